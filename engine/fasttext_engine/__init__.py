@@ -1,0 +1,1 @@
+"""A numba engine that opens, trains, explains and writes fastText's models."""

@@ -1,0 +1,1 @@
+"""The calls and the model object that Python users hold."""

@@ -1,0 +1,1 @@
+"""Compilation, vector instructions, random numbers and threads."""

@@ -1,0 +1,97 @@
+"""The disk cache of compiled kernels.
+
+numba's own cache misses edits to a callee in another file, lets two first runs overwrite each
+other's entries, and imports its whole compiler before it loads anything. Here an entry is one
+file, named by everything that its machine code depends on.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import re
+import sys
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import config, serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.misc.appdirs import user_cache_dir
+
+from fasttext_engine.compute import activity
+
+PACKAGE = Path(__file__).parent.parent
+ENGINE_IMPORT = re.compile(rb"^from fasttext_engine\.([\w.]+) import (?:\(([^)]*)\)|(.*))", re.M)
+
+
+def cache_folder() -> Path:
+    return Path(config.CACHE_DIR or user_cache_dir("fasttext-explore", appauthor=False))
+
+
+@functools.cache
+def _read_module(path: Path) -> tuple[bytes, list[Path]]:
+    """Return a module's source and the engine modules that it imports."""
+    source = path.read_bytes()
+    imported = []
+    for parent, wrapped, names in ENGINE_IMPORT.findall(source):
+        base = PACKAGE.joinpath(*parent.decode().split("."))
+        members = re.findall(r"\w+", (wrapped or names).decode()) if base.is_dir() else []
+        imported += [base.with_suffix(".py"), *(base / f"{name}.py" for name in members)]
+    return source, [module for module in imported if module.is_file()]
+
+
+@functools.cache
+def source_stamp(path: Path) -> str:
+    """Hash a module together with every engine module that it can reach."""
+    digest = hashlib.sha256()
+    reached = [path]
+    for module in reached:
+        source, imported = _read_module(module)
+        digest.update(source)
+        reached += [other for other in dict.fromkeys(imported) if other not in reached]
+    return digest.hexdigest()
+
+
+class KernelCache(NullCache):
+    """Stores each compiled signature of one function."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__name__}"
+        self._stamp = source_stamp(Path(function.__code__.co_filename))
+
+    def _entry(self, signature: Any, context: Any) -> Path:
+        key = (
+            self._stamp,
+            str(signature),
+            context.codegen().magic_tuple(),
+            numba.__version__,
+            sys.version_info[:2],
+            bool(config.BOUNDSCHECK),
+        )
+        return cache_folder() / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            payload = pickle.loads(self._entry(signature, context).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            activity.in_progress.add(self._name)
+            return None
+        return CompileResult._rebuild(context, *payload)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        activity.in_progress.discard(self._name)
+        entry = self._entry(signature, compiled.target_context)
+        partial = entry.with_name(uuid.uuid4().hex)
+        # A full or read-only disk costs only another compile next time.
+        with contextlib.suppress(OSError):
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                partial.write_bytes(serialize.dumps(compiled._reduce()))
+                os.replace(partial, entry)
+            finally:
+                partial.unlink(missing_ok=True)

@@ -1,0 +1,29 @@
+"""The two ways to compile a function.
+
+Compiled code never allocates: callers own the buffers. That lets it run without numba's
+reference counting, whose atomic updates make threads fight over the arrays that they share.
+Bounds are checked only under NUMBA_BOUNDSCHECK=1, so Python callers validate.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.extending import register_jitable
+
+from fasttext_engine.compute.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile, on first use and once for all time, a function that Python calls. Frees the GIL."""
+    dispatcher = njit(nogil=True, **OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def inlined(function: Function) -> Function:
+    """Make a function callable from kernels, and compile it into them."""
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""fastText's model: features, pooling, heads, training and files."""

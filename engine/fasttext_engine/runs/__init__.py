@@ -1,0 +1,1 @@
+"""Watching, pausing and cancelling long work."""

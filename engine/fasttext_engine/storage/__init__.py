@@ -1,0 +1,1 @@
+"""Saving safely, and the .ftx container."""

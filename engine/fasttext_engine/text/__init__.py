@@ -1,0 +1,1 @@
+"""From bytes to tokens, dictionaries and hashed n-grams."""

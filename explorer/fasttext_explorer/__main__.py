@@ -1,0 +1,3 @@
+from fasttext_explorer.cli.main import main
+
+raise SystemExit(main())

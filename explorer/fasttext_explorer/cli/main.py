@@ -1,0 +1,84 @@
+"""The entry point. A command's module is imported only when it runs, to keep start-up short."""
+
+import importlib
+import os
+import sys
+
+from fasttext_engine.errors import USER_ERRORS, describe
+from fasttext_explorer.safe_text import visible
+
+# Each command is the function of its name, with underscores, in the module given here.
+COMMANDS = {
+    "Classify": {
+        "train": ("training", "Train a classifier, choosing its settings from the data"),
+        "explain": ("explaining", "Show why a text gets its label"),
+        "evaluate": ("evaluating", "Per-label scores, confusions, thresholds and worst errors"),
+        "audit": ("auditing", "Find faults and suspect labels in a data file"),
+        "subwords": ("subwords", "A word's n-grams, buckets and collisions"),
+        "huffman": ("huffman", "The label tree, and a text's path through it"),
+        "score": ("scoring", "Label many files, here or on a Dask cluster"),
+    },
+    "Generate": {
+        "seq2seq": ("seq2seq", "Train an encoder-decoder on source/target pairs"),
+        "generate": ("decoding", "Write one output line for each input line"),
+        "beam": ("decoding", "Show a beam search step by step"),
+    },
+    "fastText's commands": {
+        "supervised": ("training", "Train a classifier with fastText's defaults"),
+        "skipgram": ("training", "Train word vectors with skipgram"),
+        "cbow": ("training", "Train word vectors with cbow"),
+        "quantize": ("training", "Shrink a classifier into a .ftz"),
+        "test": ("predicting", "Precision and recall on a labelled file"),
+        "test-label": ("predicting", "The same for each label"),
+        "predict": ("predicting", "The likeliest labels of each line"),
+        "predict-prob": ("predicting", "The same, with probabilities"),
+        "print-word-vectors": ("vectors", "The vector of each word on standard input"),
+        "print-sentence-vectors": ("vectors", "The vector of each line on standard input"),
+        "print-ngrams": ("vectors", "The vectors of a word's n-grams"),
+        "nn": ("vectors", "Nearest words"),
+        "analogies": ("vectors", "Words nearest to A - B + C"),
+        "dump": ("vectors", "A model's settings, dictionary or matrices"),
+    },
+    "Window": {"desktop": ("desktop", "Open the app in its own window")},
+}
+MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+USAGE = """\
+usage: fasttext-explore [FILE...] [flags]   open the app on data or a model, or on the samples
+       fasttext-explore COMMAND ...         run a command; COMMAND --help lists its flags
+
+The app takes --as labels|pairs|text and the flags of `train`.
+Flags may be spelled either way: -wordNgrams 2 or --word-ngrams 2."""
+
+
+def help_text() -> str:
+    lines = [USAGE]
+    for title, group in COMMANDS.items():
+        lines += ["", f"{title}:", *(f"  {name:24}{about}" for name, (_, about) in group.items())]
+    return "\n".join(lines)
+
+
+def run(argv: list[str]) -> None:
+    if argv[:1] in (["-h"], ["-help"], ["--help"]):
+        print(help_text())
+    elif argv == ["--version"]:
+        print(importlib.import_module("importlib.metadata").version("fasttext-explore"))
+    elif argv and argv[0] in MODULES:
+        module = importlib.import_module(f"fasttext_explorer.cli.{MODULES[argv[0]]}")
+        getattr(module, argv[0].replace("-", "_"))(argv[1:])
+    else:
+        importlib.import_module("fasttext_explorer.cli.launching").launch(argv)
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    except USER_ERRORS as error:
+        print(f"error: {visible(describe(error))}", file=sys.stderr)
+        return 1
+    return 0

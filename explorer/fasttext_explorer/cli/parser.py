@@ -1,0 +1,44 @@
+"""Argument parsing that takes fastText's spelling of a flag as well as the usual one."""
+
+import argparse
+import difflib
+import re
+from collections.abc import Iterator
+from typing import NoReturn
+
+from fasttext_engine.errors import InputError
+
+PROGRAM = "fasttext-explore"
+FLAG = re.compile(r"(--?[A-Za-z][\w-]*)(=.*)?", re.S)
+
+
+def _bare(flag: str) -> str:
+    return flag.replace("-", "").replace("_", "").lower()
+
+
+class Parser(argparse.ArgumentParser):
+    """Declare `--word-ngrams`; users may also type `-wordNgrams` or `--word_ngrams`."""
+
+    def __init__(self, command: str, description: str) -> None:
+        super().__init__(f"{PROGRAM} {command}".strip(), description=description)
+
+    def read(self, argv: list[str]) -> argparse.Namespace:
+        return self.parse_intermixed_args(list(self._respell(argv)))
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+    def _respell(self, argv: list[str]) -> Iterator[str]:
+        known = {_bare(flag): flag for flag in self._option_string_actions}
+        for position, word in enumerate(argv):
+            if word == "--":
+                yield from argv[position:]
+                return
+            if (match := FLAG.fullmatch(word)) is None:
+                yield word
+            elif (name := _bare(match[1])) in known:
+                yield known[name] + (match[2] or "")
+            else:
+                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
+                hint = f" (did you mean {known[nearest[0]]}?)" if nearest else ""
+                self.error(f"unknown flag {match[1]}{hint}")
