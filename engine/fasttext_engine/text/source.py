@@ -1,0 +1,180 @@
+"""The one place where data files are opened. Whatever the file, it leaves as fastText's format."""
+
+import codecs
+import gzip
+import io
+import itertools
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.text.labels import PREFIX, as_text, display_label, label_tokens, text_line
+
+__all__ = ["Source", "display_label", "lines_from", "read_blocks"]
+
+PathLike = str | os.PathLike[str]
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
+GZIP = b"\x1f\x8b"
+GZIP_RATIO = 3  # usual for text
+NOT_TEXT = {
+    rb"\xff\xfe\0\0|\0\0\xfe\xff|(?:[^\0]\0\0\0){4}|(?:\0\0\0[^\0]){4}": (
+        "is encoded as UTF-32. Save it as UTF-8"
+    ),
+    rb"\xff\xfe|\xfe\xff|(?:[^\0]\0){8}|(?:\0[^\0]){8}": "is encoded as UTF-16. Save it as UTF-8",
+    rb"\xba\x16\x4f\x2f": "is a fastText model, not a data file",
+    rb"PK\x03\x04": (
+        "is a zip archive, such as a spreadsheet (.xlsx, .ods) or a model (.ftx). "
+        "Unpack it, or save the sheet as CSV"
+    ),
+    rb"\xd0\xcf\x11\xe0": "is an Excel or Word file. Save it as CSV",
+    rb"PAR1\x15": "is a Parquet file. Save it as CSV or JSON Lines",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "is compressed, and not with gzip. Unpack it first",
+    rb".{257}ustar[\0 ]": "is a tar archive. Unpack it first",
+    rb"%PDF-\d": "is a PDF, not a text file",
+}
+CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+LONE_CR = re.compile(rb"\r[^\r\n]")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data file, or "-" for standard input. A column is a name, or a number from 1."""
+
+    path: PathLike
+    text_column: str | None = None
+    label_column: str | None = None
+
+    @classmethod
+    def of(cls, source: "Source | PathLike") -> "Source":
+        return source if isinstance(source, Source) else cls(source)
+
+    @property
+    def is_stdin(self) -> bool:
+        return os.fspath(self.path) == "-"
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it can be read more than once, unlike a pipe."""
+        return not self.is_stdin and os.path.isfile(self.path)
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.is_stdin else os.fspath(self.path)
+
+    def size_hint(self) -> int:
+        """Return roughly how many bytes of text there are, or 0 if that is unknown."""
+        if not self.is_file:
+            return 0
+        with open(self.path, "rb") as file:
+            return os.path.getsize(self.path) * (GZIP_RATIO if file.read(2) == GZIP else 1)
+
+
+def read_blocks(
+    source: Source | PathLike, *, prefix: str = PREFIX, labelled: bool = True
+) -> Iterator[bytes]:
+    """Yield the data in fastText's format, in blocks of whole lines."""
+    return raw_blocks(Source.of(source))
+
+
+def lines_from(
+    texts: Iterable[str | bytes], labels: Iterable[Any] | None = None, prefix: str = PREFIX
+) -> Iterator[bytes]:
+    """Yield blocks with one line for each text. A label is a string, a number or a list."""
+    if isinstance(texts, str | bytes) or isinstance(labels, str | bytes):
+        raise InputError("Expected a list of texts and a list of labels, not one string.")
+    if labels is not None:
+        texts, labels = (
+            each if isinstance(each, Sized) else list(each) for each in (texts, labels)
+        )
+        if len(texts) != len(labels):
+            raise InputError(f"There are {len(texts):,} texts but {len(labels):,} labels.")
+    lines, size = [], 0
+    for number, (text, label) in enumerate(
+        zip(texts, itertools.repeat(None) if labels is None else labels, strict=False)
+    ):
+        if not isinstance(text, str | bytes):
+            raise InputError(f"The text at index {number} is {text!r:.40}, not a string.")
+        line = text_line(as_text(text), prefix)
+        lines.append(line if label is None else " ".join([*label_tokens(label, prefix), line]))
+        size += len(line) + 1
+        if size >= BLOCK_BYTES:
+            yield _encode(lines)
+            lines, size = [], 0
+    if lines:
+        yield _encode(lines)
+
+
+def _encode(lines: list[str]) -> bytes:
+    try:
+        return "\n".join([*lines, ""]).encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # half of an emoji, as JSON from a cut-off message may hold
+        return "\n".join([*lines, ""]).encode(errors="replace")
+
+
+def raw_blocks(source: Source) -> Iterator[bytes]:
+    """Yield the file's own lines in blocks, each ending in a newline."""
+    pending: list[bytes] = []  # the start of a line that has not ended yet
+    size = 0
+    for chunk in _text_chunks(source):
+        cut = chunk.rfind(b"\n") + 1
+        if cut:
+            yield b"".join([*pending, memoryview(chunk)[:cut]])
+            pending, size = [], 0
+        if cut < len(chunk):
+            pending.append(chunk[cut:])
+            size += len(chunk) - cut
+        if size > MAX_LINE_BYTES:
+            raise InputError(
+                f"{source.name} has a line of more than {MAX_LINE_BYTES >> 20:,} MB. "
+                "Split it into shorter lines."
+            )
+    if pending:
+        yield b"".join([*pending, b"\n"])
+
+
+def _text_chunks(source: Source) -> Iterator[bytes]:
+    """Check that the file is text, drop its BOM, and turn CR line ends into newlines."""
+    chunks = _chunks(source)
+    head = b""
+    for chunk in chunks:
+        head += chunk
+        if b"\n" in chunk or len(head) >= BLOCK_BYTES:
+            break
+    _refuse_binary(head[:4096], source.name)
+    text = itertools.chain([head.removeprefix(codecs.BOM_UTF8)], chunks)
+    # To fastText a stray CR is a space, so CR ends lines only where newlines hardly occur.
+    if b"\r" in head and len(LONE_CR.findall(head)) > 5 * head.count(b"\n"):
+        return (chunk.replace(b"\r", b"\n") for chunk in text)
+    return text
+
+
+def _refuse_binary(start: bytes, name: str) -> None:
+    for signature, complaint in NOT_TEXT.items():
+        if re.match(signature, start, re.S):
+            raise InputError(f"{name} {complaint}.")
+    if len(CONTROL_BYTE.findall(start)) > 8 + len(start) // 30:
+        raise InputError(f"{name} is a binary file, or text in an encoding other than UTF-8.")
+
+
+def _chunks(source: Source) -> Iterator[bytes]:
+    """Yield the bytes, unzipped. From a pipe they come as they arrive."""
+    with ExitStack() as stack:
+        file: Any = sys.stdin.buffer if source.is_stdin else None
+        file = file or stack.enter_context(open(source.path, "rb"))
+        if not hasattr(file, "peek"):
+            file = io.BufferedReader(file)
+        read = file.read if source.is_file else file.read1
+        if file.peek(2)[:2] in (GZIP, GZIP[:1]):
+            read = stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb")).read
+        try:
+            while chunk := read(BLOCK_BYTES):
+                yield chunk
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{source.name} is a damaged or incomplete gzip file.") from error
