@@ -12,7 +12,7 @@ from fasttext_engine.search.settings import Settings
 class Prediction(NamedTuple):
     """The search only reads these, and only until the next step, so buffers can be reused."""
 
-    logits: Floats  # (R, V or more); not normalised; columns past V are ignored
+    logits: Floats  # (R, V or more); columns past V are ignored
     attention: Floats | None = None  # (R, S or more); columns past a row's source are ignored
 
 
@@ -40,6 +40,8 @@ class Scorer(ABC):
     start_token = 0
     unknown_token: int | None = None  # stands for the source token that it attends to most
     excluded_tokens: tuple[int, ...] = ()  # never written, such as padding
+    forced_end: int | None = None  # written at no cost when the length limit is reached
+    normalised = False  # whether logits are already log-probabilities, to be taken as they are
     separator = " "  # between tokens in text; empty for characters
     defaults = Settings()
     batch_rows = 256  # how many hypotheses to advance at once
@@ -53,6 +55,14 @@ class Scorer(ABC):
     def length_limit(self, source_length: int) -> int:
         """Return the most tokens to write for a source of so many tokens, unless the user says."""
         return 2 * source_length + 10
+
+    def length_floor(self, source_length: int) -> int:
+        """Return the fewest tokens to write before an end token, unless the user says."""
+        return 0
+
+    def context(self, source: str) -> Sequence[int]:
+        """Return the tokens before the output whose n-grams also count as repeats."""
+        return ()
 
     def split(self, text: str, source: str) -> list[str]:
         """Cut an output for `source` into tokens, whether or not the vocabulary has them."""

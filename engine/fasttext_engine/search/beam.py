@@ -1,0 +1,192 @@
+"""Beam search over any scorer, one step a call. The shape letters are those of `selection`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import Floats, Ints, padded
+from fasttext_engine.errors import InputError
+from fasttext_engine.search.constraints import ALLOWED, NO_TOKEN, resolve
+from fasttext_engine.search.scorer import Prediction, Scorer
+from fasttext_engine.search.selection import (
+    BAD_LOGITS,
+    LIVE,
+    NODE,
+    Rule,
+    State,
+    advance,
+    length_divisor,
+    score,
+)
+from fasttext_engine.search.settings import Settings
+
+ATTENTION_FLOOR = 1e-6
+LISTED_BELOW_CUT = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    """A finished output."""
+
+    text: str
+    score: float
+    log_prob: float
+    tokens: tuple[int, ...]  # with the end token, unless it was cut off at the length limit
+
+
+class Search:
+    """The beams of some sources. After a step, an `inspected` search can tell all about it."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        sources: Sequence[str],
+        settings: Settings,
+        *,
+        inspected: bool = False,
+        best_only: bool = False,
+        guide: Sequence[int] = (),
+    ) -> None:
+        self.scorer, self.settings, self.inspected = scorer, settings, inspected
+        attends = inspected or settings.coverage_penalty > 0 or scorer.unknown_token is not None
+        self.batch = scorer.start(sources, settings.width, attends)
+        self.source_tokens = self.batch.source_tokens
+        lengths = [len(tokens) for tokens in self.source_tokens]
+        if len(lengths) != len(sources):
+            raise InputError(
+                f"The scorer gave tokens for {len(lengths)} of {len(sources)} sources."
+            )
+        self.constraints = resolve(scorer, settings, sources, lengths, guide)
+        pooled = settings.rule == "transformers"
+        self.rule = Rule(
+            width=int(settings.width),
+            length_penalty=float(settings.length_penalty),
+            pooled=pooled,
+            # At width 1 transformers runs a greedy search, which stops at its first output.
+            stop_when_full=pooled and (settings.early_stopping is True or settings.width == 1),
+            patient=settings.early_stopping == "never",
+            best_only=best_only,
+            normalised=bool(scorer.normalised),
+            unknown_token=NO_TOKEN if scorer.unknown_token is None else int(scorer.unknown_token),
+        )
+        self.state = self._first_state(lengths)
+        self.step = 0
+        self.rows = len(sources)  # how many the next step will have
+        self.coverage: Floats = np.zeros(len(self.state.parents))
+        self._attended: Floats = np.zeros((len(sources), max(lengths)))
+
+    def _first_state(self, lengths: list[int]) -> State:
+        count, width, size = len(lengths), self.rule.width, len(self.scorer.vocabulary)
+        steps = int(self.constraints.limits.max())
+        # Each beam may offer every end token, and transformers' rule must still find K live ones.
+        listed = width * (1 + len(self.scorer.end_tokens) if self.rule.pooled else 1)
+        nodes = np.zeros((steps + 1, count, listed + LISTED_BELOW_CUT * self.inspected), NODE)
+        nodes["fate"][0, :, 0] = LIVE
+        return State(
+            nodes=nodes,
+            pool_scores=np.full((count, width), -np.inf),
+            pool_nodes=np.zeros((count, width), np.int64),
+            source_lengths=np.array(lengths, np.int64),
+            active=np.ones(count, np.int64),
+            parents=np.arange(count * width, dtype=np.int64),
+            tokens=np.full(count * width, self.scorer.start_token, np.int64),
+            normalisers=np.zeros(count * width),
+            reasons=np.zeros((count * width if self.inspected else 1, size), np.uint8),
+            logits=np.full(padded(size), -np.inf, np.float32),
+            history=np.zeros(self.constraints.contexts.shape[1] + steps, np.int64),
+        )
+
+    @property
+    def done(self) -> bool:
+        return self.rows == 0
+
+    def advance(self) -> None:
+        """Extend every live output by one token, and keep the best."""
+        state = self.state
+        parents, tokens = state.parents[: self.rows].copy(), state.tokens[: self.rows].copy()
+        self.logits, self.attention = self._checked(self.batch.step(parents, tokens))
+        if self.settings.coverage_penalty:
+            self._cover(parents)
+        if self.inspected:
+            state.reasons[: self.rows] = ALLOWED
+        self.step += 1
+        self.rows = advance(
+            state,
+            self.step,
+            self.logits,
+            self.attention,
+            self.coverage,
+            self.rule,
+            self.constraints,
+        )
+        if self.rows == BAD_LOGITS:
+            self.rows = 0
+            raise InputError(f"The model gave NaN or infinity at step {self.step}.")
+
+    def run(self) -> "Search":
+        while not self.done:
+            self.advance()
+        return self
+
+    def _checked(self, prediction: Prediction) -> tuple[Floats, Floats]:
+        logits, attention = prediction
+        if attention is None and self.settings.coverage_penalty:
+            raise InputError("A coverage penalty needs attention, which this model does not give.")
+        wanted = [("logits", logits, len(self.scorer.vocabulary))]
+        if attention is None:
+            attention = np.empty((self.rows, 0), np.float32)
+        else:
+            wanted.append(("attention", attention, self._attended.shape[1]))
+        for name, array, columns in wanted:
+            shape = np.shape(array)
+            if len(shape) != 2 or shape[0] != self.rows or shape[1] < columns:
+                raise InputError(f"The scorer gave {name} of {shape}, not {(self.rows, columns)}.")
+        return np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(attention, np.float32)
+
+    def _cover(self, parents: Ints) -> None:
+        """Work out what each row would pay, on ending, for the source tokens that it neglected."""
+        columns = self._attended.shape[1]
+        self._attended = self._attended[parents] + self.attention[:, :columns]
+        real = np.arange(columns) < np.repeat(self.state.source_lengths, self.state.active)[:, None]
+        logs = np.log(self._attended.clip(ATTENTION_FLOOR, 1))
+        self.coverage = self.settings.coverage_penalty * logs.sum(1, where=real)
+
+    def hypotheses(self, source: int, count: int | None = None) -> list[Hypothesis]:
+        """Return a source's finished outputs, best first."""
+        nodes, found = self.state.nodes[:, source], []
+        scores = self.state.pool_scores[source, :count].tolist()
+        for value, node in zip(scores, self.state.pool_nodes[source].tolist(), strict=False):
+            if value == -np.inf:
+                break
+            length, place = divmod(node, nodes.shape[1])
+            log_prob = nodes["log_prob"].item(length, place)
+            tokens, words = [], []
+            for step in range(length, 0, -1):
+                place, _, _, token, focus, *_ = nodes.item(step, place)
+                tokens.append(token)
+                if token not in self.scorer.end_tokens:
+                    copied = focus != NO_TOKEN
+                    words.append(
+                        self.source_tokens[source][focus]
+                        if copied
+                        else self.scorer.vocabulary[token]
+                    )
+            text = self.scorer.join(words[::-1])
+            found.append(Hypothesis(text, value, log_prob, tuple(tokens[::-1])))
+        return found
+
+    def log_probs(self) -> Floats:
+        """Return the last step's (R, V) log-probabilities, before any constraint."""
+        logits = self.logits[:, : len(self.scorer.vocabulary)]
+        return logits - self.state.normalisers[: len(logits), None]
+
+    def scores(self) -> Floats:
+        """Return the (R, V) scores of the last step's candidates, for a search of one source."""
+        before = self.state.nodes[self.step - 1, 0]
+        log_probs = before["log_prob"][before["fate"] == LIVE, None] + self.log_probs()
+        divisor, coverage = length_divisor(self.step, self.rule), self.coverage[: len(log_probs)]
+        scores = score(log_probs, divisor, 0.0)
+        ends = slice(None) if self.step == self.constraints.limits[0] else self.constraints.ends
+        scores[:, ends] = score(log_probs[:, ends], divisor, coverage[:, None])
+        return scores

@@ -1,0 +1,217 @@
+"""Whether the search or the model is to blame when the expected output does not win."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.search.beam import Hypothesis, Search
+from fasttext_engine.search.constraints import ALLOWED, REASONS
+from fasttext_engine.search.generation import generate
+from fasttext_engine.search.scorer import Scorer
+from fasttext_engine.search.selection import FINISHED, LIVE
+from fasttext_engine.search.trace import Candidate, Fate, Trace, record
+
+WIDEST_RESCUE = 64
+SWEPT_WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+
+
+class Verdict(StrEnum):
+    FOUND = "found"
+    SEARCH_ERROR = "search error"  # the model prefers the expected output, and the search lost it
+    MODEL_ERROR = "model error"  # the model prefers the winner, so no search would help
+    UNREACHABLE = "unreachable"
+
+
+@dataclass(frozen=True, slots=True)
+class ForcedToken:
+    """One token of the expected output, beside what the model would rather have written."""
+
+    candidate: Candidate
+    favourite: str
+    loss: float  # the favourite's log-probability less this token's
+
+
+@dataclass(frozen=True, slots=True)
+class Fall:
+    """Where the expected output left the beam. With no rank, the search had stopped by then."""
+
+    step: int
+    rank: int | None = None  # among all of that step's candidates, from 1
+    gap: float | None = None  # how far its score was below the last one kept
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What wins at some width."""
+
+    width: int
+    winner: Hypothesis
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    text: str
+    verdict: Verdict
+    forced: tuple[ForcedToken, ...] = ()  # as far as the expected output can be written
+    obstacle: str | None = None  # why it is unreachable
+    fall: Fall | None = None
+    rescue: Outcome | None = None  # after a search error, the narrowest beam that finishes it
+
+    @property
+    def tokens(self) -> tuple[int, ...]:
+        return tuple(forced.candidate.token for forced in self.forced)
+
+    @property
+    def score(self) -> float | None:
+        return None if self.obstacle else self.forced[-1].candidate.score
+
+    @property
+    def log_prob(self) -> float | None:
+        return None if self.obstacle else self.forced[-1].candidate.log_prob
+
+    @property
+    def losses(self) -> list[ForcedToken]:
+        """Return the tokens where the model wanted something else, worst first."""
+        return sorted((f for f in self.forced if f.loss > 0), key=lambda forced: -forced.loss)
+
+
+def diagnose(scorer: Scorer, trace: Trace, expected: str, *, rescue: bool = True) -> Diagnosis:
+    """Force `expected` through the scorer, and compare it with the winner of `trace`.
+
+    A rescue takes up to 64 more searches; `find_rescue` can add it later.
+    """
+    words = scorer.split(expected, trace.source)
+    text = scorer.join(words).strip()
+    # A text can have several spellings in tokens. If the search found one, that one counts.
+    for place, hypothesis in enumerate(trace.hypotheses):
+        if hypothesis.text.strip() == text:
+            forced = _force(scorer, trace, expected, hypothesis.tokens)
+            return replace(forced, verdict=Verdict.MODEL_ERROR if place else Verdict.FOUND)
+    result = _force_words(scorer, trace, expected, words)
+    if (score := result.score) is None:
+        return result
+    result = replace(result, fall=_find_fall(scorer, trace, result))
+    if trace.hypotheses and score <= trace.hypotheses[0].score:
+        return result
+    result = replace(result, verdict=Verdict.SEARCH_ERROR)
+    return find_rescue(scorer, trace, result) if rescue else result
+
+
+def _force_words(scorer: Scorer, trace: Trace, expected: str, words: list[str]) -> Diagnosis:
+    def unreachable(obstacle: str) -> Diagnosis:
+        return Diagnosis(expected, Verdict.UNREACHABLE, obstacle=obstacle)
+
+    tokens = []
+    for word in words:
+        copyable = scorer.unknown_token if word in trace.source_tokens else None
+        if (token := scorer.token_ids.get(word, copyable)) is None:
+            return unreachable(f"“{word}” is not in the model's vocabulary")
+        tokens.append(token)
+    if len(tokens) > trace.length_limit:
+        return unreachable(
+            f"its {len(tokens)} tokens are over the maximum length, {trace.length_limit}"
+        )
+    ended = len(tokens) == trace.length_limit or (tokens and tokens[-1] in scorer.end_tokens)
+    spellings = [tokens] if ended else [[*tokens, end] for end in scorer.end_tokens]
+    if not spellings:
+        return unreachable(f"this model has no end token, and writes {trace.length_limit} tokens")
+    results = [_force(scorer, trace, expected, tuple(spelling)) for spelling in spellings]
+    best = max(results, key=lambda result: -np.inf if result.score is None else result.score)
+    for word, forced in zip(words, best.forced, strict=False):
+        label = forced.candidate.label
+        if word not in scorer.token_ids and not label.endswith(f"→{word}"):
+            obstacle = f"“{word}” is not in the model's vocabulary, and attention gives {label}"
+            return replace(best, verdict=Verdict.UNREACHABLE, obstacle=obstacle)
+    return best
+
+
+def _force(scorer: Scorer, trace: Trace, expected: str, tokens: tuple[int, ...]) -> Diagnosis:
+    """Score `tokens` by the search itself, which is offered nothing else."""
+    search = Search(scorer, [trace.source], trace.settings, inspected=True, guide=tokens)
+    forced: list[ForcedToken] = []
+    obstacle = None
+    for step in record(search):
+        token = tokens[step.number - 1]
+        if step.cut == 0:
+            reason = REASONS.get(search.state.reasons.item(0, token), "given no probability")
+            obstacle = f"“{scorer.label(token)}” at step {step.number} is {reason}"
+            break
+        log_probs = np.where(search.state.reasons[0] == ALLOWED, search.log_probs()[0], -np.inf)
+        favourite = int(log_probs.argmax())
+        loss = 0.0 if favourite == token else float(log_probs[favourite] - log_probs[token])
+        forced.append(ForcedToken(step.candidates[0], scorer.label(favourite), loss))
+    if obstacle is None and len(forced) < len(tokens):
+        obstacle = f"it goes on after the end token at step {len(forced)}"
+    verdict = Verdict.UNREACHABLE if obstacle else Verdict.MODEL_ERROR
+    return Diagnosis(expected, verdict, tuple(forced), obstacle)
+
+
+def _find_fall(scorer: Scorer, trace: Trace, diagnosis: Diagnosis) -> Fall | None:
+    tokens = diagnosis.tokens
+    path = trace.follow(tokens)
+    kept = [c for c in path if c.fate in (Fate.LIVE, Fate.FINISHED, Fate.STOPPED)]
+    if len(kept) == len(tokens):
+        return None
+    if kept and kept[-1].fate is Fate.STOPPED:
+        return Fall(len(kept) + 1)
+    step = trace.steps[len(kept)]
+    ends = len(kept) + 1 == len(tokens)
+    # An ending must be among the top K, also where the cut is lower to make room for live ones.
+    last_kept = step.candidates[min(trace.settings.width, step.cut) - 1 if ends else step.cut - 1]
+    if len(path) > len(kept):
+        return Fall(
+            step.number, step.candidates.index(path[-1]) + 1, last_kept.score - path[-1].score
+        )
+    # It is too far down for the trace to list, so take that step again and count.
+    search = Search(scorer, [trace.source], trace.settings, inspected=True)
+    for _ in range(step.number):
+        search.advance()
+    rows = [c for c in trace.steps[len(kept) - 1].candidates if c.fate is Fate.LIVE] if kept else []
+    scores = search.scores()
+    own = scores.item(rows.index(kept[-1]) if kept else 0, tokens[len(kept)])
+    ahead = np.count_nonzero((scores > own) & (search.state.reasons[: len(scores)] == ALLOWED))
+    if kept and not search.rule.pooled:
+        before = trace.steps[len(kept) - 1].candidates
+        ahead += sum(c.fate in (Fate.FINISHED, Fate.HELD) and c.score > own for c in before)
+    return Fall(step.number, int(ahead) + 1, last_kept.score - own)
+
+
+def find_rescue(
+    scorer: Scorer, trace: Trace, diagnosis: Diagnosis, monitor: Monitor | None = None
+) -> Diagnosis:
+    """Add the narrowest beam that finishes the expected output, if one of up to 64 does.
+
+    A wider beam can lose what a narrower one keeps, so every width is tried in turn.
+    """
+    for width in range(1, WIDEST_RESCUE + 1):
+        if monitor:
+            monitor.report(Progress("trying other widths", width / WIDEST_RESCUE))
+        search = Search(scorer, [trace.source], replace(trace.settings, width=width))
+        if _finishes(search, diagnosis.tokens):
+            return replace(diagnosis, rescue=Outcome(width, search.run().hypotheses(0, 1)[0]))
+    return diagnosis
+
+
+def _finishes(search: Search, tokens: tuple[int, ...]) -> bool:
+    """Advance only for as long as `tokens` stays in the beam."""
+    place, fate = 0, LIVE
+    for token in tokens:
+        if fate != LIVE:
+            return False
+        search.advance()
+        nodes = search.state.nodes[search.step, 0]
+        places = np.flatnonzero((nodes["parent"] == place) & (nodes["token"] == token))
+        if len(places) == 0:
+            return False
+        place, fate = places[0], nodes["fate"][places[0]]
+    return fate == FINISHED
+
+
+def sweep_widths(scorer: Scorer, trace: Trace, widths: Iterable[int] = ()) -> Iterator[Outcome]:
+    """Yield the winner at the usual widths, the trace's own and `widths`, narrowest first."""
+    for width in sorted({*SWEPT_WIDTHS, trace.settings.width, *widths}):
+        settings = replace(trace.settings, width=width)
+        yield Outcome(width, generate(scorer, [trace.source], settings)[0])

@@ -1,0 +1,264 @@
+"""One step of beam search, compiled.
+
+N = sources, K = width, C = candidates listed for a source at each step (K or more), R = rows,
+V = tokens, S = source tokens. `nodes[step, source]` lists candidates, best first; step 0 holds the
+empty output, so a step's number is also the length of its new candidates.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttext_engine.compute.arrays import LANES, Bytes, Floats, Ints
+from fasttext_engine.compute.jit import inlined, kernel
+from fasttext_engine.compute.simd import exp, largest, load, maximum, splat, store, total
+from fasttext_engine.search.constraints import NO_TOKEN, Constraints, rule_out
+
+Nodes = NDArray[Any]
+NODE = np.dtype(
+    [
+        ("parent", np.int16),  # its place in the step before
+        ("fate", np.int16),
+        ("row", np.int32),  # the row of logits that it came from
+        ("token", np.int32),  # NO_TOKEN for a finished output that is carried over
+        ("focus", np.int32),  # for an unknown token, the source token attended to most
+        ("log_prob", np.float64),
+        ("score", np.float64),
+    ],
+    align=True,
+)
+EMPTY, LIVE, FINISHED, HELD, PRUNED, EVICTED, LATE, STOPPED = range(8)
+BAD_LOGITS = -1
+
+
+class Rule(NamedTuple):
+    width: int
+    length_penalty: float
+    pooled: bool  # finished outputs leave the beam, as in transformers
+    stop_when_full: bool  # transformers' early_stopping=True
+    patient: bool  # and its early_stopping="never"
+    best_only: bool  # skip the work that cannot change the winner
+    normalised: bool
+    unknown_token: int
+
+
+class State(NamedTuple):
+    nodes: Nodes  # (steps + 1, N, C)
+    pool_scores: Floats  # (N, K) the best finished outputs, best first; -inf where there is none
+    pool_nodes: Ints  # (N, K) step * C + place
+    source_lengths: Ints  # (N,)
+    active: Ints  # (N,) each source's number of rows
+    parents: Ints  # (N * K,) the next step's rows
+    tokens: Ints  # (N * K,)
+    normalisers: Floats  # (N * K,) what turns each row's logits into log-probabilities
+    reasons: Bytes  # (N * K, V) why tokens were ruled out; (1, V) if nobody will ask
+    logits: Floats  # (V padded with -inf,) scratch
+    history: Ints  # (context + steps,) scratch
+
+
+@inlined
+def length_divisor(length: int, rule: Rule) -> float:
+    """Wu et al. 2016, equation 14; transformers divides by a plain power of the length."""
+    return (float(length) if rule.pooled else (5 + length) / 6) ** rule.length_penalty
+
+
+@inlined
+def score(log_prob: Any, divisor: float, coverage: Any) -> Any:
+    """What outputs are ranked by. `coverage` is 0 for those that have not ended."""
+    return log_prob / divisor + coverage
+
+
+@kernel
+def advance(
+    state: State,
+    step: int,
+    logits: Floats,  # (R, V or more)
+    attention: Floats,  # (R, S), or no columns
+    coverage: Floats,  # (R,) what an output that ends here adds to its score
+    rule: Rule,
+    constraints: Constraints,
+) -> int:
+    """List and judge the candidates of `step`. Return the next step's R, or BAD_LOGITS."""
+    divisor = length_divisor(step, rule)
+    row = next_row = 0
+    for source in range(len(state.active)):
+        if state.active[source] == 0:
+            continue
+        before, listed = state.nodes[step - 1, source], state.nodes[step, source]
+        for place in range(len(listed)):
+            listed[place].score = -np.inf
+        for place in range(len(before)):
+            node = before[place]
+            if node.fate == LIVE:
+                normaliser = _read_row(state, logits, row, rule.normalised)
+                if math.isnan(normaliser):
+                    return BAD_LOGITS
+                history = state.history[: _recall(state, step - 1, source, place, constraints)]
+                reasons = state.reasons[min(row, len(state.reasons) - 1)]
+                rule_out(state.logits, reasons, normaliser, history, step, source, constraints)
+                at_limit = step == constraints.limits[source]
+                ending = (constraints.ends, at_limit, coverage[row])
+                _extend(
+                    listed, state.logits, node.log_prob - normaliser, divisor, ending, place, row
+                )
+                row += 1
+            elif not rule.pooled and (node.fate == FINISHED or node.fate == HELD):
+                _offer(listed, place, 0, NO_TOKEN, node.log_prob, node.score)
+        _judge(state, step, source, rule, constraints)
+        _stop_hopeless(state, step, source, rule, constraints.limits[source])
+        first_row = next_row
+        for place in range(len(listed)):
+            node = listed[place]
+            node.focus = NO_TOKEN
+            if node.token == rule.unknown_token != NO_TOKEN and node.fate != EMPTY:
+                node.focus = _most_attended(attention, node.row, state.source_lengths[source])
+            if node.fate == LIVE:
+                state.parents[next_row], state.tokens[next_row] = node.row, node.token
+                next_row += 1
+        state.active[source] = next_row - first_row
+    return next_row
+
+
+@inlined
+def _read_row(state: State, logits: Floats, row: int, normalised: bool) -> float:
+    """Copy a row into the scratch and return the log of its softmax's denominator."""
+    copy, size = state.logits, state.reasons.shape[1]
+    whole = size - size % LANES
+    for token in range(whole, size):
+        copy[token] = logits[row, token]
+    highest = splat(copy, -np.inf)
+    for token in range(0, whole, LANES):
+        chunk = load(logits, (row, token))
+        store(copy, token, chunk)
+        highest = maximum(highest, chunk)
+    peak = largest(maximum(highest, load(copy, len(copy) - LANES)))
+    shift = peak if peak > -np.inf else np.float32(0)
+    shifts, sums = splat(copy, shift), splat(copy, 0)
+    for token in range(0, len(copy), LANES):
+        sums += exp(load(copy, token) - shifts)
+    mass = np.float64(total(sums))  # NaN if any logit is NaN or +inf; 0 at a dead end
+    normaliser = 0.0 if mass == 0 or (normalised and mass > 0) else float(shift) + math.log(mass)
+    state.normalisers[row] = normaliser
+    return normaliser
+
+
+@inlined
+def _recall(state: State, step: int, source: int, place: int, constraints: Constraints) -> int:
+    """Write a candidate's context and tokens into the scratch, if needed, and count them."""
+    if constraints.no_repeat == 0:
+        return 0
+    start = constraints.contexts.shape[1]
+    for position in range(start):
+        state.history[position] = constraints.contexts[source, position]
+    for back in range(step, 0, -1):
+        node = state.nodes[back, source, place]
+        state.history[start + back - 1], place = node.token, node.parent
+    return start + step
+
+
+@inlined
+def _is_end(token: int, ends: Ints) -> bool:
+    found = False
+    for end in ends:
+        found |= token == end
+    return found
+
+
+@inlined
+def _extend(
+    listed: Nodes,
+    logits: Floats,
+    base: float,  # added to a logit, this gives the candidate's log-probability
+    divisor: float,
+    ending: tuple[Ints, bool, float],
+    parent: int,
+    row: int,
+) -> None:
+    """Offer each token that could make the list. Most vectors of 16 hold none."""
+    ends, at_limit, coverage = ending
+    last = len(listed) - 1
+    needed = listed[last].score * divisor - base  # coverage can only lower a score
+    for start in range(0, len(logits), LANES):
+        if largest(load(logits, start)) > needed:
+            for token in range(start, start + LANES):
+                if logits[token] > needed:
+                    log_prob = base + logits[token]
+                    penalty = coverage if at_limit or _is_end(token, ends) else 0.0
+                    _offer(listed, parent, row, token, log_prob, score(log_prob, divisor, penalty))
+                    needed = listed[last].score * divisor - base
+
+
+@inlined
+def _offer(listed: Nodes, parent: int, row: int, token: int, log_prob: float, value: float) -> None:
+    """Insert a candidate in order, behind its equals, if it beats the last."""
+    place = len(listed) - 1
+    if value > listed[place].score:
+        while place > 0 and value > listed[place - 1].score:
+            listed[place] = listed[place - 1]
+            place -= 1
+        node = listed[place]
+        node.parent, node.row, node.token = parent, row, token
+        node.log_prob, node.score = log_prob, value
+
+
+@inlined
+def _judge(state: State, step: int, source: int, rule: Rule, constraints: Constraints) -> None:
+    """Give each candidate its fate, and remember those that finish."""
+    listed = state.nodes[step, source]
+    slots = rule.width
+    for place in range(len(listed)):
+        node = listed[place]
+        ends = step == constraints.limits[source] or _is_end(node.token, constraints.ends)
+        if node.score == -np.inf:
+            node.fate = EMPTY
+        elif node.token == NO_TOKEN:
+            node.fate = HELD if slots > 0 else EVICTED
+        elif not ends:
+            node.fate = LIVE if slots > 0 else PRUNED
+        elif place < rule.width:
+            node.fate = FINISHED
+            _remember(state, source, step * len(listed) + place, node.score)
+        else:
+            node.fate = LATE if slots > 0 and step < constraints.limits[source] else PRUNED
+        if not (rule.pooled and ends):
+            slots -= 1
+
+
+@inlined
+def _remember(state: State, source: int, node: int, value: float) -> None:
+    scores, nodes = state.pool_scores[source], state.pool_nodes[source]
+    for place in range(len(scores)):
+        if value > scores[place]:
+            scores[place], value = value, scores[place]
+            nodes[place], node = node, nodes[place]
+
+
+@inlined
+def _stop_hopeless(state: State, step: int, source: int, rule: Rule, limit: int) -> None:
+    """Stop the live candidates that have nothing left to win."""
+    listed = state.nodes[step, source]
+    rival = state.pool_scores[source, rule.width - 1 if rule.pooled else 0]
+    if rival == -np.inf or not (rule.pooled or (rule.best_only and rule.length_penalty >= 0)):
+        return
+    # At the length limit a score is as high as it can ever be. transformers mostly looks no
+    # further than the current length, and lets its best live beam decide for them all.
+    far = not rule.pooled or (rule.patient and rule.length_penalty > 0)
+    divisor = length_divisor(limit if far else step, rule)
+    for place in range(len(listed)):
+        node = listed[place]
+        if node.fate == LIVE:
+            if rule.stop_when_full or score(node.log_prob, divisor, 0.0) <= rival:
+                node.fate = STOPPED
+            elif rule.pooled:
+                return
+
+
+@inlined
+def _most_attended(attention: Floats, row: int, length: int) -> int:
+    best = NO_TOKEN
+    for position in range(min(length, attention.shape[1])):
+        if best == NO_TOKEN or attention[row, position] > attention[row, best]:
+            best = position
+    return best
