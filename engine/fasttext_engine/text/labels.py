@@ -8,6 +8,8 @@ PREFIX = "__label__"
 SPACE = "␣"
 SEPARATORS = "\0\t\n\v\f\r "
 TO_SPACE_SIGN = str.maketrans(dict.fromkeys(SEPARATORS, SPACE))
+# Half of an emoji, as JSON may hold when a message was cut off. U+DC80 to U+DCFF stand for bytes.
+HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 
 
 def display_label(token: str, prefix: str = PREFIX) -> str:
@@ -39,3 +41,16 @@ def text_line(text: str, prefix: str = PREFIX) -> str:
     if prefix in text:
         text = re.sub(f"(?<![^{SEPARATORS}]){re.escape(prefix)}[^{SEPARATORS}]*", "", text)
     return text.replace("\r\n", " ").replace("\n", " ")
+
+
+def encode_lines(lines: list[str]) -> bytes:
+    text = "\n".join([*lines, ""])
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return HALF_CHARACTER.sub("\ufffd", text).encode(errors="surrogateescape")
+
+
+def starts_with_label(line: str, prefix: str = PREFIX) -> bool:
+    """Whether the line starts as fastText's format does, and not as CSV: `__label__a,text`."""
+    return re.match(rf"{re.escape(prefix)}[^\s,;|]*\s", line) is not None

@@ -1,20 +1,59 @@
 """Source and target pairs, for seq2seq."""
 
+import itertools
+
 from fasttext_engine.errors import InputError
+from fasttext_engine.text.columns import Chooser, Columns
+from fasttext_engine.text.records import cell_text
+from fasttext_engine.text.row_lines import row_text
 from fasttext_engine.text.source import PathLike, Source, raw_blocks
+from fasttext_engine.text.tables import (
+    TABLE_SUFFIX,
+    Table,
+    guess_table,
+    is_quoted,
+    refuse_columns,
+    sample_lines,
+)
+
+PLAIN = Columns(("1", "2"), (0,), 1, ("source", "target"))
 
 
 def read_pairs(source: Source | PathLike) -> list[tuple[str, str]]:
-    """Return the pairs of a file with a source, a tab and a target on each line."""
+    """Return the pairs in a table, or in a file with a source, a tab and a target on each line."""
     source = Source.of(source)
+    data = b"".join(raw_blocks(source))
+    lines = sample_lines(data)
+    table = pair_table(lines, source)
+    columns = source.choose(table, Chooser.pairs) if table else PLAIN
+    table = table or Table("\t", PLAIN.names, quoted=is_quoted(lines, "\t"))
+    assert columns.label is not None
     pairs = []
-    lines = b"".join(raw_blocks(source)).decode(errors="surrogateescape").split("\n")
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        left, tab, right = (part.strip(" \r") for part in line.partition("\t"))
-        if not (left and right):
-            fault = "an empty side" if tab else "no tab between its source and its target"
+    for number, cells in itertools.chain.from_iterable(table.rows([data], source.name)):
+        pair = row_text(cells, columns), cell_text(cells[columns.label])
+        left, right = (side.replace("\r\n", " ").replace("\n", " ").strip() for side in pair)
+        if left and right:
+            pairs.append((left, right))
+        elif left or right:
+            fault = f"an empty {'target' if left else 'source'}"
+            if table.delimiter == "\t" and cells[1] is None:
+                fault = "no tab between a source and a target"
             raise InputError(f"Line {number} of {source.name} has {fault}.")
-        pairs.append((left, right))
+    if not pairs:
+        raise InputError(f"{source.name} holds no pairs.")
     return pairs
+
+
+def pair_table(lines: list[str], source: Source) -> Table | None:
+    """Return the layout, or None if each line is simply a source, a tab and a target."""
+    guess = guess_table(lines, source.name, source.wanted)
+    if guess is None:
+        refuse_columns(source.name, source.wanted)
+        return None
+    table = guess.table
+    if source.wanted or guess.is_certain:
+        return table
+    if table.delimiter == "\t":
+        return table if table.header or len(table.names) > 2 else None
+    named = TABLE_SUFFIX.search(source.name)
+    return table if named and (guess.known_names or not guess.like_prose) else None

@@ -6,15 +6,27 @@ import io
 import itertools
 import os
 import re
+import stat
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.labels import PREFIX, as_text, display_label, label_tokens, text_line
+from fasttext_engine.text.columns import Chooser, Columns
+from fasttext_engine.text.labels import (
+    PREFIX,
+    as_text,
+    display_label,
+    encode_lines,
+    label_tokens,
+    starts_with_label,
+    text_line,
+)
+from fasttext_engine.text.row_lines import row_lines
+from fasttext_engine.text.tables import SAMPLE_BYTES, Table, find_table, sample_lines
 
 __all__ = ["Source", "display_label", "lines_from", "read_blocks"]
 
@@ -23,15 +35,16 @@ BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
 GZIP = b"\x1f\x8b"
 GZIP_RATIO = 3  # usual for text
+FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
+FTX_START = rb"PK\x03\x04.{26}(\w+\.json|[\w/.]+\.npy)"
 NOT_TEXT = {
     rb"\xff\xfe\0\0|\0\0\xfe\xff|(?:[^\0]\0\0\0){4}|(?:\0\0\0[^\0]){4}": (
         "is encoded as UTF-32. Save it as UTF-8"
     ),
     rb"\xff\xfe|\xfe\xff|(?:[^\0]\0){8}|(?:\0[^\0]){8}": "is encoded as UTF-16. Save it as UTF-8",
-    rb"\xba\x16\x4f\x2f": "is a fastText model, not a data file",
+    FASTTEXT_MAGIC + b"|" + FTX_START: "is a model, not a data file",
     rb"PK\x03\x04": (
-        "is a zip archive, such as a spreadsheet (.xlsx, .ods) or a model (.ftx). "
-        "Unpack it, or save the sheet as CSV"
+        "is a zip archive, such as a spreadsheet (.xlsx, .ods). Unpack it, or save the sheet as CSV"
     ),
     rb"\xd0\xcf\x11\xe0": "is an Excel or Word file. Save it as CSV",
     rb"PAR1\x15": "is a Parquet file. Save it as CSV or JSON Lines",
@@ -50,6 +63,8 @@ class Source:
     path: PathLike
     text_column: str | None = None
     label_column: str | None = None
+    # Told which columns were chosen. A pipe cannot be opened a second time to find that out.
+    on_columns: Callable[[Columns], None] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, source: "Source | PathLike") -> "Source":
@@ -68,6 +83,21 @@ class Source:
     def name(self) -> str:
         return "standard input" if self.is_stdin else os.fspath(self.path)
 
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The columns that the user named."""
+        given = [column for column in (self.text_column, self.label_column) if column is not None]
+        return tuple(dict.fromkeys([*given, *",".join(given).split(",")])) if given else ()
+
+    def chooser(self, table: Table) -> Chooser:
+        return Chooser(table, self.name, self.text_column, self.label_column)
+
+    def choose(self, table: Table, purpose: Callable[[Chooser], Columns]) -> Columns:
+        columns = purpose(self.chooser(table))
+        if self.on_columns is not None:
+            self.on_columns(columns)
+        return columns
+
     def size_hint(self) -> int:
         """Return roughly how many bytes of text there are, or 0 if that is unknown."""
         if not self.is_file:
@@ -79,8 +109,38 @@ class Source:
 def read_blocks(
     source: Source | PathLike, *, prefix: str = PREFIX, labelled: bool = True
 ) -> Iterator[bytes]:
-    """Yield the data in fastText's format, in blocks of whole lines."""
-    return raw_blocks(Source.of(source))
+    """Yield the data in fastText's format, in blocks of whole lines.
+
+    A table gives a line for each row. Unless `labelled`, that line is only its text.
+    """
+    source = Source.of(source)
+    table, blocks = open_table(source, prefix=prefix, labelled=labelled)
+    if table is None:
+        yield from blocks
+        return
+    columns = source.choose(table, Chooser.labelled if labelled else Chooser.text_only)
+    for rows in table.rows(blocks, source.name):
+        if lines := row_lines(rows, columns, prefix):
+            yield encode_lines(lines)
+
+
+def open_table(
+    source: Source, *, prefix: str = PREFIX, labelled: bool = True
+) -> tuple[Table | None, Iterator[bytes]]:
+    """Return the layout, or None if the file is no table, and all of the file's blocks."""
+    blocks = raw_blocks(source)
+    head = next(blocks, b"")
+    if starts_with_label(head[:4096].decode(errors="replace").lstrip(), prefix):
+        return None, _after(head, blocks)
+    # Work on labelled data gives no answer for each line, so it can wait for more of a pipe.
+    while labelled and len(head) < SAMPLE_BYTES and (block := next(blocks, b"")):
+        head += block
+    table = find_table(sample_lines(head), source.name, source.wanted, prefix, labelled)
+    return table, _after(head, blocks)
+
+
+def _after(head: bytes, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    return itertools.chain(iter([head] if head else []), blocks)
 
 
 def lines_from(
@@ -105,20 +165,26 @@ def lines_from(
         lines.append(line if label is None else " ".join([*label_tokens(label, prefix), line]))
         size += len(line) + 1
         if size >= BLOCK_BYTES:
-            yield _encode(lines)
+            yield encode_lines(lines)
             lines, size = [], 0
     if lines:
-        yield _encode(lines)
+        yield encode_lines(lines)
 
 
-def _encode(lines: list[str]) -> bytes:
-    try:
-        return "\n".join([*lines, ""]).encode(errors="surrogateescape")
-    except UnicodeEncodeError:  # half of an emoji, as JSON from a cut-off message may hold
-        return "\n".join([*lines, ""]).encode(errors="replace")
+def is_model(source: Source) -> bool:
+    """Whether the file is a model. It must be one that can be read again afterwards."""
+    if not source.is_file:
+        if source.is_stdin or not stat.S_ISDIR(os.stat(source.path).st_mode):
+            raise InputError(f"{source.name} can be read only once. Save it as a file first.")
+        raise InputError(f"{source.name} is a folder, not a file.")
+    with open(source.path, "rb") as file:
+        start = file.read(64)
+    # A damaged model is still a model: its loader says best what is wrong with it.
+    named = source.name.lower().endswith((".bin", ".ftz", ".ftx"))
+    return named or start.startswith(FASTTEXT_MAGIC) or re.match(FTX_START, start, re.S) is not None
 
 
-def raw_blocks(source: Source) -> Iterator[bytes]:
+def raw_blocks(source: Source) -> Generator[bytes, None, None]:
     """Yield the file's own lines in blocks, each ending in a newline."""
     pending: list[bytes] = []  # the start of a line that has not ended yet
     size = 0

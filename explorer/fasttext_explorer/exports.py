@@ -1,0 +1,133 @@
+"""Files and commands that leave the program. Users' text stays text in each of them."""
+
+import csv
+import html
+import io
+import os
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, split_graphemes
+from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.terminal_theme import TerminalTheme
+
+from fasttext_engine.storage.atomic import PathLike, atomic_write
+from fasttext_explorer.cli.parser import PROGRAM
+from fasttext_explorer.safe_text import visible
+
+PAGE_COLUMNS = 110
+# The eight terminal colours, dark enough to read on white and in print.
+PAPER = TerminalTheme(
+    (255, 255, 255),
+    (31, 35, 40),
+    [
+        (31, 35, 40),
+        (190, 30, 45),
+        (20, 120, 55),
+        (145, 100, 0),
+        (10, 95, 200),
+        (130, 70, 200),
+        (15, 115, 130),
+        (110, 118, 128),
+    ],
+)
+PAGE = """\
+<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+body {{ margin: 2rem auto; padding: 0 1rem; width: fit-content; color: #1f2328; background: #fff; }}
+h1 {{ font: 600 1.25rem system-ui, sans-serif; max-width: 55rem; overflow-wrap: anywhere; }}
+pre {{ font: 14px/1.2 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; }}
+.wide {{ display: inline-block; width: 2ch; text-align: center; }}
+</style>
+</head>
+<body>
+<h1>{title}</h1>
+<pre>{body}</pre>
+</body>
+</html>
+"""
+FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+
+
+def html_page(title: str, *renderables: RenderableType) -> str:
+    """Return a page that holds no script and no link, and loads nothing."""
+    console = Console(
+        file=io.StringIO(),
+        width=PAGE_COLUMNS,
+        color_system="truecolor",
+        legacy_windows=False,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
+    segments = [segment for part in renderables for segment in console.render(part)]
+    body = "".join(_span(segment) for segment in Segment.simplify(segments) if not segment.control)
+    return PAGE.format(title=html.escape(visible(title)), body=body)
+
+
+def _span(segment: Segment) -> str:
+    text = "\n".join(_in_cells(visible(line)) for line in segment.text.split("\n"))
+    style = segment.style.get_html_style(PAPER) if segment.style else ""
+    return f'<span style="{style}">{text}</span>' if style else text
+
+
+def _in_cells(text: str) -> str:
+    """Escape text, and give Chinese and emoji two columns, as a terminal does and fonts do not."""
+    if text.isascii() or cell_len(text) == len(text):
+        return html.escape(text)
+    parts = (
+        (html.escape(text[start:end]), width) for start, end, width in split_graphemes(text)[0]
+    )
+    return "".join(f'<span class="wide">{part}</span>' if n == 2 else part for part, n in parts)
+
+
+def save_html(path: PathLike, title: str, *renderables: RenderableType) -> None:
+    page = html_page(title, *renderables)
+    with atomic_write(path) as file:
+        file.write(page.encode())
+
+
+def save_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Save a table for a spreadsheet. Pass numbers as numbers: the string "-1" is saved as text."""
+    table = io.StringIO()
+    csv.writer(table).writerows(map(_cell, row) for part in ([header], rows) for row in part)
+    with atomic_write(path) as file:
+        file.write(table.getvalue().encode("utf-8-sig"))  # without a BOM, Excel garbles UTF-8
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet that splits at semicolons starts a cell after each one, whatever the quotes.
+    parts = visible(value).split(";")
+    return ";".join(f"'{part}" if FORMULA.match(part.lstrip('"')) else part for part in parts)
+
+
+def command_line(*words: object) -> str:
+    """Return `fasttext-explore` with these arguments, quoted for this system's shell."""
+    arguments = [PROGRAM, *map(str, words)]
+    if os.name == "nt":
+        return " ".join(map(_quote_for_windows, arguments))
+    return " ".join(map(_quote, arguments))
+
+
+def _quote(word: str) -> str:
+    if visible(word) == word:
+        return shlex.quote(word)
+    # Control characters must not reach the terminal raw. bash and zsh read this form.
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in word.encode(errors="surrogateescape")) + "'"
+
+
+def _quote_for_windows(word: str) -> str:
+    """Quote for PowerShell, in whose single quotes only a single quote has a meaning."""
+    if re.fullmatch(r"[\w./\\:-]+", word):
+        return word
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", visible(word)) + "'"

@@ -1,0 +1,82 @@
+import pytest
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.text.pairs import read_pairs
+from fasttext_engine.text.sniffing import sniff
+from fasttext_engine.text.source import read_blocks
+from fasttext_explorer.samples import sample_path
+
+
+def rows(template, count=40):
+    return "".join(template.format(n=n, few="abc"[n % 3], many=n // 3) for n in range(count))
+
+
+@pytest.fixture
+def file(tmp_path):
+    def file(content, name="data.txt"):
+        (tmp_path / name).write_bytes(content.encode("latin-1"))
+        return tmp_path / name
+
+    return file
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "kind"),
+    [
+        (rows("some words {n} __label__{few}\n"), "d.txt", "labels"),
+        (rows("__label__{few}\tsome words {n}\n"), "d.tsv", "labels"),
+        (rows("{few}\tsome words {n}\n"), "d.txt", "labels"),
+        ("text,label\nfine,a\n", "d.csv", "labels"),
+        ("text,target\n" + rows("some words {n},{few}\n"), "d.csv", "labels"),
+        ("text,target\n" + rows("some words {n},des mots {n}\n"), "d.csv", "pairs"),
+        (rows("some words {n}\tdes mots {n}\n"), "d.txt", "pairs"),
+        (rows('{{"prompt": "words {n}", "completion": "mots {n}"}}\n'), "d.jsonl", "pairs"),
+        ("\xba\x16\x4f\x2f\x0c\0\0\0", "d", "model"),
+        ("", "d.bin", "model"),
+    ],
+    ids=lambda value: repr(value[:24]),
+)
+def test_clear_files_need_no_question(file, content, name, kind):
+    assert sniff(file(content, name)).kind == kind
+
+
+def test_the_sample_is_labelled_text():
+    assert sniff(sample_path("train.txt")).kind == "labels"
+
+
+def test_text_with_no_labels_is_asked_about(file):
+    path = file(rows("Well, some words {n}\n"))
+    assert [option.kind for option in sniff(path).options] == ["text"]
+    assert sniff(path).kind is None and sniff(path, kind="text").kind == "text"
+
+
+@pytest.mark.parametrize("prefix", ["__class__", "#", "__LABEL__", "label:"])
+def test_another_prefix_is_offered(file, prefix):
+    path = file(rows(prefix + "{few} some words\n"))
+    first = sniff(path).options[0]
+    assert (first.kind, first.prefix) == ("labels", prefix)
+    assert sniff(path, prefix=prefix).kind == "labels"
+
+
+def test_two_columns_that_could_be_either_are_asked_about(file):
+    sniffed = sniff(file(rows("some more words {n}\tkind {many}\n")))
+    options = {option.kind: option for option in sniffed.options}
+    assert sniffed.kind is None
+    assert read_pairs(options["pairs"].source)[0] == ("some more words 0", "kind 0")
+    assert next(read_blocks(options["labels"].source)).startswith("__label__kind␣0 some".encode())
+
+
+def test_each_choice_of_columns_is_offered_and_settles_the_matter(file):
+    path = file("Notes,Team,City\n" + rows("some words {n},{few},{few}x\n"), "d.csv")
+    options = sniff(path, kind="labels").options
+    assert [option.source.label_column for option in options] == ["Team", "City"]
+    settled = sniff(options[1].source, kind="labels")
+    assert str(settled.columns) == 'text from column "Notes", labels from column "City"'
+
+
+def test_what_cannot_be_opened_is_named(file, tmp_path):
+    for path, cause in [(file(" \n"), "is empty"), (tmp_path, "is a folder"), ("-", "only once")]:
+        with pytest.raises(InputError, match=cause):
+            sniff(path)
+    with pytest.raises(FileNotFoundError):
+        sniff(tmp_path / "missing.txt")
