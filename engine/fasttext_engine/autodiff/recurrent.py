@@ -1,0 +1,90 @@
+"""A GRU or LSTM run along a batch of sequences, as one op. Letters are as in `cells`."""
+
+import numpy as np
+
+from fasttext_engine.autodiff.cells import (
+    Cells,
+    cell_backward,
+    cell_forward,
+    fits_cell,
+    new_cells,
+    take_rows,
+    weight_gradient,
+)
+from fasttext_engine.autodiff.gradients import Rows
+from fasttext_engine.autodiff.graph import Operand, Result, Tensor, apply
+from fasttext_engine.autodiff.ops import check_indices
+from fasttext_engine.autodiff.sequences import Ragged, Schedule
+from fasttext_engine.autodiff.shapes import Shape, signature
+from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.compute.matrix import add_rows, aligned_empty, pack
+
+
+def rnn(
+    inputs: Tensor,
+    rows: Operand,
+    weight: Tensor,
+    ragged: Ragged,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Return each token's state (N, H), starting every sequence from zeros.
+
+    `weight` is (H, 3H) for a GRU and (H, 4H) for an LSTM. Token n adds `inputs[rows[n]]` to its
+    gates: the caller projects the inputs, in one product and once for each distinct word.
+    """
+    steps = ragged.schedule(reverse)
+
+    def rule(*shapes: Shape) -> Shape | None:
+        shape = signature("ug, n, hg -> nh", n=ragged.size)(*shapes)
+        return shape if shape and fits_cell(*shapes[2]) else None
+
+    def forward(inputs: Floats, rows: Ints, weight: Floats) -> Result:
+        check_indices("rnn", rows, len(inputs))
+        rows = rows[steps.tokens]
+        cells = new_cells(ragged.size, len(weight), weight.shape[1], weight.dtype)
+        zeros = np.zeros((len(ragged), len(weight)), weight.dtype)
+        _unroll(inputs, rows, pack(weight), steps, zeros, cells)
+
+        def backward(d: Floats) -> tuple[Rows, None, Floats]:
+            d_gates = aligned_empty(cells.gates.shape, d.dtype)
+            d_hidden, d_carry = np.zeros((2, *zeros.shape), d.dtype)
+            slots = np.arange(len(ragged))
+            arriving = d.take(steps.tokens, 0)
+            _rewind(arriving, pack(weight.T), steps, slots, cells, d_gates, d_hidden, d_carry)
+            first = len(ragged)  # the first step's state was zero
+            return Rows(rows, d_gates), None, weight_gradient(cells, pack(d_gates[first:]), first)
+
+        return cells.hidden.take(steps.rows, 0), backward
+
+    return apply("rnn", (inputs, rows, weight), rule, forward, name, integers=(1,))
+
+
+@kernel
+def _unroll(
+    inputs: Floats, rows: Ints, weight: Floats, steps: Schedule, zeros: Floats, cells: Cells
+) -> None:
+    for step in range(len(steps.starts) - 1):
+        low, high = steps.starts[step], steps.starts[step + 1]
+        take_rows(cells.gates[low:high], inputs, rows[low:high])
+        hidden, carry = (cells.hidden, cells.carry) if step else (zeros, zeros)
+        cell_forward(weight, cells, low, hidden, carry, steps.previous[low:high])
+
+
+@kernel
+def _rewind(
+    arriving: Floats,
+    transposed: Floats,
+    steps: Schedule,
+    slots: Ints,
+    cells: Cells,
+    d_gates: Floats,
+    d_hidden: Floats,
+    d_carry: Floats,
+) -> None:
+    for step in range(len(steps.starts) - 2, -1, -1):
+        low, high = steps.starts[step], steps.starts[step + 1]
+        live = high - low
+        add_rows(d_hidden, slots[:live], arriving[low:high])
+        cell_backward(transposed, cells, low, d_gates[low:high], d_hidden[:live], d_carry[:live])

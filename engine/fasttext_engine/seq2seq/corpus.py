@@ -1,0 +1,109 @@
+"""Pairs as tokens and numbers, the split into training and held-out, and batches."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.errors import InputError
+from fasttext_engine.seq2seq.model import Pair
+from fasttext_engine.seq2seq.tokens import MAX_TOKENS, Vocabulary, split
+
+HELD_OUT_SOURCES = 1000
+FEWEST_TO_SPLIT = 200  # sources; a smaller file needs every pair, and its score would be noise
+BATCHES_SORTED_TOGETHER = 32
+BATCH_TOKENS = 16_384  # a batch of long pairs is cut short, which bounds memory and a step's time
+
+
+class Side:
+    """All the sources, or all the targets, as numbers in order of first appearance."""
+
+    def __init__(self, texts: Iterable[str], unit: str) -> None:
+        self._numbers: dict[str, int] = {}
+        flat: list[int] = []
+        stops = []
+        for text in texts:
+            flat += [self._numbers.setdefault(t, len(self._numbers)) for t in split(text, unit)]
+            stops.append(len(flat))
+        self.tokens = np.array(flat, np.int32)
+        self.lengths = np.diff(np.array(stops, np.int64), prepend=0)
+        self._starts = self.lengths.cumsum() - self.lengths
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        counts = np.bincount(self.tokens, minlength=len(self._numbers))
+        return Counter(dict(zip(self._numbers, counts.tolist(), strict=True)))
+
+    def renumber(self, vocabulary: Vocabulary) -> None:
+        """Change to a model's numbers. Call it once, and after any use of `counts`."""
+        self.tokens = vocabulary.encode(self._numbers).astype(np.int32)[self.tokens]
+
+    def take(self, pairs: Ints) -> list[Ints]:
+        spans = zip(self._starts[pairs].tolist(), self.lengths[pairs].tolist(), strict=True)
+        return [self.tokens[start : start + length] for start, length in spans]
+
+
+class Corpus:
+    def __init__(self, pairs: Sequence[Pair], source_unit: str, target_unit: str) -> None:
+        self.sources = Side((source for source, _ in pairs), source_unit)
+        self.targets = Side((target for _, target in pairs), target_unit)
+        longest = np.maximum(self.sources.lengths, self.targets.lengths)
+        self.usable = np.flatnonzero(longest <= MAX_TOKENS)
+        if not len(self.usable):
+            raise InputError(
+                f"Every pair has a side of more than {MAX_TOKENS:,} tokens. Shorten them."
+            )
+
+    def __len__(self) -> int:
+        return len(self.usable)
+
+    def take(self, pairs: Ints) -> tuple[list[Ints], list[Ints]]:
+        return self.sources.take(pairs), self.targets.take(pairs)
+
+    def predictions(self, pairs: Ints) -> int:
+        """Count the tokens that the loss is a mean over: the targets', and an end for each."""
+        return int(self.targets.lengths[pairs].sum()) + len(pairs)
+
+    def batches(self, size: int, rng: np.random.Generator) -> Iterator[Ints]:
+        """Yield one epoch in random order, with pairs of like length together."""
+        order = rng.permutation(self.usable)
+        pool_size = size * BATCHES_SORTED_TOGETHER
+        for first in range(0, len(order), pool_size):
+            pool = order[first : first + pool_size]
+            pool = pool[np.lexsort((self.targets.lengths[pool], self.sources.lengths[pool]))]
+            batches = []
+            for batch in np.array_split(pool, -(-len(pool) // size)):
+                tokens = self.sources.lengths[batch].sum() + self.predictions(batch)
+                batches += np.array_split(batch, -(-tokens // BATCH_TOKENS))
+            yield from (batches[index] for index in rng.permutation(len(batches)))
+
+
+def checked_pairs(pairs: Iterable[Pair], what: str) -> list[Pair]:
+    checked = []
+    for number, pair in enumerate(pairs, 1):
+        if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(x, str) for x in pair):
+            raise InputError(f"Pair {number} of {what} is not two strings.")
+        if not (pair[0].strip() and pair[1].strip()):
+            raise InputError(f"Pair {number} of {what} has an empty side.")
+        checked.append((pair[0], pair[1]))
+    if not checked:
+        raise InputError(f"There are no pairs in {what}.")
+    return checked
+
+
+def hold_out(pairs: Sequence[Pair], share: float) -> tuple[list[Pair], list[Pair]]:
+    """Return the pairs to train on, and those of up to `share` of the sources.
+
+    A source's pairs stay on one side. The choice rests on the text alone, so that a resumed run,
+    or one with another seed, is scored on the same pairs and has never trained on them.
+    """
+    keys = [zlib.crc32(" ".join(source.split()).encode(errors="replace")) for source, _ in pairs]
+    distinct = sorted(set(keys))
+    held = set(distinct[: min(int(len(distinct) * share), HELD_OUT_SOURCES)])
+    sides: tuple[list[Pair], list[Pair]] = ([], [])
+    for key, pair in zip(keys, pairs, strict=True):
+        sides[key in held].append(pair)
+    return sides

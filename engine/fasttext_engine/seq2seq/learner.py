@@ -1,0 +1,52 @@
+"""One update of a model, with each thread taking part of the batch."""
+
+import numpy as np
+
+from fasttext_engine.autodiff.optimizers import Adam
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.threads import in_parallel
+from fasttext_engine.seq2seq.corpus import Corpus
+from fasttext_engine.seq2seq.model import Model
+from fasttext_engine.seq2seq.network import Network
+from fasttext_engine.seq2seq.recipe import Plan
+
+CLIP = 1.0
+BETAS = (0.9, 0.98)
+DECAY = 0.05
+
+
+class Learner:
+    def __init__(self, model: Model, corpus: Corpus, plan: Plan) -> None:
+        self.model = model
+        self.corpus = corpus
+        self.plan = plan
+        self.optimizer = Adam(plan.lr, CLIP, BETAS, decay=DECAY)
+        self._rngs = np.random.default_rng([plan.seed, 1]).spawn(plan.threads)
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise
+        # every batch would get its arrays from the kernel afresh, a page fault at a time.
+        np.empty(31 << 20, np.uint8)
+
+    def update(self, batch: Ints, rate: float) -> float:
+        """Learn from the pairs of these numbers, and return their mean loss on a token."""
+        model, corpus = self.model, self.corpus
+        threads, tokens = min(self.plan.threads, len(batch)), corpus.predictions(batch)
+        networks = [
+            Network(model.architecture, model.weights, self.plan.dropout, rng)
+            for rng in self._rngs[:threads]
+        ]
+
+        def differentiate(thread: int) -> float:
+            part = batch[thread::threads]
+            weight = corpus.predictions(part) / tokens
+            with np.errstate(all="ignore"):  # the optimiser names whatever overflows
+                loss = networks[thread].loss(*corpus.take(part), self.plan.draws)
+                loss.graph.backward(loss, weight)
+            return weight * float(loss.value)
+
+        loss = sum(in_parallel(differentiate, threads))
+        self.optimizer.rate = rate
+        self.optimizer.step(*(network.graph for network in networks))
+        model.updates += 1
+        for network in networks:
+            network.graph.clear()
+        return loss

@@ -1,0 +1,167 @@
+"""Choosing the settings that a user left open, from the data's statistics."""
+
+import dataclasses
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fasttext_engine.compute.threads import usable_cores
+from fasttext_engine.errors import InputError
+from fasttext_engine.seq2seq.architecture import Architecture, initial_weights
+from fasttext_engine.seq2seq.corpus import Corpus, Side
+from fasttext_engine.seq2seq.model import Model, Pair
+from fasttext_engine.seq2seq.options import Options
+from fasttext_engine.seq2seq.tokens import Vocabulary, split
+
+# Budgets are counted in arithmetic, not read from a clock, so that a file always gets one recipe.
+CORE_SPEED = 60e9  # floating-point operations a second
+DEFAULT_WORK = 10 * 60 * 2 * CORE_SPEED  # ten minutes of two cores
+WORK_PER_THREAD = 1e8  # of one batch; with less, threads mostly wait for each other
+SMALL_DATA = 200_000  # tokens
+LONG_SOURCE = 40  # tokens
+ARCHITECTURE = {field.name for field in dataclasses.fields(Architecture)}
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """How to train. The run ends after `epochs` or `minutes`, whichever comes first."""
+
+    architecture: Architecture
+    epochs: float
+    minutes: float | None
+    lr: float
+    batch: int
+    dropout: float
+    draws: int
+    threads: int
+    seed: int
+    reason: str
+
+    @property
+    def training(self) -> dict[str, Any]:
+        names = ("epochs", "minutes", "lr", "batch", "dropout", "draws", "threads", "seed")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every choice, by name."""
+        return dataclasses.asdict(self.architecture) | self.training
+
+    @property
+    def summary(self) -> str:
+        design = self.architecture
+        length = f"{self.minutes:g} minutes" if self.minutes else f"{self.epochs:g} epochs"
+        return (
+            f"{design.source_tokens}s to {design.target_tokens}s, {design.cell.upper()} "
+            f"{design.hidden}, dim {design.dim}, {length}"
+        )
+
+
+def _choose_unit(texts: Sequence[str]) -> str:
+    """Choose characters where whole words would seldom be seen twice."""
+    counts = Counter(token for text in texts for token in split(text, "word"))
+    unseen = sum(count == 1 for count in counts.values()) / counts.total()
+    if sum(len(text.split()) for text in texts) < 1.5 * len(texts):  # spellings, dates, Chinese
+        return "char" if unseen > 0.02 or len(counts) > 200 else "word"
+    short = sum(map(len, texts)) < 60 * len(texts)
+    return "char" if short and unseen > 0.3 and len(texts) >= 200 else "word"
+
+
+def choose_units(pairs: Sequence[Pair], options: Options) -> tuple[str, str]:
+    if options.tokens:
+        return options.tokens, options.tokens
+    sample = pairs[:: len(pairs) // 5000 + 1]
+    source, target = (_choose_unit([pair[side][:1000] for pair in sample]) for side in (0, 1))
+    return source, target
+
+
+def _overlap(sources: Side, targets: Side) -> float:
+    """Return the share of the targets' distinct tokens that sources use too."""
+    return sum(token in sources.counts for token in targets.counts) / len(targets.counts)
+
+
+def _vocabulary(counts: Counter[str], corpus: Corpus, options: Options) -> Vocabulary:
+    # Rare tokens become <unk>, which is how the model learns to copy a word that it lacks.
+    rare = 1 if len(corpus) < 500 else 2 if len(counts) < 10_000 else 3
+    return Vocabulary.commonest(counts, options.min_count or rare, options.vocabulary or 16_000)
+
+
+def new_model(corpus: Corpus, units: tuple[str, str], options: Options) -> Model:
+    sources, targets = corpus.sources, corpus.targets
+    small = len(sources.tokens) + len(targets.tokens) < SMALL_DATA
+    source_length, target_length = (
+        side.lengths[corpus.usable].mean() for side in (sources, targets)
+    )
+    chosen: dict[str, Any] = {
+        "source_tokens": units[0],
+        "target_tokens": units[1],
+        "pace": round(float(source_length / target_length), 3),
+        "shared_embeddings": units == ("word", "word") and _overlap(sources, targets) > 0.6,
+        "dim": 64 if small else 128,
+        "hidden": 128 if small or source_length > LONG_SOURCE else 256,
+        "layers": 1,
+    }
+    given = {name: value for name, value in options.given().items() if name in ARCHITECTURE}
+    design = Architecture(**(chosen | given))
+    if design.shared_embeddings:
+        source = target = _vocabulary(sources.counts + targets.counts, corpus, options)
+    else:
+        source, target = (_vocabulary(side.counts, corpus, options) for side in (sources, targets))
+    weights = initial_weights(design, len(source), len(target), options.seed or 0)
+    return Model(design, source, target, weights, int(targets.lengths[corpus.usable].max()))
+
+
+def resumed_options(model: Model, options: Options) -> Options:
+    """Check that `options` leave the model's form alone, and add those of a run that it left."""
+    design = model.architecture
+    units = design.source_tokens if design.source_tokens == design.target_tokens else None
+    fixed = dataclasses.asdict(design) | {"tokens": units, "vocabulary": None, "min_count": None}
+    given = options.given()
+    for name, value in given.items():
+        if fixed.get(name, value) != value:
+            raise InputError(f"A resumed model keeps its {name.replace('_', '-')}. Leave that out.")
+    if model.unfinished is None or options.epochs or options.minutes:
+        return options
+    return dataclasses.replace(model.unfinished.options, **given)
+
+
+def _work_per_pair(model: Model, corpus: Corpus) -> float:
+    """Estimate the arithmetic of one pair, forward and backward."""
+    source_length = corpus.sources.lengths[corpus.usable].mean()
+    target_length = corpus.targets.lengths[corpus.usable].mean() + 1
+    work = 100 * source_length * target_length * model.architecture.dim  # attention
+    for name, weight in model.weights.items():
+        if name != "source_embeddings":
+            length = source_length if name.startswith("encoder") else target_length
+            work += (3 if name == "embeddings" else 6) * weight.size * length
+    return float(work)
+
+
+def make_plan(model: Model, corpus: Corpus, options: Options) -> Plan:
+    pairs, work = len(corpus), _work_per_pair(model, corpus)
+    small = len(corpus.sources.tokens) + len(corpus.targets.tokens) < SMALL_DATA
+    long = corpus.sources.lengths[corpus.usable].mean() > LONG_SOURCE
+    batch = options.batch or (32 if small or long or pairs < 20_000 else 128)
+    # A small file is passed over until it has given enough updates to learn from.
+    enough = max(8 if small else 20, math.ceil(min(400 + pairs, 900) / math.ceil(pairs / batch)))
+    affordable = max(1, round(DEFAULT_WORK / (work * pairs)))
+    epochs = options.epochs or (max(enough, 100) if options.minutes else min(enough, affordable))
+    busy = int(min(min(batch, pairs) / 8, min(batch, pairs) * work / WORK_PER_THREAD))
+    outputs = len(model.target_vocabulary)
+    traits = ["small file" if small else "large file", "long sources" if long else "short sources"]
+    if "char" in (model.architecture.source_tokens, model.architecture.target_tokens):
+        traits += [] if options.tokens else ["words seldom recur"]
+    return Plan(
+        model.architecture,
+        epochs=epochs,
+        minutes=options.minutes,
+        lr=options.lr or round(0.05 / math.sqrt(model.architecture.hidden), 4),
+        batch=batch,
+        dropout=(0.3 if long else 0.1) if options.dropout is None else options.dropout,
+        draws=(64 if outputs > 1000 else 0) if options.draws is None else options.draws,
+        threads=options.threads or max(1, min(usable_cores(), busy)),
+        seed=options.seed or 0,
+        reason=", ".join(traits),
+    )

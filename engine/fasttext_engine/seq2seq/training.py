@@ -1,0 +1,249 @@
+"""A training run: preparing the pairs, then learning under a monitor, with checkpoints."""
+
+import dataclasses
+import itertools
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttext_engine.errors import DivergedError
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.seq2seq.corpus import FEWEST_TO_SPLIT, Corpus, checked_pairs, hold_out
+from fasttext_engine.seq2seq.learner import Learner
+from fasttext_engine.seq2seq.model import Model, Pair, Unfinished, load
+from fasttext_engine.seq2seq.options import Options
+from fasttext_engine.seq2seq.recipe import choose_units, make_plan, new_model, resumed_options
+from fasttext_engine.seq2seq.tokens import MAX_TOKENS, UNKNOWN
+from fasttext_engine.seq2seq.validation import Validator
+from fasttext_engine.storage.atomic import PathLike, check_writable
+from fasttext_engine.text.pairs import read_pairs
+from fasttext_engine.text.source import Source
+
+Data = Source | PathLike | Iterable[Pair]
+REPORTS = 200
+SCORINGS = 20
+CHECKPOINT_SECONDS = 60
+WARM_UP_STEPS = 50
+EXAMPLES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    loss: float | None  # on the last training batches
+    valid_loss: float | None
+    exact_match: float | None  # of greedy search on the held-out sources
+    epochs: float
+    seconds: float
+    notes: tuple[str, ...]
+
+
+def _read(data: Data, what: str) -> list[Pair]:
+    if isinstance(data, Source | str | os.PathLike):
+        return checked_pairs(read_pairs(data), Source.of(data).name)
+    return checked_pairs(data, what)
+
+
+class Run:
+    """Making one reads the data and chooses the settings; `fit` trains `model` in place."""
+
+    def __init__(
+        self,
+        data: Data,
+        valid: Data | None = None,
+        options: Options | None = None,
+        resume: Model | PathLike | None = None,
+    ) -> None:
+        options = options or Options()
+        old = resume if resume is None or isinstance(resume, Model) else load(resume)
+        self.notes: list[str] = []
+        self.pairs, self.held_out = self._split(_read(data, "the training data"), valid)
+        self.first_fraction = 0.0
+        if old is None:
+            units = choose_units(self.pairs, options)
+            self.corpus = Corpus(self.pairs, *units)
+            self.model = new_model(self.corpus, units, options)
+        else:
+            if old.unfinished and not (options.epochs or options.minutes):
+                self.first_fraction = old.unfinished.fraction
+            options, design = resumed_options(old, options), old.architecture
+            self.corpus = Corpus(self.pairs, design.source_tokens, design.target_tokens)
+            longest = max(old.longest_target, self.corpus.targets.lengths[self.corpus.usable].max())
+            weights = {name: weight.copy() for name, weight in old.weights.items()}
+            self.model = dataclasses.replace(old, weights=weights, longest_target=int(longest))
+        self.corpus.sources.renumber(self.model.source_vocabulary)
+        self.corpus.targets.renumber(self.model.target_vocabulary)
+        self.model.examples = _spread(self.held_out or self.pairs)
+        self.plan = make_plan(self.model, self.corpus, options)
+        self._note_losses()
+
+    def _split(self, pairs: list[Pair], valid: Data | None) -> tuple[list[Pair], list[Pair]]:
+        if valid is not None:
+            return pairs, hold_out(_read(valid, "the validation data"), 1)[1]
+        if len({source for source, _ in pairs}) >= FEWEST_TO_SPLIT:
+            return hold_out(pairs, 0.05)
+        self.notes.append(f"With under {FEWEST_TO_SPLIT} sources, none is held out to score on.")
+        return pairs, []
+
+    def _note_losses(self) -> None:
+        if skipped := len(self.pairs) - len(self.corpus):
+            self.notes.append(
+                f"Left out {skipped:,} of the pairs, for a side of more than {MAX_TOKENS:,} tokens."
+            )
+        if (unknown := (self.corpus.targets.tokens == UNKNOWN).mean()) > 0.1:
+            self.notes.append(
+                f"{unknown:.0%} of the target tokens are outside the vocabulary, so the model can"
+                " only copy them from the source."
+            )
+
+    def fit(self, monitor: Monitor | None = None, checkpoint: PathLike | None = None) -> Outcome:
+        """Train. `checkpoint` is written every minute and on Ctrl-C, and can be resumed."""
+        if checkpoint is not None:
+            check_writable(checkpoint)
+        fitting = _Fitting(self, monitor or Monitor(), checkpoint)
+        try:
+            return fitting.finish(stopped=not fitting.learn())
+        except KeyboardInterrupt:
+            fitting.save_checkpoint()
+            raise
+
+
+def _spread(pairs: list[Pair]) -> tuple[Pair, ...]:
+    distinct = list(dict(pairs).items())
+    return tuple(distinct[:: max(1, len(distinct) // EXAMPLES)][:EXAMPLES])
+
+
+class _Fitting:
+    """The state of one call to `Run.fit`."""
+
+    def __init__(self, run: Run, monitor: Monitor, checkpoint: PathLike | None) -> None:
+        self.run, self.plan, self.model = run, run.plan, run.model
+        self.monitor = monitor
+        self.checkpoint = checkpoint
+        self.learner = Learner(run.model, run.corpus, run.plan)
+        self.validator = Validator(run.model, run.held_out, run.plan) if run.held_out else None
+        self.fraction = run.first_fraction
+        self.seen = 0  # pairs
+        self.began = self.reported = self.saved = monitor.clock()
+        self.losses: list[float] = []  # since the last report
+        self.loss: float | None = None
+        self.notes: list[str] = []
+
+    @property
+    def epoch(self) -> float:
+        return self.seen / len(self.run.corpus)
+
+    def learn(self) -> bool:
+        """Make the updates, and return False if the monitor stopped them."""
+        plan, corpus = self.plan, self.run.corpus
+        rng = np.random.default_rng([plan.seed, int(self.fraction * 1e6)])
+        epochs = (corpus.batches(plan.batch, rng) for _ in itertools.count())
+        for batch in itertools.chain.from_iterable(epochs):
+            self.losses.append(self.learner.update(batch, self._rate()))
+            if not self.seen:  # the first update may have had to compile
+                self.began = self.saved = self.monitor.clock()
+            self.seen += len(batch)
+            before = self.fraction
+            by_clock = (self.monitor.clock() - self.began) / (60 * (plan.minutes or math.inf))
+            self.fraction = min(
+                1, self.run.first_fraction + max(by_clock, self.epoch / plan.epochs)
+            )
+            if self.fraction == 1 or self._look_up(before):
+                return True
+            if self.monitor.stopped:
+                break
+        return False
+
+    def _rate(self) -> float:
+        warmth = min(1, (self.learner.optimizer.steps + 1) / WARM_UP_STEPS)
+        return self.plan.lr * warmth * (1 - self.fraction)
+
+    def _look_up(self, before: float) -> bool:
+        """Report, score and save as each falls due. Return whether to end early."""
+        now = self.monitor.clock()
+        if self.validator and int(self.fraction * SCORINGS) > int(before * SCORINGS):
+            self._report(score=True)
+            if self.validator.overfitting():
+                self.notes.append(f"Overfitting: stopped at epoch {self.epoch:.1f}.")
+                return True
+        elif int(self.fraction * REPORTS) > int(before * REPORTS) or now > self.reported + 2:
+            self._report()
+        self._poll()
+        if now > self.saved + CHECKPOINT_SECONDS:
+            self.save_checkpoint()
+        return False
+
+    def _progress(self) -> Progress:
+        done, seconds = self.fraction - self.run.first_fraction, self.monitor.clock() - self.began
+        return Progress(
+            "training",
+            self.fraction,
+            epoch=self.epoch,
+            epochs=self.epoch / done * (1 - self.run.first_fraction),
+            learning_rate=self.learner.optimizer.rate,
+            speed=self.seen / seconds if self.learner.optimizer.steps > 1 else None,
+            seconds_left=seconds / done * (1 - self.fraction),
+        )
+
+    def _poll(self) -> None:
+        if self.monitor.paused or self.monitor.cancelled:
+            self.monitor.report(self._progress())
+
+    def _report(self, score: bool = False) -> None:
+        if self.losses:
+            self.loss, self.losses = sum(self.losses) / len(self.losses), []
+        if self._exploded():
+            raise DivergedError(f"Training diverged: the loss rose to {self.loss:.3g}. Lower --lr.")
+        found = self.validator.score(self.epoch, self._poll) if score and self.validator else None
+        loss, exact = found or (None, None)
+        progress = self._progress()
+        self.reported = self.monitor.clock()
+        self.monitor.report(
+            dataclasses.replace(progress, loss=self.loss, valid_loss=loss, valid_score=exact)
+        )
+
+    def _exploded(self) -> bool:
+        """Whether the loss is far worse than guessing. Clipping can keep such a run finite."""
+        guessing = math.log(len(self.model.target_vocabulary))
+        return self.loss is not None and not self.loss < 10 * guessing
+
+    def _mark_unfinished(self) -> None:
+        options = Options(**(self.plan.training | {"threads": None}))
+        self.model.unfinished = Unfinished(self.fraction, options) if self.fraction < 1 else None
+
+    def save_checkpoint(self) -> None:
+        if self.checkpoint is not None and self.seen and not self._exploded():
+            self._mark_unfinished()
+            self.model.save(self.checkpoint)
+            self.saved = self.monitor.clock()
+
+    def finish(self, stopped: bool) -> Outcome:
+        self._report(score=True)
+        loss = exact = None
+        if self.validator:
+            (loss, exact), epoch = self.validator.keep_best()
+            if epoch is not None:
+                self.notes.append(f"Kept the weights of epoch {epoch:.1f}, which scored best.")
+        self._mark_unfinished()
+        if not stopped:
+            self.model.unfinished = None
+        seconds = self.monitor.clock() - self.began
+        return Outcome(self.loss, loss, exact, self.epoch, seconds, tuple(self.notes))
+
+
+def train(
+    data: Data,
+    valid: Data | None = None,
+    *,
+    monitor: Monitor | None = None,
+    resume: Model | PathLike | None = None,
+    checkpoint: PathLike | None = None,
+    **options: Any,
+) -> Model:
+    """Train on a file of pairs, or on (source, target) tuples. `options` are those of `Options`."""
+    run = Run(data, valid, Options(**options), resume)
+    run.fit(monitor, checkpoint)
+    return run.model

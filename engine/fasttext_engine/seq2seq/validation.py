@@ -1,0 +1,101 @@
+"""Scoring a model on held-out pairs while it learns, and remembering it at its best."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttext_engine.compute.threads import in_parallel
+from fasttext_engine.seq2seq.architecture import Weights
+from fasttext_engine.seq2seq.corpus import Corpus
+from fasttext_engine.seq2seq.model import Model, Pair
+from fasttext_engine.seq2seq.network import Network
+from fasttext_engine.seq2seq.recipe import Plan
+from fasttext_engine.seq2seq.tokens import split
+
+PATIENCE = 5  # scorings with no record
+
+
+class Score(NamedTuple):
+    loss: float
+    exact_match: float  # the share of sources whose greedy output is one of their targets
+
+
+class Validator:
+    def __init__(self, model: Model, pairs: Sequence[Pair], plan: Plan) -> None:
+        design = model.architecture
+        self.model = model
+        self.plan = plan
+        self.corpus = Corpus(pairs, design.source_tokens, design.target_tokens)
+        self.corpus.sources.renumber(model.source_vocabulary)
+        self.corpus.targets.renumber(model.target_vocabulary)
+        self.answers: dict[str, list[list[str]]] = {}
+        for source, target in (pairs[number] for number in self.corpus.usable.tolist()):
+            self.answers.setdefault(source, []).append(split(target, design.target_tokens))
+        self.history: list[Score] = []
+        self._best: tuple[Score, float, Weights] | None = None
+
+    def score(self, epoch: float, poll: Callable[[], None]) -> Score:
+        """Score the model as it is. `poll` is called often, and may wait or raise."""
+        score = Score(self._loss(poll), self._exact_match(poll))
+        self.history.append(score)
+        if self._best is None or score.loss < self._best[0].loss:
+            self._best = score, epoch, self.model.scorer().weights
+        return score
+
+    def _loss(self, poll: Callable[[], None]) -> float:
+        model, corpus, threads = self.model, self.corpus, self.plan.threads
+        batches = list(corpus.batches(self.plan.batch, np.random.default_rng(0)))
+
+        def summed(thread: int) -> float:
+            total = 0.0
+            for batch in batches[thread::threads]:
+                with Network(model.architecture, model.weights) as network:
+                    loss = network.loss(*corpus.take(batch), min(self.plan.draws, 1))
+                    total += float(loss.value) * corpus.predictions(batch)
+                if thread == 0:
+                    poll()
+            return total
+
+        return sum(in_parallel(summed, threads)) / corpus.predictions(corpus.usable)
+
+    def _exact_match(self, poll: Callable[[], None]) -> float:
+        unit, sources, right = (
+            self.model.architecture.target_tokens,
+            sorted(self.answers, key=len),
+            0,
+        )
+        size = 2 * self.plan.batch
+        for first in range(0, len(sources), size):
+            some = sources[first : first + size]
+            # An output longer than every answer is wrong however it goes on.
+            limit = max(len(answer) for source in some for answer in self.answers[source]) + 2
+            outputs = self.model.generate(some, self.plan.threads, width=1, max_length=limit)
+            for source, output in zip(some, outputs, strict=True):
+                right += split(output, unit) in self.answers[source]
+            poll()
+        return right / len(sources)
+
+    def overfitting(self) -> bool:
+        """Whether the loss has long stood well above its best, with no gain in exact matches."""
+        earlier, recent = self.history[:-PATIENCE], self.history[-PATIENCE:]
+        if self._best is None or not earlier:
+            return False
+        worse = min(score.loss for score in recent) > 1.05 * self._best[0].loss + 0.05
+        return worse and max(s.exact_match for s in recent) <= max(s.exact_match for s in earlier)
+
+    def keep_best(self) -> tuple[Score, float | None]:
+        """Go back to the weights of lowest loss if the last are worse on both counts.
+
+        Return the score that now holds, and the epoch gone back to, if any.
+        """
+        last = self.history[-1]
+        if self._best is None or self._best[0] is last:
+            return last, None
+        best, epoch, weights = self._best
+        if last.loss < 1.01 * best.loss or last.exact_match > best.exact_match:
+            return last, None
+        for name, weight in weights.items():
+            self.model.weights[name][:] = weight
+        self.model.updates += 1
+        return best, epoch
