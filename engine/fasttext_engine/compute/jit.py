@@ -8,7 +8,7 @@ Bounds are checked only under NUMBA_BOUNDSCHECK=1, so Python callers validate.
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, typeof
 from numba.extending import register_jitable
 
 from fasttext_engine.compute.cache import KernelCache
@@ -27,3 +27,11 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Make a function callable from kernels, and compile it into them."""
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def specialised(function: Function, *examples: Any) -> Function:
+    """Return a kernel that skips the few microseconds of type checks in each call.
+
+    It must be given arguments of exactly the examples' types.
+    """
+    return cast(Any, function).compile(tuple(typeof(example) for example in examples))

@@ -1,11 +1,14 @@
 """Running kernels side by side. They free the GIL, so Python's threads are enough."""
 
 import functools
+import itertools
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 MAX_THREADS = 256
 
@@ -35,3 +38,28 @@ def in_parallel(work: Callable[[int], Result], threads: int) -> list[Result]:
 def share(length: int, thread: int, threads: int) -> tuple[int, int]:
     """Return the start and stop of one thread's part of `range(length)`."""
     return length * thread // threads, length * (thread + 1) // threads
+
+
+def map_in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0
+) -> list[Result]:
+    """Return `[work(item) for item in items]`, on at most `threads` threads; 0 means every core."""
+    remaining = iter(items)
+    first = list(itertools.islice(remaining, min(threads or MAX_THREADS, usable_cores())))
+    numbered, results = enumerate(itertools.chain(first, remaining)), {}
+    turn, failed = threading.Lock(), threading.Event()
+
+    def take_turns(thread: int) -> None:
+        try:
+            while not failed.is_set():
+                with turn:
+                    entry = next(numbered, None)
+                if entry is None:
+                    return
+                results[entry[0]] = work(entry[1])
+        except BaseException:
+            failed.set()
+            raise
+
+    in_parallel(take_turns, len(first))
+    return [results[number] for number in range(len(results))]

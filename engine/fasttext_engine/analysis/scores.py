@@ -1,0 +1,113 @@
+"""Precision and recall on labelled lines, counted as fastText's `test` counts them.
+
+N = lines, L = labels, K = predictions for each line.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.predictor import Predictions, Predictor
+from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.tokens import decode
+
+PREDICTIONS_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """A ratio with nothing to divide by is NaN."""
+
+    lines: int  # that have a label which the model knows
+    gold: Ints  # (L,) how often each label is right
+    predicted: Ints  # (L,)
+    hits: Ints  # (L,)
+    unlabelled_lines: int  # skipped; blank ones aside
+    unseen_lines: int  # skipped, since the model has none of their labels
+    unseen_labels: tuple[str, ...]  # the most frequent first
+
+    @property
+    def precision(self) -> float:
+        return float(_ratio(self.hits.sum(), self.predicted.sum()))
+
+    @property
+    def recall(self) -> float:
+        return float(_ratio(self.hits.sum(), self.gold.sum()))
+
+    @property
+    def f1(self) -> float:
+        return float(_ratio(2 * self.hits.sum(), self.predicted.sum() + self.gold.sum()))
+
+    @property
+    def label_precision(self) -> Floats:
+        return _ratio(self.hits, self.predicted)
+
+    @property
+    def label_recall(self) -> Floats:
+        return _ratio(self.hits, self.gold)
+
+    @property
+    def label_f1(self) -> Floats:
+        return _ratio(2 * self.hits, self.predicted + self.gold)
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean F1 of the labels that occur in the data."""
+        return float(self.label_f1[self.gold > 0].mean()) if self.lines else math.nan
+
+    @property
+    def skipped(self) -> str | None:
+        """Say which lines were left out, if any were."""
+        parts = [f"{self.unlabelled_lines:,} with no label"] if self.unlabelled_lines else []
+        if self.unseen_lines:
+            names = ", ".join(self.unseen_labels[:3]) + ", ..." * (len(self.unseen_labels) > 3)
+            parts.append(f"{self.unseen_lines:,} whose labels the model has never seen ({names})")
+        return f"Lines left out of the scores: {' and '.join(parts)}." if parts else None
+
+
+def _ratio(above: Ints, below: Ints) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.divide(above, below)
+
+
+def gold_labels(predictor: Predictor, corpus: Corpus) -> Ragged:
+    """Return the ids of each line's labels that the model knows."""
+    return corpus.pick(predictor.model.dictionary.label_ids(corpus.types))
+
+
+def find_hits(predictions: Predictions, gold: Ragged) -> NDArray[np.bool_]:
+    """(N, K) which predictions are among their line's gold labels."""
+    ids, span = predictions.ids, max(predictions.ids.max(initial=0), gold.values.max(initial=0)) + 2
+    return np.isin(np.arange(len(ids))[:, None] * span + ids, gold.owners * span + gold.values)
+
+
+def score(predictor: Predictor, corpus: Corpus, k: int = 1, threshold: float = 0.0) -> Scores:
+    k, n_labels = predictor.wanted(k), predictor.model.dictionary.n_labels
+    gold, prefix = gold_labels(predictor, corpus), predictor.model.settings.label
+    lines, labelled = np.flatnonzero(gold.lengths), corpus.labelled_lines(prefix)
+    if len(lines) == 0 and len(labelled) == 0:
+        raise InputError(f"{corpus.name} has no line with a label that starts with {prefix}.")
+    predicted, hits = np.zeros((2, n_labels), np.int64)
+    for some in np.array_split(lines, len(lines) * k // PREDICTIONS_AT_ONCE + 1):
+        found = predictor.predict(corpus.select(some).blocks(), k, threshold)
+        predicted += np.bincount(found.ids[found.ids >= 0], minlength=n_labels)
+        hits += np.bincount(found.ids[find_hits(found, gold.select(some))], minlength=n_labels)
+    unseen = corpus.is_label(prefix) & (predictor.model.dictionary.table.ids_of(corpus.types) < 0)
+    unseen_counts = {t: corpus.counts[t] for t in np.flatnonzero(unseen & (corpus.counts > 0))}
+    counted = np.union1d(lines, labelled)
+    return Scores(
+        lines=len(lines),
+        gold=np.bincount(gold.values, minlength=n_labels),
+        predicted=predicted,
+        hits=hits,
+        unlabelled_lines=int((corpus.lines.lengths > 1).sum()) - len(counted),
+        unseen_lines=len(counted) - len(lines),
+        unseen_labels=tuple(
+            decode(corpus.types.token(t)) for t, _ in Counter(unseen_counts).most_common()
+        ),
+    )

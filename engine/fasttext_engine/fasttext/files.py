@@ -1,0 +1,55 @@
+"""Opening and saving models. A file's content decides its format, never its name."""
+
+import io
+import os
+from pathlib import Path
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.bin_format import read_bin, write_bin
+from fasttext_engine.fasttext.ftx_format import read_model_ftx, write_model_ftx
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.storage import ftx
+from fasttext_engine.storage.atomic import PathLike, atomic_write
+from fasttext_engine.storage.mapped import Cursor
+
+SUFFIXES = (".bin", ".ftz", ".ftx")
+
+
+def load_model(path: PathLike) -> Model:
+    """Map a .bin, .ftz or .ftx. Its matrices are read from disk as they are used."""
+    return _read(Cursor.open(path))
+
+
+def _read(cursor: Cursor) -> Model:
+    if cursor.data[: len(ftx.MAGIC)] == ftx.MAGIC:
+        return read_model_ftx(ftx.read_ftx(cursor))
+    return read_bin(cursor)
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """Write a stock file if fastText would predict correctly with it, and otherwise a .ftx."""
+    suffix = Path(path).suffix
+    if not model.is_stock and suffix in (".bin", ".ftz"):
+        cause = "normalises its input" if model.settings.normalize else "pools with attention"
+        raise InputError(
+            f"This model {cause}, which fastText cannot do. Save it as .ftx, not {suffix}."
+        )
+    write = write_bin if model.is_stock and suffix != ".ftx" else write_model_ftx
+    with atomic_write(path) as file:
+        write(file, model)
+
+
+def output_path(prefix: PathLike, suffix: str) -> str:
+    """Return the file that `-output PREFIX` names, without doubling a suffix that was typed."""
+    name = os.fspath(prefix)
+    return (name[:-4] if name.endswith(SUFFIXES) else name) + suffix
+
+
+def to_bytes(model: Model) -> bytes:
+    buffer = io.BytesIO()
+    write_model_ftx(buffer, model)
+    return buffer.getvalue()
+
+
+def from_bytes(data: bytes) -> Model:
+    return _read(Cursor(data, "The pickled model"))

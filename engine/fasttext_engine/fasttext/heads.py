@@ -1,0 +1,115 @@
+"""The four heads in training. Each chooses output rows and what it wants of them.
+
+L = targets (labels, or words), D = padded width, C = most rows chosen in a step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
+from fasttext_engine.compute.jit import inlined
+from fasttext_engine.compute.random import State, next_below
+from fasttext_engine.compute.rows import dots, fill, prefetch_row, sigmoid, softmax
+from fasttext_engine.fasttext.huffman import Tree
+from fasttext_engine.fasttext.settings import LOSSES
+
+SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
+LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
+NEGATIVES_AHEAD = 6
+
+
+class Head(NamedTuple):
+    kind: int
+    n_targets: int
+    neg: int
+    parents: Ints  # the tree's, for hs
+    negatives: Ints  # for ns: targets in random order, each as often as √count says
+
+    @classmethod
+    def build(cls, loss: str, counts: Ints, neg: int, seed: int = 0) -> "Head":
+        kind, nothing = LOSSES.index(loss), np.zeros(0, np.int32)
+        parents = Tree.build(counts).parents if kind == HS else nothing
+        return cls(kind, len(counts), neg, parents, _draws(counts, seed) if kind == NS else nothing)
+
+    def most_rows(self) -> int:
+        return self.neg + 1 if self.kind == NS else self.n_targets
+
+
+def _draws(counts: Ints, seed: int) -> Ints:
+    shares = np.sqrt(np.maximum(counts, 1))
+    slots = np.ceil(shares * max(1 << 16, 32 * len(counts)) / shares.sum()).astype(np.int64)
+    draws = np.repeat(np.arange(len(counts), dtype=np.int32), slots)
+    np.random.default_rng(seed).shuffle(draws)
+    return draws
+
+
+class Choice(NamedTuple):
+    """Buffers for one step."""
+
+    rows: Ints  # (C,) output rows
+    errors: Floats  # (C,) first what is wanted of each row, then that less its probability
+    probabilities: Floats  # (C,)
+    next_negative: Ints  # (1,) a position in `Head.negatives`
+
+    @classmethod
+    def for_head(cls, head: Head, dtype: DTypeLike) -> "Choice":
+        room = head.most_rows() + 2 * LANES
+        floats = aligned_zeros(room, dtype), aligned_zeros(room, dtype)
+        return cls(aligned_zeros(room, np.int32), *floats, aligned_zeros(1, np.int64))
+
+
+@inlined
+def choose_rows(
+    head: Head, output: Floats, targets: Ints, n_gold: int, choice: Choice, random: State
+) -> int:
+    """Set the rows of this step and the probability wanted of each; return how many."""
+    rows, wanted = choice.rows, choice.errors
+    if head.kind in (SOFTMAX, OVA):
+        for row in range(head.n_targets):
+            rows[row] = row
+        fill(wanted, head.n_targets, 0.0)
+        for n in range(n_gold):
+            # fastText draws one of a line's labels for softmax; this is that, on average.
+            wanted[targets[n]] = wanted[targets[n]] + 1 / n_gold if head.kind == SOFTMAX else 1
+        return head.n_targets
+    target, count = targets[next_below(random, n_gold) if n_gold > 1 else 0], 0
+    if head.kind == HS:
+        link = head.parents[target]
+        while link >= 0:
+            rows[count], wanted[count] = link >> 1, link & 1
+            link, count = head.parents[head.n_targets + (link >> 1)], count + 1
+        return count
+    rows[0], wanted[0], count = target, 1, 1
+    at = choice.next_negative[0]
+    while count <= head.neg:
+        at = at + 1 if at + 1 < len(head.negatives) else 0
+        prefetch_row(output, head.negatives[min(at + NEGATIVES_AHEAD, len(head.negatives) - 1)])
+        rows[count], wanted[count] = head.negatives[at], 0
+        count += head.negatives[at] != target
+    choice.next_negative[0] = at
+    return count
+
+
+@inlined
+def find_errors(kind: int, output: Floats, hidden: Floats, choice: Choice, count: int) -> float:
+    """Turn what is wanted of each chosen row into its error, and return the loss."""
+    errors, probabilities = choice.errors, choice.probabilities
+    dots(output, choice.rows, count, hidden, probabilities)
+    loss = 0.0
+    if kind == SOFTMAX:
+        softmax(probabilities, count)
+        for n in range(count):
+            if errors[n] > 0:
+                loss -= errors[n] * np.log(probabilities[n] + 1e-30)
+            errors[n] -= probabilities[n]
+        return loss
+    sigmoid(probabilities, count)
+    likelihood = 1.0  # a product, since a logarithm for each row would be slow
+    for n in range(count):
+        errors[n] -= probabilities[n]
+        likelihood *= 1 + LEAST_LIKELIHOOD - abs(errors[n])
+        if likelihood < 1e-290:
+            loss, likelihood = loss - np.log(likelihood), 1.0
+    return loss - np.log(likelihood)

@@ -1,0 +1,106 @@
+"""What training needs to know of each type in a corpus, worked out once. V = types."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.dictionary import Dictionary
+from fasttext_engine.text.features import Hashing, add_word_ngrams, rows_of_words
+
+# One record to a type, so that a token costs one cache miss.
+ENTRY = np.dtype(
+    [
+        ("start", np.int64),  # of its rows in `Lexicon.rows`
+        ("size", np.int32),
+        ("hash", np.uint32),
+        ("target", np.int32),  # its output id, or -1
+        ("slot", np.int32),  # in the word cache, or -1
+        ("keep", np.uint32),  # the chance, out of 2^32, that it survives subsampling
+        ("is_word", np.int32),
+    ]
+)
+UNSEEN = 0  # after the words comes one row of zeros, for all the buckets that never occur
+
+
+class Lexicon(NamedTuple):
+    entries: NDArray[Any]  # (V,) of ENTRY
+    rows: Ints
+
+
+def build_lexicon(
+    corpus: Corpus, dictionary: Dictionary, settings: Settings, hashing: Hashing
+) -> Lexicon:
+    ids, n_words = dictionary.table.ids_of(corpus.types), dictionary.n_words
+    entries = np.zeros(corpus.types.size, ENTRY)
+    if settings.supervised:
+        is_word = np.where(ids < 0, ~corpus.is_label(settings.label), ids < n_words)
+        entries["target"] = np.maximum(ids - n_words, -1)
+    else:
+        is_word = (ids >= 0) & (ids < n_words)
+        entries["target"] = np.where(is_word, ids, -1)
+        rarity = settings.t * corpus.counts.sum() / np.maximum(corpus.counts, 1)
+        entries["keep"] = np.minimum(np.sqrt(rarity) + rarity, 1) * is_word * (2**32 - 1)
+    own_rows = np.where(is_word & (corpus.counts > 0), ids, -2)
+    starts, rows, _ = rows_of_words(hashing, corpus.types, own_rows)
+    entries["start"], entries["size"] = starts[:-1], np.diff(starts)
+    entries["hash"], entries["slot"], entries["is_word"] = corpus.types.hashes, -1, is_word
+    return Lexicon(entries, rows)
+
+
+def claim_rows(lexicon: Lexicon, corpus: Corpus, hashing: Hashing, inherited: Ints) -> Ints:
+    """Give rows to the `inherited` buckets and those that occur, and renumber the lexicon's rows.
+
+    Returns each bucket's row. A word's new n-grams get neighbouring rows.
+    """
+    bucket_rows = np.full(hashing.bucket, hashing.n_words + UNSEEN, np.int32)
+    first = hashing.n_words + UNSEEN + 1
+    bucket_rows[inherited] = np.arange(first, first + len(inherited))
+    if hashing.bucket:
+        longest = int(corpus.lines.lengths.max()) if hashing.word_ngrams > 1 else 0
+        hashes = np.empty(longest, np.int64)
+        ngrams, no_origins = np.empty(hashing.word_ngrams, np.int32), np.empty((0, 5), np.int64)
+        used = _claim(lexicon.rows, bucket_rows, hashing.n_words, first + len(inherited))
+        if longest:
+            buffers = hashes, ngrams, no_origins
+            lines = corpus.tokens, corpus.line_starts
+            _claim_word_ngrams(lexicon.entries, *lines, hashing, bucket_rows, used, *buffers)
+    return bucket_rows
+
+
+@kernel
+def _claim(rows: Ints, bucket_rows: Ints, n_words: int, used: int) -> int:
+    for n in range(len(rows)):
+        bucket = rows[n] - n_words
+        if bucket >= 0:
+            if bucket_rows[bucket] == n_words + UNSEEN:
+                bucket_rows[bucket], used = used, used + 1
+            rows[n] = bucket_rows[bucket]
+    return used
+
+
+@kernel
+def _claim_word_ngrams(
+    entries: NDArray[Any],
+    tokens: Ints,
+    line_starts: Ints,
+    hashing: Hashing,
+    bucket_rows: Ints,
+    used: int,
+    hashes: Ints,
+    ngrams: Ints,
+    no_origins: Ints,
+) -> None:
+    for line in range(len(line_starts) - 1):
+        n_words = 0
+        for at in range(line_starts[line], line_starts[line + 1]):
+            hashes[n_words] = entries[tokens[at]].hash
+            n_words += entries[tokens[at]].is_word
+        for first in range(n_words):
+            for n in range(add_word_ngrams(hashing, hashes, first, n_words, ngrams, no_origins, 0)):
+                if bucket_rows[ngrams[n] - hashing.n_words] == hashing.n_words + UNSEEN:
+                    bucket_rows[ngrams[n] - hashing.n_words], used = used, used + 1

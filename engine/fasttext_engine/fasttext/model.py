@@ -1,0 +1,157 @@
+"""A model's parts. D = dim; a matrix in memory may be padded with zeros past it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.huffman import Tree
+from fasttext_engine.fasttext.quantized import QuantizedMatrix
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.text.dictionary import Dictionary
+from fasttext_engine.text.features import Hashing
+from fasttext_engine.text.labels import display_label, label_tokens
+
+Matrix = Floats | QuantizedMatrix
+CHUNK_FLOATS = 1 << 21
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Words have the first input rows. Bucket b has row `bucket_rows[b]`, or else n_words + b.
+
+    A model that was trained here keeps rows only for the buckets that occurred, so its rows are
+    not those of its file: show people `file_rows`.
+    """
+
+    settings: Settings
+    dictionary: Dictionary
+    input: Matrix
+    output: Matrix  # a row for each label, or for each word if unsupervised
+    bucket_rows: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    pruned: bool = False  # quantising has removed buckets; their row is -1
+    scores: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # for attention
+
+    @property
+    def is_quantized(self) -> bool:
+        return isinstance(self.input, QuantizedMatrix)
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether fastText itself would predict correctly with this model."""
+        return self.settings.pooling == "mean" and not self.settings.normalize
+
+    @property
+    def suffix(self) -> str:
+        return ".ftx" if not self.is_stock else ".ftz" if self.is_quantized else ".bin"
+
+    @property
+    def is_compact(self) -> bool:
+        return len(self.bucket_rows) > 0 and not self.pruned
+
+    @property
+    def n_file_rows(self) -> int:
+        compact = self.is_compact
+        return self.dictionary.n_words + self.settings.bucket if compact else self.input.shape[0]
+
+    @property
+    def hashing(self) -> Hashing:
+        return hashing_for(self.settings, self.dictionary, self.bucket_rows)
+
+    @property
+    def target_counts(self) -> Ints:
+        dictionary = self.dictionary
+        return dictionary.label_counts if self.settings.supervised else dictionary.word_counts
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The tree that the counts imply, whether or not the head uses it."""
+        return Tree.build(self.target_counts)
+
+    @cached_property
+    def label_names(self) -> list[str]:
+        """The labels as people read them, without their prefix."""
+        return [display_label(label, self.settings.label) for label in self.dictionary.labels]
+
+    def require_classifier(self) -> None:
+        if not self.settings.supervised:
+            raise InputError(f"This model holds {self.settings.model} word vectors, not labels.")
+
+    def find_label(self, label: str) -> int:
+        """Return the id of a label typed with or without its prefix."""
+        for token in (
+            label,
+            self.settings.label + label,
+            *label_tokens(label, self.settings.label),
+        ):
+            if (found := self.dictionary.label_id(token)) >= 0:
+                return found
+        import difflib
+
+        nearest = difflib.get_close_matches(label, self.label_names, n=1, cutoff=0.4)
+        hint = f" Did you mean {nearest[0]}?" if nearest else ""
+        raise InputError(f"The model has no label {label}.{hint}")
+
+    def vectors(self, rows: Ints) -> Floats:
+        """(len(rows), D) input rows."""
+        return take_rows(self.input, rows)[:, : self.settings.dim]
+
+    def output_vectors(self) -> Floats:
+        output = self.output
+        if isinstance(output, QuantizedMatrix):
+            output = output.decode(np.arange(output.shape[0]))
+        return output[:, : self.settings.dim]
+
+    def file_rows(self, rows: Ints, buckets: Ints) -> Ints:
+        """Return rows as fastText numbers them. A word's bucket is -1."""
+        moved = (buckets >= 0) & self.is_compact
+        return np.where(moved, self.dictionary.n_words + buckets, rows)
+
+    def rows_from_file(self, file_rows: Ints) -> Ints:
+        if not self.is_compact:
+            return file_rows
+        buckets = file_rows - self.dictionary.n_words
+        return np.where(buckets < 0, file_rows, self.bucket_rows[np.maximum(buckets, 0)])
+
+    def file_chunks(self) -> Iterator[Floats]:
+        """Yield the input matrix as a file holds it, a few megabytes at a time."""
+        step = max(CHUNK_FLOATS // self.settings.dim, 1)
+        for start in range(0, self.n_file_rows, step):
+            rows = np.arange(start, min(start + step, self.n_file_rows))
+            yield self.vectors(self.rows_from_file(rows))
+
+    def file_size(self) -> int:
+        """Return roughly the bytes that saving would write."""
+        sizes = [len(self.dictionary.table.text), 10 * self.dictionary.table.size]
+        for matrix, rows in ((self.input, self.n_file_rows), (self.output, self.output.shape[0])):
+            if isinstance(matrix, QuantizedMatrix):
+                sizes += [part.nbytes for part in matrix if isinstance(part, np.ndarray)]
+            else:
+                sizes.append(4 * rows * self.settings.dim)
+        return sum(sizes) + 8 * int((self.bucket_rows >= 0).sum()) * self.pruned
+
+    def snapshot(self) -> "Model":
+        """Return a copy that further training leaves alone."""
+        matrices = [_copy(matrix) for matrix in (self.input, self.output)]
+        return replace(self, input=matrices[0], output=matrices[1], scores=self.scores.copy())
+
+
+def hashing_for(settings: Settings, dictionary: Dictionary, bucket_rows: Ints) -> Hashing:
+    word_ngrams = max(settings.word_ngrams, 1) if settings.supervised else 1
+    sizes = settings.minn, settings.maxn, word_ngrams, settings.bucket, dictionary.n_words
+    return Hashing(*sizes, bucket_rows)
+
+
+def take_rows(matrix: Matrix, rows: Ints) -> Floats:
+    return matrix.decode(rows) if isinstance(matrix, QuantizedMatrix) else matrix[rows]
+
+
+def _copy(matrix: Matrix) -> Matrix:
+    if isinstance(matrix, QuantizedMatrix):
+        return matrix
+    copy = aligned_zeros(matrix.shape, matrix.dtype)
+    copy[:] = matrix
+    return copy

@@ -1,0 +1,257 @@
+"""Predicting with a model, from any number of threads. N = lines, K = labels wanted for each."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import (
+    CACHE_LINE,
+    LANES,
+    Floats,
+    Ints,
+    aligned_zeros,
+    pad_rows,
+    padded,
+    read_only,
+)
+from fasttext_engine.compute.jit import specialised
+from fasttext_engine.compute.threads import map_in_order
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.embedding import Scratch, embed_lines
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.pooling import Attention
+from fasttext_engine.fasttext.quantized import QuantizedMatrix
+from fasttext_engine.fasttext.ranking import Ranker, rank_labels
+from fasttext_engine.fasttext.settings import LOSSES
+from fasttext_engine.text.features import Vocabulary
+from fasttext_engine.text.normalizing import normalize
+from fasttext_engine.text.tokens import EOS, encode
+
+Result = TypeVar("Result")
+DECODE_AT_ONCE = 1 << 23  # floats; a quantized input this small is decoded when first used
+LINES_AT_ONCE = 128  # so that their hidden vectors stay in the cache
+PIECE_BYTES = 1 << 17  # the text that one thread takes at a time
+
+
+@dataclass(frozen=True, slots=True)
+class Predictions:
+    ids: Ints  # (N, K) label ids, best first, and -1 where a line has fewer than K
+    probabilities: Floats  # (N, K) and 0 there
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """How one line became its hidden vector. T = tokens that are not labels, F = features."""
+
+    text: bytes  # as the model saw it, after any normalising
+    tokens: Ints  # (T, 3) start, stop and row, which is -1 if unknown; the last is </s>
+    rows: Ints  # (F,) token by token
+    origins: Ints  # (F, 5) kind, token, start, stop, bucket; see text.features
+    shares: Floats  # (F,) the hidden vector is Σ share·row
+    hidden: Floats  # (dim,)
+    unit_ends: Ints  # (U,) where the features of each token that has any stop
+    unit_weights: Floats | None  # (U,) under self-attention
+    links: Floats | None  # (U, 128) the attention of each unit to those in its block
+
+
+class _Desk:
+    """One thread's buffers, with its kernels ready to call."""
+
+    def __init__(self, predictor: "Predictor", room: int, trace: bool) -> None:
+        model, width = predictor.model, padded(predictor.model.settings.dim)
+        features = room * (8 if model.settings.maxn else 1) + model.settings.word_ngrams
+        self.room, self.scratch = room, Scratch.with_room(features, room, trace)
+        self.attention = None
+        if model.settings.pooling != "mean":
+            scores = read_only(model.scores)
+            self.attention = Attention.with_room(
+                model.settings.pooling, scores, features, room, width
+            )
+        self.parts = (*predictor.parts, self.attention, self.scratch)
+        self.hidden = aligned_zeros((LINES_AT_ONCE, width))
+        self.n_features = aligned_zeros(LINES_AT_ONCE, np.int32)
+        self.one_line = self.hidden[:1], self.n_features[:1]
+        self.embed = specialised(embed_lines, b"", 0, *self.parts, *self.one_line)
+        self.ranker = predictor.new_ranker()
+        blank = np.zeros((1, 1), np.int32), np.zeros((1, 1), np.float32)
+        self.rank = specialised(rank_labels, self.ranker, *self.one_line, 0.0, *blank)
+        self.best = blank
+
+
+class Predictor:
+    """It reads the model's own matrices where it can, so it follows a model that is learning."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, settings, dictionary = model, model.settings, model.dictionary
+        matrix, quantized = model.input, None
+        if isinstance(matrix, QuantizedMatrix):
+            if np.prod(matrix.shape) <= DECODE_AT_ONCE or settings.pooling != "mean":
+                matrix = matrix.decode(np.arange(matrix.shape[0]))
+            else:
+                matrix, quantized = np.zeros((0, LANES), np.float32), matrix
+        vocabulary = Vocabulary(dictionary.table, encode(settings.label), dictionary.word_id(EOS))
+        self.parts = vocabulary, model.hashing, read_only(matrix), quantized
+        self.output = _padded_output(model)
+        self._idle: list[_Desk] = []
+
+    def new_ranker(self) -> Ranker:
+        loss = self.model.settings.loss
+        has_tree = loss == "hs" and self.model.settings.supervised
+        children = self.model.tree.children if has_tree else np.zeros((0, 2), np.int32)
+        return Ranker.with_room(LOSSES.index(loss), self.output, children)
+
+    def wanted(self, k: int) -> int:
+        """Check `k`, of which -1 means every label."""
+        if not len(self.output):
+            self.model.require_classifier()
+        if operator.index(k) < 1 and k != -1:
+            raise InputError(f"k must be at least 1, or -1 for every label, not {k}.")
+        return len(self.output) if k == -1 else min(k, len(self.output))
+
+    def predict_one(self, text: str, k: int, threshold: float) -> tuple[list[int], Floats]:
+        """Return label ids and float64 probabilities, with as little overhead as possible."""
+        line = self._prepare(encode(text.replace("\n", " ") + "\n"))
+        desk = self._take_desk()
+        while not desk.embed(line, 0, *desk.parts, *desk.one_line):
+            desk = _Desk(self, 4 * desk.room, False)
+        ids, probabilities = desk.best
+        if ids.size != k or not len(self.output):
+            shape = 1, self.wanted(k)
+            ids, probabilities = desk.best = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        size = desk.rank(desk.ranker, *desk.one_line, float(threshold), ids, probabilities)
+        result = ids.tolist()[0][:size], probabilities[0, :size].astype(np.float64)
+        self._idle.append(desk)
+        return result
+
+    def predict(
+        self, blocks: Iterable[bytes], k: int = 1, threshold: float = 0.0, threads: int = 0
+    ) -> Predictions:
+        """Predict every line of some blocks of whole lines, on every core by default."""
+        k = self.wanted(k)
+        parts = self._map(lambda piece: self.predict_block(piece, k, threshold), blocks, threads)
+        parts = parts or [self.predict_block(b"", k, threshold)]
+        ids, probabilities = [part.ids for part in parts], [part.probabilities for part in parts]
+        return Predictions(np.concatenate(ids), np.concatenate(probabilities))
+
+    def predict_block(self, block: bytes, k: int, threshold: float) -> Predictions:
+        """Predict on this thread alone."""
+        shape = block.count(b"\n"), self.wanted(k)
+        ids, probabilities = np.empty(shape, np.int32), np.empty(shape, np.float32)
+
+        def rank(desk: _Desk, first: int, count: int) -> None:
+            lines, found = slice(first, first + count), (desk.hidden[:count], desk.n_features)
+            desk.rank(desk.ranker, *found, float(threshold), ids[lines], probabilities[lines])
+
+        self._embed_block(block, rank)
+        return Predictions(ids, probabilities)
+
+    def embed(self, blocks: Iterable[bytes], threads: int = 0) -> Floats:
+        """(N, padded dim) hidden vectors; zeros for a line with no features."""
+
+        def embed_piece(piece: bytes) -> Floats:
+            hidden = np.empty((piece.count(b"\n"), padded(self.model.settings.dim)), np.float32)
+
+            def keep(desk: _Desk, first: int, count: int) -> None:
+                hidden[first : first + count] = desk.hidden[:count]
+
+            self._embed_block(piece, keep)
+            return hidden
+
+        return np.concatenate(self._map(embed_piece, blocks, threads) or [embed_piece(b"")])
+
+    def rank(self, hidden: Floats, k: int = 1, threshold: float = 0.0) -> Predictions:
+        """Predict from hidden vectors, padded or not."""
+        if hidden.ndim != 2 or padded(hidden.shape[1]) != padded(self.model.settings.dim):
+            raise InputError(f"Expected vectors of width {self.model.settings.dim}.")
+        shape, some = (len(hidden), self.wanted(k)), np.ones(len(hidden), np.int32)
+        result = Predictions(np.empty(shape, np.int32), np.empty(shape, np.float32))
+        arrays = pad_rows(hidden.astype(np.float32, copy=False)), some
+        rank_labels(self.new_ranker(), *arrays, float(threshold), result.ids, result.probabilities)
+        return result
+
+    def trace(self, text: str) -> Trace:
+        line = self._prepare(encode(text.replace("\n", " ") + "\n"))
+        desk = _Desk(self, len(line) // 2 + 2, True)
+        while not desk.embed(line, 0, *desk.parts, *desk.one_line):
+            desk = _Desk(self, 2 * desk.room, True)
+        (found, shares, (_, n_tokens, count, n_units)), attention = desk.scratch, desk.attention
+        over_units = attention is not None and attention.over_units
+        return Trace(
+            line,
+            found.tokens[:n_tokens],
+            found.rows[:count],
+            found.origins[:count],
+            shares[:count],
+            desk.hidden[0, : self.model.settings.dim],
+            found.unit_ends[:n_units],
+            attention.weights[:n_units] if attention and over_units else None,
+            attention.links[:n_units, :-LANES] if attention and over_units else None,
+        )
+
+    def _prepare(self, block: bytes) -> bytes:
+        settings = self.model.settings
+        return normalize(block, settings.label) if settings.normalize else block
+
+    def _take_desk(self) -> _Desk:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return _Desk(self, 1024, False)
+
+    def _embed_block(self, block: bytes, use: Callable[[_Desk, int, int], None]) -> None:
+        if block and not block.endswith(b"\n"):
+            raise InputError("A block of lines must end in a newline.")
+        block, desk, position, line = self._prepare(block), self._take_desk(), 0, 0
+        while position < len(block):
+            position = desk.embed(block, position, *desk.parts, desk.hidden, desk.n_features)
+            if count := int(desk.scratch.sizes[0]):
+                use(desk, line, count)
+                line += count
+            else:
+                desk = _Desk(self, 4 * desk.room, False)
+        self._idle.append(desk)
+
+    def _map(
+        self, work: Callable[[bytes], Result], blocks: Iterable[bytes], threads: int
+    ) -> list[Result]:
+        return map_in_order(work, (piece for block in blocks for piece in _pieces(block)), threads)
+
+
+def _padded_output(model: Model) -> Floats:
+    output = model.output
+    if not model.settings.supervised:
+        return read_only(np.zeros((0, LANES), np.float32))
+    if (
+        isinstance(output, QuantizedMatrix)
+        or output.shape[1] % LANES
+        or output.ctypes.data % CACHE_LINE
+    ):
+        output = pad_rows(model.output_vectors())
+    return read_only(output)
+
+
+def _pieces(block: bytes) -> Iterable[bytes]:
+    start = 0
+    while start < len(block):
+        stop = block.find(b"\n", start + PIECE_BYTES) + 1 or len(block)
+        yield block[start:stop]
+        start = stop
+
+
+def text_blocks(texts: Sequence[str]) -> Iterable[bytes]:
+    """Yield blocks with one line for each text; a newline inside a text is a space."""
+    start, step = 0, 16
+    while start < len(texts):
+        some = texts[start : start + step]
+        try:
+            block = encode("\n".join(some) + "\n")
+        except TypeError:
+            wrong = next(text for text in some if not isinstance(text, str))
+            raise InputError(f"Expected texts, but one is {wrong!r:.40}.") from None
+        if block.count(b"\n") != len(some):
+            block = encode("\n".join(text.replace("\n", " ") for text in some) + "\n")
+        yield block
+        start, step = start + step, min(max(step * PIECE_BYTES * 3 // 4 // len(block), 1), 8 * step)

@@ -1,0 +1,123 @@
+"""From hidden vectors to the likeliest labels: the second half of a prediction.
+
+L = labels, N = lines, K = labels wanted for each, D = padded width.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64
+
+from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
+from fasttext_engine.compute.best import offer, sort_best_first
+from fasttext_engine.compute.jit import inlined, kernel
+from fasttext_engine.compute.random import State
+from fasttext_engine.compute.rows import dot, dots, softmax
+from fasttext_engine.fasttext.heads import HS, SOFTMAX, Choice, Head, choose_rows, find_errors
+
+
+class Ranker(NamedTuple):
+    kind: int
+    output: Floats  # (L, D)
+    children: Ints  # the tree's, for hs
+    label_ids: Ints  # (L,) 0, 1, 2, ...
+    values: Floats  # (L + 32,) logits, or under hs the probabilities of nodes still to visit
+    nodes: Ints  # (L + 1,) those nodes
+
+    @classmethod
+    def with_room(cls, kind: int, output: Floats, children: Ints) -> "Ranker":
+        ids, room = np.arange(len(output), dtype=np.int32), len(output) + 2 * LANES
+        return cls(kind, output, children, ids, aligned_zeros(room), aligned_zeros(room, np.int32))
+
+
+@inlined
+def stepped_sigmoid(logit: float) -> float:
+    """fastText's table of 512 steps, which is what its users have set their thresholds by."""
+    if not -8 <= logit <= 8:
+        return 1.0 if logit > 8 else 0.0
+    return 1 / (1 + np.exp(8 - np.floor(np.float32(logit) * 32 + 256) / 32))
+
+
+@inlined
+def _rank_flat(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: Floats) -> int:
+    values, n_labels, size = ranker.values, len(ranker.output), 0
+    dots(ranker.output, ranker.label_ids, n_labels, hidden, values)
+    if ranker.kind == SOFTMAX:
+        softmax(values, n_labels)
+    bar = np.float32(-np.inf)
+    for label in range(n_labels):
+        if values[label] >= bar:  # ova and ns rank by logit, since the steps would tie
+            size = offer(ids, scores, size, label, values[label])
+            bar = scores[0] if size == len(ids) else bar
+    sort_best_first(ids, scores, size)
+    for rank in range(size):
+        if ranker.kind != SOFTMAX:
+            scores[rank] = stepped_sigmoid(scores[rank])
+        if scores[rank] < least:
+            return rank
+    return size
+
+
+@inlined
+def _rank_tree(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: Floats) -> int:
+    """Search depth first, the likelier branch first, and skip any that can no longer place."""
+    nodes, chances, n_labels = ranker.nodes, ranker.values, len(ranker.output)
+    nodes[0], chances[0], waiting, size = 2 * n_labels - 2, 1, 1, 0
+    while waiting:
+        waiting -= 1
+        node, chance = nodes[waiting], chances[waiting]
+        if not chance >= least or (size == len(ids) and chance < scores[0]):
+            continue
+        if node < n_labels:
+            size = offer(ids, scores, size, int64(node), chance)
+            continue
+        logit = dot(ranker.output[node - n_labels], hidden)
+        odds, bit = np.exp(-abs(logit)), int(logit > 0)
+        nodes[waiting] = ranker.children[node - n_labels, 1 - bit]
+        nodes[waiting + 1] = ranker.children[node - n_labels, bit]
+        chances[waiting], chances[waiting + 1] = chance * odds / (1 + odds), chance / (1 + odds)
+        waiting += 2
+    sort_best_first(ids, scores, size)
+    return size
+
+
+@kernel
+def rank_labels(
+    ranker: Ranker,
+    hidden: Floats,  # (N, D)
+    n_features: Ints,  # (N,) a line with none gets no label
+    threshold: float,
+    ids: Ints,  # (N, K) best first, then -1
+    probabilities: Floats,  # (N, K) then 0
+) -> int:
+    """Returns how many labels the last line got."""
+    size = 0
+    for line in range(len(hidden)):
+        if n_features[line] == 0:
+            size = 0
+        elif ranker.kind == HS:
+            size = _rank_tree(ranker, hidden[line], threshold, ids[line], probabilities[line])
+        else:
+            size = _rank_flat(ranker, hidden[line], threshold, ids[line], probabilities[line])
+        for rank in range(size, ids.shape[1]):
+            ids[line, rank], probabilities[line, rank] = -1, 0
+    return size
+
+
+@kernel
+def sum_losses(
+    head: Head,
+    output: Floats,
+    hidden: Floats,
+    gold_starts: Ints,
+    gold: Ints,
+    choice: Choice,
+    random: State,
+) -> float:
+    """Add up the loss that training would see. Every line needs a gold label."""
+    summed = 0.0
+    for line in range(len(hidden)):
+        targets = gold[gold_starts[line] : gold_starts[line + 1]]
+        count = choose_rows(head, output, targets, len(targets), choice, random)
+        summed += find_errors(head.kind, output, hidden[line], choice, count)
+    return summed

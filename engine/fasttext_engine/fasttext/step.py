@@ -1,0 +1,182 @@
+"""One step of learning, the same for every mode: pool, ask the head, and update both matrices.
+
+Gradients here point the way that lowers the loss. F = room for features, D = padded width.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64
+
+from fasttext_engine.compute.arrays import LANES, Floats, Ints
+from fasttext_engine.compute.jit import inlined
+from fasttext_engine.compute.random import State
+from fasttext_engine.compute.rows import combine, dot, exchange, fill, scatter
+from fasttext_engine.compute.simd import load, store
+from fasttext_engine.fasttext.heads import Choice, Head, choose_rows, find_errors
+from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
+
+
+class Weights(NamedTuple):
+    """What threads share, without locks. Each has spare rows of its own after the model's."""
+
+    input: Floats  # (rows, D)
+    output: Floats  # (rows, D)
+    input_squares: Floats  # AdaGrad's sum of squared gradients for each row; empty for SGD
+    score_squares: Floats
+    output_boost: float  # multiplies the learning rate
+    score_boost: float
+    negligible: float  # an output row with a smaller error is left alone
+
+
+class OwnOutput(NamedTuple):
+    """A thread's copy of the busiest output rows, since sharing them would cost up to 4x."""
+
+    start: int  # the rows copied are start..start + len(merged)
+    shift: int  # from a row to its copy
+    merged: Floats  # the rows as they were at the last merge
+    squares: Floats  # AdaGrad's sums, of this thread's gradients only
+    threads: int
+
+
+class Step(NamedTuple):
+    """An example, and buffers."""
+
+    rows: Ints  # (F,)
+    sizes: Floats  # (F,) how many real rows each stands for; see word_cache
+    unit_ends: Ints
+    targets: Ints
+    shares: Floats  # (F,)
+    gains: Floats  # room for features and for output rows
+    hidden: Floats  # (D,)
+    d_hidden: Floats  # (D,)
+    choice: Choice
+    random: State
+
+
+@inlined
+def set_gains(
+    gains: Floats,
+    rate: float,
+    slopes: Floats,
+    energy: float,
+    squares: Floats,
+    rows: Ints,
+    start: int,
+    stop: int,
+) -> None:
+    """Size the steps of rows whose gradients are slopes[n] times a vector of length √energy."""
+    if len(squares) == 0:
+        for n in range(start, stop):
+            gains[n] = rate * slopes[n]
+        return
+    for n in range(start, stop):
+        squares[rows[n]] = summed = squares[rows[n]] + slopes[n] * slopes[n] * energy
+        gains[n] = np.float32(rate * slopes[n]) / np.sqrt(np.float32(summed))
+
+
+@inlined
+def learn_output(
+    weights: Weights, own: OwnOutput, head: Head, step: Step, n_gold: int, rate: float
+) -> float:
+    """Update the output rows, set `d_hidden` and return the loss."""
+    choice, hidden, output = step.choice, step.hidden, weights.output
+    rows, errors = choice.rows, choice.errors
+    count = choose_rows(head, output, step.targets, n_gold, choice, step.random)
+    for n in range(count):
+        rows[n] += own.shift if own.start <= rows[n] < own.start + len(own.merged) else 0
+    loss = find_errors(head.kind, output, hidden, choice, count)
+    kept = 0
+    for n in range(count):
+        rows[kept], errors[kept] = rows[n], errors[n]
+        kept += not abs(errors[n]) < weights.negligible
+    energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
+    set_gains(step.gains, rate * weights.output_boost, errors, energy, own.squares, rows, 0, kept)
+    exchange(output, rows, kept, errors, step.d_hidden, step.gains, hidden)
+    return loss
+
+
+@inlined
+def descend(
+    weights: Weights,
+    step: Step,
+    slopes: Floats,
+    start: int,
+    stop: int,
+    gradient: Floats,
+    scale: float,
+    rate: float,
+) -> None:
+    """Update input rows whose gradients are scale * slopes[n] * gradient."""
+    squares = weights.input_squares
+    energy = dot(gradient, gradient) * scale * scale if len(squares) else 0.0
+    set_gains(step.gains, rate * scale, slopes, energy, squares, step.rows, start, stop)
+    scatter(weights.input, step.rows, step.gains, start, stop, gradient)
+
+
+@inlined
+def learn(
+    weights: Weights,
+    own: OwnOutput,
+    head: Head,
+    step: Step,
+    attention: Attention | None,
+    count: int,
+    n_units: int,
+    n_gold: int,
+    share: float,
+    scale: float,
+    rate: float,
+) -> float:
+    """Learn from the example in `step`, and return its loss.
+
+    Under the mean, each real row has this `share` of the hidden vector, and moves by `scale`
+    times its gradient.
+    """
+    if attention is None:
+        fill(step.shares, count, share)
+    else:
+        attend(attention, weights.input, step.rows, step.unit_ends, n_units, step.shares)
+    combine(weights.input, step.rows, step.shares, 0, count, step.hidden)
+    loss = learn_output(weights, own, head, step, n_gold, rate)
+    if attention is None:
+        descend(weights, step, step.sizes, 0, count, step.d_hidden, scale, rate)
+    else:
+        _learn_attention(weights, step, attention, count, n_units, rate)
+    return loss
+
+
+@inlined
+def _learn_attention(
+    weights: Weights, step: Step, attention: Attention, count: int, n_units: int, rate: float
+) -> None:
+    rows, ends, d_hidden = step.rows, step.unit_ends, step.d_hidden
+    attend_backward(
+        attention, weights.input, rows, ends, n_units, step.shares, step.hidden, d_hidden
+    )
+    score_rate, squares = rate * weights.score_boost, weights.score_squares
+    set_gains(step.gains, score_rate, attention.d_scores, 1.0, squares, rows, 0, count)
+    for n in range(count):
+        attention.scores[rows[n]] += step.gains[n]
+    if not attention.over_units:
+        descend(weights, step, step.shares, 0, count, d_hidden, 1.0, rate)
+        return
+    start = 0
+    for unit in range(n_units):
+        stop = int64(ends[unit])
+        unit_gradient(attention, unit, n_units, d_hidden)
+        descend(weights, step, step.sizes, start, stop, attention.d_unit, 1 / (stop - start), rate)
+        start = stop
+
+
+@inlined
+def merge_output(output: Floats, own: OwnOutput) -> None:
+    """Add what this thread has learned to the shared rows, and take in what the others have."""
+    for n in range(len(own.merged)):
+        shared, copy = own.start + n, own.start + n + own.shift
+        for column in range(0, output.shape[1], LANES):
+            learned = load(output, (copy, column)) - load(own.merged, (n, column))
+            latest = load(output, (shared, column)) + learned
+            store(output, (shared, column), latest)
+            store(output, (copy, column), latest)
+            store(own.merged, (n, column), latest)

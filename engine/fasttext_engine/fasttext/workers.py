@@ -1,0 +1,107 @@
+"""Dividing a run among threads: how many, and what each one keeps for itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
+from fasttext_engine.compute.random import new_state
+from fasttext_engine.compute.threads import usable_cores
+from fasttext_engine.fasttext.examples import Worker
+from fasttext_engine.fasttext.heads import HS, NS, Choice, Head
+from fasttext_engine.fasttext.lexicon import Lexicon
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.step import OwnOutput, Step
+from fasttext_engine.fasttext.word_cache import WordCache
+
+# Threads learn from weights that lack each other's latest steps, which a small file cannot absorb.
+LINES_A_THREAD = 250
+TOKENS_A_THREAD = 20_000
+UNMERGED_STEPS = 256  # over all threads
+UNSETTLED_USES = 64  # of one word, over all threads
+UNSETTLED_TOKENS = 16_000
+MOST_CACHED_WORDS = 4096
+OWN_SPARSE_ROWS = 32
+
+
+def thread_count(settings: Settings, lines: int, tokens: int) -> int:
+    most = min(lines // LINES_A_THREAD, tokens // TOKENS_A_THREAD, usable_cores())
+    return max(min(most, settings.thread or most), 1)
+
+
+@dataclass(frozen=True)
+class Division:
+    """The sizes of what each thread owns."""
+
+    threads: int
+    cached_types: Ints
+    slots: int
+    own_rows: range  # of the output
+    most_words: int  # in a line
+    most_features: int
+
+
+def divide(
+    settings: Settings, head: Head, lexicon: Lexicon, visits: Floats, longest: int, threads: int
+) -> Division:
+    """`visits` is how often each type is an input in an epoch; `longest` is in tokens."""
+    entries = lexicon.entries
+    cached = np.zeros(0, np.int32)
+    if settings.pooling == "mean" and settings.optimizer == "sgd" and not settings.dropout:
+        visits = visits * (entries["size"] > (0 if threads > 1 else 1))
+        frequent = np.flatnonzero(visits * UNSETTLED_TOKENS > 2 * max(visits.sum(), 1))
+        cached = frequent[np.argsort(-visits[frequent])[:MOST_CACHED_WORDS]].astype(np.int32)
+    entries["slot"][cached] = np.arange(len(cached))
+    window = 0 if settings.supervised else 2 * settings.ws + 1
+    n = head.n_targets if threads > 1 else 0
+    busy = n if n <= 4 * OWN_SPARSE_ROWS else OWN_SPARSE_ROWS
+    if head.kind == HS:
+        own_rows = range(n - busy, n)  # the top of the tree
+    else:
+        own_rows = range(busy if head.kind == NS else n)
+    return Division(threads, cached, len(cached) + window, own_rows, longest, window)
+
+
+def make_worker(
+    division: Division,
+    thread: int,
+    order: Ints,
+    head: Head,
+    settings: Settings,
+    n_rows: int,
+    output: Floats,
+    squares: Floats,
+) -> Worker:
+    def floats(*shape: int) -> Floats:
+        return aligned_zeros(shape, output.dtype)
+
+    width, features = output.shape[1], division.most_features + 2 * LANES
+    words, slots, own_rows = division.most_words + 1, division.slots, division.own_rows
+    choice = Choice.for_head(head, output.dtype)
+    choice.next_negative[0] = len(head.negatives) * thread // division.threads
+    step = Step(
+        rows=aligned_zeros(features, np.int32),
+        sizes=floats(features),
+        unit_ends=aligned_zeros(words, np.int32),
+        targets=aligned_zeros(words, np.int32),
+        shares=floats(features),
+        gains=floats(max(features, len(choice.rows))),
+        hidden=floats(width),
+        d_hidden=floats(width),
+        choice=choice,
+        random=new_state(settings.seed, thread),
+    )
+    shift = head.n_targets + thread * len(own_rows) - own_rows.start
+    own = OwnOutput(own_rows.start, shift, floats(len(own_rows), width), squares, division.threads)
+    cache = WordCache(
+        first_row=n_rows + thread * slots,
+        settled=floats(slots + 1, width),
+        types=division.cached_types,
+        uses=aligned_zeros(slots, np.int32),
+        due=aligned_zeros(slots, np.int64),
+        most_uses=max(UNSETTLED_USES // division.threads, 2),
+        most_age=UNSETTLED_TOKENS,
+    )
+    buffers = aligned_zeros(words, np.int32), aligned_zeros(words, np.int64)
+    merge_every = max(UNMERGED_STEPS // division.threads, 4)
+    return Worker(order, step, own, cache, *buffers, np.zeros((0, 5), np.int64), merge_every)

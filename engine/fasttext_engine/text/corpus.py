@@ -1,0 +1,146 @@
+"""A data file as integers. It does not depend on any model or setting, so it is read once.
+
+A type is a distinct token. V = types, T = tokens, N = lines.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numba import uint64
+from numpy.typing import NDArray
+
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.compute.random import scramble
+from fasttext_engine.text.table import TokenTable, spans, starts_of
+from fasttext_engine.text.tokens import NEWLINE, decode, encode
+
+EOS_ID = 0
+BLOCK_TOKENS = 1 << 17
+
+
+@dataclass(frozen=True, slots=True)
+class Ragged:
+    """A list of integers for each line."""
+
+    starts: Ints  # (N + 1,)
+    values: Ints
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, line: int) -> Ints:
+        return self.values[self.starts[line] : self.starts[line + 1]]
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> Ints:
+        """The line of each value."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def select(self, lines: Ints) -> "Ragged":
+        lengths = self.starts[lines + 1] - self.starts[lines]
+        return Ragged(starts_of(lengths), self.values[spans(self.starts[lines], lengths)])
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Every line is kept, blank ones too, so line i is the file's line i + 1."""
+
+    name: str
+    types: TokenTable
+    counts: Ints  # (V,)
+    tokens: Ints  # (T,) type ids, labels among them; each line ends in EOS_ID
+    line_starts: Ints  # (N + 1,)
+    _label_types: dict[str, NDArray[np.bool_]] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.line_starts) - 1
+
+    @property
+    def lines(self) -> Ragged:
+        return Ragged(self.line_starts, self.tokens)
+
+    def is_label(self, prefix: str) -> NDArray[np.bool_]:
+        """(V,) which types are labels."""
+        if prefix not in self._label_types:
+            flags = self.types.starts_with(encode(prefix))
+            flags[EOS_ID] = False
+            self._label_types[prefix] = flags
+        return self._label_types[prefix]
+
+    def sum_in_lines(self, values: Ints | NDArray[np.bool_]) -> Ints:
+        """(N,) each line's sum of `values[type]` over its tokens."""
+        sums = np.empty(len(self), np.int64)
+        _sum_in_lines(self.tokens, self.line_starts, values.astype(np.int32), sums)
+        return sums
+
+    def labelled_lines(self, prefix: str) -> Ints:
+        return np.flatnonzero(self.sum_in_lines(self.is_label(prefix)))
+
+    def pick(self, ids: Ints) -> Ragged:
+        """Return each line's `ids[type]` that are not negative: its labels' ids, for example."""
+        chosen = ids >= 0
+        values = ids[self.tokens[chosen[self.tokens]]].astype(np.int32)
+        return Ragged(starts_of(self.sum_in_lines(chosen)), values)
+
+    def select(self, lines: Ints) -> "Corpus":
+        """Return a copy of some lines, with the same type ids."""
+        part = self.lines.select(lines)
+        counts = np.bincount(part.values, minlength=self.types.size)
+        return Corpus(self.name, self.types, counts, part.values, part.starts, self._label_types)
+
+    def text(self, line: int, prefix: str) -> str:
+        """Return a line's words, without its labels, joined by single spaces."""
+        types = self.lines[line][:-1]
+        words = types[~self.is_label(prefix)[types]]
+        return decode(self.types.join(words, b" ")[:-1].tobytes())
+
+    def labels(self, line: int, prefix: str) -> tuple[str, ...]:
+        types = self.lines[line]
+        return tuple(decode(self.types.token(t)) for t in types[self.is_label(prefix)[types]])
+
+    def text_keys(self, prefix: str) -> NDArray[np.uint64]:
+        """(N,) a 64-bit hash of each line's words, equal for equal texts, in any corpus."""
+        keys = np.empty(len(self), np.uint64)
+        words = ~self.is_label(prefix)
+        type_keys = (self.types.hashes | np.diff(self.types.offsets) << 32) * words
+        _hash_lines(self.tokens, self.line_starts, type_keys, keys)
+        return keys
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield the text again, in blocks of whole lines."""
+        marks = np.arange(0, len(self.tokens), BLOCK_TOKENS)
+        cuts = np.unique([*np.searchsorted(self.line_starts, marks), len(self)])
+        for first, last in zip(cuts[:-1], cuts[1:], strict=True):
+            starts = self.line_starts[first : last + 1]
+            tokens = self.tokens[starts[0] : starts[-1]]
+            words = np.delete(tokens, starts[1:] - starts[0] - 1)
+            text = self.types.join(words, b" ")
+            ends = starts_of(self.types.offsets[words + 1] - self.types.offsets[words] + 1)
+            line_ends = ends[starts[1:] - starts[0] - np.arange(1, len(starts))]
+            yield np.insert(text, line_ends, NEWLINE).tobytes()
+
+
+@kernel
+def _sum_in_lines(tokens: Ints, line_starts: Ints, values: Ints, out: Ints) -> None:
+    for line in range(len(out)):
+        count, at = 0, line_starts[line]
+        while at < line_starts[line + 1]:
+            count, at = count + values[tokens[at]], at + 1
+        out[line] = count
+
+
+@kernel
+def _hash_lines(tokens: Ints, line_starts: Ints, type_keys: Ints, keys: NDArray[np.uint64]) -> None:
+    for line in range(len(keys)):
+        key = uint64(0)
+        for at in range(line_starts[line], line_starts[line + 1]):
+            type_key = type_keys[tokens[at]]
+            if type_key:
+                key = scramble(key ^ uint64(type_key))
+        keys[line] = key

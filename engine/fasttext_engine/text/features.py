@@ -1,0 +1,201 @@
+"""From a line's bytes to rows of the input matrix, with fastText's hashing.
+
+A unit is a word with its character n-grams and the word n-grams that start at it.
+F = room for features, U = room for tokens.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from fasttext_engine.compute.arrays import LANES, Ints, aligned_zeros
+from fasttext_engine.compute.jit import inlined, kernel
+from fasttext_engine.text.table import TokenTable, find
+from fasttext_engine.text.tokens import EOS_HASH, FNV_OFFSET, hash_byte, next_token
+
+WORD, SUBWORD, WORD_NGRAM = 0, 1, 2
+WORD_NGRAM_FACTOR = uint64(116049371)
+PRUNED = -1
+NO_ROOM = -1
+
+
+class Hashing(NamedTuple):
+    """How n-grams become rows."""
+
+    minn: int
+    maxn: int
+    word_ngrams: int
+    bucket: int  # positive if maxn > 0 or word_ngrams > 1
+    n_words: int
+    bucket_rows: Ints  # (bucket,) a row or PRUNED; empty if bucket b is row n_words + b
+
+
+class Vocabulary(NamedTuple):
+    """How tokens become words and labels."""
+
+    table: TokenTable
+    prefix: bytes
+    eos_row: int  # -1 if the dictionary lacks </s>
+
+
+class Features(NamedTuple):
+    """Buffers for one line."""
+
+    rows: Ints  # (F,)
+    unit_ends: Ints  # (U,) where each unit's rows stop; tokens with no rows have no unit
+    hashes: Ints  # (U,) of the tokens that are not labels
+    tokens: Ints  # (U, 3) their start, stop and row, which is -1 for an unknown word
+    origins: Ints  # (F, 5) kind, token, start, stop, bucket; empty unless tracing
+
+    @classmethod
+    def with_room(cls, features: int, tokens: int, trace: bool = False) -> "Features":
+        return cls(
+            aligned_zeros(features + LANES, np.int32),
+            aligned_zeros(tokens, np.int32),
+            aligned_zeros(tokens, np.int64),
+            aligned_zeros((tokens, 3), np.int64),
+            aligned_zeros(((features + LANES) * trace, 5), np.int64),
+        )
+
+
+@inlined
+def bucket_row(hashing: Hashing, bucket: int) -> int:
+    return hashing.bucket_rows[bucket] if len(hashing.bucket_rows) else hashing.n_words + bucket
+
+
+@inlined
+def most_subwords(hashing: Hashing, size: int) -> int:
+    """Return a bound on the character n-grams of a word of `size` bytes."""
+    return (size + 1) * max(min(hashing.maxn, size + 2) - max(hashing.minn, 1) + 1, 0)
+
+
+@inlined
+def note_origin(origins: Ints, at: int, kind: int, start: int, stop: int, bucket: int) -> None:
+    if len(origins):
+        origins[at, 0], origins[at, 2], origins[at, 3], origins[at, 4] = kind, start, stop, bucket
+
+
+@inlined
+def add_subwords(
+    hashing: Hashing, text: bytes, start: int, stop: int, rows: Ints, origins: Ints, count: int
+) -> int:
+    """Append the rows of the character n-grams of "<" + text[start:stop] + ">"."""
+    for first in range(start - 1, stop if hashing.maxn else 0):
+        if first > start - 1 and text[uint64(first)] & 0xC0 == 0x80:
+            continue  # inside a character
+        state, at, length = FNV_OFFSET, first, 0
+        while at <= stop and length < hashing.maxn:
+            state = hash_byte(state, 60 if at < start else 62 if at == stop else text[uint64(at)])
+            at += 1
+            if at < stop and text[uint64(at)] & 0xC0 == 0x80:
+                continue
+            length += 1
+            if length >= hashing.minn and (length > 1 or first >= start):
+                bucket = int64(np.uint32(state) % np.uint32(hashing.bucket))
+                rows[count] = row = bucket_row(hashing, bucket)
+                note_origin(origins, count, SUBWORD, first - start + 1, at - start + 1, bucket)
+                count += row != PRUNED
+    return count
+
+
+@inlined
+def add_word_ngrams(
+    hashing: Hashing, hashes: Ints, first: int, n_tokens: int, rows: Ints, origins: Ints, count: int
+) -> int:
+    """Append the rows of the word n-grams that start at token `first`."""
+    # fastText widens each 32-bit hash as a signed number.
+    state = uint64(int64(np.int32(hashes[first])))
+    for last in range(first + 1, min(first + hashing.word_ngrams, n_tokens)):
+        state = state * WORD_NGRAM_FACTOR + uint64(int64(np.int32(hashes[last])))
+        bucket = int64(state % uint64(hashing.bucket))
+        rows[count] = row = bucket_row(hashing, bucket)
+        note_origin(origins, count, WORD_NGRAM, first, last + 1, bucket)
+        count += row != PRUNED
+    return count
+
+
+@inlined
+def read_words(
+    vocabulary: Vocabulary, n_words: int, text: bytes, position: int, found: Features
+) -> tuple[int, int]:
+    """Look up a line's tokens, labels left out. Return their number and the next line's start."""
+    prefix, count = vocabulary.prefix, 0
+    while count < len(found.hashes):
+        start, position, token_hash = next_token(text, position)
+        if start == position:
+            found.hashes[count] = EOS_HASH
+            found.tokens[count, 0], found.tokens[count, 1] = start, start
+            found.tokens[count, 2] = vocabulary.eos_row
+            return count + 1, position + 1
+        row = find(vocabulary.table, text, start, position, token_hash)[0]
+        matched = 0
+        while row < 0 and matched < len(prefix) and text[start + matched] == prefix[matched]:
+            matched += 1  # a prefix holds no separator, so this stops inside the token
+        if row < n_words and matched < len(prefix):
+            found.hashes[count] = token_hash
+            found.tokens[count, 0], found.tokens[count, 1] = start, position
+            found.tokens[count, 2] = row
+            count += 1
+    return NO_ROOM, position
+
+
+@inlined
+def is_eos(text: bytes, start: int, stop: int) -> bool:
+    if stop - start != 4 or text[start] != 60:
+        return start == stop
+    return text[start + 1] == 47 and text[start + 2] == 115 and text[start + 3] == 62
+
+
+@inlined
+def expand_words(hashing: Hashing, text: bytes, n_tokens: int, found: Features) -> tuple[int, int]:
+    """Fill in the rows of the tokens that `read_words` found; return how many, and the units."""
+    rows, origins = found.rows, found.origins
+    count = n_units = 0
+    for token in range(n_tokens):
+        start, stop, row = found.tokens[token, 0], found.tokens[token, 1], found.tokens[token, 2]
+        if count + most_subwords(hashing, stop - start) + hashing.word_ngrams > len(rows) - LANES:
+            return NO_ROOM, 0
+        before, rows[count] = count, row
+        note_origin(origins, count, WORD, token, token + 1, -1)
+        count += row >= 0
+        if hashing.maxn and not is_eos(text, start, stop):
+            count = add_subwords(hashing, text, start, stop, rows, origins, count)
+        count = add_word_ngrams(hashing, found.hashes, token, n_tokens, rows, origins, count)
+        found.unit_ends[n_units] = count
+        n_units += count > before
+        if len(origins):
+            for at in range(before, count):
+                origins[at, 1] = token
+    return count, n_units
+
+
+@kernel
+def _rows_of_words(
+    hashing: Hashing, words: TokenTable, own_rows: Ints, starts: Ints, rows: Ints, origins: Ints
+) -> None:
+    count = 0
+    for word in range(len(own_rows)):
+        start, stop = words.offsets[word], words.offsets[word + 1]
+        rows[count] = own_rows[word]
+        note_origin(origins, count, WORD, 0, 0, -1)
+        count += own_rows[word] >= 0
+        if own_rows[word] >= -1 and not is_eos(words.text, start, stop):
+            count = add_subwords(hashing, words.text, start, stop, rows, origins, count)
+        starts[word + 1] = count
+
+
+def rows_of_words(
+    hashing: Hashing, words: TokenTable, own_rows: Ints, trace: bool = False
+) -> tuple[Ints, Ints, Ints]:
+    """Return the starts, rows and origins of each word's own row and character n-grams.
+
+    An own row of -1 marks an unknown word, and -2 a token to be left with no rows at all.
+    """
+    size = len(own_rows)
+    per_byte = max(hashing.maxn - max(hashing.minn, 1) + 1, 0)
+    room = (int(words.offsets[size] - words.offsets[0]) + size) * per_byte + size + 1
+    starts, rows = np.zeros(size + 1, np.int64), np.empty(room, np.int32)
+    origins = np.zeros((room * trace, 5), np.int64)
+    _rows_of_words(hashing, words, np.asarray(own_rows, np.int32), starts, rows, origins)
+    return starts, rows[: starts[-1]], origins[: starts[-1]]

@@ -1,0 +1,51 @@
+"""What `--normalize` does to words: NFKC, case folding, and punctuation and symbols split off."""
+
+import functools
+import re
+import unicodedata
+
+import numpy as np
+
+from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.reading import corpus_of
+from fasttext_engine.text.table import starts_of
+from fasttext_engine.text.tokens import EOS, SEPARATORS, decode, encode
+
+
+class _Spacing(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        category = unicodedata.category(char)
+        self[code] = f" {char} " if category[0] in "PS" else " " if category[0] == "Z" else char
+        return self[code]
+
+
+_SPACING = _Spacing()
+
+
+@functools.cache
+def _whole_tokens(prefix: str) -> re.Pattern[str]:
+    """Match the tokens that stay as they are: labels and the end of a line."""
+    inside = f"[^{re.escape(SEPARATORS.decode())}]"
+    return re.compile(f"(?<!{inside})({re.escape(prefix)}{inside}*|{EOS}(?!{inside}))")
+
+
+def normalize(block: bytes, prefix: str) -> bytes:
+    """Normalise the words of some lines. Labels and line ends stay."""
+    whole = _whole_tokens(prefix)
+    parts = whole.split(decode(block))
+    for i in range(0, len(parts), 2):
+        words = unicodedata.normalize("NFKC", parts[i]).casefold().translate(_SPACING)
+        parts[i] = whole.sub("", words) if prefix in words else words  # no word becomes a label
+    return encode("".join(parts))
+
+
+def normalize_corpus(corpus: Corpus, prefix: str) -> Corpus:
+    """Return the same lines, normalised. Each distinct token is worked on once."""
+    one_type_a_line = corpus.types.join(np.arange(corpus.types.size), b"\n").tobytes()
+    pieces = corpus_of([normalize(one_type_a_line, prefix)], corpus.name)
+    without_ends = np.delete(pieces.tokens, pieces.line_starts[1:] - 1)
+    expanded = Ragged(starts_of(pieces.lines.lengths - 1), without_ends).select(corpus.tokens)
+    counts = np.bincount(expanded.values, minlength=pieces.types.size)
+    line_starts = expanded.starts[corpus.line_starts]
+    return Corpus(corpus.name, pieces.types, counts, expanded.values, line_starts)

@@ -1,0 +1,131 @@
+"""One compiled pass from a file's bytes to a `Corpus`."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.corpus import EOS_ID, Corpus
+from fasttext_engine.text.source import Source, read_blocks
+from fasttext_engine.text.table import ID_BITS, TokenTable, empty_slots, fill_slots, find
+from fasttext_engine.text.tokens import EOS_BYTES, next_token
+
+SCRATCH_TOKENS = 1 << 16
+
+
+def read_corpus(
+    source: Source | PathLike,
+    *,
+    prefix: str = "__label__",
+    labelled: bool = True,
+    monitor: Monitor | None = None,
+) -> Corpus:
+    """Read a data file. `prefix` and `labelled` matter only for tables."""
+    source = Source.of(source)
+    blocks = read_blocks(source, prefix=prefix, labelled=labelled)
+    return corpus_of(blocks, source.name, monitor, source.size_hint())
+
+
+def corpus_of(
+    blocks: Iterable[bytes], name: str, monitor: Monitor | None = None, size: int = 0
+) -> Corpus:
+    """Tokenise blocks of whole lines."""
+    builder, done = _Builder(), 0
+    for block in blocks:
+        builder.add(block if block.endswith(b"\n") else block + b"\n")
+        done += len(block)
+        if monitor is not None:
+            monitor.report(Progress("reading", min(done / size, 1.0) if size else 0.0))
+    return builder.finish(name)
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.sizes = np.zeros(3, np.int64)  # distinct tokens; tokens and lines in the scratch
+        self.table = TokenTable(
+            np.zeros(0, np.uint8),  # type: ignore[arg-type]  # bytes that can be written to
+            np.zeros(1, np.int64),
+            np.zeros(0, np.uint32),
+            empty_slots(0),
+        )
+        self.counts = np.zeros(0, np.int64)
+        self.scratch = np.empty(SCRATCH_TOKENS, np.int32), np.empty(SCRATCH_TOKENS, np.int64)
+        # A bytearray grows in place, so a large corpus is never held twice.
+        self.tokens, self.line_starts = bytearray(), bytearray(8)
+        self.add(EOS_BYTES + b"\n")  # so that it has id 0
+        self.tokens, self.line_starts, self.counts[EOS_ID] = bytearray(), bytearray(8), 0
+
+    def add(self, block: bytes) -> None:
+        position = 0
+        tokens, line_ends = self.scratch
+        while position < len(block):
+            self._make_room(len(block) - position)
+            position = _scan(
+                block, position, self.table, self.counts, tokens, line_ends, self.sizes
+            )
+            self.line_starts += (line_ends[: self.sizes[2]] + len(self.tokens) // 4).data
+            self.tokens += tokens[: self.sizes[1]].data
+
+    def _make_room(self, unread: int) -> None:
+        text, offsets, hashes, slots = self.table
+        distinct = int(self.sizes[0])
+        if offsets[distinct] + unread > len(text):
+            text = _grown(text, 2 * (offsets[distinct] + unread))  # type: ignore[arg-type,assignment]
+        if distinct == len(hashes):
+            room = max(4 * distinct, 1 << 14)
+            offsets, hashes = _grown(offsets, room + 1), _grown(hashes, room)  # type: ignore[assignment]
+            self.counts, slots = _grown(self.counts, room), empty_slots(room - 1)
+            fill_slots(hashes[:distinct], slots)
+        self.table = TokenTable(text, offsets, hashes, slots)
+
+    def finish(self, name: str) -> Corpus:
+        text, offsets, hashes, slots = self.table
+        size = self.sizes[0]
+        types = TokenTable(bytes(text[: offsets[size]]), offsets[: size + 1], hashes[:size], slots)
+        tokens = np.frombuffer(self.tokens, np.int32)
+        return Corpus(
+            name, types, self.counts[:size], tokens, np.frombuffer(self.line_starts, np.int64)
+        )
+
+
+def _grown(array: Ints, length: int) -> Ints:
+    grown = np.zeros(length, array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+@kernel
+def _scan(
+    block: bytes,
+    position: int,
+    table: TokenTable,
+    counts: Ints,
+    tokens: Ints,
+    line_ends: Ints,
+    sizes: Ints,
+) -> int:
+    """Tokenise until the block ends or an array is full, and return the position reached."""
+    distinct, n_tokens, n_lines = sizes[0], 0, 0
+    while position < len(block) and n_tokens < len(tokens) and distinct < len(counts):
+        start, position, token_hash = next_token(block, position)
+        if start == position:
+            token_id, position = EOS_ID, position + 1
+            line_ends[n_lines] = n_tokens + 1
+            n_lines += 1
+        else:
+            token_id, slot = find(table, block, start, position, token_hash)
+            if token_id < 0:
+                token_id, distinct, end = distinct, distinct + 1, table.offsets[distinct]
+                while start < position:
+                    table.text[end] = block[start]  # type: ignore[index]
+                    start, end = start + 1, end + 1
+                table.offsets[distinct], table.hashes[token_id] = end, token_hash
+                table.slots[slot] = token_hash << ID_BITS | token_id
+        counts[token_id] += 1
+        tokens[n_tokens] = token_id
+        n_tokens += 1
+    sizes[0], sizes[1], sizes[2] = distinct, n_tokens, n_lines
+    return position

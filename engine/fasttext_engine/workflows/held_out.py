@@ -1,0 +1,77 @@
+"""Lines kept out of training, to draw the validation curve and to choose when to stop."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttext_engine.analysis.scores import find_hits, gold_labels
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.random import new_state
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.heads import Choice, Head
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.ranking import sum_losses
+from fasttext_engine.text.corpus import Corpus
+
+SHARE = 0.1
+FEWEST_LINES = 50  # a smaller file needs all its lines
+MOST_LINES = 3000
+MOST_TOKENS = 400_000
+
+
+@dataclass(frozen=True, slots=True)
+class HeldOut:
+    corpus: Corpus  # the training file, or the validation file if there is one
+    lines: Ints
+    is_separate_file: bool
+
+
+def _affordable(corpus: Corpus, lines: Ints) -> int:
+    return int(max(min(MOST_LINES, MOST_TOKENS / corpus.lines.lengths[lines].mean()), 1))
+
+
+def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
+    """Return the labelled lines to train on and to hold out.
+
+    Each label gives its share, but never all its lines. Identical texts stay on one side.
+    """
+    lines = corpus.labelled_lines(prefix)
+    if len(lines) < FEWEST_LINES:
+        return lines, lines[:0]
+    size = min(round(SHARE * len(lines)), _affordable(corpus, lines))
+    keys, firsts, group_of, copies = np.unique(
+        corpus.text_keys(prefix)[lines], return_index=True, return_inverse=True, return_counts=True
+    )
+    labels = corpus.pick(np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1))
+    group_labels = labels.values[labels.starts[lines[firsts]]]
+    order = np.lexsort((keys * (new_state(seed) | np.uint64(1)), group_labels))
+    is_first_of_label = np.diff(group_labels[order], prepend=-1) != 0
+    # A text with very many copies would drown the rest of the held-out lines.
+    eligible = order[~is_first_of_label & (copies[order] <= max(size // 50, 3))]
+    wanted = min(round(size / copies[eligible].mean()), len(eligible) // 2) if len(eligible) else 0
+    held = np.isin(
+        group_of, eligible[(np.arange(wanted) * 2 + 1) * len(eligible) // (2 * wanted or 1)]
+    )
+    return lines[~held], lines[held]
+
+
+class Examiner:
+    """Scores a model, as it learns, on as many held-out lines as are quick to predict."""
+
+    def __init__(self, predictor: Predictor, head: Head, held_out: HeldOut) -> None:
+        corpus, gold = held_out.corpus, gold_labels(predictor, held_out.corpus)
+        lines = held_out.lines[gold.lengths[held_out.lines] > 0]
+        if len(lines) == 0:
+            raise InputError(f"{corpus.name} has no line with a label that the training data has.")
+        if held_out.is_separate_file:
+            lines = np.random.default_rng(0).permutation(lines)[: 2 * _affordable(corpus, lines)]
+        self._predictor, self._head = predictor, head
+        self._blocks, self._gold = list(corpus.select(lines).blocks()), gold.select(lines)
+
+    def examine(self) -> tuple[float, float]:
+        """Return the loss and the precision at 1."""
+        predictor, gold = self._predictor, self._gold
+        hidden = predictor.embed(self._blocks)
+        scratch = Choice.for_head(self._head, np.float32), new_state(0)
+        loss = sum_losses(self._head, predictor.output, hidden, gold.starts, gold.values, *scratch)
+        return loss / len(gold), float(find_hits(predictor.rank(hidden), gold).mean())

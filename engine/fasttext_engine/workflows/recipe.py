@@ -1,0 +1,109 @@
+"""The automatic recipe: a classifier's settings, chosen from the statistics of its data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.workflows.profile import Profile
+
+BASE = Settings(dim=64, optimizer="adagrad", lr=3.0, dropout=0.8, word_ngrams=2, patience=3)
+LONG_LINE = 100  # words
+HUGE_FILE = 20_000_000  # words
+MOST_SOFTMAX_PRODUCTS = 10**10  # lines × labels × epochs; about a minute on two cores
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    what: str  # "bigrams, chars 2-5"
+    why: str  # "short lines"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    settings: Settings
+    decisions: tuple[Decision, ...]  # empty unless the recipe is automatic
+
+    @property
+    def summary(self) -> str:
+        settings = self.settings
+        return f"{describe_features(settings)}, dim {settings.dim}, {settings.epoch} epochs"
+
+
+def describe_features(settings: Settings) -> str:
+    words = {0: "words", 1: "words", 2: "bigrams"}.get(
+        settings.word_ngrams, f"word {settings.word_ngrams}-grams"
+    )
+    return words + (f", chars {max(settings.minn, 1)}-{settings.maxn}" if settings.maxn else "")
+
+
+def choose_recipe(profile: Profile, changes: Mapping[str, Any]) -> Recipe:
+    """Choose every setting that `changes` does not give."""
+    settings, decisions = BASE.with_changes(**_consistent(changes)), []
+    for decide, describe in (
+        (_features, describe_features),
+        (_buckets, lambda s: f"{s.bucket * s.has_ngrams:,} buckets"),
+        (_epochs, lambda s: f"{s.epoch} epochs"),
+        (_head, lambda s: f"{s.loss} head"),
+        (_steps, lambda s: f"{s.optimizer} at rate {s.lr:g}, dropout {s.dropout:g}"),
+    ):
+        chosen, why = decide(profile, settings)
+        free = {name: value for name, value in chosen.items() if name not in _consistent(changes)}
+        settings = replace(settings, **free)
+        decisions.append(Decision(describe(settings), why if free == chosen else "as you asked"))
+    return Recipe(settings.with_changes(), tuple(decisions))
+
+
+def _consistent(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Add what a user's choices imply, so that the recipe does not work against them."""
+    implied: dict[str, Any] = {"patience": 0} if "epoch" in changes else {}
+    if "maxn" in changes:
+        implied["minn"] = min(2, changes["maxn"])
+    if changes.get("minn"):
+        implied["maxn"] = max(5, changes["minn"])
+    if changes.get("bucket") == 0:
+        implied |= {"word_ngrams": 1, "minn": 0, "maxn": 0}
+    return implied | dict(changes)
+
+
+def _features(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+    if profile.is_unspaced:
+        return {"word_ngrams": 1, "minn": 1, "maxn": 2}, "the text has few spaces"
+    if profile.words > HUGE_FILE:
+        return {"minn": 0, "maxn": 0, "min_count": 2}, "a huge file has words enough"
+    if profile.words_a_line > LONG_LINE:
+        return {"minn": 0, "maxn": 0}, "long lines have words enough"
+    if profile.mixes_scripts:
+        return {"word_ngrams": 1, "minn": 1, "maxn": 4}, "several scripts and many rare words"
+    return {"minn": 2, "maxn": 5}, "short lines"
+
+
+def _buckets(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+    lengths = max(settings.maxn - max(settings.minn, 1) + 1, 0)
+    subwords = profile.distinct_words * profile.characters_a_word * lengths
+    ngrams = subwords + profile.words * max(settings.word_ngrams - 1, 0)  # repeats included
+    bucket = min(2 * ngrams, max(300_000, ngrams / 3), 2_000_000)
+    return {"bucket": max(int(float(f"{bucket:.2g}")), 10_000)}, "sized to the vocabulary"
+
+
+def _epochs(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+    epochs = round(min(20 * (20_000 / profile.lines) ** 0.5, max(20, 40_000 / profile.lines), 100))
+    why = f"{profile.lines:,} lines" + "; it stops sooner if it overfits" * (settings.patience > 0)
+    return {"epoch": max(epochs, 2)}, why
+
+
+def _head(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+    if (
+        profile.labels > 200
+        and profile.lines * profile.labels * settings.epoch > MOST_SOFTMAX_PRODUCTS
+    ):
+        return {"loss": "hs"}, f"softmax over {profile.labels:,} labels would be slow"
+    return {"loss": "softmax"}, f"the most accurate, and affordable for {profile.labels:,} labels"
+
+
+def _steps(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+    if settings.optimizer == "sgd":
+        return {"lr": 0.5, "dropout": 0.0}, "plain SGD needs a high rate"
+    if settings.maxn == 0:
+        return {"lr": BASE.lr, "dropout": 0.5}, "rare words learn fast, and none is relied on"
+    return {"lr": BASE.lr, "dropout": 0.8}, "rare n-grams learn fast, and none is relied on"
