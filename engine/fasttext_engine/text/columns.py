@@ -89,6 +89,12 @@ class Chooser:
             target = self._only("target", self._useful(source))
         return Columns(self.table.names, source, target, ("source", "target"))
 
+    def identifier(self, column: str | None) -> int | None:
+        """Return the column that the user named, or else one with a name such as "id"."""
+        if column is not None:
+            return self._position(column)
+        return next(iter(self._called(ID_NAMES, self._others(()))), None)
+
     def _given(self) -> tuple[tuple[int, ...], int | None]:
         if len(self.keys) == 1:
             raise InputError(f"{self.file} has only one column, {_listed(self.table.names)}.")

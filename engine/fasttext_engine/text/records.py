@@ -11,8 +11,15 @@ from fasttext_engine.errors import InputError
 
 MAX_CELL_CHARS = 1 << 24
 Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
-# Numbers stay as they were typed: 1.50 and 1.5 are different labels.
-JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+
+
+class Number(str):
+    """A JSON number as it was typed: 1.50 and 1.5 are different labels."""
+
+
+JSON = json.JSONDecoder(
+    parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False
+)
 
 
 def split_lines(text: str) -> list[str]:

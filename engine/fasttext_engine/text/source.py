@@ -98,6 +98,12 @@ class Source:
             self.on_columns(columns)
         return columns
 
+    def require_file(self) -> None:
+        if not self.is_stdin and stat.S_ISDIR(os.stat(self.path).st_mode):
+            raise InputError(f"{self.name} is a folder, not a file.")
+        if not self.is_file:
+            raise InputError(f"{self.name} can be read only once. Save it as a file first.")
+
     def size_hint(self) -> int:
         """Return roughly how many bytes of text there are, or 0 if that is unknown."""
         if not self.is_file:
@@ -173,10 +179,7 @@ def lines_from(
 
 def is_model(source: Source) -> bool:
     """Whether the file is a model. It must be one that can be read again afterwards."""
-    if not source.is_file:
-        if source.is_stdin or not stat.S_ISDIR(os.stat(source.path).st_mode):
-            raise InputError(f"{source.name} can be read only once. Save it as a file first.")
-        raise InputError(f"{source.name} is a folder, not a file.")
+    source.require_file()
     with open(source.path, "rb") as file:
         start = file.read(64)
     # A damaged model is still a model: its loader says best what is wrong with it.

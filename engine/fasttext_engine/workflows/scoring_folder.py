@@ -1,0 +1,98 @@
+"""The folder of outputs: what each is called, and whether an earlier run's can be kept.
+
+Each output has a receipt that says what made it. An output is set aside before its receipt
+changes, so wherever a run is killed, every output in place matches its receipt.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.storage.atomic import atomic_write
+from fasttext_engine.workflows.scoring_job import Job
+
+SUFFIX = ".labels.jsonl"
+RECEIPTS = ".receipts"
+VERSION = 1  # of the outputs' format
+PARTIAL = re.compile(r"\.(.*)\.[0-9a-f]{8}\.partial", re.S)  # as `atomic_write` names them
+
+
+class Folder:
+    def __init__(self, path: Path, model: Path) -> None:
+        self.path = path
+        with open(model, "rb") as file:
+            self.model_digest = hashlib.file_digest(file, "sha256").hexdigest()
+
+    def outputs_for(self, inputs: list[Path]) -> list[Path]:
+        """Name each output after its input, adding where that is if another has the same name."""
+        shared = Counter(path.name.casefold() for path in inputs)
+        outputs = [self._output_for(path, shared[path.name.casefold()] > 1) for path in inputs]
+        if both := set(inputs) & set(outputs):
+            raise InputError(
+                f"{min(both)} would be both an input and an output. Use another folder."
+            )
+        return outputs
+
+    def _output_for(self, path: Path, is_shared: bool) -> Path:
+        origin = self._origin(path)
+        mark = hashlib.sha256(os.fsencode(origin)).hexdigest()[:8]
+        short = self.path / f"{path.name}{SUFFIX}"
+        long = self.path / f"{path.parent.name[:40]}-{path.name}.{mark}{SUFFIX}"
+        owner = self._receipt(short).get("input")
+        is_free = owner is None and not is_shared and not self._receipt(long)
+        return short if owner == origin or is_free else long
+
+    def is_current(self, job: Job) -> bool:
+        return job.output.is_file() and self._receipt(job.output) == self._receipt_for(job)
+
+    def begin(self, job: Job) -> None:
+        """Set aside an outdated output, which is deleted only once a new one replaces it."""
+        (self.path / RECEIPTS).mkdir(parents=True, exist_ok=True)
+        if job.output.is_file():
+            job.output.replace(self._outdated(job.output))
+        with atomic_write(self._receipt_path(job.output)) as file:
+            file.write(json.dumps(self._receipt_for(job), indent=1).encode())
+
+    def tidy(self, finished: list[Path]) -> None:
+        """Delete what the finished outputs replace, and what killed workers left of them."""
+        names = {output.name[:100] for output in finished}
+        for path in self.path.iterdir():
+            if (match := PARTIAL.fullmatch(path.name)) and match[1] in names:
+                path.unlink(missing_ok=True)
+        for output in finished:
+            self._outdated(output).unlink(missing_ok=True)
+
+    def _origin(self, path: Path) -> str:
+        with suppress(ValueError):  # on another of Windows' drives
+            return os.path.relpath(path, self.path)
+        return str(path)
+
+    def _receipt_for(self, job: Job) -> dict[str, Any]:
+        return {
+            "version": VERSION,
+            "input": self._origin(job.input.path),
+            "size": job.input.size,
+            "modified": job.input.modified,
+            "changed": job.input.changed,
+            "model_sha256": self.model_digest,
+            **asdict(job.options),
+        }
+
+    def _receipt(self, output: Path) -> dict[str, Any]:
+        with suppress(FileNotFoundError, ValueError):
+            receipt = json.loads(self._receipt_path(output).read_bytes())
+            return receipt if isinstance(receipt, dict) else {}
+        return {}
+
+    def _receipt_path(self, output: Path) -> Path:
+        return self.path / RECEIPTS / f"{output.name.removesuffix(SUFFIX)}.json"
+
+    def _outdated(self, output: Path) -> Path:
+        return output.with_name(f"{output.name}.outdated")
