@@ -53,7 +53,7 @@ SAVES = {
     "title with a comma": "Tickets, March\n,\n" + table(),
     "padded title": "Review;\n" + table(delimiter=";"),
     "excel's hint": "sep=;\n" + table(delimiter=";"),
-    "joined files": table(ROWS[:9]) + table(ROWS[9:]),
+    "joined files": table(ROWS[:9]) + "\ufeff" + table(ROWS[9:]),
     "swapped": table([row[::-1] for row in ROWS], ("category", "utterance")),
     "index": table([(n, *row) for n, row in enumerate(ROWS)], ("", "text", "label")),
     "empty columns": table([(*row, "", "") for row in ROWS], ("text", "label", "", "")),
@@ -110,11 +110,21 @@ def test_stray_quotes_in_unquoted_tabs_swallow_no_rows(read, stray):
         "Chapter 1\tThe start\nChapter 2\tThe end\n" * 20,
         "text\tme later\ncall\tme now\n",
         "text\nme\n\nlater\n",
+        "some words\nand more\nquestion,answer\n",
         '{"a": 1} is an object\n"so is {}\n',
     ],
 )
 def test_prose_is_never_a_table(read, prose):
     assert read(prose, "data.txt", labelled=False) == [line.split() for line in prose.splitlines()]
+
+
+def test_quotes_that_never_close_are_read_once(read, monkeypatch):
+    readers, reader = [], csv.reader
+    monkeypatch.setattr(
+        csv, "reader", lambda *a, **k: readers.append(reader(*a, **k)) or readers[-1]
+    )
+    assert len(read("text,label\n" + 'a","b\n' * 1000)) == 1000
+    assert sum(reader.line_num for reader in readers) < 20_000
 
 
 def test_a_label_with_a_columns_name_is_no_header(read):

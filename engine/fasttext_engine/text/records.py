@@ -31,7 +31,8 @@ def decoded_lines(blocks: Iterable[bytes], name: str) -> Iterator[list[str]]:
     done = 0
     for block in blocks:
         try:
-            lines = split_lines(block.decode())
+            # Files that were joined end to end have a BOM each.
+            lines = split_lines(block.decode().removeprefix("\ufeff").replace("\n\ufeff", "\n"))
         except UnicodeDecodeError as error:
             number = done + block.count(b"\n", 0, error.start) + 1
             raise InputError(
@@ -89,22 +90,23 @@ def _parse(lines: list[str], first: int, delimiter: str, final: bool) -> tuple[l
     A line with quotes that break the rules was written without quoting, and is split as it is.
     """
     rows: list[Row] = []
-    used = 0
+    used, reach = 0, len(lines) + 1
     while used < len(lines):
         start = used
-        rest = map(lines.__getitem__, range(start, len(lines)))
+        rest = map(lines.__getitem__, range(start, min(start + reach, len(lines))))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
                 stop = start + reader.line_num
                 if stop > used + 1 and delimiter == "\t" and _each_is_a_row(lines[used:stop]):
-                    break  # two stray quotes that happen to pair up
+                    raise csv.Error("two stray quotes that happen to pair up")
                 rows.append((first + used, cells))
                 used = stop
         except csv.Error as error:
-            if not final and "end of data" in str(error):
-                break  # the cell goes on in the next batch
-        if used < len(lines):
+            if "end of data" in str(error) and reach > 1:
+                if not final and sum(map(len, lines[used:])) <= MAX_CELL_CHARS:
+                    break  # the cell goes on in the next batch
+                reach = 1  # it never ends, and looking again from each line would be quadratic
             rows.append((first + used, _split(lines[used], delimiter)))
             used += 1
     return rows, used

@@ -83,7 +83,8 @@ class Guess:
         if self.table.delimiter is None:
             return True
         rows = max(profile.filled for profile in self.table.profiles)
-        has_header = self.known_names >= 2 or (self.known_names == 1 and rows >= 10)
+        titles = self.table.first_line - 2
+        has_header = self.known_names > 0 and rows >= (titles if self.known_names > 1 else 10)
         return has_header and self.fit >= 0.9 and len(self.table.names) > 1 and not self.like_prose
 
 

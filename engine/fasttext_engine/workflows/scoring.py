@@ -114,9 +114,11 @@ def _here(jobs: list[Job], threads: int, tick: Callable[[int], None]) -> list[Ou
 def _connect(scheduler: str) -> Iterator[Any]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host
     except ImportError as error:
         raise MissingExtraError("cluster") from error
     try:
+        get_address_host(scheduler)  # a Client made from a malformed address hangs as it closes
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from error

@@ -26,6 +26,8 @@ PARTIAL = re.compile(r"\.(.*)\.[0-9a-f]{8}\.partial", re.S)  # as `atomic_write`
 
 class Folder:
     def __init__(self, path: Path, model: Path) -> None:
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file. The outputs need a folder.")
         self.path = path
         with open(model, "rb") as file:
             self.model_digest = hashlib.file_digest(file, "sha256").hexdigest()
