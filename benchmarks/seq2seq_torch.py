@@ -201,7 +201,9 @@ class TorchModel(nn.Module):
             better = (top > best_scores[alive]).nonzero()[:, 0]
             best_scores[alive[better]] = top[better]
             best_paths[alive[better], : time + 1] = paths[better * width + slot[better], 1:]
-            going = ~done.all(1)
+            # A source is over once no live beam could overtake its best, however long it grew.
+            hope = log_probs.masked_fill(done, -math.inf).amax(1) / ((5 + limit) / 6) ** alpha
+            going = hope > best_scores[alive]
             if not going.any():
                 break
             if not going.all():

@@ -1,0 +1,35 @@
+import random
+
+import pytest
+
+from fasttext_engine.seq2seq.options import Options
+from fasttext_engine.seq2seq.recipe import choose_units
+from fasttext_engine.seq2seq.tokens import SPECIALS, join, split
+
+
+def test_punctuation_is_split_off_and_marked_where_it_touched():
+    assert split("L'eau, est-ce (bon) ?", "word") == [
+        "L'‿", "eau", "‿,", "est", "‿-‿", "ce", "(‿", "bon", "‿)", "?",
+    ]  # fmt: skip
+    assert split("नमस्ते दुनिया", "word") == ["नमस्ते", "दुनिया"]
+
+
+@pytest.mark.parametrize("unit", ["word", "char"])
+def test_joining_undoes_splitting_but_for_runs_of_white_space(unit):
+    rng = random.Random(0)
+    alphabet = [*"ab1é中🙂 \t'’.,-(<>/\\]^\x00\udcff。", *SPECIALS]
+    for _ in range(2000):
+        text = "".join(rng.choices(alphabet, k=rng.randrange(12)))
+        tokens = split(text, unit)
+        assert join(tokens, unit) == " ".join(text.split())
+        assert not set(tokens) & set(SPECIALS)
+
+
+def test_each_side_gets_the_unit_that_suits_it():
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefgh", k=6)) for _ in range(300)]
+    chinese = ["".join(rng.choices("我你他是的了在有", k=9)) + "。" for _ in words]
+    spelled = [" ".join(word) for word in words]
+    assert choose_units(list(zip(words, spelled, strict=True)), Options()) == ("char", "word")
+    assert choose_units(list(zip(spelled, chinese, strict=True)), Options()) == ("word", "char")
+    assert choose_units(list(zip(words, words, strict=True)), Options("word")) == ("word", "word")
