@@ -9,6 +9,10 @@ class ModelFileError(InputError):
     """A model file that is damaged, or is no model file."""
 
 
+class MissingFileError(FileNotFoundError, InputError):
+    """What the fastText-style calls raise, since programs written for them catch ValueError."""
+
+
 class DivergedError(RuntimeError):
     """Training produced NaN or infinity."""
 
@@ -20,6 +24,10 @@ class MissingExtraError(ImportError):
         super().__init__(
             f'This needs the {extra} extra. In the project\'s folder, run: pip install ".[{extra}]"'
         )
+
+
+class Notice(UserWarning):
+    """Something about the data or the model that a Python user should hear."""
 
 
 class Cancelled(Exception):

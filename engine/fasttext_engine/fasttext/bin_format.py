@@ -72,7 +72,7 @@ def _settings(cursor: Cursor, values: dict, version: int) -> Settings:
 def _prefix(dictionary: Dictionary) -> str:
     """The file does not store the label prefix, so take the mark that all labels start with."""
     labels = dictionary.table.tokens(dictionary.n_words)
-    common = decode(os.path.commonprefix(labels) or b"", "ignore")
+    common = decode(os.path.commonprefix(labels) or b"", "ignore")  # noqa: RUF071
     mark = re.match(r"([\W_]+)[^\W_]+\1|[\W_]+|[^\W_]+[\W_]+", common)
     if common.startswith(DEFAULT_PREFIX) or not mark or mark[0].split() != [mark[0]]:
         return DEFAULT_PREFIX
@@ -156,6 +156,7 @@ def _read_centroids(cursor: Cursor, dim: int, section: str) -> tuple[Floats, int
 
 
 def write_bin(file: BinaryIO, model: Model) -> None:
+    model = model.as_in_file() if model.is_quantized else model  # dense rows are streamed
     settings, dictionary = model.settings, model.dictionary
     header = {name: getattr(settings, name) for name in HEADER_FIELDS}
     header |= {name: names.index(header[name]) + 1 for name, names in CODES.items()}

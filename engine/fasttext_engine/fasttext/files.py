@@ -3,6 +3,7 @@
 import io
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.bin_format import read_bin, write_bin
@@ -34,9 +35,12 @@ def save_model(model: Model, path: PathLike) -> None:
         raise InputError(
             f"This model {cause}, which fastText cannot do. Save it as .ftx, not {suffix}."
         )
-    write = write_bin if model.is_stock and suffix != ".ftx" else write_model_ftx
     with atomic_write(path) as file:
-        write(file, model)
+        (write_model_ftx if suffix == ".ftx" else write_model)(file, model)
+
+
+def write_model(file: BinaryIO, model: Model) -> None:
+    (write_bin if model.is_stock else write_model_ftx)(file, model)
 
 
 def output_path(prefix: PathLike, suffix: str) -> str:

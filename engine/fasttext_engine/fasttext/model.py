@@ -1,12 +1,13 @@
 """A model's parts. D = dim; a matrix in memory may be padded with zeros past it."""
 
+import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros
+from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros, read_only
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.quantized import QuantizedMatrix
@@ -89,8 +90,6 @@ class Model:
         ):
             if (found := self.dictionary.label_id(token)) >= 0:
                 return found
-        import difflib
-
         nearest = difflib.get_close_matches(label, self.label_names, n=1, cutoff=0.4)
         hint = f" Did you mean {nearest[0]}?" if nearest else ""
         raise InputError(f"The model has no label {label}.{hint}")
@@ -132,6 +131,21 @@ class Model:
             else:
                 sizes.append(4 * rows * self.settings.dim)
         return sum(sizes) + 8 * int((self.bucket_rows >= 0).sum()) * self.pruned
+
+    def as_in_file(self) -> "Model":
+        """Return the same model with a row for every bucket, as fastText's files have."""
+        if not self.is_compact:
+            return self
+        rows, matrix = self.rows_from_file(np.arange(self.n_file_rows)), self.input
+        if isinstance(matrix, QuantizedMatrix):
+            norm_codes = matrix.norm_codes[rows] if len(matrix.norms) else matrix.norm_codes
+            matrix = matrix._replace(
+                codes=read_only(matrix.codes[rows]), norm_codes=read_only(norm_codes)
+            )
+        else:
+            matrix = matrix[rows]
+        scores = self.scores[rows] if len(self.scores) else self.scores
+        return replace(self, input=matrix, bucket_rows=self.bucket_rows[:0], scores=scores)
 
     def snapshot(self) -> "Model":
         """Return a copy that further training leaves alone."""

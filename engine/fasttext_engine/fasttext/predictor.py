@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -70,11 +70,13 @@ class _Desk:
             self.attention = Attention.with_room(
                 model.settings.pooling, scores, features, room, width
             )
-        self.parts = (*predictor.parts, self.attention, self.scratch)
+        self.parts: tuple[Any, ...] = (*predictor.parts, self.attention, self.scratch)
         self.hidden = aligned_zeros((LINES_AT_ONCE, width))
         self.n_features = aligned_zeros(LINES_AT_ONCE, np.int32)
         self.one_line = self.hidden[:1], self.n_features[:1]
-        self.embed = specialised(embed_lines, b"", 0, *self.parts, *self.one_line)
+        self.embed: Callable[..., int] = specialised(
+            embed_lines, b"", 0, *self.parts, *self.one_line
+        )
         self.ranker = predictor.new_ranker()
         blank = np.zeros((1, 1), np.int32), np.zeros((1, 1), np.float32)
         self.rank = specialised(rank_labels, self.ranker, *self.one_line, 0.0, *blank)
@@ -217,7 +219,9 @@ class Predictor:
     def _map(
         self, work: Callable[[bytes], Result], blocks: Iterable[bytes], threads: int
     ) -> list[Result]:
-        return map_in_order(work, (piece for block in blocks for piece in _pieces(block)), threads)
+        return map_in_order(
+            work, (piece for block in blocks for piece in cut_lines(block)), threads
+        )
 
 
 def _padded_output(model: Model) -> Floats:
@@ -233,10 +237,11 @@ def _padded_output(model: Model) -> Floats:
     return read_only(output)
 
 
-def _pieces(block: bytes) -> Iterable[bytes]:
+def cut_lines(block: bytes, size: int = PIECE_BYTES) -> Iterable[bytes]:
+    """Yield pieces of whole lines, of about `size` bytes."""
     start = 0
     while start < len(block):
-        stop = block.find(b"\n", start + PIECE_BYTES) + 1 or len(block)
+        stop = block.find(b"\n", start + size) + 1 or len(block)
         yield block[start:stop]
         start = stop
 

@@ -27,6 +27,7 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.step import Weights
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.normalizing import normalize_corpus
 from fasttext_engine.text.table import spans
 
 CURVE_POINTS = 128
@@ -51,7 +52,7 @@ Check = Callable[[float], Verdict | None]  # called between slices, with the epo
 
 
 class Trainer:
-    """Holds a model while it learns. `corpus` must already be normalised if the settings say so."""
+    """Holds a model while it learns."""
 
     def __init__(
         self,
@@ -63,7 +64,8 @@ class Trainer:
         threads: int | None = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        """`lines` are those to learn from, by default all; the dictionary covers the whole corpus."""
+        """Learn from `lines`, by default all of them. The dictionary covers the whole corpus."""
+        corpus = normalize_corpus(corpus, settings.label) if settings.normalize else corpus
         self.corpus, layout = corpus, lay_out(corpus, settings, resume)
         self.settings = settings = layout.settings
         lexicon, dictionary = layout.lexicon, layout.dictionary

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.source import Source, raw_blocks
 from fasttext_engine.text.table import TokenTable
@@ -62,12 +61,19 @@ def read_vec(path: PathLike, dim: int) -> Model:
     return Model(Settings(dim=dim, bucket=0), dictionary, matrix, np.zeros((0, dim), np.float32))
 
 
-def write_vec(file: BinaryIO, names: list[bytes], dim: int, chunks: Iterable[Floats]) -> None:
-    file.write(f"{len(names)} {dim}\n".encode())
-    unwritten = iter(names)
-    for chunk in chunks:
-        lines = zip(format_rows(chunk), unwritten, strict=False)
-        file.write(b"".join(name + b" " + line + b" \n" for line, name in lines))
+def save_vec(path: PathLike, names: list[bytes], dim: int, chunks: Iterable[Floats]) -> None:
+    with atomic_write(path) as file:
+        file.write(f"{len(names)} {dim}\n".encode())
+        unwritten = iter(names)
+        for chunk in chunks:
+            file.write(vec_lines(list(itertools.islice(unwritten, len(chunk))), chunk))
+
+
+def vec_lines(names: list[bytes] | None, vectors: Floats) -> bytes:
+    lines = format_rows(vectors)
+    if names is not None:
+        lines = [name + b" " + line for name, line in zip(names, lines, strict=True)]
+    return b" \n".join([*lines, b""])
 
 
 def format_rows(matrix: Floats, digits: int = 5) -> list[bytes]:
@@ -111,7 +117,7 @@ def _format(matrix: Floats, digits: int, powers: Floats, out: Bytes) -> int:
         for column in range(matrix.shape[1]):
             value = np.float64(matrix[row, column])
             out[at] = 45
-            at += value < 0
+            at += int(value < 0)
             if value == 0:
                 out[at], at = 48, at + 1
             elif np.isfinite(value):

@@ -10,8 +10,11 @@ from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros, p
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.rows import combine, fill
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor, text_blocks
 from fasttext_engine.fasttext.quantized import QuantizedMatrix
+from fasttext_engine.fasttext.vec_format import save_vec
+from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.features import SUBWORD, rows_of_words
 from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.table import TokenTable
@@ -63,6 +66,12 @@ class WordVectors:
     def of_words(self, words: Sequence[str]) -> Floats:
         """(len(words), dim) the mean of each word's rows; zeros if it has none."""
         return self._of_table(TokenTable.of([self.spelling(word) for word in words]))
+
+    def of_word(self, word: str) -> Floats:
+        return self.of_words([word])[0]
+
+    def of_sentence(self, text: str) -> Floats:
+        return self.of_sentences([text])[0]
 
     def _of_table(self, words: TokenTable) -> Floats:
         starts, rows, _ = self._rows(words)
@@ -138,3 +147,14 @@ def _mean_rows(matrix: Floats, starts: Ints, rows: Ints, shares: Floats, out: Fl
         size = starts[word + 1] - starts[word]
         fill(shares, size, 1 / size)
         combine(matrix, rows[starts[word] :], shares, 0, size, out[word])
+
+
+def save_word_vectors(model: Model, path: PathLike) -> None:
+    words = model.dictionary.table.tokens(0, model.dictionary.n_words)
+    save_vec(path, words, model.settings.dim, WordVectors(Predictor(model)).of_dictionary())
+
+
+def save_output_vectors(model: Model, path: PathLike) -> None:
+    first = model.dictionary.n_words if model.settings.supervised else 0
+    names = model.dictionary.table.tokens(first, first + model.output.shape[0])
+    save_vec(path, names, model.settings.dim, [model.output_vectors()])

@@ -3,6 +3,7 @@
 A type is a distinct token. V = types, T = tokens, N = lines.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -116,7 +117,7 @@ class Corpus:
         """Yield the text again, in blocks of whole lines."""
         marks = np.arange(0, len(self.tokens), BLOCK_TOKENS)
         cuts = np.unique([*np.searchsorted(self.line_starts, marks), len(self)])
-        for first, last in zip(cuts[:-1], cuts[1:], strict=True):
+        for first, last in itertools.pairwise(cuts):
             starts = self.line_starts[first : last + 1]
             tokens = self.tokens[starts[0] : starts[-1]]
             words = np.delete(tokens, starts[1:] - starts[0] - 1)

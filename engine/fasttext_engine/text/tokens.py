@@ -7,6 +7,7 @@ from fasttext_engine.compute.jit import inlined
 
 EOS = "</s>"  # the token that ends every line
 EOS_BYTES = EOS.encode()
+LITERAL_EOS = f"{EOS} inside a text is read as a word. In fastText it would end the line."
 NEWLINE = 10
 SEPARATORS = b"\0\t\n\v\f\r "
 SEPARATOR_BITS = sum(1 << byte for byte in SEPARATORS)

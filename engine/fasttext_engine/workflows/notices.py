@@ -7,10 +7,8 @@ import numpy as np
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.corpus import EOS_ID, Corpus
-from fasttext_engine.text.tokens import EOS, decode, encode
+from fasttext_engine.text.tokens import LITERAL_EOS, decode, encode
 from fasttext_engine.workflows.profile import Profile
-
-LITERAL_EOS = f"{EOS} inside a text is read as a word. In fastText it would end the line."
 
 
 def refuse_unusable(corpus: Corpus, profile: Profile, settings: Settings) -> None:
@@ -40,7 +38,7 @@ def data_notices(corpus: Corpus, profile: Profile, settings: Settings) -> Iterat
     if profile.labels == 1:
         yield "There is only one label, so every text will get it."
     prefix = encode(settings.label)
-    for label in map(corpus.types.token, np.flatnonzero(corpus.is_label(settings.label))):
+    for label in map(corpus.types.token, np.flatnonzero(corpus.is_label(settings.label)).tolist()):
         if label == prefix:
             yield f"{settings.label} is followed by a space, so it is a label with no name."
         elif len(prefix) > 1 and prefix in label[len(prefix) :]:

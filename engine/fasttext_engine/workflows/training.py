@@ -18,7 +18,6 @@ from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.fasttext.vec_format import vec_width
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.normalizing import normalize_corpus
 from fasttext_engine.workflows.held_out import Examiner, HeldOut, split_lines
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
@@ -42,6 +41,7 @@ class Outcome:
     precision: float | None  # at 1
     macro_f1: float | None
     notices: tuple[str, ...]
+    threads: int
 
 
 class TrainingRun:
@@ -94,15 +94,20 @@ class TrainingRun:
         """Train `model`. With `keep_held_out`, also keep `held_out_model`, which may be a copy."""
         monitor, settings, held_out = monitor or Monitor(), self.settings, self.held_out
         began = monitor.clock()
-        corpus = (
-            normalize_corpus(self.corpus, settings.label) if settings.normalize else self.corpus
-        )
-        trainer = Trainer(corpus, settings, self._lines, self.resume)
+        trainer = Trainer(self.corpus, settings, self._lines, self.resume)
         self.model = self.held_out_model = trainer.model
         if held_out is None:
             loss = trainer.run(monitor)
             notices = () if monitor.stopped else self._far_from_trained(trainer, loss)
-            return Outcome(monitor.clock() - began, trainer.epochs_done, loss, None, None, notices)
+            return Outcome(
+                monitor.clock() - began,
+                trainer.epochs_done,
+                loss,
+                None,
+                None,
+                notices,
+                trainer.threads,
+            )
         predictor = Predictor(trainer.model)
         stopper = Stopper(trainer, Examiner(predictor, trainer.head, held_out), CHECKS)
         loss = trainer.run(monitor, check=stopper.check, checks_an_epoch=stopper.checks_an_epoch)
@@ -113,7 +118,7 @@ class TrainingRun:
             self._refit(trainer, held_out.lines, epochs, monitor)
         notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
         figures = loss, scores.precision, scores.macro_f1
-        return Outcome(monitor.clock() - began, epochs, *figures, notices)
+        return Outcome(monitor.clock() - began, epochs, *figures, notices, trainer.threads)
 
     def _refit(self, trainer: Trainer, held: Ints, epochs: float, monitor: Monitor) -> None:
         """Let the model learn from the held-out lines too, among as many others."""

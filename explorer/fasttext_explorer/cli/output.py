@@ -35,6 +35,16 @@ def print_json(result: Any) -> None:
     print(json.dumps(plain(result), indent=1))
 
 
+def write_bytes(data: bytes) -> None:
+    """Print users' bytes as they are to a file or a pipe, and harmlessly to a terminal."""
+    if sys.stdout.isatty():
+        lines = data.decode(errors="surrogateescape").split("\n")
+        sys.stdout.write("\n".join(map(visible, lines)))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+
+
 def note(message: str) -> None:
     """Tell the user something that is not part of the result."""
     clear = "\r\x1b[K" if sys.stderr.isatty() else ""

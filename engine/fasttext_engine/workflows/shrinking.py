@@ -1,0 +1,68 @@
+"""The whole of `quantize`: prune, retrain and code."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.files import write_model
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.quantized import CENTROIDS
+from fasttext_engine.fasttext.quantizing import prune, quantize_model
+from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.text.corpus import Corpus
+
+RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's command
+
+
+@dataclass(frozen=True, slots=True)
+class Shrinking:
+    cutoff: int = 0  # input rows to keep; 0 for all
+    dsub: int = 2  # floats that each byte stands for
+    qnorm: bool = False
+    qout: bool = False
+
+
+def shrink(
+    model: Model,
+    how: Shrinking,
+    retrain_on: Corpus | None = None,
+    changes: Mapping[str, Any] | None = None,
+    monitor: Monitor | None = None,
+) -> Model:
+    """Return a quantized copy. After a cutoff it learns `retrain_on` again, with `changes`."""
+    model.require_classifier()
+    if model.is_quantized:
+        raise InputError("This model is already quantized.")
+    if how.cutoff < 0 or how.dsub < 1:
+        raise InputError("cutoff must be at least 0, and dsub at least 1.")
+    monitor, settings = monitor or Monitor(), model.settings.with_changes(**changes or {})
+    if 0 < how.cutoff < model.n_file_rows:
+        model = prune(model, how.cutoff)
+        if retrain_on is not None:
+            trainer = Trainer(retrain_on, settings, resume=model)
+            trainer.run(monitor, stage="retraining")
+            model = trainer.model
+    return quantize_model(model, how.dsub, how.qnorm, how.qout, settings.thread, monitor)
+
+
+def shrink_to_fit(
+    model: Model, size: int, dsub: int, corpus: Corpus, monitor: Monitor
+) -> Model | None:
+    """Return a quantized copy whose file has at most `size` bytes, or None if none can."""
+    dim, n_labels = model.settings.dim, model.dictionary.n_labels
+    how = Shrinking(dsub=dsub, qnorm=True, qout=n_labels >= CENTROIDS)
+    tables = 4 * CENTROIDS * (dim + 1)
+    output = tables + n_labels * (dim // 2 + 2) if how.qout else 4 * n_labels * dim
+    labels = sum(len(label) + 10 for label in model.dictionary.labels)
+    a_row = -(-dim // dsub) + 1 + (10 if model.settings.has_ngrams else 18)
+    cutoff = (size - tables - output - labels - 200) // a_row
+    while cutoff >= 16:
+        small = shrink(model, replace(how, cutoff=cutoff), corpus, monitor=monitor)
+        write_model(file := io.BytesIO(), small)
+        if file.tell() <= size:
+            return small
+        cutoff = min(cutoff, model.n_file_rows) - (file.tell() - size) // (a_row - 9) - 1
+    return None
