@@ -35,7 +35,8 @@ def test_gpt2():
     assert trace.source_tokens[:2] == ("The", "▁best")
     assert scorer.split("mat.", trace.source) == ["Ġmat", "."]
     greedy = trace_search(scorer, trace.source, replace(trace.settings, width=1))
-    result = diagnose(scorer, greedy, trace.hypotheses[0].text.strip())
+    # A real case of a wider beam losing what greedy search finds.
+    result = diagnose(scorer, trace, greedy.hypotheses[0].text.strip())
     assert result.verdict is Verdict.SEARCH_ERROR
-    assert result.score == pytest.approx(trace.hypotheses[0].score, abs=1e-4)
-    assert 1 < result.rescue.width <= 4
+    assert result.score == pytest.approx(greedy.hypotheses[0].score, abs=1e-4)
+    assert result.rescue.width == 1

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.search.generation import NOTHING, generate
+from fasttext_engine.search.beam import NOTHING
+from fasttext_engine.search.generation import generate
 from fasttext_engine.search.scorer import Prediction
 from fasttext_engine.search.settings import RULES, Settings
 from fasttext_engine.search.trace import Fate, trace_search

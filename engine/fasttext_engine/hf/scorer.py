@@ -24,6 +24,7 @@ SPACE = "▁"
 class TransformersScorer(Scorer):
     """Searched by transformers' rule, with the model's own generation config."""
 
+    separator = ""  # tokens carry their own spaces
     batch_rows = 64
 
     def __init__(self, model: Any, tokenizer: Any) -> None:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.compute.arrays import Floats, Ints, padded
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.search.constraints import ALLOWED, NO_TOKEN, resolve
 from fasttext_engine.search.scorer import Prediction, Scorer
 from fasttext_engine.search.selection import (
     BAD_LOGITS,
+    BLOCK,
     LIVE,
     NODE,
     Rule,
@@ -33,6 +34,9 @@ class Hypothesis:
     score: float
     log_prob: float
     tokens: tuple[int, ...]  # with the end token, unless it was cut off at the length limit
+
+
+NOTHING = Hypothesis("", -np.inf, -np.inf, ())  # where there is no output
 
 
 class Search:
@@ -93,7 +97,7 @@ class Search:
             tokens=np.full(count * width, self.scorer.start_token, np.int64),
             normalisers=np.zeros(count * width),
             reasons=np.zeros((count * width if self.inspected else 1, size), np.uint8),
-            logits=np.full(padded(size), -np.inf, np.float32),
+            logits=np.full(-(-size // BLOCK) * BLOCK, -np.inf, np.float32),
             history=np.zeros(self.constraints.contexts.shape[1] + steps, np.int64),
         )
 
@@ -152,28 +156,42 @@ class Search:
         logs = np.log(self._attended.clip(ATTENTION_FLOOR, 1))
         self.coverage = self.settings.coverage_penalty * logs.sum(1, where=real)
 
-    def hypotheses(self, source: int, count: int | None = None) -> list[Hypothesis]:
+    def winners(self) -> list[Hypothesis]:
+        """Return each source's best output."""
+        sources = np.arange(len(self.source_tokens))
+        return self._read_pool(sources, np.zeros_like(sources))
+
+    def hypotheses(self, source: int) -> list[Hypothesis]:
         """Return a source's finished outputs, best first."""
-        nodes, found = self.state.nodes[:, source], []
-        scores = self.state.pool_scores[source, :count].tolist()
-        for value, node in zip(scores, self.state.pool_nodes[source].tolist(), strict=False):
-            if value == -np.inf:
-                break
-            length, place = divmod(node, nodes.shape[1])
-            log_prob = nodes["log_prob"].item(length, place)
-            tokens, words = [], []
-            for step in range(length, 0, -1):
-                place, _, _, token, focus, *_ = nodes.item(step, place)
-                tokens.append(token)
-                if token not in self.scorer.end_tokens:
-                    copied = focus != NO_TOKEN
-                    words.append(
-                        self.source_tokens[source][focus]
-                        if copied
-                        else self.scorer.vocabulary[token]
-                    )
-            text = self.scorer.join(words[::-1])
-            found.append(Hypothesis(text, value, log_prob, tuple(tokens[::-1])))
+        ranks = np.flatnonzero(self.state.pool_scores[source] > -np.inf)
+        return self._read_pool(np.full_like(ranks, source), ranks)
+
+    def _read_pool(self, sources: Ints, ranks: Ints) -> list[Hypothesis]:
+        """Follow the parent pointers of several finished outputs at once."""
+        nodes = self.state.nodes
+        lengths, places = np.divmod(self.state.pool_nodes[sources, ranks], nodes.shape[2])
+        last = nodes[lengths, sources, places]
+        tokens = np.empty((len(sources), lengths.max(initial=0)), np.int32)
+        foci = np.empty_like(tokens)
+        for step in range(tokens.shape[1], 0, -1):
+            taken = nodes[step, sources, places]
+            tokens[:, step - 1], foci[:, step - 1] = taken["token"], taken["focus"]
+            places = np.where(step <= lengths, taken["parent"], places)
+        copies = ((foci != NO_TOKEN) & (np.arange(tokens.shape[1]) < lengths[:, None])).any(1)
+        columns = (tokens, lengths, copies, last["score"], last["log_prob"])
+        found, vocabulary = [], self.scorer.vocabulary
+        for row, (path, length, copied, value, log_prob) in enumerate(
+            zip(*(column.tolist() for column in columns), strict=True)
+        ):
+            path = path[:length]
+            words = [vocabulary[token] for token in path]
+            if copied:
+                for step in np.flatnonzero(foci[row, :length] != NO_TOKEN).tolist():
+                    words[step] = self.source_tokens[sources[row]][foci[row, step]]
+            if path and path[-1] in self.scorer.end_tokens:
+                words.pop()
+            text = self.scorer.join(words)
+            found.append(Hypothesis(text, value, log_prob, tuple(path)) if path else NOTHING)
         return found
 
     def log_probs(self) -> Floats:

@@ -1,6 +1,6 @@
 """Whether the search or the model is to blame when the expected output does not win."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -78,7 +78,14 @@ class Diagnosis:
         return sorted((f for f in self.forced if f.loss > 0), key=lambda forced: -forced.loss)
 
 
-def diagnose(scorer: Scorer, trace: Trace, expected: str, *, rescue: bool = True) -> Diagnosis:
+def diagnose(
+    scorer: Scorer,
+    trace: Trace,
+    expected: str,
+    monitor: Monitor | None = None,
+    *,
+    rescue: bool = True,
+) -> Diagnosis:
     """Force `expected` through the scorer, and compare it with the winner of `trace`.
 
     A rescue takes up to 64 more searches; `find_rescue` can add it later.
@@ -97,7 +104,7 @@ def diagnose(scorer: Scorer, trace: Trace, expected: str, *, rescue: bool = True
     if trace.hypotheses and score <= trace.hypotheses[0].score:
         return result
     result = replace(result, verdict=Verdict.SEARCH_ERROR)
-    return find_rescue(scorer, trace, result) if rescue else result
+    return find_rescue(scorer, trace, result, monitor) if rescue else result
 
 
 def _force_words(scorer: Scorer, trace: Trace, expected: str, words: list[str]) -> Diagnosis:
@@ -191,7 +198,7 @@ def find_rescue(
             monitor.report(Progress("trying other widths", width / WIDEST_RESCUE))
         search = Search(scorer, [trace.source], replace(trace.settings, width=width))
         if _finishes(search, diagnosis.tokens):
-            return replace(diagnosis, rescue=Outcome(width, search.run().hypotheses(0, 1)[0]))
+            return replace(diagnosis, rescue=Outcome(width, search.run().winners()[0]))
     return diagnosis
 
 
@@ -210,8 +217,11 @@ def _finishes(search: Search, tokens: tuple[int, ...]) -> bool:
     return fate == FINISHED
 
 
-def sweep_widths(scorer: Scorer, trace: Trace, widths: Iterable[int] = ()) -> Iterator[Outcome]:
-    """Yield the winner at the usual widths, the trace's own and `widths`, narrowest first."""
-    for width in sorted({*SWEPT_WIDTHS, trace.settings.width, *widths}):
+def sweep_widths(
+    scorer: Scorer, trace: Trace, diagnosis: Diagnosis | None = None
+) -> Iterator[Outcome]:
+    """Yield the winner at the usual widths, the trace's own and a rescue's, narrowest first."""
+    rescues = [diagnosis.rescue.width] if diagnosis and diagnosis.rescue else []
+    for width in sorted({*SWEPT_WIDTHS, trace.settings.width, *rescues}):
         settings = replace(trace.settings, width=width)
         yield Outcome(width, generate(scorer, [trace.source], settings)[0])

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from fasttext_engine.compute.threads import MAX_THREADS, in_parallel, usable_cores
 from fasttext_engine.errors import InputError
-from fasttext_engine.search.beam import Hypothesis, Search
+from fasttext_engine.search.beam import NOTHING, Hypothesis, Search
 from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.settings import Settings
 
-NOTHING = Hypothesis("", float("-inf"), float("-inf"), ())
 SMALLEST_SHARE = 8  # sources; fewer are not worth a thread
 
 
@@ -39,8 +38,8 @@ def generate(
         try:
             while batch := _take(batches):
                 search = Search(scorer, [sources[i] for i in batch], chosen, best_only=True).run()
-                for source, index in enumerate(batch):
-                    winners[index] = next(iter(search.hypotheses(source, 1)), NOTHING)
+                for index, winner in zip(batch, search.winners(), strict=True):
+                    winners[index] = winner
         finally:
             batches.clear()  # after an error or Ctrl-C, the other threads stop too
 

@@ -75,6 +75,10 @@ class Scorer(ABC):
         """Return a token as it is shown to a person."""
         return self.vocabulary[token]
 
+    def warnings(self, source: str) -> tuple[str, ...]:
+        """Say what the model cannot read in a source."""
+        return ()
+
     @cached_property
     def token_ids(self) -> dict[str, int]:
         return {text: token for token, text in enumerate(self.vocabulary)}

@@ -31,6 +31,7 @@ NODE = np.dtype(
 )
 EMPTY, LIVE, FINISHED, HELD, PRUNED, EVICTED, LATE, STOPPED = range(8)
 BAD_LOGITS = -1
+BLOCK = 4 * LANES
 
 
 class Rule(NamedTuple):
@@ -54,7 +55,7 @@ class State(NamedTuple):
     tokens: Ints  # (N * K,)
     normalisers: Floats  # (N * K,) what turns each row's logits into log-probabilities
     reasons: Bytes  # (N * K, V) why tokens were ruled out; (1, V) if nobody will ask
-    logits: Floats  # (V padded with -inf,) scratch
+    logits: Floats  # (V padded to a BLOCK with -inf,) scratch
     history: Ints  # (context + steps,) scratch
 
 
@@ -128,20 +129,26 @@ def _read_row(state: State, logits: Floats, row: int, normalised: bool) -> float
     whole = size - size % LANES
     for token in range(whole, size):
         copy[token] = logits[row, token]
-    highest = splat(copy, -np.inf)
     for token in range(0, whole, LANES):
-        chunk = load(logits, (row, token))
-        store(copy, token, chunk)
-        highest = maximum(highest, chunk)
-    peak = largest(maximum(highest, load(copy, len(copy) - LANES)))
+        store(copy, token, load(logits, (row, token)))
+    highest = splat(copy, -np.inf)
+    for token in range(0, len(copy), BLOCK):
+        highest = maximum(highest, _block_maximum(copy, token))
+    peak = largest(highest)
     shift = peak if peak > -np.inf else np.float32(0)
     shifts, sums = splat(copy, shift), splat(copy, 0)
-    for token in range(0, len(copy), LANES):
+    for token in range(0, size, LANES):
         sums += exp(load(copy, token) - shifts)
     mass = np.float64(total(sums))  # NaN if any logit is NaN or +inf; 0 at a dead end
     normaliser = 0.0 if mass == 0 or (normalised and mass > 0) else float(shift) + math.log(mass)
     state.normalisers[row] = normaliser
     return normaliser
+
+
+@inlined
+def _block_maximum(logits: Floats, start: int) -> Any:
+    first = maximum(load(logits, start), load(logits, start + LANES))
+    return maximum(first, maximum(load(logits, start + 2 * LANES), load(logits, start + 3 * LANES)))
 
 
 @inlined
@@ -176,13 +183,13 @@ def _extend(
     parent: int,
     row: int,
 ) -> None:
-    """Offer each token that could make the list. Most vectors of 16 hold none."""
+    """Offer each token that could make the list. Most blocks hold none."""
     ends, at_limit, coverage = ending
     last = len(listed) - 1
     needed = listed[last].score * divisor - base  # coverage can only lower a score
-    for start in range(0, len(logits), LANES):
-        if largest(load(logits, start)) > needed:
-            for token in range(start, start + LANES):
+    for start in range(0, len(logits), BLOCK):
+        if largest(_block_maximum(logits, start)) > needed:
+            for token in range(start, start + BLOCK):
                 if logits[token] > needed:
                     log_prob = base + logits[token]
                     penalty = coverage if at_limit or _is_end(token, ends) else 0.0

@@ -1,8 +1,10 @@
 """A whole search of one source, kept so that a person can step through it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +28,7 @@ from fasttext_engine.search.selection import (
 from fasttext_engine.search.settings import Settings
 
 LISTED_BLOCKED = 3
+CUT_OFF = "cut off at the maximum length"
 
 
 class Fate(StrEnum):
@@ -69,6 +72,11 @@ class Candidate:
     attention: Floats | None = field(repr=False)  # over the source, as the token was chosen
 
     @property
+    def probability(self) -> float:
+        """Of its last token."""
+        return math.exp(min(self.token_log_prob, 0))
+
+    @property
     def path(self) -> list["Candidate"]:
         """Return the candidates that led here, first token first."""
         path = [self]
@@ -96,8 +104,14 @@ class Trace:
     source_tokens: tuple[str, ...]
     settings: Settings
     length_limit: int
+    separator: str  # between labels
+    warnings: tuple[str, ...]
     steps: tuple[Step, ...]
     hypotheses: tuple[Hypothesis, ...]  # best first; none if the constraints allow no output
+
+    @cached_property
+    def winning_path(self) -> list[Candidate]:
+        return self.follow(self.hypotheses[0].tokens) if self.hypotheses else []
 
     def follow(self, tokens: tuple[int, ...]) -> list[Candidate]:
         """Return the listed candidates along `tokens`, as far as there are any."""
@@ -134,8 +148,16 @@ def trace_search(
         steps.append(step)
         if monitor:
             monitor.report(Progress("searching", step.number / limit))
-    source_tokens, hypotheses = tuple(search.source_tokens[0]), tuple(search.hypotheses(0))
-    return Trace(source, source_tokens, search.settings, limit, tuple(steps), hypotheses)
+    return Trace(
+        source=source,
+        source_tokens=tuple(search.source_tokens[0]),
+        settings=search.settings,
+        length_limit=limit,
+        separator=scorer.separator,
+        warnings=(*scorer.notes, *scorer.warnings(source)),
+        steps=tuple(steps),
+        hypotheses=tuple(search.hypotheses(0)),
+    )
 
 
 def record(search: Search) -> Iterator[Step]:
@@ -169,7 +191,7 @@ class _StepReader:
                 listed.append(replace(self.before[place], fate=fate, reason=reason))
                 continue
             if fate is Fate.FINISHED and token not in search.scorer.end_tokens:
-                reason = "cut off at the maximum length"
+                reason = CUT_OFF
             candidate = self._candidate(row, token, log_prob, score, fate, reason)
             if focus != NO_TOKEN:
                 copied = f"{candidate.label}→{search.source_tokens[0][focus]}"

@@ -1,0 +1,98 @@
+"""One step's candidates on both sides of the cut, and the sum behind a score."""
+
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Text
+
+from fasttext_engine.search.trace import CUT_OFF, Candidate, Fate
+from fasttext_explorer.printouts.beam.marks import FATES, Paths, label, number, spelled
+
+NUMBER = 7  # cells for each figure
+LEAD = 6  # cells for the rank and the signs
+FATE = 11
+ROOM_FOR_FATES = 64
+
+
+def candidate_lines(
+    paths: Paths, step: int, cells: int, selected: int | None = None, below_cut: int | None = None
+) -> list[Text]:
+    """Return a header and a line for each of `paths.rows(step)`, whose style holds its index."""
+    trace, rows = paths.trace, paths.rows(step)
+    cut = trace.steps[step - 1].cut
+    titles = ["token", "total", *["cover"] * (trace.settings.coverage_penalty > 0), "score"]
+    fate_cells = FATE if cells >= ROOM_FOR_FATES else 2
+    room = max(8, cells - LEAD - NUMBER * len(titles) - fate_cells)
+    header = f"{'#':>3}   {'output':{room}}" + "".join(f"{title:>{NUMBER}}" for title in titles)
+    lines = [Text(header, "dim")]
+    for place, candidate in enumerate(rows):
+        if place == cut:
+            lines.append(Text(" cut ".center(cells, "─"), "yellow"))
+        plain = candidate.fate is not Fate.BLOCKED and not paths.is_expected(candidate)
+        if below_cut is not None and place >= cut + below_cut and plain:
+            continue
+        rank, sign, word = _standing(paths, candidate, place)
+        line = Text(f"{rank:>3}", Style(meta={"row": place}))
+        line.append_text(paths.signs(candidate)).append(" ")
+        line.append_text(spelled(candidate.path, trace.separator, room))
+        for title in titles:
+            line.append(
+                f"{_figure(candidate, title):>{NUMBER}}", "bold" if title == "score" else ""
+            )
+        line.append(f" {sign:1} {word:{FATE}}"[:fate_cells])
+        line.stylize_before(paths.style(candidate))
+        if place == selected:
+            line.stylize("reverse not dim")
+        lines.append(line)
+    return lines
+
+
+def fitting_cells(paths: Paths, most: int) -> int:
+    """Return the width at which the last step's outputs need no shortening."""
+    trace = paths.trace
+    texts = (
+        trace.separator.join(label(c.label) for c in row.path)
+        for row in paths.rows(len(trace.steps))
+    )
+    longest = max(map(cell_len, texts), default=0)
+    return min(most, max(ROOM_FOR_FATES, LEAD + longest + 4 * NUMBER + FATE + 4))
+
+
+def _figure(candidate: Candidate, title: str) -> str:
+    if title == "token" and candidate.fate in (Fate.HELD, Fate.EVICTED):
+        return "·"
+    figures = {
+        "token": candidate.token_log_prob,
+        "total": candidate.log_prob,
+        "cover": candidate.coverage,
+        "score": candidate.score,
+    }
+    value = figures[title]
+    return number(value, 2 if abs(value) < 99 else 0)
+
+
+def _standing(paths: Paths, candidate: Candidate, place: int) -> tuple[str, str, str]:
+    """Return a row's rank, and the sign and the word for its fate."""
+    if candidate in paths.unlisted:
+        fall = paths.diagnosis and paths.diagnosis.fall
+        here = fall and fall.step == candidate.length and fall.rank
+        return (f"{here}" if here and here < 1000 else ""), "✗", "pruned" if here else "lost"
+    rank = "" if candidate.fate is Fate.BLOCKED else str(place + 1)
+    word = "cut off" if candidate.reason == CUT_OFF else candidate.fate.value
+    return rank, FATES[candidate.fate][0], "" if candidate.fate is Fate.LIVE else word
+
+
+def arithmetic(paths: Paths, candidate: Candidate) -> list[Text]:
+    """Return two lines: what became of a candidate, and how its score comes about."""
+    before = candidate.parent.log_prob if candidate.parent else 0.0
+    parts: list[str | tuple[str, str]] = ["("]
+    for value, name in [(before, "before + "), (candidate.token_log_prob, "token")]:
+        parts += [number(value, 3), (f" {name}", "dim")]
+    parts += [f") ÷ {number(candidate.divisor, 3)}", (f" for length {candidate.length}", "dim")]
+    if candidate.coverage:
+        parts += [f" + {number(candidate.coverage, 3)}", (" cover", "dim")]
+    parts += [" = ", (number(candidate.score, 3), "bold")]
+    lost = candidate in paths.unlisted
+    fate = "the expected output, which the search has lost" if lost else candidate.reason
+    about = f"  probability {candidate.probability:.3g}: {fate}"
+    style = f"bold {paths.style(candidate)} not dim"
+    return [Text.assemble((label(candidate.label), style), about), Text.assemble(*parts)]

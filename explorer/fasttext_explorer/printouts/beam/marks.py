@@ -1,0 +1,98 @@
+"""The signs and styles that every picture of a search shares."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from fasttext_engine.search.diagnosis import Diagnosis
+from fasttext_engine.search.trace import Candidate, Fate, Trace
+from fasttext_explorer.safe_text import visible
+
+WINNER, EXPECTED = "green", "magenta"
+LONGEST_LABEL = 24  # cells
+# Each fate's sign and style. A sign is one cell wide.
+FATES = {
+    Fate.LIVE: ("", ""),
+    Fate.FINISHED: ("✓", ""),
+    Fate.HELD: ("✓", ""),
+    Fate.STOPPED: ("■", "dim"),
+    Fate.LATE: ("✗", "dim"),
+    Fate.PRUNED: ("✗", "dim"),
+    Fate.EVICTED: ("✓", "dim"),
+    Fate.BLOCKED: ("⊘", "red"),
+}
+LEGEND = Text.assemble(
+    ("★ winner", WINNER), "  ", ("◆ expected", EXPECTED), "  ✓ finished  ✗ pruned  ⊘ blocked"
+)
+
+
+class Paths:
+    """A search, with the ways that its winner and the expected output take through it."""
+
+    def __init__(self, trace: Trace, diagnosis: Diagnosis | None = None) -> None:
+        self.trace, self.diagnosis = trace, diagnosis
+        self.expected = trace.follow(diagnosis.tokens) if diagnosis else []
+        # Where the search never listed the expected output, this is how it would have gone on.
+        forced = diagnosis.forced if diagnosis else ()
+        self.unlisted = [token.candidate for token in forced[len(self.expected) :]]
+
+    @cached_property
+    def _winning(self) -> set[tuple[Candidate | None, int]]:
+        return set(map(identity, self.trace.winning_path))
+
+    @cached_property
+    def _expected(self) -> set[tuple[Candidate | None, int]]:
+        return set(map(identity, [*self.expected, *self.unlisted]))
+
+    def wins(self, candidate: Candidate) -> bool:
+        return identity(candidate) in self._winning
+
+    def is_expected(self, candidate: Candidate) -> bool:
+        return identity(candidate) in self._expected
+
+    def style(self, candidate: Candidate) -> str:
+        if self.wins(candidate):
+            return WINNER
+        return EXPECTED if self.is_expected(candidate) else FATES[candidate.fate][1]
+
+    def signs(self, candidate: Candidate) -> Text:
+        """Return two cells, which say whose path a candidate is on without need of colour."""
+        star, diamond = self.wins(candidate), self.is_expected(candidate)
+        return Text.assemble(("★" if star else " ", WINNER), ("◆" if diamond else " ", EXPECTED))
+
+    def rows(self, step: int) -> list[Candidate]:
+        """Return a step's candidates, and the expected output's if the search has lost it."""
+        lost = [candidate for candidate in self.unlisted if candidate.length == step]
+        return [*self.trace.steps[step - 1].candidates, *lost]
+
+
+def identity(candidate: Candidate) -> tuple[Candidate | None, int]:
+    """The same for a finished output and for its copies in later steps."""
+    return candidate.parent, candidate.token
+
+
+def number(value: float, digits: int = 2) -> str:
+    return f"{value:z.{digits}f}".replace("-", "−")
+
+
+def label(text: str) -> str:
+    """Return a token safe to show, with its spaces in sight and its length bounded."""
+    shown = Text(visible(text).replace(" ", "␣"))
+    shown.truncate(LONGEST_LABEL, overflow="ellipsis")
+    return shown.plain
+
+
+def spelled(path: Sequence[Candidate], separator: str, cells: int) -> Text:
+    """Return the tokens with the newest in bold, dropping the oldest if there is no room."""
+    newest, before = label(path[-1].label), ""
+    for candidate in path[-2::-1]:
+        longer = label(candidate.label) + separator + before
+        if cell_len(longer + newest) > cells - (candidate.length > 1):
+            before = f"…{before}"
+            break
+        before = longer
+    text = Text.assemble(before, (newest, "bold"))
+    text.truncate(cells, overflow="ellipsis", pad=True)
+    return text

@@ -1,0 +1,144 @@
+"""A whole search on one page, or as JSON."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.text import Text
+
+from fasttext_engine.search.diagnosis import Diagnosis, Outcome
+from fasttext_engine.search.settings import Settings
+from fasttext_engine.search.trace import Step, Trace
+from fasttext_explorer.printouts.beam.attention import attention_lines
+from fasttext_explorer.printouts.beam.candidates import candidate_lines, fitting_cells
+from fasttext_explorer.printouts.beam.marks import LEGEND, Paths, label
+from fasttext_explorer.printouts.beam.tree import draw_tree
+from fasttext_explorer.printouts.beam.verdict import (
+    forced_lines,
+    output_lines,
+    sweep_lines,
+    verdict_text,
+)
+from fasttext_explorer.safe_text import visible
+
+BELOW_CUT = 3
+
+
+def constraint_words(settings: Settings) -> list[str]:
+    """Describe the forced and banned tokens."""
+    bans = [*map(label, settings.banned), *(f"{label(t)} at {n}" for n, t in settings.banned_at)]
+    forced = [f"forced {' '.join(map(label, settings.prefix))}"] * bool(settings.prefix)
+    return forced + [f"banned {', '.join(bans)}"] * bool(bans)
+
+
+def _settings_text(trace: Trace) -> str:
+    settings = trace.settings
+    numbers = {
+        "coverage penalty": settings.coverage_penalty,
+        "minimum length": settings.min_length,
+        "maximum length": trace.length_limit,
+        "no repeated n-grams of": settings.no_repeat,
+    }
+    words = [f"width {settings.width}", f"length penalty {settings.length_penalty:g}"]
+    words += [f"{name} {value:g}" for name, value in numbers.items() if value]
+    return ", ".join([*words, *constraint_words(settings), f"{settings.rule} rule"])
+
+
+def report(paths: Paths, cells: int, sweep: Sequence[Outcome] = ()) -> Iterator[Text]:
+    """Yield the search in the order that it ran, so that a terminal ends on the verdict."""
+    trace, diagnosis = paths.trace, paths.diagnosis
+    yield Text.assemble(("source    ", "dim"), visible(trace.source))
+    if diagnosis:
+        yield Text.assemble(("expected  ", "dim"), visible(diagnosis.text))
+    yield Text.assemble(("search    ", "dim"), _settings_text(trace))
+    yield from (Text(visible(warning), "yellow") for warning in trace.warnings)
+    yield LEGEND
+    table_cells = fitting_cells(paths, cells)
+    for step in trace.steps:
+        lines = candidate_lines(paths, step.number, table_cells, below_cut=BELOW_CUT)
+        yield from _section(f"Step {step.number}", lines)
+    if (tree := draw_tree(paths, len(trace.steps))).width <= cells:
+        yield from _section("Tree", tree.lines)
+    if trace.hypotheses and (last := trace.winning_path[-1]).attention is not None:
+        yield from _section("The winner's attention", attention_lines(trace, last, cells))
+    if diagnosis and diagnosis.losses:
+        yield from _section("Expected", forced_lines(diagnosis))
+    if sweep:
+        yield from _section("Other widths", sweep_lines(paths, sweep))
+    yield from _section("Outputs", output_lines(paths))
+    if diagnosis:
+        yield from (Text(), verdict_text(trace, diagnosis))
+
+
+def _section(title: str, lines: list[Text]) -> list[Text]:
+    return [Text(), Text(title, "bold"), *lines]
+
+
+def report_json(paths: Paths, sweep: Sequence[Outcome] = ()) -> dict[str, Any]:
+    trace, hypotheses = paths.trace, []
+    for hypothesis in trace.hypotheses:
+        path = trace.follow(hypothesis.tokens)
+        hypotheses.append(
+            {
+                "text": hypothesis.text,
+                "score": hypothesis.score,
+                "log_prob": hypothesis.log_prob,
+                "tokens": [token.label for token in path],
+                "token_ids": hypothesis.tokens,
+                "attention": None if path[0].attention is None else [t.attention for t in path],
+            }
+        )
+    return {
+        "source": trace.source,
+        "source_tokens": trace.source_tokens,
+        "settings": trace.settings,
+        "warnings": trace.warnings,
+        "hypotheses": hypotheses,
+        "expected": paths.diagnosis and _diagnosis_json(paths.diagnosis),
+        "sweep": [_outcome_json(outcome) for outcome in sweep],
+        "steps": [_step_json(trace, step) for step in trace.steps],
+    }
+
+
+def _step_json(trace: Trace, step: Step) -> dict[str, Any]:
+    figures = ("token_log_prob", "log_prob", "divisor", "coverage", "score", "fate", "reason")
+    before = trace.steps[step.number - 2].candidates if step.number > 1 else ()
+    places = {candidate: place for place, candidate in enumerate(before)}
+    candidates = [
+        {
+            "text": trace.separator.join(token.label for token in candidate.path),
+            "token": candidate.label,
+            "token_id": candidate.token,
+            "parent": places.get(candidate.parent) if candidate.parent else None,
+            **{name: getattr(candidate, name) for name in figures},
+        }
+        for candidate in step.candidates
+    ]
+    return {"step": step.number, "cut": step.cut, "candidates": candidates}
+
+
+def _outcome_json(outcome: Outcome) -> dict[str, Any]:
+    return {"width": outcome.width, "text": outcome.winner.text, "score": outcome.winner.score}
+
+
+def _diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    fall = diagnosis.fall
+    return {
+        "text": diagnosis.text,
+        "verdict": diagnosis.verdict,
+        "score": diagnosis.score,
+        "log_prob": diagnosis.log_prob,
+        "dropped_at": fall and fall.step,
+        "rank": fall and fall.rank,
+        "below_cut_by": fall and fall.gap,
+        "obstacle": diagnosis.obstacle,
+        "rescue": diagnosis.rescue and _outcome_json(diagnosis.rescue),
+        "tokens": [
+            {
+                "token": forced.candidate.label,
+                "log_prob": forced.candidate.token_log_prob,
+                "favourite": forced.favourite,
+                "loss": forced.loss,
+            }
+            for forced in diagnosis.forced
+        ],
+    }
