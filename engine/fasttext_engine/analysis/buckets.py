@@ -1,0 +1,235 @@
+"""Which n-grams share a bucket. A model file holds only hashes, so the n-grams are made again.
+
+G = distinct n-grams, W = words.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttext_engine.analysis.evaluation import as_model_reads
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.features import WORD_NGRAM_FACTOR, Hashing, rows_of_words
+from fasttext_engine.text.reading import corpus_of
+from fasttext_engine.text.table import TokenTable, empty_slots, starts_of
+from fasttext_engine.text.tokens import SEPARATORS, decode, encode
+
+Hashes = NDArray[np.uint64]
+STAGE = "listing n-grams"
+BYTES_AT_ONCE = 1 << 15
+MOST_TOKENS = 10_000_000  # of a corpus, for word n-grams
+SIZE_FACTORS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
+ID_BITS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Tenant:
+    text: str
+    kind: str  # "subword" or "word n-gram"
+    count: int  # occurrences in the training text
+
+
+@dataclass(frozen=True, slots=True)
+class Sizing:
+    buckets: int
+    collision_rate: float  # share of the distinct n-grams that are not alone in their bucket
+    bytes: int  # that the buckets' rows take in a .bin
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    ngrams: int
+    buckets: int
+    used: int
+    collision_rate: float
+    histogram: tuple[int, ...]  # how many buckets hold 0, 1, 2, ... n-grams
+    sizes: tuple[Sizing, ...]
+    missing: str | None  # which n-grams could not be listed
+
+
+def wrapped(words: TokenTable) -> bytes:
+    """Return "<one> <two> ", in which word i starts at offset[i] + 3i."""
+    text, cuts = np.frombuffer(words.text, np.uint8), words.offsets
+    text, cuts = text[cuts[0] : cuts[-1]], cuts - cuts[0]
+    marks = np.tile(np.frombuffer(b"<> ", np.uint8), words.size)
+    return np.insert(
+        text, np.column_stack([cuts[:-1], cuts[1:], cuts[1:]]).ravel(), marks
+    ).tobytes()
+
+
+def spell_subwords(hashing: Hashing, words: TokenTable) -> tuple[Ints, bytes]:
+    """Return where each word's n-grams start, and all of them, each followed by a space."""
+    unpruned = hashing._replace(bucket_rows=np.zeros(0, np.int32))
+    starts, _, origins = rows_of_words(unpruned, words, np.full(words.size, -1), trace=True)
+    word_starts = words.offsets[:-1] - words.offsets[0] + 3 * np.arange(words.size)
+    cuts = (origins[:, 2:4] + np.repeat(word_starts, np.diff(starts))[:, None]).ravel()
+    spans = TokenTable(wrapped(words), cuts, words.hashes, words.slots)  # every other one counts
+    return starts, spans.join(np.arange(0, len(cuts), 2), b" ").tobytes()
+
+
+def word_ngram_hashes(hashes: NDArray[np.uint32], firsts: Ints, size: int) -> Hashes:
+    """Return the whole 64-bit hashes, of which the kernels keep only the remainder."""
+    states = np.zeros(len(firsts), np.uint64)
+    for offset in range(size):
+        widened = hashes[firsts + offset].view(np.int32).astype(np.uint64)
+        states = states * WORD_NGRAM_FACTOR + widened
+    return states
+
+
+class Census:
+    """Every distinct n-gram of a model's dictionary and, if given, of its data, by bucket.
+
+    Character n-grams are numbered first, and then word n-grams.
+    """
+
+    def __init__(
+        self, model: Model, corpus: Corpus | None = None, monitor: Monitor | None = None
+    ) -> None:
+        self.model, hashing, monitor = model, model.hashing, monitor or Monitor()
+        # Word vectors learn nothing from words outside their dictionary.
+        corpus = as_model_reads(model, corpus) if corpus and model.settings.supervised else None
+        self._subwords, subword_counts = _count_subwords(hashing, *_words(model, corpus), monitor)
+        hashes, counts = [self._subwords.hashes.astype(np.uint64)], [subword_counts]
+        self._corpus, missing = corpus, None
+        self._words: Ints = np.zeros(0, np.int32)  # the corpus's tokens, without its labels
+        self._spans = np.zeros((0, 2), np.int64)  # of each word n-gram, in `_words`
+        if hashing.word_ngrams > 1 and corpus is None:
+            missing = "Word n-grams share these buckets too. Naming them needs the training data."
+        elif hashing.word_ngrams > 1 and corpus is not None:
+            step = len(corpus.tokens) // MOST_TOKENS + 1
+            missing = f"Word n-grams are counted in one line in {step}." if step > 1 else None
+            sample = corpus.select(np.arange(0, len(corpus), step))
+            lines = sample.pick(np.where(_is_word(model, corpus), np.arange(corpus.types.size), -1))
+            self._words, token_hashes = lines.values, corpus.types.hashes[lines.values]
+            for size, firsts, copies in _count_word_ngrams(lines, hashing.word_ngrams):
+                monitor.report(Progress(STAGE, 0.8))
+                hashes.append(word_ngram_hashes(token_hashes, firsts, size))
+                counts.append(copies)
+                self._spans = np.concatenate([self._spans, firsts[:, None] + [0, size]])
+        everything, self._counts = np.concatenate(hashes), np.concatenate(counts)
+        buckets = (everything % np.uint64(max(hashing.bucket, 1))).astype(np.int64)
+        self._keys = np.sort(buckets << ID_BITS | np.arange(len(buckets)))
+        self.load = _load(model, everything, missing, monitor)
+
+    def loads(self, buckets: Ints) -> Ints:
+        """Return how many n-grams each of some buckets holds."""
+        first, last = self._bounds(buckets)
+        return last - first
+
+    def _bounds(self, buckets: Ints | int) -> Ints:
+        return np.searchsorted(self._keys, np.add.outer([0, 1], buckets) << ID_BITS)
+
+    def _ids(self, bucket: int) -> Ints:
+        return self._keys[slice(*self._bounds(bucket))] & (1 << ID_BITS) - 1
+
+    def tenants(self, bucket: int, most: int | None = None) -> tuple[Tenant, ...]:
+        """Return a bucket's n-grams, the most frequent first."""
+        ids = self._ids(bucket)
+        return tuple(map(self._tenant, ids[np.argsort(-self._counts[ids], kind="stable")[:most]]))
+
+    def holds(self, bucket: int, text: str) -> bool:
+        """Whether an n-gram, whose bucket this is, occurs in the dictionary or the data."""
+        ids, spelled = self._ids(bucket), encode(text)
+        if b" " in spelled:
+            return any(self._tenant(n).text == text for n in ids[ids >= self._subwords.size])
+        ids = ids[ids < self._subwords.size]
+        alike = ids[self._subwords.hashes[ids] == TokenTable.of([spelled]).hashes[0]]
+        return any(self._subwords.token(ngram) == spelled for ngram in alike)
+
+    def busiest(self, most: int) -> Ints:
+        """Return the buckets of the `most` n-grams that occur most often."""
+        ids = np.argsort(-self._counts[self._keys & (1 << ID_BITS) - 1])[:most]
+        return np.unique(self._keys[ids] >> ID_BITS)
+
+    def _tenant(self, ngram: int) -> Tenant:
+        count = int(self._counts[ngram])
+        if ngram < self._subwords.size or self._corpus is None:
+            return Tenant(decode(self._subwords.token(ngram)), "subword", count)
+        words = self._words[slice(*self._spans[ngram - self._subwords.size])]
+        return Tenant(decode(b" ".join(map(self._corpus.types.token, words))), "word n-gram", count)
+
+
+def _is_word(model: Model, corpus: Corpus) -> NDArray[np.bool_]:
+    ids = model.dictionary.table.ids_of(corpus.types)
+    return np.where(ids < 0, ~corpus.is_label(model.settings.label), ids < model.dictionary.n_words)
+
+
+def _words(model: Model, corpus: Corpus | None) -> tuple[TokenTable, Ints]:
+    """Return the words that have character n-grams, and their counts."""
+    dictionary = model.dictionary
+    words = dictionary.table.part(0, dictionary.n_words * (model.settings.maxn > 0))
+    # A dictionary from another program may hold phrases, which no text can reach.
+    is_separator = np.isin(np.frombuffer(words.text, np.uint8), list(SEPARATORS), kind="table")
+    phrases = np.searchsorted(words.offsets, np.flatnonzero(is_separator), "right") - 1
+    ids = np.setdiff1d(np.arange(words.size), phrases, assume_unique=True)
+    words, counts = words.select(ids), dictionary.counts[ids]
+    if corpus is None or model.settings.maxn == 0:
+        return words, counts
+    is_new = _is_word(model, corpus) & (words.ids_of(corpus.types) < 0) & (corpus.counts > 0)
+    new = corpus.types.select(np.flatnonzero(is_new))
+    return words.extend(new), np.concatenate([counts, corpus.counts[is_new]])
+
+
+def _count_subwords(
+    hashing: Hashing, words: TokenTable, counts: Ints, monitor: Monitor
+) -> tuple[TokenTable, Ints]:
+    """Read the n-grams as a text, whose distinct tokens then have the very hashes wanted."""
+    marks = np.arange(0, words.offsets[-1], BYTES_AT_ONCE)
+    cuts, sizes = np.unique([*np.searchsorted(words.offsets, marks), words.size]), []
+
+    def lines() -> Iterator[bytes]:
+        for first, last in pairwise(cuts):
+            monitor.report(Progress(STAGE, 0.7 * first / words.size))
+            starts, text = spell_subwords(hashing, words.part(first, last))
+            sizes.append(np.diff(starts))
+            yield text
+
+    spelled = corpus_of(lines(), "")
+    totals = np.zeros(spelled.types.size, np.int64)
+    for line, (first, size) in enumerate(zip(cuts, sizes, strict=False)):
+        np.add.at(totals, spelled.lines[line][:-1], np.repeat(counts[first:][: len(size)], size))
+    # Every corpus has the type </s>, but it is an n-gram only of a word such as "/s".
+    occurs = np.flatnonzero(spelled.counts > len(spelled) * (np.arange(len(totals)) == 0))
+    types = spelled.types
+    offsets = starts_of(np.diff(types.offsets)[occurs])
+    table = TokenTable(types.join(occurs).tobytes(), offsets, types.hashes[occurs], empty_slots(0))
+    return table, totals[occurs]
+
+
+def _count_word_ngrams(lines: Ragged, longest: int) -> Iterator[tuple[int, Ints, Ints]]:
+    """Yield each size, where each distinct n-gram of it first starts, and how often it occurs."""
+    words, ends = lines.values, lines.starts[1:][lines.owners]
+    firsts, ids = np.arange(len(words)), words.astype(np.int64)
+    for size in range(2, longest + 1):
+        fits = firsts + size <= ends[firsts]
+        firsts = firsts[fits]
+        keys = ids[fits] << ID_BITS | words[firsts + size - 1]
+        _, where, ids, copies = np.unique(keys, True, True, True)
+        yield size, firsts[where], copies
+
+
+def _occupancy(hashes: Hashes, buckets: int) -> Ints:
+    """Return how many n-grams each bucket in use would hold."""
+    return np.unique(hashes % np.uint64(buckets), return_counts=True)[1]
+
+
+def _load(model: Model, hashes: Hashes, missing: str | None, monitor: Monitor) -> Load:
+    buckets, sizes = model.settings.bucket * model.settings.has_ngrams, {}
+    if buckets == 0 or len(hashes) == 0:
+        return Load(0, buckets, 0, 0.0, (buckets,), (), missing)
+    for number, factor in enumerate(SIZE_FACTORS):
+        monitor.report(Progress(STAGE, 0.8 + 0.2 * number / len(SIZE_FACTORS)))
+        size = max(round(buckets * factor), 1)
+        loads = _occupancy(hashes, size)
+        rate = 1 - int((loads == 1).sum()) / len(hashes)
+        sizes[size] = Sizing(size, rate, 4 * size * model.settings.dim)
+        if factor == 1:
+            used, histogram = len(loads), np.bincount(loads).tolist()
+    rate, histogram = sizes[buckets].collision_rate, (buckets - used, *histogram[1:])
+    return Load(len(hashes), buckets, used, rate, histogram, tuple(sizes.values()), missing)

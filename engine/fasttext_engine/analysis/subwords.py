@@ -1,0 +1,223 @@
+"""What a word is made of, and which of a model's words and n-grams speak for a label."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from fasttext_engine.analysis.buckets import (
+    Census,
+    Tenant,
+    spell_subwords,
+    word_ngram_hashes,
+    wrapped,
+)
+from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.features import rows_of_words
+from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.tokens import EOS, decode, encode, split
+
+MOST_CHARACTERS = 2_000
+MOST_OTHERS = 20
+CANDIDATES = 10 * WORDS_AT_ONCE  # of the most frequent words, and as many n-grams
+
+
+@dataclass(frozen=True, slots=True)
+class Subword:
+    text: str
+    kind: str  # "word", "subword" or "word n-gram"
+    hash: int
+    bucket: int | None  # None for a word's own row
+    row: int | None  # as fastText numbers it; None if quantising pruned it
+    norm: float
+    label: str | None  # that this row would get by itself
+    shared_with: int | None  # other n-grams in the bucket; None without a census
+    others: tuple[Tenant, ...]  # the most frequent of them
+
+
+@dataclass(frozen=True, slots=True)
+class Breakdown:
+    word: str  # as the model reads it
+    known: bool  # in the dictionary; of several words, each
+    count: int  # in the training text; 0 for several words
+    subwords: tuple[Subword, ...]  # in fastText's order
+    pruned: tuple[Subword, ...]
+
+
+def break_down(predictor: Predictor, word: str, census: Census | None = None) -> Breakdown:
+    """List the rows of a word, or those of a few words and of the word n-grams that they form."""
+    model, dictionary = predictor.model, predictor.model.dictionary
+    if len(word) > MOST_CHARACTERS:
+        raise InputError(f"A word may have at most {MOST_CHARACTERS:,} characters.")
+    tokens = split(WordVectors(predictor).spelling(word))
+    if not tokens:
+        raise InputError("Expected a word, but the text is blank.")
+    ids = [dictionary.word_id(decode(token)) for token in tokens]
+    texts, kinds, hashes, own_rows = zip(*(list(_features(model, tokens)) or [_NONE]), strict=True)
+    is_ngram = np.array(kinds) != "word"
+    buckets = np.array(hashes, np.uint64) % np.uint64(max(model.settings.bucket, 1))
+    buckets = np.where(is_ngram, buckets.astype(np.int64), -1)
+    rows = np.array(own_rows)
+    rows[is_ngram] = rows_of_buckets(model, buckets[is_ngram])
+    shown, (norms, labels) = model.file_rows(rows, buckets).tolist(), describe_rows(predictor, rows)
+    parts = [
+        Subword(
+            *(texts[at], kinds[at], hashes[at], None if bucket < 0 else bucket),
+            *(None if rows[at] < 0 else shown[at], norms[at], labels[at]),
+            *_company(census, bucket, texts[at]),
+        )
+        for at, bucket in enumerate(buckets.tolist())
+        if texts[at]
+    ]
+    return Breakdown(
+        word=decode(b" ".join(tokens)),
+        known=min(ids) >= 0,
+        count=int(dictionary.counts[ids[0]]) if len(ids) == 1 and ids[0] >= 0 else 0,
+        subwords=tuple(part for part in parts if part.row is not None),
+        pruned=tuple(part for part in parts if part.row is None),
+    )
+
+
+_NONE = ("", "word", 0, -1)  # stands in for an unknown word that has no n-grams
+
+
+def _features(model: Model, tokens: list[bytes]) -> Iterator[tuple[str, str, int, int]]:
+    """Yield the text, kind and hash of each feature, and the row if it is a word."""
+    words, hashing = TokenTable.of(tokens), model.hashing
+    starts, text = spell_subwords(hashing, words)
+    ngrams = TokenTable.of(split(text))
+    for at, word in enumerate(map(decode, tokens)):
+        if (row := model.dictionary.word_id(word)) >= 0:
+            yield word, "word", int(words.hashes[at]), row
+        for ngram in range(starts[at], starts[at + 1]):
+            yield decode(ngrams.token(ngram)), "subword", int(ngrams.hashes[ngram]), -1
+    for first in range(len(tokens)):
+        for size in range(2, min(hashing.word_ngrams, len(tokens) - first) + 1):
+            state = word_ngram_hashes(words.hashes, np.array([first]), size)[0]
+            yield decode(b" ".join(tokens[first:][:size])), "word n-gram", int(state), -1
+
+
+def _company(
+    census: Census | None, bucket: int, text: str
+) -> tuple[int | None, tuple[Tenant, ...]]:
+    if census is None or bucket < 0:
+        return None, ()
+    others = [tenant for tenant in census.tenants(bucket, MOST_OTHERS + 1) if tenant.text != text]
+    shared = int(census.loads(np.array([bucket]))[0]) - census.holds(bucket, text)
+    return shared, tuple(others[:MOST_OTHERS])
+
+
+def rows_of_buckets(model: Model, buckets: Ints) -> Ints:
+    """Return rows for `Model.vectors`, and -1 for a bucket that was pruned."""
+    mapped = len(model.bucket_rows) > 0
+    return model.bucket_rows[buckets] if mapped else model.dictionary.n_words + buckets
+
+
+def describe_rows(predictor: Predictor, rows: Ints) -> tuple[list[float], list[str | None]]:
+    """Return each row's norm, and the label that it would get by itself. A row may be -1."""
+    model = predictor.model
+    vectors = model.vectors(np.maximum(rows, 0)) * (rows >= 0)[:, None]
+    norms = np.linalg.norm(vectors, axis=1)
+    if not model.settings.supervised:
+        return norms.tolist(), [None] * len(rows)
+    best = np.where(norms > 0, predictor.rank(vectors).ids[:, 0], -1)
+    return norms.tolist(), [None if label < 0 else model.label_names[label] for label in best]
+
+
+class WordSearch:
+    """Finds words by a part of them. As in n-grams, < and > stand for a word's ends."""
+
+    def __init__(self, model: Model) -> None:
+        self._dictionary = dictionary = model.dictionary
+        words = dictionary.table.part(0, dictionary.n_words)
+        self._text, self._starts = wrapped(words), words.offsets + 3 * np.arange(words.size + 1)
+
+    def holding(self, part: str, most: int) -> list[tuple[str, int]]:
+        """Return words and their counts, the most frequent first."""
+        found: list[tuple[str, int]] = []
+        position, wanted = 0, encode(part)
+        while len(found) < most and " " not in part:
+            position = self._text.find(wanted, position)
+            if not 0 <= position < len(self._text):
+                break
+            word = int(np.searchsorted(self._starts, position, "right")) - 1
+            spelled = decode(self._dictionary.table.token(word))
+            found.append((spelled, int(self._dictionary.counts[word])))
+            position = self._starts[word + 1]
+        return found
+
+
+class Neighbours(WordVectors):
+    """Word vectors that are ready to search, and report while they are worked out."""
+
+    def __init__(self, predictor: Predictor, monitor: Monitor) -> None:
+        super().__init__(predictor)
+        self._monitor = monitor
+        self.unit_vectors  # noqa: B018
+
+    def of_dictionary(self) -> Iterator[Floats]:
+        for number, chunk in enumerate(super().of_dictionary()):
+            done = number * WORDS_AT_ONCE / self.model.dictionary.n_words
+            self._monitor.report(Progress("measuring words", done))
+            yield chunk
+
+
+@dataclass(frozen=True, slots=True)
+class Advocate:
+    text: str
+    kind: str  # "word", which includes its subwords; "subword"; "word n-gram"
+    count: int
+    strength: float
+
+
+class Advocates:
+    """Ranks a model's frequent words and n-grams by how hard each pushes toward a label.
+
+    Strength is the label's logit above the mean logit; under hs, the weakest logit on its path.
+    """
+
+    def __init__(self, predictor: Predictor, census: Census) -> None:
+        model = self._model = predictor.model
+        model.require_classifier()
+        self._output, self._census = predictor.output[:, : model.settings.dim], census
+        chunks = islice(WordVectors(predictor).of_dictionary(), CANDIDATES // WORDS_AT_ONCE)
+        means = np.concatenate([np.zeros((0, model.settings.dim), np.float32), *chunks])
+        words = model.dictionary.table.part(0, len(means))
+        sizes = np.diff(rows_of_words(model.hashing, words, np.arange(len(means)))[0])
+        self._words = means * sizes[:, None].astype(np.float32)
+        buckets = census.busiest(CANDIDATES)
+        rows = rows_of_buckets(model, buckets)
+        self._buckets, self._ngrams = buckets[rows >= 0], model.vectors(rows[rows >= 0])
+
+    def words(self, label: str, most: int) -> list[Advocate]:
+        table, counts = self._model.dictionary.table, self._model.dictionary.counts
+        found = [
+            Advocate(decode(table.token(word)), "word", int(counts[word]), strength)
+            for word, strength in self._strongest(self._words, label, most + 1)
+        ]
+        return [advocate for advocate in found if advocate.text != EOS][:most]
+
+    def ngrams(self, label: str, most: int) -> list[Advocate]:
+        """Each bucket goes by the name of its most frequent n-gram."""
+        return [
+            Advocate(tenant.text, tenant.kind, tenant.count, strength)
+            for at, strength in self._strongest(self._ngrams, label, most)
+            for tenant in self._census.tenants(self._buckets[at], 1)
+        ]
+
+    def _strongest(self, vectors: Floats, label: str, most: int) -> list[tuple[int, float]]:
+        model, output = self._model, self._output
+        chosen = model.find_label(label)
+        if model.settings.loss == "hs" and (path := model.tree.path(chosen)):
+            directions = np.array([output[row] * (2 * bit - 1) for row, bit in path])
+        else:
+            directions = (output[chosen] - output.mean(axis=0))[None]
+        strengths = (directions @ vectors.T).min(axis=0)
+        best = np.argsort(-strengths)[:most]
+        return [(at, float(strengths[at])) for at in best.tolist() if strengths[at] > 0]

@@ -1,0 +1,207 @@
+"""A model's Huffman tree, and how a text goes through it.
+
+Nodes are numbered as in `fasttext.huffman`. L = leaves, M = 2L - 1 nodes.
+"""
+
+import heapq
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from fasttext_engine.analysis.explanation import MOST_CHARACTERS, word_totals
+from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.text.tokens import EOS, decode
+
+ROWS_AT_ONCE = 1 << 13
+
+
+@dataclass(frozen=True, slots=True)
+class Push:
+    word: str
+    logit: float  # toward bit 1; a node's pushes add up to its logit
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    node: int
+    bit: int
+    probability: float | None  # of the branch taken; None if the labels' do not add up to 1
+    taken: int  # the nodes that the two branches lead to
+    other: int
+    pushes: tuple[Push, ...]  # in the text's order; only hs decides at nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One step of the search for the k best labels."""
+
+    node: int
+    probability: float  # of the path so far, which no label below can exceed
+    outcome: str  # "opened", "kept" or "pruned"
+    bar: float  # what it had to reach: the threshold, or the k-th best so far
+    best: tuple[int, ...]  # the leaves kept after this step, best first
+
+
+class LabelTree:
+    """The tree that a model's counts imply. The leaves of a word-vector model are its words."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.tree, leaf_counts = model, model.tree, model.target_counts
+        self.n_leaves, self.root = len(leaf_counts), len(self.tree.parents) - 1
+        self.counts, self.sizes, self.depths, self.leaders = np.zeros((4, self.root + 1), np.int64)
+        self.counts[: self.n_leaves], self.sizes[: self.n_leaves] = leaf_counts, 1
+        self.leaders[: self.n_leaves] = np.arange(self.n_leaves)  # a node's most frequent leaf
+        _measure(self.tree.children, self.counts, self.sizes, self.depths, self.leaders)
+        shares = leaf_counts / max(leaf_counts.sum(), 1)
+        self.mean_code_length = float(shares @ self.depths[: self.n_leaves])
+        self.entropy = abs(float(shares[shares > 0] @ np.log2(shares[shares > 0])))
+        self.deepest = int(self.depths.max())
+
+    def is_leaf(self, node: int) -> bool:
+        return node < self.n_leaves
+
+    def children(self, node: int) -> list[int]:
+        """Return the nodes that bits 0 and 1 lead to, or none for a leaf."""
+        return [] if self.is_leaf(node) else self.tree.children[node - self.n_leaves].tolist()
+
+    def lineage(self, node: int) -> list[int]:
+        """Return the nodes from the root down to `node`."""
+        return [*(self.n_leaves + merge for merge, _ in self.tree.path(node)), node]
+
+    def name(self, leaf: int) -> str:
+        if self.model.settings.supervised:
+            return self.model.label_names[leaf]
+        return decode(self.model.dictionary.table.token(leaf))
+
+    def find(self, name: str) -> int:
+        if self.model.settings.supervised:
+            return self.model.find_label(name)
+        if (leaf := self.model.dictionary.word_id(name)) < 0:
+            raise InputError(f"The model has no word {name}.")
+        return leaf
+
+    def frequent_leaves(self, node: int, most: int) -> list[int]:
+        found: list[int] = []
+        waiting = [(0, node)]
+        while waiting and len(found) < most:
+            node = heapq.heappop(waiting)[1]
+            found += [node] * self.is_leaf(node)
+            for child in self.children(node):
+                heapq.heappush(waiting, (self.leaders[child], child))
+        return found
+
+    def queue(self, merges: int, most: int) -> list[int]:
+        """Return the lightest nodes that wait once `merges` are done, in the order of taking."""
+        taken = self.tree.children[merges:].ravel()
+        return taken[taken < self.n_leaves + merges][:most].tolist() or [self.root]
+
+
+@kernel
+def _measure(children: Ints, counts: Ints, sizes: Ints, depths: Ints, leaders: Ints) -> None:
+    n_leaves = len(counts) - len(children)
+    for merge in range(len(children)):
+        left, right, node = children[merge, 0], children[merge, 1], n_leaves + merge
+        counts[node], sizes[node] = counts[left] + counts[right], sizes[left] + sizes[right]
+        leaders[node] = min(leaders[left], leaders[right])
+    for merge in range(len(children) - 1, -1, -1):
+        depths[children[merge, 0]] = depths[children[merge, 1]] = depths[n_leaves + merge] + 1
+
+
+@kernel
+def _pass_down(children: Ints, logits: Floats, reach: Floats) -> None:
+    """Fill in each node's log probability from the root's."""
+    for merge in range(len(children) - 1, -1, -1):
+        above = reach[len(children) + 1 + merge]
+        reach[children[merge, 0]] = above - np.logaddexp(0, logits[merge])
+        reach[children[merge, 1]] = above - np.logaddexp(0, -logits[merge])
+
+
+@kernel
+def _pass_up(children: Ints, reach: Floats) -> None:
+    """Fill in each node's log probability from the leaves'."""
+    for merge in range(len(children)):
+        left, right = reach[children[merge, 0]], reach[children[merge, 1]]
+        reach[len(children) + 1 + merge] = np.logaddexp(left, right)
+
+
+class Descent:
+    """One text's probability at every node.
+
+    Only hs decides at the nodes. Under softmax a node has the sum of its labels' probabilities.
+    Under ova and ns, whose labels do not share one total, only the leaves have any.
+    """
+
+    def __init__(self, predictor: Predictor, tree: LabelTree, text: str) -> None:
+        model = predictor.model
+        model.require_classifier()
+        if len(text) > MOST_CHARACTERS:
+            raise InputError(f"A text may have at most {MOST_CHARACTERS:,} characters.")
+        self.tree, self._trace, self._loss = tree, predictor.trace(text), model.settings.loss
+        if len(self._trace.rows) == 0:
+            raise InputError("The model knows nothing in this text, so it gives no label.")
+        self._output = predictor.output[:, : model.settings.dim]
+        logits = (self._output @ self._trace.hidden).astype(np.float64)
+        if not np.isfinite(logits).all():
+            raise InputError("The model's weights are not all finite numbers.")
+        self._reach = np.zeros(tree.root + 1)  # logarithms
+        ranked = predictor.rank(self._trace.hidden[None], -1 if self._loss in ("ova", "ns") else 1)
+        self.winner = int(ranked.ids[0, 0])
+        if self._loss == "hs":
+            _pass_down(tree.tree.children, logits, self._reach)
+        elif self._loss == "softmax":
+            self._reach[: tree.n_leaves] = logits - np.logaddexp.reduce(logits)
+            _pass_up(tree.tree.children, self._reach)
+        else:
+            self._reach[:] = np.nan
+            self._reach[ranked.ids[0]] = np.log(ranked.probabilities[0].astype(float) + 1e-300)
+
+    def probability(self, node: int, given: int | None = None) -> float | None:
+        """Return the chance of reaching `node`, from the root or from a node above it."""
+        log = self._reach[node] - (0.0 if given is None else self._reach[given])
+        return None if np.isnan(log) else min(float(np.exp(log)), 1.0)
+
+    def pushes(self, node: int) -> tuple[Push, ...]:
+        if self._loss != "hs" or self.tree.is_leaf(node):
+            return ()
+        trace, model, row = self._trace, self.tree.model, self._output[node - self.tree.n_leaves]
+        chunks = np.array_split(trace.rows, len(trace.rows) // ROWS_AT_ONCE + 1)
+        pulls = np.concatenate([model.vectors(rows) @ row for rows in chunks])
+        words = [decode(trace.text[start:stop]) or EOS for start, stop, _ in trace.tokens.tolist()]
+        return tuple(map(Push, words, word_totals(trace, trace.shares * pulls).tolist()))
+
+    def search(self, k: int = 1, threshold: float = 0.0) -> list[Visit]:
+        """Replay prediction's search: depth first, the likelier branch first."""
+        if self._loss in ("ova", "ns"):
+            return []
+        visits: list[Visit] = []
+        best: list[int] = []
+        waiting, chances = [self.tree.root], np.exp(self._reach)
+        while waiting:
+            node = waiting.pop()
+            bar = max(threshold, float(chances[best[-1]]) if len(best) == k else 0.0)
+            if chances[node] < bar:
+                outcome = "pruned"
+            elif self.tree.is_leaf(node):
+                best = sorted([*best, node], key=lambda leaf: (chances[leaf], leaf))[::-1][:k]
+                outcome = "kept"
+            else:
+                waiting += sorted(self.tree.children(node), key=lambda at: -self._reach[at])[::-1]
+                outcome = "opened"
+            visits.append(Visit(node, float(chances[node]), outcome, bar, tuple(best)))
+        return visits
+
+
+def path_to(tree: LabelTree, leaf: int, descent: Descent | None = None) -> tuple[Decision, ...]:
+    """Return the decisions on the way to a leaf, root first."""
+    nodes, decisions = tree.lineage(leaf), []
+    for node, taken in pairwise(nodes):
+        bit = tree.children(node).index(taken)
+        chance = descent.probability(taken, node) if descent else None
+        pushes = descent.pushes(node) if descent else ()
+        decisions.append(Decision(node, bit, chance, taken, tree.children(node)[1 - bit], pushes))
+    return tuple(decisions)

@@ -1,0 +1,127 @@
+"""Labels that are probably wrong, found by asking models that never saw the line."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fasttext_engine.analysis.scores import gold_labels
+from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.threads import map_in_order
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.labels import display_label
+from fasttext_engine.text.normalizing import normalize_corpus
+from fasttext_engine.workflows.profile import profile_of
+from fasttext_engine.workflows.recipe import choose_recipe
+
+FOLDS = 6
+FOLDS_OF_A_LARGE_FILE = 2
+LARGE_FILE = 2_000_000  # tokens
+FEWEST_EXAMPLES = 4  # of a label, for the other lines to say anything about it
+EPOCH_SHARE = 0.5  # of the recipe's; longer training learns the wrong labels too
+PROBABILITIES_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    line: int  # from 1
+    text: str
+    labels: tuple[str, ...]
+    probability: float  # of the likeliest of them
+    suggested: str
+    suggested_probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class Verdicts:
+    folds: int
+    accuracy: float  # precision at 1 over all folds
+    doubted: int  # lines whose labels lost to another
+    suspects: tuple[Suspect, ...]  # those that lost by the widest ratio first
+
+
+def find_suspects(
+    corpus: Corpus, prefix: str, most: int | None, monitor: Monitor
+) -> Verdicts | None:
+    """Return None if there are too few texts or labels to cross-validate."""
+    lines = corpus.labelled_lines(prefix)
+    folds = FOLDS if len(corpus.tokens) < LARGE_FILE else FOLDS_OF_A_LARGE_FILE
+    plain = normalize_corpus(corpus, prefix)
+    fold_of, profile = _deal(plain, lines, prefix, folds), profile_of(plain, prefix)
+    if profile.labels < 2 or profile.words == 0 or len(np.unique(fold_of)) < folds:
+        return None
+    settings = choose_recipe(profile, {"label": prefix, "thread": 1}).settings
+    settings = replace(settings, epoch=max(round(settings.epoch * EPOCH_SHARE), 2))
+    jury = _Jury(plain, settings, lines, fold_of, monitor)
+    map_in_order(jury.judge, range(folds))
+    names, best, own = jury.names, jury.best, jury.own
+    lost = np.flatnonzero((jury.chances > own) & jury.well_known)
+    doubt = jury.chances[lost] / (own[lost] + 1e-30)
+    suspects = tuple(
+        Suspect(
+            int(lines[at]) + 1,
+            corpus.text(lines[at], prefix),
+            tuple(display_label(label, prefix) for label in corpus.labels(lines[at], prefix)),
+            float(own[at]),
+            names[best[at]],
+            float(jury.chances[at]),
+        )
+        for at in lost[np.argsort(-doubt, kind="stable")[:most]]
+    )
+    return Verdicts(folds, float((best == jury.own_label).mean()), len(lost), suspects)
+
+
+def _deal(corpus: Corpus, lines: Ints, prefix: str, folds: int) -> Ints:
+    """Spread each label over the folds. Copies of a text stay together, or they would vouch."""
+    _, firsts, text_of = np.unique(corpus.text_keys(prefix)[lines], True, True)
+    labels = corpus.pick(np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1))
+    fold_of = np.empty(len(firsts), np.int64)
+    order = np.argsort(labels.values[labels.starts[lines[firsts]]], kind="stable")
+    fold_of[order] = np.arange(len(firsts)) % folds
+    return fold_of[text_of]
+
+
+class _Jury:
+    """Each fold's model has one thread, so the result is the same on every run."""
+
+    def __init__(
+        self, corpus: Corpus, settings: Settings, lines: Ints, fold_of: Ints, monitor: Monitor
+    ) -> None:
+        self._corpus, self._settings, self._monitor = corpus, settings, monitor
+        self._lines, self._fold_of, self._done = lines, fold_of, np.zeros(fold_of.max() + 1)
+        self.best, self.own_label = np.zeros((2, len(lines)), np.int64)
+        self.chances, self.own = np.zeros((2, len(lines)))
+        self.well_known = np.zeros(len(lines), bool)
+        self.names: list[str] = []
+
+    def judge(self, fold: int) -> None:
+        def report(progress: Progress) -> None:
+            self._done[fold] = progress.fraction
+            self._monitor.report(Progress("cross-validating", float(self._done.mean())))
+
+        trainer = Trainer(self._corpus, self._settings, self._lines[self._fold_of != fold])
+        trainer.run(Monitor(report))
+        predictor, held = Predictor(trainer.model), np.flatnonzero(self._fold_of == fold)
+        self.names, counts = trainer.model.label_names, trainer.model.target_counts
+        for some in np.array_split(held, len(held) * len(counts) // PROBABILITIES_AT_ONCE + 1):
+            part = self._corpus.select(self._lines[some])
+            found, gold = (
+                predictor.predict(part.blocks(), -1, threads=1),
+                gold_labels(predictor, part),
+            )
+            self.best[some], self.chances[some] = found.ids[:, 0], found.probabilities[:, 0]
+            self.own_label[some], self.own[some] = _likeliest_own(
+                found.ids, found.probabilities, gold
+            )
+            self.well_known[some] = counts[self.own_label[some]] >= FEWEST_EXAMPLES
+
+
+def _likeliest_own(ids: Ints, chances: Floats, gold: Ragged) -> tuple[Ints, Floats]:
+    is_gold = np.zeros(ids.shape, bool)
+    is_gold[gold.owners, gold.values] = True
+    rows = np.arange(len(ids))
+    rank = np.take_along_axis(is_gold, ids, axis=1).argmax(axis=1)
+    return ids[rows, rank], chances[rows, rank]
