@@ -1,0 +1,99 @@
+"""Which lines of a corpus hold a word, a subword or a word n-gram. T = words, V = types."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.normalizing import normalize_corpus
+from fasttext_engine.text.table import spans, starts_of
+from fasttext_engine.text.tokens import decode, encode
+
+MOST_TOKENS = 20_000_000  # of a larger corpus, only evenly spaced lines are indexed
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    lines: Ints  # that hold the feature, in order
+    labels: tuple[tuple[str, int], ...]  # with their prefix, and their lines; the commonest first
+    searched: int  # lines; fewer than the corpus has if it is huge
+
+
+def spread(corpus: Corpus, most_tokens: int, most_lines: int | None = None) -> Ints:
+    """Return every line, or evenly spaced ones if there are too many."""
+    step = max(len(corpus.tokens) // most_tokens, len(corpus) // (most_lines or len(corpus) + 1))
+    return np.arange(0, len(corpus), step + 1)
+
+
+class CorpusIndex:
+    """It goes by spelling, as the model reads it, so n-grams that share a bucket stay apart."""
+
+    def __init__(self, model: Model, corpus: Corpus, monitor: Monitor | None = None) -> None:
+        monitor, prefix = monitor or Monitor(), model.settings.label
+        monitor.report(Progress("indexing", 0.0))
+        self._lines = spread(corpus, MOST_TOKENS)
+        corpus = corpus if len(self._lines) == len(corpus) else corpus.select(self._lines)
+        corpus = normalize_corpus(corpus, prefix) if model.settings.normalize else corpus
+        self._types, is_label = corpus.types, corpus.is_label(prefix)
+        ids = np.arange(self._types.size, dtype=np.int32)
+        self._words = corpus.pick(np.where(is_label, -1, ids))
+        monitor.report(Progress("indexing", 0.3))
+        self._label_types = np.flatnonzero(is_label)
+        self._labels = corpus.pick(np.where(is_label, np.cumsum(is_label) - 1, -1))
+        monitor.report(Progress("indexing", 0.6))
+        starts = starts_of(np.bincount(self._words.values, minlength=len(ids)))
+        self._places = Ragged(starts, np.empty(starts[-1], np.int32))  # of each type in the words
+        _sort_places(self._words.values, starts.copy(), self._places.values)
+
+    def usage(self, text: str, kind: str = "word") -> Usage:
+        """`kind` is as in an explanation. A subword has its < and >."""
+        spelled = encode(text)
+        places = self._subword_places(spelled) if kind == "subword" else self._run_places(spelled)
+        holds = np.zeros(len(self._words), bool)
+        holds[np.searchsorted(self._words.starts, places, "right") - 1] = True
+        lines = np.flatnonzero(holds)
+        counts = np.bincount(self._labels.select(lines).values, minlength=1)
+        commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        names = (decode(self._types.token(each)) for each in self._label_types[commonest])
+        labels = tuple(zip(names, counts[commonest].tolist(), strict=True))
+        return Usage(self._lines[lines], labels, len(self._lines))
+
+    def _run_places(self, spelled: bytes) -> Ints:
+        """Return where some words stand side by side."""
+        types, words = [self._types.id_of(word) for word in spelled.split(b" ")], self._words.values
+        if min(types) < 0:
+            return np.zeros(0, np.int32)
+        places = self._places[types[0]]
+        for offset, wanted in enumerate(types[1:], 1):
+            places = places[places + offset < len(words)]
+            places = places[words[places + offset] == wanted]
+        return places
+
+    def _subword_places(self, spelled: bytes) -> Ints:
+        text, starts = self._wrapped
+        found = (
+            [match.start() for match in re.finditer(re.escape(spelled), text)] if spelled else []
+        )
+        types = np.unique(np.searchsorted(starts, found, "right") - 1)
+        types = types[types > 0]  # </s> has no subwords
+        first = self._places.starts[types]
+        return self._places.values[spans(first, self._places.starts[types + 1] - first)]
+
+    @cached_property
+    def _wrapped(self) -> tuple[bytes, Ints]:
+        """Every type as "<type> ", and where each starts."""
+        text = b"<%b> " % b"> <".join(self._types.tokens())
+        return text, starts_of(np.diff(self._types.offsets) + 3)
+
+
+@kernel
+def _sort_places(words: Ints, next_free: Ints, places: Ints) -> None:
+    for at in range(len(words)):
+        places[next_free[words[at]]] = at
+        next_free[words[at]] += 1

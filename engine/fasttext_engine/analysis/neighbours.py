@@ -1,0 +1,80 @@
+"""The lines of a corpus that a classifier finds most like a text. N = lines, D = padded dim."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttext_engine.analysis.corpus_index import spread
+from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.fasttext.predictor import Predictor, text_blocks
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.corpus import Corpus
+
+MOST_TOKENS = 10_000_000
+MOST_FLOATS = 1 << 24
+STEPS = 20
+USUAL_WORDS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbour:
+    line: int  # from 0
+    text: str
+    labels: tuple[str, ...]  # with their prefix
+    similarity: float  # the cosine of the two hidden vectors
+    same: bool  # it has the very same words
+
+
+class Neighbours:
+    """Holds a unit vector for each line, or for evenly spaced lines of a huge corpus."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        corpus: Corpus,
+        monitor: Monitor | None = None,
+        leave_out: Ints | None = None,
+    ) -> None:
+        self.predictor, self.corpus, monitor = predictor, corpus, monitor or Monitor()
+        lines = spread(corpus, MOST_TOKENS, MOST_FLOATS // predictor.model.settings.dim)
+        self.is_complete = len(lines) == len(corpus)
+        lines = lines[corpus.lines.lengths[lines] > 1]
+        self._lines = lines if leave_out is None else np.setdiff1d(lines, leave_out)
+        parts = []
+        for step, some in enumerate(np.array_split(self._lines, STEPS)):
+            monitor.report(Progress("indexing", step / STEPS))
+            parts.append(_unit(predictor.embed(corpus.select(some).blocks() if len(some) else ())))
+        self._units = np.concatenate(parts)  # (N, D)
+
+    def nearest(self, text: str, k: int) -> tuple[Neighbour, ...]:
+        """Return the closest first. Copies of a line, with the same labels, count once."""
+        query = _unit(self.predictor.embed(text_blocks([text]), threads=1))[0]
+        cosines = np.einsum("nd,d", self._units, query)
+        if not (wanted := min(20 * k, len(cosines)) * bool(query.any())):
+            return ()
+        best = np.argpartition(-cosines, wanted - 1)[:wanted]
+        prefix, words = self.predictor.model.settings.label, text.split()
+        found: dict[object, Neighbour] = {}
+        for each in best[np.lexsort((best, -cosines[best]))].tolist():
+            line = int(self._lines[each])
+            other, labels = self.corpus.text(line, prefix), self.corpus.labels(line, prefix)
+            near = Neighbour(line, other, labels, float(cosines[each]), other.split() == words)
+            found.setdefault((other, labels), near)
+            if len(found) == k:
+                break
+        return tuple(found.values())
+
+
+def _unit(vectors: Floats) -> Floats:
+    norms = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
+    return vectors / np.where(norms > 0, norms, 1)
+
+
+def typical_texts(corpus: Corpus, lines: Ints | None, prefix: str, count: int) -> tuple[str, ...]:
+    """Return texts from all over `lines`, with those that are easiest to take in first."""
+    lines = spread(corpus, MOST_TOKENS, 100 * count) if lines is None else lines
+    lines = lines[corpus.lines.lengths[lines] > 1]
+    lines = lines[:: len(lines) // count + 1]
+    lines = lines[np.argsort(np.abs(corpus.lines.lengths[lines] - 2 - USUAL_WORDS), kind="stable")]
+    texts = (corpus.text(line, prefix)[:20_000] for line in lines[:count].tolist())
+    return tuple(dict.fromkeys(filter(None, texts)))

@@ -1,0 +1,291 @@
+"""The app's frame. Nothing here imports NumPy or numba, so that the first frame comes at once."""
+
+import importlib
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.screen import Screen
+from textual.widgets import Input
+
+from fasttext_engine.errors import USER_ERRORS, Cancelled, describe
+from fasttext_explorer.exports import command_line
+from fasttext_explorer.safe_text import visible
+from fasttext_explorer.shell import bars, keys
+from fasttext_explorer.shell.dialogs import Choice
+from fasttext_explorer.shell.files import SAVING, Files
+from fasttext_explorer.shell.jobs import Jobs
+from fasttext_explorer.shell.themes import app_theme, named_colours
+from fasttext_explorer.views.base import View
+from fasttext_explorer.widgets.canvas import Canvas
+from fasttext_explorer.workspace.dataset import Dataset
+from fasttext_explorer.workspace.opening import Request, new_run
+from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.state import Subject, Workspace
+
+# The tab "train" is the class TrainView in views.train. It is imported when it is first shown.
+VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph")
+TICK_SECONDS = 0.1
+
+
+class ExplorerApp(App[None]):
+    TITLE = "fasttext-explore"
+    CSS_PATH = "shell/app.tcss"
+    AUTO_FOCUS = "Input, Table, VerticalScroll"
+    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (120, "-wide")]
+    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (36, "-tall")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(str(n), f"tab('{name}')", show=False) for n, name in enumerate(VIEWS, 1)),
+        Binding("escape", "back", "Back", tooltip="Leave a text box, or else go back"),
+        Binding("slash", "type", "Type", tooltip="Go to the text box"),
+        Binding("s", "save", "Save", tooltip="Save the model"),
+        Binding("o", "open", "Open", tooltip="Open data or a model"),
+        Binding("e", "export", "Export", tooltip="Export this view as a page or a table"),
+        Binding("c", "copy_command", "Command", tooltip="Copy the command that does the same"),
+        Binding("ctrl+t", "toggle_theme", "Switch between dark and light", show=False),
+        Binding("ctrl+c", "interrupt", "Stop training or other long work", show=False),
+        Binding("question_mark,f1", "help", "List the keys", show=False),
+        Binding("q", "quit", "Quit", tooltip="Quit; ctrl+q does so from a text box too"),
+    ]
+
+    def __init__(self, request: Request | None = None) -> None:
+        super().__init__()
+        self.request = request or Request()
+        self.state, self.files, self.jobs = Workspace(), Files(self), Jobs(self.call_later)
+        self.view: View | None = None
+        self.faults: list[BaseException] = []  # errors that are ours and not the user's
+        self.failure: Exception | None = None  # why the files given could not be opened
+        self._views: dict[str, View] = {}
+        self._history: list[tuple[str, Subject]] = []
+        self._announced: set[int] = set()
+        self._shown: object = None
+        self._discarded = False
+        self.animation_level = "none"
+        self.ansi_theme_dark, self.ansi_theme_light = named_colours(True), named_colours(False)
+        for dark in (True, False):
+            self.register_theme(app_theme(dark))
+        self.theme = "dark"
+        self._tabs, self._body, self._keys = Canvas(id="tabs"), Container(), Canvas(id="keys")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._tabs, self._body, self._keys)
+
+    async def on_mount(self) -> None:
+        await self._show("train", typing=True)
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self._draw_keys())
+        self.set_interval(TICK_SECONDS, self.sync)
+        # Loading the engine competes for the interpreter, so the first frame goes first.
+        self.call_after_refresh(self.files.open, self.request, self._give_up)
+
+    def on_unmount(self) -> None:
+        for work in (*self.state.runs, *self.jobs.running.values()):
+            work.monitor.cancel()
+
+    def _give_up(self, error: Exception) -> None:
+        if self.state.runs:
+            return self.fail(error)
+        self.failure = error
+        self.exit(return_code=1)
+
+    # Keeping the screen up to date.
+
+    def sync(self) -> None:
+        if self.view is None or not self.screen_stack:
+            return
+        self.view.sync()
+        name, run = str(self.view.name), self.view.needed_run
+        status = bars.status_of(run, self.state.runs, self.jobs.running.values())
+        if (shown := (name, status, run and run.version, run and run.path)) != self._shown:
+            self._shown = shown
+            self._tabs.draw(lambda width, _: [bars.tab_line(VIEWS, name, status, width)])
+            self._draw_keys()
+        for run in self.state.runs:
+            if run.stage == "failed" and run.error and run.number not in self._announced:
+                self._announced.add(run.number)
+                message = f"{run.name}: {self.describe(run.error)}"
+                if name != "train" or run is not self.state.selected:
+                    self.warn(message)
+
+    def _draw_keys(self) -> None:
+        if self.screen_stack:
+            active = keys.active_keys(self)
+            self._keys.draw(lambda width, _: [bars.key_line(active, width)])
+
+    def tell(self, message: str) -> None:
+        self.notify(visible(message), markup=False)
+
+    def warn(self, message: str) -> None:
+        self.notify(visible(message), severity="error", markup=False, timeout=8)
+
+    def fail(self, error: Exception) -> None:
+        self.warn(self.describe(error))
+
+    def describe(self, error: BaseException) -> str:
+        if isinstance(error, USER_ERRORS):
+            return describe(error)
+        if isinstance(error, Cancelled):
+            return "Cancelled."
+        self.faults.append(error)
+        return f"A fault in fasttext-explore: {error!r}"
+
+    # Moving about.
+
+    def go(self, name: str, **subject: Any) -> None:
+        self._move(name, subject, typing=False)
+
+    def action_tab(self, name: str) -> None:
+        self._move(name, {}, typing=True)
+
+    def _move(self, name: str, subject: Mapping[str, Any], typing: bool) -> None:
+        if self.view is not None and (subject or name != self.view.name):
+            self._history.append((str(self.view.name), self.state.subject))
+        self.state.look_at(**subject)
+        self.call_next(self._show, name, typing)
+
+    async def _show(self, name: str, typing: bool) -> None:
+        if name not in self._views:
+            module = importlib.import_module(f"fasttext_explorer.views.{name}")
+            self._views[name] = getattr(module, f"{name.title()}View")(name)
+            await self._body.mount(self._views[name])
+        self.view = self._views[name]
+        for view in self._views.values():
+            view.display = view is self.view
+        self.sync()
+        self.view.arrive(typing)
+
+    async def action_back(self) -> None:
+        if self.view is None:
+            return
+        if isinstance(self.focused, Input):
+            self.view.arrive(typing=False)
+        elif not (not self.view.blocked and self.view.back()) and self._history:
+            name, self.state.subject = self._history.pop()
+            await self._show(name, typing=False)
+
+    def action_type(self) -> None:
+        if box := self._box():
+            box.focus()
+
+    def _box(self) -> Input | None:
+        boxes = (part for part in self.screen_stack[0].focus_chain if isinstance(part, Input))
+        return next(boxes, None)
+
+    def action_press(self, key: str) -> None:
+        self.simulate_key(key)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        view = self.view
+        if action == "back":
+            return True
+        if action == "type":
+            return self._box() is not None
+        if action in ("save", "export", "copy_command"):
+            return view is not None and not view.blocked and view.needed_run is not None
+        return True
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for number, name in enumerate(VIEWS, 1):
+            yield SystemCommand(
+                f"Go to {name.title()}", str(number), partial(self.action_tab, name)
+            )
+        for node, binding in (
+            *keys.view_bindings(self),
+            *((self, b) for b in keys.described(self)),
+        ):
+            act = partial(self.run_action, binding.action, node)
+            yield SystemCommand(
+                binding.tooltip or binding.description, keys.display(self, binding), act
+            )
+        for kind, title in (("labels", "classifier"), ("pairs", "seq2seq model")):
+            yield SystemCommand(f"Train the sample {title}", "", partial(self.action_sample, kind))
+
+    # Runs.
+
+    def retrain(self, run: Run, changes: Mapping[str, Any]) -> None:
+        """Start a run on the data of `run`, with exactly these changes, and make it current."""
+        if run.data is None:
+            return self.warn("Training needs data. Press o to open some.")
+        try:
+            self.state.add(new_run(run.data, run.valid, changes))
+        except USER_ERRORS as error:
+            self.fail(error)
+        self.sync()
+
+    def action_sample(self, kind: str) -> None:
+        self.state.add(new_run(Dataset.sample(kind), None, {}))
+        self.sync()
+
+    def action_interrupt(self) -> None:
+        jobs = [job for job in self.jobs.running.values() if job.title]
+        runs = [run for run in self.state.runs if run.active]
+        for job in jobs:
+            job.monitor.cancel()
+        for run in runs:
+            run.stop()
+        if not (jobs or runs):
+            self.tell("Nothing is running. Ctrl-Q quits.")
+
+    def unsaved_runs(self) -> list[Run]:
+        return [] if self._discarded else [run for run in self.state.runs if run.unsaved]
+
+    # Files.
+
+    def action_open(self) -> None:
+        self.files.pick()
+
+    def action_save(self) -> None:
+        run = self.view.needed_run if self.view else None
+        if run is None or not run.ready:
+            self.warn("There is no model to save.")
+        elif run.active:
+            self.warn(f"{run.name} is still learning. Ctrl-C stops it and keeps what it has.")
+        elif run.stage == "opened":
+            self.tell(f"{run.name} is unchanged since it was opened.")
+        else:
+            self.files.save(run)
+
+    def action_export(self) -> None:
+        if self.view and (export := self.view.export()):
+            self.files.export(export, str(self.view.name))
+        else:
+            self.warn("There is nothing to export yet.")
+
+    def action_copy_command(self) -> None:
+        if self.view is None or not (words := self.view.command()):
+            return self.warn("No command does this.")
+        command, run = command_line(*words), self.view.needed_run
+        self.copy_to_clipboard(command)
+        needs_file = run is not None and run.path is None and self.view.name != "train"
+        self.tell(f"Copied: {command[:400]}" + "  (save the model first, with s)" * needs_file)
+
+    def action_toggle_theme(self) -> None:
+        self.theme = "light" if self.current_theme.dark else "dark"
+
+    def action_help(self) -> None:
+        self.push_screen(keys.help_page(self))
+
+    async def action_quit(self) -> None:
+        if any(job.title == SAVING for job in self.jobs.running.values()):
+            return self.warn("A file is being saved. Quit when that has ended.")
+        at_risk = [run for run in self.state.runs if run.ready and run.path is None]
+        if not at_risk or getattr(self.screen, "heading", "") == "Quit":
+            return self._leave()
+        saves = {f"Save {run.name} first": run for run in at_risk[::-1] if run.unsaved}
+        names = ", ".join(run.name + " (still learning)" * run.active for run in at_risk[-8:])
+
+        def answered(answer: str) -> None:
+            if answer in saves:
+                self.files.save(saves[answer], lambda: self.call_later(self.action_quit))
+            elif answer != "Stay":
+                self._leave()
+
+        answers = [*saves, "Stay", "Quit without saving"]
+        about = f"Not saved: {names}. Ctrl-Q again quits without saving."
+        self.files.ask(Choice("Quit", about, answers), answered)
+
+    def _leave(self) -> None:
+        self._discarded = True
+        self.exit()

@@ -1,0 +1,76 @@
+"""`fasttext-explore [FILE...]`: from a command line to the app."""
+
+import argparse
+import difflib
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.text.source import Source
+from fasttext_explorer.cli.data_flags import add_column_flags
+from fasttext_explorer.cli.main import MODULES
+from fasttext_explorer.cli.parser import PROGRAM, Parser
+from fasttext_explorer.cli.seq2seq import FLAGS, add_seq2seq_flags
+from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
+from fasttext_explorer.workspace.opening import Request
+
+if TYPE_CHECKING:
+    from fasttext_explorer.app import ExplorerApp
+
+SWITCH_SECONDS = 0.001  # how soon a thread that is compiling lets the screen's thread in
+
+
+def app_parser(command: str = "") -> Parser:
+    parser = Parser(command, "Open the app on data or a model, or on the samples.")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="*", help="data, validation data, a model or hf:NAME"
+    )
+    parser.add_argument(
+        "--as", dest="kind", choices=("labels", "pairs", "text"), help="what the data is"
+    )
+    parser.add_argument("--valid", metavar="FILE", help="the same as a second data file")
+    parser.add_argument("--resume", metavar="MODEL", help="go on training this model")
+    parser.add_argument("--light", action="store_true", help="start in the light theme")
+    add_column_flags(parser)
+    add_settings_flags(parser)
+    add_seq2seq_flags(parser)
+    return parser
+
+
+def request_from(args: argparse.Namespace) -> Request:
+    first = args.files[0] if args.files else ""
+    nearest = difflib.get_close_matches(first, MODULES, n=1, cutoff=0.7)
+    if nearest and not os.path.lexists(first) and not os.path.splitext(first)[1]:
+        raise InputError(f"{first} is neither a file nor a command. Did you mean {nearest[0]}?")
+    flags = changes_from(args)
+    flags |= {name: value for name in FLAGS if (value := getattr(args, name, None)) is not None}
+    paths = [*args.files, *([args.valid] if args.valid else [])]
+    sources = [Source(path, args.text_column, args.label_column) for path in paths]
+    return Request.of(sources, args.kind, flags, args.resume)
+
+
+def app_from(args: argparse.Namespace) -> "ExplorerApp":
+    request = request_from(args)
+
+    from fasttext_explorer.app import ExplorerApp
+
+    app = ExplorerApp(request)
+    app.theme = "light" if args.light else "dark"
+    return app
+
+
+def make_app(argv: list[str]) -> "ExplorerApp":
+    return app_from(app_parser().read(argv))
+
+
+def launch(argv: list[str]) -> None:
+    app = make_app(argv)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError(f"The app needs a terminal. For the commands, see `{PROGRAM} --help`.")
+    sys.setswitchinterval(SWITCH_SECONDS)
+    app.run()
+    if app.failure is not None:
+        raise app.failure
+    if app.return_code:
+        raise SystemExit(app.return_code)

@@ -1,0 +1,1 @@
+"""The frame around the views: bars, dialogs, themes and background work."""

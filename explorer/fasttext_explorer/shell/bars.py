@@ -1,0 +1,61 @@
+"""The line of tabs and status at the top, and the line of keys at the bottom."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.style import Style
+from rich.text import Text
+
+from fasttext_engine.compute.activity import is_compiling
+from fasttext_explorer.shell.jobs import Job
+from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.workspace.run import Run
+
+COMPILING = "compiling (first run only)"
+
+
+def on_click(action: str) -> Style:
+    return Style(meta={"@click": f"app.{action}"})
+
+
+def tab_line(names: Sequence[str], current: str, status: Text, width: int) -> Text:
+    """Other tabs lose their spacing, and then their names, before an urgent status is cut."""
+    wanted = status.cell_len + 1 if status.style != "dim" else 0
+    for gap, named in ((" ", True), ("", True), ("", False)):
+        line = Text()
+        for number, name in enumerate(names, 1):
+            if name == current:
+                tab = Text(f" {number} {name.title()} ", "bold reverse blue")
+            else:
+                tab = Text.assemble((f" {number} ", "dim"), name.title() * named, gap)
+            tab.stylize(on_click(f"tab('{name}')"))
+            line += tab
+        if line.cell_len + wanted <= width:
+            break
+    status = status.copy()
+    status.truncate(max(width - line.cell_len - 2, 0), overflow="ellipsis")
+    return Text.assemble(line, " " * (width - line.cell_len - status.cell_len - 1), status)
+
+
+def status_of(run: Run | None, runs: Iterable[Run], jobs: Iterable[Job]) -> Text:
+    if is_compiling():
+        return Text(COMPILING, "yellow")
+    if job := next((job for job in jobs if job.title), None):
+        done = f" {percent(job.progress.fraction)}" if job.progress else "…"
+        return literal(job.title + done, "yellow")
+    if busy := next((each for each in runs if each.active), None):
+        done = f" {busy.progress.fraction:.0%}" if busy.progress else "…"
+        return Text(("paused" if busy.monitor.paused else busy.stage) + done, "yellow")
+    return literal(run.name + ", unsaved" * run.unsaved if run else "", "dim")
+
+
+def key_line(keys: Sequence[tuple[str, str, str]], width: int) -> Text:
+    """Show as many of (key, its display, what it does) as fit, and always the last."""
+    parts = [
+        Text.assemble(" ", (shown, "bold blue"), f" {about} ", style=on_click(f"press({key!r})"))
+        for key, shown, about in keys
+    ]
+    line, last = Text(), parts.pop() if parts else Text()
+    for part in parts:
+        if line.cell_len + part.cell_len + last.cell_len <= width:
+            line += part
+    return Text.assemble(line, " " * (width - line.cell_len - last.cell_len), last)

@@ -1,0 +1,62 @@
+"""Choosing a file, by typing its path or by walking through folders."""
+
+import os
+
+from rich.text import Text
+from textual import on
+from textual.widgets import Input
+
+from fasttext_explorer.shell.dialogs import Search
+from fasttext_explorer.widgets.marks import literal, short_count
+from fasttext_explorer.widgets.table import Cell, Column
+from fasttext_explorer.widgets.text_box import TextBox
+from fasttext_explorer.workspace.opening import HF_PREFIX
+
+UP = os.pardir + os.sep
+
+
+class FilePicker(Search):
+    """Answers with a path. A folder's name ends in a separator."""
+
+    def __init__(self, heading: str = "Open data or a model") -> None:
+        columns = Column(), Column(width=8, right=True)
+        super().__init__(heading, "", (), self._cells, columns, large=True)
+        self._folder = ""
+
+    def on_mount(self) -> None:
+        self.query_one(TextBox).placeholder = "type a path, or hf:NAME"
+        self.items = self.found("")
+
+    def found(self, typed: str) -> list[str]:
+        self._folder, start = os.path.split(os.path.expanduser(typed))
+        try:
+            with os.scandir(self._folder or os.curdir) as entries:
+                names = [entry.name + os.sep * entry.is_dir() for entry in entries]
+        except (OSError, ValueError):
+            return []
+        names = [name for name in names if start.startswith(".") or not name.startswith(".")]
+        names = [name for name in names if start.casefold() in name.casefold()]
+        names.sort(key=lambda name: (name != start, not name.startswith(start), name.casefold()))
+        return names if start else [*names, UP]
+
+    def _cells(self, name: str) -> list[Cell]:
+        if name.endswith(os.sep):
+            return [literal(name, "bold blue")]
+        path = os.path.join(self._folder, name)
+        size = f"{short_count(os.path.getsize(path))}B" if os.path.isfile(path) else ""
+        return [name, Text(size, "dim")]
+
+    @on(Input.Submitted)
+    def _typed(self) -> None:
+        typed = self.query_one(TextBox).text.strip()
+        if typed.startswith(HF_PREFIX) or (typed and not self.table.items):
+            self.action_answer(os.path.expanduser(typed))
+
+    def choose(self, name: str) -> None:
+        path = os.path.join(self._folder, name)
+        if name.endswith(os.sep):
+            path = os.path.join(os.path.normpath(path), "")
+            self.query_one(TextBox).put(path)
+            self.table.show(self.found(path), self._cells)
+        else:
+            self.action_answer(path)

@@ -1,0 +1,118 @@
+"""Opening, saving and exporting, with the questions that each must ask."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from fasttext_engine.errors import USER_ERRORS, describe
+from fasttext_engine.text.sniffing import Option
+from fasttext_engine.text.source import Source
+from fasttext_explorer import exports
+from fasttext_explorer.shell.dialogs import Choice, Prompt
+from fasttext_explorer.shell.file_picker import FilePicker
+from fasttext_explorer.shell.jobs import Job
+from fasttext_explorer.views.base import Export
+from fasttext_explorer.workspace.opening import Request
+from fasttext_explorer.workspace.run import Run
+
+if TYPE_CHECKING:
+    from fasttext_explorer.app import ExplorerApp
+
+FIRST_VIEWS = {"labels": "explain", "text": "subwords", "pairs": "beam"}
+SAVING = "saving"
+
+
+class Files:
+    def __init__(self, app: "ExplorerApp") -> None:
+        self.app = app
+
+    def ask(self, dialog: Any, then: Callable[[Any], object]) -> None:
+        """Show a dialog, and go on unless it is cancelled. A mistake in the answer is told."""
+
+        def answered(answer: object) -> None:
+            try:
+                if answer:
+                    then(answer)
+            except USER_ERRORS as error:
+                self.app.warn(describe(error))
+
+        self.app.push_screen(dialog, answered)
+
+    def pick(self) -> None:
+        self.ask(FilePicker(), self._picked)
+
+    def _picked(self, path: str) -> None:
+        request, run = (
+            Request.of([Source(path)], flags=self.app.request.flags),
+            self.app.state.selected,
+        )
+        if request.models or run is None or run.stage != "opened" or run.path is None:
+            return self.open(request)
+        uses = {
+            f"Look at it with {run.name}": replace(request, models=(run.path,)),
+            "Train a new model on it": request,
+        }
+        question = f"What is {os.path.basename(path)} for?"
+        self.ask(Choice("Open", question, list(uses)), lambda use: self.open(uses[use]))
+
+    def open(self, request: Request, failed: Callable[[Exception], object] | None = None) -> None:
+        if unclear := request.question:
+
+            def answered(option: Option) -> None:
+                self.open(request.answered(option))
+
+            dialog = Choice("Open", unclear.question, unclear.options, lambda each: [each.title])
+            self.ask(dialog, answered)
+        elif request.models:
+            title = f"opening {os.path.basename(request.models[0])}"
+            job = Job(lambda _: request.open_models(), self._opened, failed or self.app.fail, title)
+            self.app.jobs.start(job, job)
+        elif request.data:
+            self.app.state.add(request.training())
+            self.app.go("train")
+
+    def _opened(self, runs: list[Run]) -> None:
+        for run in runs:
+            self.app.state.add(run)
+        self.app.action_tab(FIRST_VIEWS[runs[-1].kind])
+
+    def save(self, run: Run, then: Callable[[], object] = lambda: None) -> None:
+        def named(name: str) -> None:
+            has_suffix = name.endswith((".bin", ".ftz", ".ftx"))
+            self._write(name if has_suffix else name + run.suffix, run.save, then)
+
+        self.ask(Prompt(f"Save {run.name}", f"In {os.getcwd()}, or give a path.", run.file), named)
+
+    def export(self, export: Export, stem: str) -> None:
+        def write(path: str) -> None:
+            if export.header and path.lower().endswith(".csv"):
+                exports.save_csv(path, export.header, export.rows)
+            else:
+                exports.save_html(path, export.title, *export.page)
+
+        def named(name: str) -> None:
+            suffixes = (".html", ".htm", ".csv") if export.header else (".html", ".htm")
+            self._write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
+
+        about = "A page to send" + ", or a table if the name ends in .csv" * bool(export.header)
+        self.ask(Prompt("Export", f"{about}.", f"{stem}.html"), named)
+
+    def _write(
+        self, name: str, write: Callable[[str], object], then: Callable[[], object] = lambda: None
+    ) -> None:
+        path, keep = os.path.expanduser(name), "Keep it, and save nothing"
+
+        def written(_: object) -> None:
+            self.app.tell(f"Saved {path}")
+            then()
+
+        def begin(answer: str = "") -> None:
+            if answer != keep:
+                job = Job(lambda _: write(path), written, self.app.fail, SAVING)
+                self.app.jobs.start(job, job)
+
+        if os.path.lexists(path):
+            self.ask(Choice("Replace?", f"{path} exists.", [keep, "Replace it"]), begin)
+        else:
+            begin()

@@ -1,0 +1,78 @@
+"""The keys that apply now, for the bottom line, the help page and the command palette."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.table import Table
+from rich.text import Text
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.widgets import Input
+
+from fasttext_explorer.shell.dialogs import Page
+
+if TYPE_CHECKING:
+    from fasttext_explorer.app import ExplorerApp
+
+IN_A_BOX = ("escape", "esc", "leave the box")
+HELP = ("f1", "?", "keys")
+EVERYWHERE = (
+    ("1 … 7", "Switch tabs"),
+    ("tab", "Move between the parts of a view"),
+    ("ctrl+p", "Find any action by name"),
+)
+
+
+def described(node: DOMNode) -> Iterator[Binding]:
+    """Yield the bindings that a class of ours declares with a description, one for each action."""
+    actions = set()
+    for owner in type(node).__mro__:
+        if owner.__module__.startswith("fasttext_explorer"):
+            for binding in vars(owner).get("BINDINGS", ()):
+                binding = binding if isinstance(binding, Binding) else Binding(*binding)
+                if binding.description and binding.action not in actions:
+                    actions.add(binding.action)
+                    yield binding
+
+
+def view_bindings(app: "ExplorerApp") -> Iterator[tuple[DOMNode, Binding]]:
+    for node in app.view.walk_children(with_self=True) if app.view else ():
+        for binding in described(node):
+            yield node, binding
+
+
+def display(app: "ExplorerApp", binding: Binding) -> str:
+    first = binding.key.partition(",")[0]
+    shown = binding.key_display or app.get_key_display(Binding(first, ""))
+    return shown.replace("^", "ctrl+") if len(shown) > 1 else shown
+
+
+def active_keys(app: "ExplorerApp") -> list[tuple[str, str, str]]:
+    """Return the key, its display and its description, for the bottom line."""
+    screen = app.screen_stack[0]
+    by_action = {
+        binding.action: (binding.key, display(app, binding), binding.description.lower())
+        for _, binding, enabled, _ in reversed(screen.active_bindings.values())
+        if binding.show and enabled and binding.description
+    }
+    keys = list(by_action.values())[::-1]
+    if isinstance(screen.focused, Input):
+        return [IN_A_BOX, *keys, ("f1", "f1", "keys")]
+    return [*keys, HELP]
+
+
+def help_page(app: "ExplorerApp") -> Page:
+    assert app.view is not None
+    own = {display(app, binding): binding for _, binding in view_bindings(app)}
+    shared = {display(app, binding): binding for binding in described(app)}
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold blue", justify="right", no_wrap=True)
+    for key, binding in own.items():
+        table.add_row(Text(key), Text(binding.tooltip or binding.description))
+    table.add_row()
+    for key, about in EVERYWHERE:
+        table.add_row(key, about)
+    for key, binding in shared.items():
+        if key not in own:
+            table.add_row(Text(key), Text(binding.tooltip or binding.description))
+    return Page(str(app.view.name).title(), " ".join(app.view.HELP.split()), " ", table)

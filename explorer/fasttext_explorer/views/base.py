@@ -1,0 +1,237 @@
+"""What every view has in common."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from fasttext_engine.compute.activity import is_compiling
+from fasttext_engine.runs.monitor import Monitor
+from fasttext_explorer.shell.bars import on_click
+from fasttext_explorer.shell.jobs import Job
+from fasttext_explorer.widgets.marks import literal
+from fasttext_explorer.widgets.text_box import TextBox
+from fasttext_explorer.workspace.decoder_run import DecoderRun
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
+from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.state import Workspace
+
+if TYPE_CHECKING:
+    from fasttext_explorer.app import ExplorerApp
+
+Result = TypeVar("Result")
+COMPILING = "Compiling for this processor. It happens once, and takes about twenty seconds."
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """What a view shows, as a page and, if it has a header, as a table too."""
+
+    title: str
+    page: Sequence[RenderableType]
+    header: Sequence[str] = ()
+    rows: Iterable[Sequence[object]] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    """Why a view has nothing to show yet, and what Enter does about it."""
+
+    message: str
+    offer: str = ""
+    action: str = ""  # one of the app's, or with "view." one of the view's
+
+
+class Notice(Static, can_focus=True):
+    """Stands in for the content of a view that has an obstacle."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept", show=False)]
+    obstacle: Obstacle | None = None
+
+    def show(self, obstacle: Obstacle) -> None:
+        self.obstacle, text = obstacle, Text.assemble(literal(obstacle.message))
+        if obstacle.offer:
+            for key, offer in (("enter", obstacle.offer), ("o", "open a file")):
+                click = on_click(f"press('{key}')")
+                text += Text.assemble("\n\n", (key, "bold blue"), "  ", literal(offer), style=click)
+        self.update(text)
+
+    async def action_accept(self) -> None:
+        if self.obstacle and self.obstacle.action:
+            action = self.obstacle.action
+            owner = self.parent if action.startswith("view.") else self.app
+            await self.app.run_action(action.removeprefix("view."), cast(Widget, owner))
+
+
+class View(Vertical):
+    """A tab. While it is shown, `redraw` is called whenever `depends_on` changes."""
+
+    HELP = ""  # a few sentences for `?`, above the keys
+    NEEDS = "classifier"  # or "model", which may be word vectors; "decoder"; or ""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(id=f"{name}-view", name=name)
+        self._notice = Notice()
+        self._seen: object = None
+        self._composed = False
+
+    # What a view overrides.
+
+    def depends_on(self) -> Hashable:
+        run = self.needed_run
+        return run and run.version, self.state.subject
+
+    def redraw(self) -> None:
+        """Show the current state. It is never called while there is an obstacle."""
+
+    def obstacle(self) -> Obstacle | None:
+        run, pairs = self.needed_run, self.NEEDS == "decoder"
+        wrong = self.NEEDS == "classifier" and run is not None and run.kind == "text"
+        if not self.NEEDS or (run and run.ready and not wrong):
+            return None
+        if run and run.active and not wrong:
+            waiting = f"{run.name} has not begun to learn yet…"
+            return Obstacle(COMPILING if is_compiling() else waiting)
+        if run and not wrong:
+            return Obstacle(f"{run.name} has no model.", "see why", "tab('train')")
+        missing = f"No {'seq2seq model' if pairs else self.NEEDS} is open."
+        message = "This view needs a classifier; word vectors have no labels." if wrong else missing
+        return Obstacle(message, "train the sample", f"sample('{'pairs' if pairs else 'labels'}')")
+
+    def back(self) -> bool:
+        """Go up a level inside the view, and return whether there was one."""
+        return False
+
+    def export(self) -> Export | None:
+        return None
+
+    def command(self) -> Sequence[object] | None:
+        """Return the arguments of the command that shows the same."""
+        return None
+
+    # What a view uses.
+
+    @property
+    def shell(self) -> "ExplorerApp":
+        return cast("ExplorerApp", self.app)
+
+    @property
+    def state(self) -> Workspace:
+        return self.shell.state
+
+    @property
+    def needed_run(self) -> Run | None:
+        runs = {"": self.state.selected, "decoder": self.state.decoder}
+        return runs.get(self.NEEDS, self.state.run)
+
+    @property
+    def run(self) -> FastTextRun:
+        assert self.state.run is not None
+        return self.state.run
+
+    @property
+    def decoder(self) -> DecoderRun:
+        assert self.state.decoder is not None
+        return self.state.decoder
+
+    @property
+    def dark(self) -> bool:
+        return self.app.current_theme.dark
+
+    @property
+    def blocked(self) -> bool:
+        return self.obstacle() is not None
+
+    def look_at(self, **subject: Any) -> None:
+        """Change the text, label or word that all views share, and redraw."""
+        self.state.look_at(**subject)
+        self.sync()
+
+    def go(self, view: str, **subject: Any) -> None:
+        """Follow a link. Escape comes back."""
+        self.shell.go(view, **subject)
+
+    def ask(
+        self,
+        work: Callable[[], Result],
+        then: Callable[[Result], object],
+        *,
+        key: str = "",
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        """Run `work` on a thread, and then `then` here, unless a later `ask` had the same key."""
+        self.ask_slowly("", lambda _: work(), then, key=key, failed=failed)
+
+    def ask_slowly(
+        self,
+        title: str,
+        work: Callable[[Monitor], Result],
+        then: Callable[[Result], object],
+        *,
+        key: str = "",
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        """As `ask`, with `title` and progress in the top line. Ctrl-C cancels the monitor."""
+        run = self.needed_run
+
+        def if_current(use: Callable[[Any], object]) -> Callable[[Any], object]:
+            def guarded(result: Any) -> None:
+                if run is self.needed_run and not self.blocked:
+                    use(result)
+                else:
+                    self._seen = None  # so that it asks again if that run comes back
+
+            return guarded
+
+        tell = if_current(lambda error: (failed or self.shell.warn)(self.shell.describe(error)))
+        self.shell.jobs.start((self, key), Job(work, if_current(then), tell, title))
+
+    def is_asking(self, key: str = "") -> bool:
+        return (self, key) in self.shell.jobs.running
+
+    def show_lines(self, text: str, kind: str = "word") -> None:
+        """List the training lines that hold a "word", "subword" or "word n-gram"."""
+        from fasttext_explorer.views.lines import show_lines
+
+        show_lines(self, text, kind)
+
+    # What the app calls.
+
+    async def on_mount(self) -> None:
+        await self.mount(self._notice)
+        self._composed = True
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        obstacle = self.obstacle()
+        return obstacle is None or obstacle.action.startswith(f"view.{action}")
+
+    def sync(self) -> None:
+        if not self._composed:
+            return
+        obstacle = self.obstacle()
+        seen = obstacle or (self.depends_on(), self.dark)
+        if seen == self._seen:
+            return
+        self._seen, was_blocked = seen, self.has_class("-blocked")
+        self.set_class(obstacle is not None, "-blocked")
+        if obstacle:
+            self._notice.show(obstacle)
+        else:
+            self.redraw()
+        if was_blocked != (obstacle is not None):
+            self.arrive(typing=True)
+
+    def arrive(self, typing: bool) -> None:
+        """Take the focus: in the first text box if `typing`, and otherwise in something else."""
+        parts = [part for part in self.screen.focus_chain if self in part.ancestors]
+        first = next((part for part in parts if typing or not isinstance(part, Input)), None)
+        if isinstance(first, TextBox):
+            first.passing = True
+        if self.display:
+            self.screen.set_focus(first, scroll_visible=False)

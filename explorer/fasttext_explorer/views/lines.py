@@ -1,0 +1,75 @@
+"""The lines of the data that hold a feature. Each leads to its explanation."""
+
+import re
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from fasttext_engine.text.labels import display_label
+from fasttext_explorer.safe_text import visible
+from fasttext_explorer.shell.dialogs import Choice
+from fasttext_explorer.views.base import View
+from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.table import Cell, Column
+
+if TYPE_CHECKING:
+    from fasttext_engine.analysis.corpus_index import Usage
+
+NO_DATA = "That needs the model's data. Press o to open it."
+LEAD_IN = 30  # characters shown before a match far into a line
+MOST_SHOWN = 400
+
+
+def show_lines(view: View, feature: str, kind: str) -> None:
+    run = view.run
+    corpus, prefix = run.corpus, run.model.settings.label
+    if corpus is None:
+        return view.shell.warn(NO_DATA)
+    pattern = _pattern(feature, kind)
+
+    def cells(line: int) -> list[Cell]:
+        labels = ", ".join(display_label(label, prefix) for label in corpus.labels(line, prefix))
+        text = _marked(corpus.text(line, prefix), pattern)
+        return [Text(f"{line + 1:,}", "dim"), literal(labels, "blue"), text]
+
+    def explain(line: int | None) -> None:
+        if line is not None and run.kind == "labels":
+            text = corpus.text(line, prefix)
+            view.go("explain", text=text, label=None, versus=None, held_out=False)
+
+    def show(usage: "Usage | None") -> None:
+        assert usage is not None
+        total = len(usage.lines)
+        shares = (
+            f"{display_label(name, prefix)} {percent(n / total)}" for name, n in usage.labels[:5]
+        )
+        heading = f"“{feature}” is in {total:,} {run.corpus_name}"
+        heading += f", of {usage.searched:,} searched" * (usage.searched < len(corpus))
+        columns = Column("line", 7, right=True), Column("label", 8, 1), Column("text", 20, 5)
+        dialog = Choice(heading, " · ".join(shares), usage.lines.tolist(), cells, columns, True)
+        view.app.push_screen(dialog, explain)
+
+    view.ask_slowly(
+        "finding lines",
+        lambda monitor: (index := run.index(monitor)) and index.usage(feature, kind),
+        show,
+        key="lines",
+    )
+
+
+def _pattern(feature: str, kind: str) -> re.Pattern[str]:
+    """Return what marks the feature in a line's text."""
+    core, starts, ends = visible(feature).removesuffix(" </s>"), True, True
+    if kind == "subword":
+        starts, ends = core.startswith("<"), core.endswith(">")
+        core = core.removeprefix("<").removesuffix(">")
+    return re.compile(r"(?<!\S)" * starts + re.escape(core) + r"(?!\S)" * ends)
+
+
+def _marked(text: str, pattern: re.Pattern[str]) -> Text:
+    text = visible(text)
+    if (match := pattern.search(text)) and match.start() > 2 * LEAD_IN:
+        text = "… " + text[match.start() - LEAD_IN :].lstrip()
+    marked = Text(text[:MOST_SHOWN])
+    marked.highlight_regex(pattern, "bold underline yellow")
+    return marked

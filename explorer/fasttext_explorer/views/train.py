@@ -1,0 +1,7 @@
+"""The Train view."""
+
+from fasttext_explorer.views.base import View
+
+
+class TrainView(View):
+    NEEDS = "model"

@@ -1,0 +1,87 @@
+"""Small pieces of styled text for the app, printouts and pages alike. It needs only Rich.
+
+Use named colours ("green", "red", "blue", "yellow", "magenta", "cyan", "dim"): the app's themes,
+a terminal and an exported page each make them readable.
+"""
+
+import math
+
+from rich.color import Color, blend_rgb
+from rich.style import Style
+from rich.text import Text
+
+from fasttext_explorer.safe_text import visible
+
+FOR, AGAINST = "green", "red"
+EIGHTHS = " ▏▎▍▌▋▊▉█"
+_NAMES = "paper ink bar rule cursor black red green yellow blue magenta cyan white"
+_DARK = "14171c dde2ea 222732 3a4252 283650 14171c f4806e 5fd0a0 e8c268 6cb0f8 c79bf2 5ccfdc 8891a1"
+_LIGHT = (
+    "fcfcfa 1f2328 e8ebf0 c2c8d2 d6e6fb 1f2328 c4362a 117a4e 8f6400 0a5fc8 8246c8 0f7382 6e7680"
+)
+PALETTES = {
+    dark: {name: f"#{code}" for name, code in zip(_NAMES.split(), codes.split(), strict=True)}
+    for dark, codes in ((True, _DARK), (False, _LIGHT))
+}
+
+
+def literal(text: str, style: str | Style = "") -> Text:
+    """Return a user's text, label or file name as exactly that: no markup, no control codes."""
+    return Text(visible(text), style)
+
+
+def bar(fraction: float, width: int, style: str = "blue") -> Text:
+    """Return `width` cells, filled to an eighth of a cell."""
+    eighths = round(min(max(fraction, 0), 1) * width * 8) if math.isfinite(fraction) else 0
+    return Text(("█" * (eighths // 8) + EIGHTHS[eighths % 8]).rstrip().ljust(width), style)
+
+
+def signed_bar(value: float, largest: float, left: int, right: int) -> Text:
+    """Return a bar that grows left or right of an axis. `largest` fills the longer side."""
+    cells = abs(value) / largest * max(left, right) if largest > 0 and math.isfinite(value) else 0
+    if value >= 0:
+        return Text.assemble(" " * left, bar(cells / max(right, 1), right, FOR))
+    whole, rest = divmod(min(cells, left), 1)
+    tip = "▐" if rest >= 0.35 else "▕" if rest >= 0.06 else ""
+    return Text((tip + "█" * int(whole)).rjust(left) + " " * right, AGAINST)
+
+
+def signed(value: float, digits: int = 2) -> Text:
+    """Return a number with its sign, in the colour of that sign."""
+    if round(value, digits) == 0:
+        return Text(f" {0:.{digits}f}", "dim")
+    return Text(f"{value:+.{digits}f}".replace("-", "−"), FOR if value > 0 else AGAINST)
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    """Never says 100% or 0% of what is only nearly so."""
+    if share is None or not math.isfinite(share):
+        return "–"
+    step = 10**-digits
+    if 0 < share * 100 < step / 2:
+        return f"<{step:.{digits}f}%"
+    return (
+        f">{100 - step:.{digits}f}%"
+        if 100 - step / 2 <= share * 100 < 100
+        else f"{share:.{digits}%}"
+    )
+
+
+def tint(strength: float, dark: bool, colour: str | None = None) -> Style:
+    """Return a background for a strength from -1 to 1, by default in the colour of its sign."""
+    palette = {name: Color.parse(code) for name, code in PALETTES[dark].items()}
+    paper, full = palette["paper"], palette[colour or (FOR if strength > 0 else AGAINST)]
+    amount = min(abs(strength), 1) * 0.5 if math.isfinite(strength) else 0
+    shade = blend_rgb(paper.get_truecolor(), full.get_truecolor(), amount)
+    return Style(color=palette["ink"], bgcolor=Color.from_triplet(shade))
+
+
+def short_count(count: float) -> str:
+    for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if count >= size:
+            return f"{count / size:.{count < 10 * size:d}f}{unit}"
+    return f"{count:.0f}"
+
+
+def short_time(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else "{}:{:02}".format(*divmod(round(seconds), 60))

@@ -1,0 +1,1 @@
+"""What the app has open: data, runs and models, and what all views look at. No widgets."""

@@ -1,0 +1,91 @@
+"""A run whose model writes text: our encoder-decoder, or one from Hugging Face."""
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from fasttext_engine.seq2seq.options import Options
+from fasttext_explorer.cli.settings_flags import flag_of
+from fasttext_explorer.workspace.dataset import Dataset
+from fasttext_explorer.workspace.run import Run
+
+if TYPE_CHECKING:
+    from fasttext_engine.search.scorer import Scorer
+    from fasttext_engine.seq2seq.model import Model
+
+EXAMPLES = 20
+
+
+class DecoderRun(Run):
+    SCORE = "exact match"
+
+    model: "Model | None" = None  # None for a Hugging Face model; live while it learns
+    examples: tuple[tuple[str, str], ...] = ()  # sources and their targets
+    resume: str | None = None  # a model file to go on from
+    _scorer: "Scorer"
+
+    @classmethod
+    def opened(
+        cls, model: "Model | Scorer", path: str, data: Dataset | None, valid: Dataset | None
+    ) -> "DecoderRun":
+        """Slow, since it reads the data."""
+        from fasttext_engine.search.scorer import Scorer
+        from fasttext_engine.text.pairs import read_pairs
+
+        run = cls(data, valid)
+        if isinstance(model, Scorer):
+            run._scorer, run.facts = model, f"{len(model.vocabulary):,} tokens"
+        else:
+            run._take(model)
+            run.facts = f"{model.parameters:,} weights"
+        if shown := valid or data:
+            pairs = read_pairs(shown.source)
+            run.examples = tuple(pairs[:: len(pairs) // EXAMPLES + 1])
+        run.path, run.stage, run.ready = path, "opened", True
+        return run
+
+    @property
+    def kind(self) -> str:
+        return "pairs"
+
+    @property
+    def suffix(self) -> str:
+        return ".ftx"
+
+    def scorer(self) -> "Scorer":
+        """Return the model as it is now, for the search."""
+        return self._scorer if self.model is None else self.model.scorer()
+
+    def command(self) -> list[str]:
+        assert self.data is not None
+        words = ["seq2seq", self.data.source.name, *self._file_flags(), *self.data.column_flags()]
+        for name, value in self.changes.items():
+            if isinstance(value, bool):
+                words.append(flag_of(name if value else f"no_{name}"))
+            else:
+                words += [flag_of(name), str(value)]
+        return words + (["--resume", self.resume] if self.resume else [])
+
+    def _train(self) -> None:
+        from fasttext_engine.seq2seq import training
+
+        assert self.data is not None
+        valid = self.valid.source if self.valid else None
+        run = training.Run(self.data.source, valid, Options(**self.changes), self.resume)
+        self._take(run.model)
+        self.settings |= run.plan.settings
+        self.facts = f"{len(run.pairs):,} pairs, {len(run.held_out):,} held out"
+        self.summary, self.notices = run.plan.summary, tuple(run.notes)
+        self.reasons = [(run.plan.summary, run.plan.reason)]
+        outcome = run.fit(self.monitor)
+        self.score, self.seconds = outcome.exact_match, outcome.seconds
+        self.notices = (*run.notes, *outcome.notes)
+
+    def _take(self, model: "Model") -> None:
+        self.model, self.examples, self.size = model, model.examples, 4 * model.parameters
+        design = model.architecture
+        self.settings = dataclasses.asdict(design) | {"tokens": design.source_tokens}
+        self.summary = f"{design.cell.upper()} {design.hidden}, dim {design.dim}"
+
+    def _write(self, path: str) -> None:
+        assert self.model is not None
+        self.model.save(path)

@@ -1,0 +1,177 @@
+"""A run whose model is a classifier or word vectors."""
+
+import dataclasses
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from fasttext_engine.runs.monitor import Monitor
+from fasttext_explorer.cli.settings_flags import flags_for
+from fasttext_explorer.workspace.dataset import Dataset
+from fasttext_explorer.workspace.run import Run
+
+if TYPE_CHECKING:
+    from fasttext_engine.analysis.corpus_index import CorpusIndex
+    from fasttext_engine.compute.arrays import Ints
+    from fasttext_engine.fasttext.model import Model
+    from fasttext_engine.fasttext.predictor import Predictor
+    from fasttext_engine.text.corpus import Corpus
+    from fasttext_engine.workflows.training import TrainingRun
+
+EXAMPLES = 40
+NO_DATA_EXAMPLES = (
+    "Why does this sentence get its label?",
+    "Ceci n'est pas une pipe, but this part is English",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Exam:
+    """The best lines that a run has for scoring it, and the weights to score them with."""
+
+    corpus: "Corpus"
+    lines: "Ints"
+    predictor: "Predictor"
+    name: str  # "held-out lines", "training lines" or "lines of valid.txt"
+    held_out: bool  # the weights are those from before the model learned these lines
+    data: Dataset
+
+
+class FastTextRun(Run):
+    # These are there once it is ready.
+    model: "Model"  # live while it learns
+    predictor: "Predictor"
+    # These need data.
+    corpus: "Corpus | None" = None
+    exam: Exam | None = None  # once training has ended
+    trained_on_corpus = True
+    examples: tuple[str, ...] = NO_DATA_EXAMPLES
+    resume: str | None = None  # a model file to go on from
+
+    _index: "CorpusIndex | None" = None
+    _indexing = threading.Lock()
+    _training: "TrainingRun"
+
+    @classmethod
+    def opened(
+        cls, model: "Model", path: str, data: Dataset | None, valid: Dataset | None
+    ) -> "FastTextRun":
+        """Slow, since it reads the data."""
+        run, words, labels = cls(data, valid), model.dictionary.n_words, model.dictionary.n_labels
+        run._take(model)
+        run.facts = f"{words:,} words" + f", {labels:,} labels" * (labels > 0)
+        run.summary = f"{run.settings['loss']}, {_describe(model)}"
+        if data is not None:
+            data.prefix = model.settings.label
+            run.corpus = data.corpus()
+            run.trained_on_corpus = len(run.corpus.tokens) == model.dictionary.n_tokens
+            run._examine(valid or data)
+        run.path, run.stage, run.ready = path, "opened", True
+        return run
+
+    @property
+    def kind(self) -> str:
+        if self.ready:
+            return "labels" if self.model.settings.supervised else "text"
+        return self.data.kind if self.data else "labels"
+
+    @property
+    def suffix(self) -> str:
+        stock = self.changes.get("pooling", "mean") == "mean" and not self.changes.get("normalize")
+        return self.model.suffix if self.ready else ".bin" if stock else ".ftx"
+
+    @property
+    def corpus_name(self) -> str:
+        """What to call the lines of `corpus`."""
+        known = self.trained_on_corpus or self.data is None
+        return "training lines" if known else f"lines of {self.data and self.data.name}"
+
+    def index(self, monitor: Monitor | None = None) -> "CorpusIndex | None":
+        """Return which lines hold which features, if there is data. Slow the first time."""
+        from fasttext_engine.analysis.corpus_index import CorpusIndex
+
+        with self._indexing:
+            if self._index is None and self.corpus is not None:
+                self._index = CorpusIndex(self.model, self.corpus, monitor)
+            return self._index
+
+    def command(self) -> list[str]:
+        assert self.data is not None
+        name, path = self.changes.get("model", "train"), self.data.source.name
+        start = ["train", path] if name == "train" else [name, "-input", path]
+        resume = ["--resume", self.resume] if self.resume else []
+        flags = *self._file_flags(), *self.data.column_flags(), *flags_for(self.changes)
+        return [*start, *flags, *resume]
+
+    def _train(self) -> None:
+        from fasttext_engine.fasttext.files import load_model
+        from fasttext_engine.workflows.training import TrainingRun
+
+        assert self.data is not None
+        self.corpus = self.data.corpus(self.monitor)
+        valid = self.valid and self.valid.corpus(self.monitor)
+        resume = load_model(self.resume) if self.resume else None
+        self._training = plan = TrainingRun(self.corpus, self.changes, valid=valid, resume=resume)
+        self._describe_plan(plan)
+        outcome = plan.train(self.monitor, keep_held_out=True)
+        self._first_step()
+        self.score, self.seconds = outcome.precision, outcome.seconds
+        self.notices = (*plan.notices, *outcome.notices)
+        self._examine(self.valid or self.data, plan)
+        self.ready = True
+        del self._training
+
+    def _describe_plan(self, plan: "TrainingRun") -> None:
+        profile, supervised = plan.profile, plan.settings.supervised
+        what = f"{profile.labels:,} labels" if supervised else f"{profile.words:,} words"
+        self.facts = f"{profile.lines:,} lines, {what}"
+        self.settings, self.summary = dataclasses.asdict(plan.settings), plan.recipe.summary
+        self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
+        self.notices, self.baseline = plan.notices, profile.majority if supervised else None
+        if plan.held_out:
+            self._pick_examples(plan.held_out.corpus, plan.held_out.lines, plan.settings.label)
+        else:
+            self._pick_examples(plan.corpus, None, plan.settings.label)
+
+    def _first_step(self) -> None:
+        if not self.ready and self._training.model is not None:
+            self._take(self._training.model)
+
+    def _take(self, model: "Model") -> None:
+        from fasttext_engine.fasttext.predictor import Predictor
+
+        self.model, self.predictor, self.size = model, Predictor(model), model.file_size()
+        self.settings = dataclasses.asdict(model.settings)
+
+    def _examine(self, data: Dataset, plan: "TrainingRun | None" = None) -> None:
+        from fasttext_engine.fasttext.predictor import Predictor
+
+        corpus, prefix = data.corpus(), self.model.settings.label
+        if plan and plan.held_out and plan.held_out_model and data is self.data:
+            earlier = plan.held_out_model is not self.model
+            predictor = Predictor(plan.held_out_model) if earlier else self.predictor
+            self.exam = Exam(
+                corpus, plan.held_out.lines, predictor, "held-out lines", earlier, data
+            )
+            return
+        self._pick_examples(corpus, None, prefix)
+        if self.model.settings.supervised and len(lines := corpus.labelled_lines(prefix)):
+            name = self.corpus_name if data is self.data else f"lines of {data.name}"
+            self.exam = Exam(corpus, lines, self.predictor, name, False, data)
+
+    def _pick_examples(self, corpus: "Corpus", lines: "Ints | None", prefix: str) -> None:
+        from fasttext_engine.analysis.neighbours import typical_texts
+
+        self.examples = typical_texts(corpus, lines, prefix, EXAMPLES) or NO_DATA_EXAMPLES
+
+    def _write(self, path: str) -> None:
+        from fasttext_engine.fasttext.files import save_model
+
+        save_model(self.model, path)
+
+
+def _describe(model: "Model") -> str:
+    from fasttext_engine.workflows.recipe import describe_features
+
+    settings = model.settings
+    return f"{describe_features(settings)}, dim {settings.dim}" + ", quantized" * model.is_quantized

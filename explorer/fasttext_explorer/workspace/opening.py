@@ -1,0 +1,133 @@
+"""From the names of files to runs: what each file is, and what must be asked first."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.settings import FIELDS, Settings
+from fasttext_engine.seq2seq.options import Options
+from fasttext_engine.text.labels import PREFIX
+from fasttext_engine.text.sniffing import Kind, Option, Sniffed, sniff
+from fasttext_engine.text.source import Source, is_model
+from fasttext_explorer.cli.settings_flags import flag_of
+from fasttext_explorer.workspace.dataset import Dataset
+from fasttext_explorer.workspace.decoder_run import DecoderRun
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
+from fasttext_explorer.workspace.run import Run
+
+HF_PREFIX = "hf:"
+SEQ2SEQ_NAMES = {"epoch": "epochs", "thread": "threads"}
+MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """Some files to open together, with the flags that came with them."""
+
+    models: tuple[str, ...] = ()
+    data: Sniffed | None = None
+    valid: Source | None = None
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    resume: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        sources: Sequence[Source],
+        kind: Kind | None = None,
+        flags: Mapping[str, Any] | None = None,
+        resume: str | None = None,
+    ) -> "Request":
+        """Look at the start of each file. It is quick, and needs none of the compiled code."""
+        models, data, flags = [], [], flags or {}
+        for source in sources:
+            if not source.name.startswith(HF_PREFIX):
+                source.require_file()
+            if source.name.startswith(HF_PREFIX) or is_model(source):
+                models.append(source.name)
+            else:
+                data.append(source)
+        if len(data) > 2:
+            raise InputError("Give at most two data files: one to train on and one to validate on.")
+        found = sniff(data[0], prefix=flags.get("label", PREFIX), kind=kind) if data else None
+        request = cls(tuple(models), found, data[1] if len(data) > 1 else None, flags, resume)
+        if found and found.kind and not models:
+            request.training()  # so that a wrong flag is told at once
+        return request
+
+    @property
+    def question(self) -> Sniffed | None:
+        return self.data if self.data and self.data.kind is None else None
+
+    def answered(self, option: Option) -> "Request":
+        flags = {**self.flags, **({"label": option.prefix} if option.prefix != PREFIX else {})}
+        return replace(self, data=Sniffed(option.kind, option.source, option.columns), flags=flags)
+
+    def datasets(self) -> tuple[Dataset | None, Dataset | None]:
+        if self.data is None:
+            return None, None
+        source, kind, prefix = (
+            self.data.source,
+            str(self.data.kind),
+            self.flags.get("label", PREFIX),
+        )
+        valid = self.valid and Dataset(replace(source, path=self.valid.path), kind, prefix)
+        return Dataset(source, kind, prefix, self.data.columns), valid
+
+    def training(self) -> Run:
+        data, valid = self.datasets()
+        assert data is not None
+        return new_run(data, valid, self.flags, self.resume)
+
+    def open_models(self) -> list[Run]:
+        """Slow."""
+        datasets = self.datasets()
+        return [_open_model(path, *datasets) for path in self.models]
+
+
+def new_run(
+    data: Dataset, valid: Dataset | None, flags: Mapping[str, Any], resume: str | None = None
+) -> Run:
+    """Return a run that has not begun, or refuse settings that it cannot have."""
+    run: FastTextRun | DecoderRun
+    if data.kind == "pairs":
+        changes = {SEQ2SEQ_NAMES.get(name, name): value for name, value in flags.items()}
+        _refuse_foreign(changes, [each.name for each in fields(Options)], data)
+        Options(**changes)
+        run = DecoderRun(data, valid, changes)
+    else:
+        changes = ({"model": "skipgram"} if data.kind == "text" else {}) | dict(flags)
+        changes |= {"label": data.prefix} if data.prefix != PREFIX else {}
+        _refuse_foreign(changes, list(FIELDS), data)
+        Settings.defaults(changes.get("model", "supervised")).with_changes(**changes)
+        run = FastTextRun(data, valid, changes)
+    run.resume = resume
+    return run
+
+
+def _refuse_foreign(changes: Mapping[str, Any], known: Sequence[str], data: Dataset) -> None:
+    if name := next((name for name in changes if name not in known), None):
+        trained = MODELS[data.kind]
+        raise InputError(f"{data.name} trains {trained}, to which {flag_of(name)} does not apply.")
+
+
+def _open_model(path: str, data: Dataset | None, valid: Dataset | None) -> Run:
+    from fasttext_engine.storage import ftx
+
+    if path.startswith(HF_PREFIX):
+        from fasttext_engine.workflows.decoders import open_scorer
+
+        return DecoderRun.opened(open_scorer(path), path, data, valid)
+    with open(path, "rb") as file:
+        archive = ftx.read_ftx(path) if file.read(len(ftx.MAGIC)) == ftx.MAGIC else None
+    if archive and archive.kind == "seq2seq":
+        from fasttext_engine.seq2seq.model import load
+
+        return DecoderRun.opened(load(archive), path, data, valid)
+    from fasttext_engine.fasttext.files import load_model
+
+    if data and data.kind == "pairs":
+        raise InputError(f"{data.name} holds pairs, but {os.path.basename(path)} is not seq2seq.")
+    return FastTextRun.opened(load_model(path), path, data, valid)

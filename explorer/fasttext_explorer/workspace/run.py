@@ -1,0 +1,148 @@
+"""A model that is being trained, was trained, or was opened from a file.
+
+One thread works on a run and only ever sets its attributes; the screen reads them as it draws.
+"""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fasttext_engine.errors import Cancelled
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_explorer.workspace.dataset import Dataset
+
+Points = list[tuple[float, float]]  # epoch and value
+ENDED = ("done", "stopped", "opened", "failed", "cancelled")
+PULSE_SECONDS = 0.4
+TURN_SECONDS = 0.05
+
+
+@dataclass
+class Curves:
+    loss: Points = field(default_factory=list)
+    valid_loss: Points = field(default_factory=list)
+    valid_score: Points = field(default_factory=list)
+
+    def add(self, progress: Progress) -> None:
+        for name, points in vars(self).items():
+            if (value := getattr(progress, name)) is not None and progress.epoch is not None:
+                points.append((progress.epoch, value))
+
+
+class Run:
+    SCORE = "accuracy"  # what the held-out score is
+
+    def __init__(
+        self,
+        data: Dataset | None = None,
+        valid: Dataset | None = None,
+        changes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.data, self.valid = data, valid
+        self.changes = dict(changes or {})  # the settings that the user chose
+        self.number = 0  # the workspace gives it
+        self.path: str | None = None  # that it was opened from or saved to
+        self.stage = "waiting"  # then "reading", "training", "refitting" and one of ENDED
+        self.monitor = Monitor(self._record)
+        self.progress: Progress | None = None
+        self.curves = Curves()
+        self.ready = False  # whether it can answer, as it can while it still learns
+        self.pulse = 0  # rises a few times a second while it learns
+        self.error: BaseException | None = None
+        self.settings: dict[str, Any] = {}  # every setting, once chosen
+        self.facts = ""  # about the data or the model: "2,000 lines, 12 labels"
+        self.summary = ""  # of the settings
+        self.reasons: Sequence[tuple[str, str]] = ()  # each automatic choice, and why
+        self.notices: Sequence[str] = ()
+        self.score: float | None = None
+        self.baseline: float | None = None  # the score of always giving the commonest label
+        self.seconds: float | None = None
+        self.size: int | None = None  # of its file
+        self._pulsed = 0.0
+
+    @property
+    def kind(self) -> str:
+        """Whether it learns "labels", "text" or "pairs"."""
+        raise NotImplementedError
+
+    @property
+    def suffix(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        opened = self.stage == "opened" and self.path
+        return os.path.basename(opened) or opened if opened else f"run {self.number}"
+
+    @property
+    def file(self) -> str:
+        """The model's file, or else the name that saving will suggest."""
+        stem = self.data.name.lstrip(".").partition(".")[0] if self.data else "model"
+        return self.path or stem + (f"-{self.number}" if self.number > 1 else "") + self.suffix
+
+    @property
+    def active(self) -> bool:
+        return self.stage not in ENDED
+
+    @property
+    def unsaved(self) -> bool:
+        return self.ready and not self.active and self.path is None
+
+    @property
+    def version(self) -> tuple[int, bool, bool]:
+        """Differs between runs, and changes when one starts to answer and when it ends."""
+        return self.number, self.ready, self.active
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self._write(os.fspath(path))
+        self.path = os.fspath(path)
+
+    def command(self) -> list[str]:
+        """Return the words of the command that trains the same model."""
+        raise NotImplementedError
+
+    def work(self, earlier: Sequence["Run"] = ()) -> None:
+        """Train, once the `earlier` runs have ended or paused, so that its time is its own."""
+        try:
+            while any(run.active and not run.monitor.paused for run in earlier):
+                if self.monitor.cancelled:
+                    raise Cancelled
+                time.sleep(TURN_SECONDS)
+            self.stage = "reading"
+            self._train()
+            self.stage = "stopped" if self.monitor.stopped else "done"
+        except Cancelled:
+            self.ready, self.stage = False, "cancelled"
+        except Exception as error:
+            self.ready, self.error, self.stage = False, error, "failed"
+
+    def stop(self) -> None:
+        """End now, keeping whatever has been learned."""
+        if self.ready:
+            self.monitor.stop()
+        else:
+            self.monitor.cancel()
+
+    def _record(self, progress: Progress) -> None:
+        if progress.stage == "training":
+            self.curves.add(progress)
+            if not self.ready:
+                self._first_step()
+                self.ready = True
+        if (now := time.monotonic()) > self._pulsed + PULSE_SECONDS:
+            self.pulse, self._pulsed = self.pulse + 1, now
+        self.progress, self.stage = progress, progress.stage
+
+    def _train(self) -> None:
+        raise NotImplementedError
+
+    def _first_step(self) -> None:
+        """Make ready to answer with a model that has begun to learn."""
+
+    def _write(self, path: str) -> None:
+        raise NotImplementedError
+
+    def _file_flags(self) -> list[str]:
+        return ["--output", self.file, *(["--valid", self.valid.source.name] if self.valid else [])]

@@ -1,0 +1,85 @@
+"""The state that every view shares. Only the screen's thread changes it."""
+
+import threading
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from fasttext_explorer.workspace.decoder_run import DecoderRun
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
+from fasttext_explorer.workspace.run import Run
+
+if TYPE_CHECKING:
+    from fasttext_engine.fasttext.predictor import Predictor
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """What the person is looking at. Going back brings the earlier one back."""
+
+    text: str | None = None  # None for an example from the data
+    label: str | None = None  # with its prefix; None for the winner
+    versus: str | None = None
+    word: str | None = None
+    held_out: bool = False  # answer with the weights from before the held-out lines were learned
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.subject = Subject()
+        self.selected: Run | None = None  # the run last started or chosen, of either sort
+        # Training a decoder leaves the classifier open, and the other way round.
+        self.run: FastTextRun | None = None
+        self.decoder: DecoderRun | None = None
+        self._numbered = 0
+
+    @property
+    def text(self) -> str:
+        if self.subject.text is not None:
+            return self.subject.text
+        return self.run.examples[0] if self.run else ""
+
+    @property
+    def uses_held_out(self) -> bool:
+        return bool(self.subject.held_out and self.run and self.run.exam and self.run.exam.held_out)
+
+    @property
+    def predictor(self) -> "Predictor":
+        """The weights that answer for the current text."""
+        assert self.run is not None
+        return (
+            self.run.exam.predictor if self.uses_held_out and self.run.exam else self.run.predictor
+        )
+
+    def look_at(self, **changes: Any) -> None:
+        self.subject = replace(self.subject, **changes)
+
+    def add(self, run: Run) -> None:
+        """Make a run current, and begin its training if it has any to do."""
+        self._numbered += 1
+        run.number = self._numbered
+        if run.active:
+            earlier = [other for other in self.runs if other.data is run.data]
+            threading.Thread(target=run.work, args=(earlier,), daemon=True).start()
+        self.runs.append(run)
+        self.select(run)
+
+    def select(self, run: Run) -> None:
+        self.selected = run
+        if isinstance(run, DecoderRun):
+            self.decoder = run
+        elif isinstance(run, FastTextRun):
+            if self.run is None or run.data is None or run.data is not self.run.data:
+                self.look_at(label=None, versus=None, held_out=False)
+            self.run = run
+
+    def remove(self, run: Run) -> None:
+        run.monitor.cancel()
+        self.runs.remove(run)
+        for name in ("run", "decoder"):
+            if getattr(self, name) is run:
+                setattr(
+                    self, name, next((r for r in self.runs[::-1] if type(r) is type(run)), None)
+                )
+        if self.selected is run:
+            self.selected = self.run or self.decoder

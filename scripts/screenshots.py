@@ -1,0 +1,124 @@
+"""Pictures of the real app.
+
+    python scripts/screenshots.py                  remakes the pictures in docs/images
+    python scripts/screenshots.py OUT.png --size 80x24 --keys 2 =my\\ text escape -- FILE...
+
+In --keys, a word that starts with = is typed into the focused box and `trained` waits for training.
+A PNG needs rsvg-convert.
+"""
+
+import argparse
+import asyncio
+import html
+import subprocess
+import sys
+from pathlib import Path
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from textual.app import App
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from app_driver import Driver, running  # noqa: E402
+
+WIDTH, HEIGHT, MARGIN = 9, 19, 8  # pixels
+FONT = "'DejaVu Sans Mono',Menlo,Consolas,monospace"
+# Drawn as shapes, since fonts leave gaps between them: left, top, width and height in eighths.
+BLOCKS = {char: (0, 0, n, 8) for n, char in enumerate("▏▎▍▌▋▊▉█", 1)}
+BLOCKS |= {char: (0, 8 - n, 8, n) for n, char in enumerate("▁▂▃▄▅▆▇", 1)}
+BLOCKS |= {"▐": (4, 0, 4, 8), "▕": (7, 0, 1, 8), "▀": (0, 0, 8, 4)}
+BRAILLE_DOTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3))
+
+
+def _box(x: float, y: float, width: float, height: float, colour: str) -> str:
+    return f'<path d="M{x:g} {y:g}h{width:g}v{height:g}h-{width:g}z" fill="{colour}"/>'
+
+
+def _glyphs(text: str, x: int, y: int, colour: str, look: str) -> list[str]:
+    """Place each character in its own cell, as a terminal does."""
+    shapes = []
+    for char in text:
+        if char in BLOCKS:
+            left, top, width, height = (eighths / 8 for eighths in BLOCKS[char])
+            box = x + left * WIDTH, y + top * HEIGHT, width * WIDTH, height * HEIGHT
+            shapes.append(_box(*box, colour))
+        elif "⠀" <= char <= "⣿":
+            dots = (dot for bit, dot in enumerate(BRAILLE_DOTS) if ord(char) >> bit & 1)
+            shapes += [_box(x + 1 + 4.5 * i, y + 1 + 4.75 * j, 3, 3, colour) for i, j in dots]
+        elif char != " ":
+            place = f'x="{x}" y="{y + 14}" fill="{colour}"'
+            shapes.append(f"<text {place}{look}>{html.escape(char)}</text>")
+        x += cell_len(char) * WIDTH
+    return shapes
+
+
+def svg_of(app: App) -> str:
+    theme, backs, fronts = app.ansi_theme, [], []
+    for row, strip in enumerate(app.screen._compositor.render_strips()):
+        x, y = MARGIN, MARGIN + row * HEIGHT
+        for text, style, _ in Segment.simplify(strip):
+            ink = (
+                style.color.get_truecolor(theme)
+                if style and style.color
+                else theme.foreground_color
+            )
+            paper = (
+                style.bgcolor.get_truecolor(theme)
+                if style and style.bgcolor
+                else theme.background_color
+            )
+            ink, paper = (paper, ink) if style and style.reverse else (ink, paper)
+            look = ' font-weight="bold"' * bool(style and style.bold)
+            backs.append(_box(x, y, cell_len(text) * WIDTH, HEIGHT, paper.hex))
+            if style and style.underline:
+                fronts.append(_box(x, y + HEIGHT - 2, cell_len(text) * WIDTH, 1, ink.hex))
+            fronts += _glyphs(text, x, y, ink.hex, look)
+            x += cell_len(text) * WIDTH
+    width, height = app.size.width * WIDTH + 2 * MARGIN, app.size.height * HEIGHT + 2 * MARGIN
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'font-family="{FONT}" font-size="15" shape-rendering="crispEdges">'
+        f"{_box(0, 0, width, height, theme.background_color.hex)}{''.join(backs + fronts)}</svg>"
+    )
+
+
+def save_picture(app: App, path: Path | str, zoom: float = 1) -> None:
+    command = ["rsvg-convert", "--zoom", str(zoom), "--output", str(path)]
+    subprocess.run(command, input=svg_of(app).encode(), check=True)
+
+
+async def act(driver: Driver, keys: list[str]) -> None:
+    for key in keys:
+        if key == "trained":
+            await driver.trained()
+        else:
+            await (driver.type(key[1:]) if key.startswith("=") and key[1:] else driver.press(key))
+    await driver.pilot.pause()
+
+
+async def one_picture(args: argparse.Namespace, argv: list[str]) -> None:
+    """With several sizes, each gets its own file, and every second one is light."""
+    sizes = [tuple(map(int, size.split("x"))) for size in args.size]
+    async with running(*argv, size=sizes[0]) as driver:
+        await act(driver, args.keys)
+        save_picture(driver.app, args.output)
+        for size in sizes[1:]:
+            await driver.pilot.resize_terminal(*size)
+            await act(driver, ["ctrl+t"])
+            save_picture(driver.app, args.output.with_stem(f"{args.output.stem}-{size[0]}"))
+
+
+def main() -> None:
+    words = [*sys.argv[1:], "--"]
+    own, argv = words[: words.index("--")], words[words.index("--") + 1 : -1]
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--size", nargs="+", default=["120x36"])
+    parser.add_argument("--keys", nargs="*", default=[])
+    asyncio.run(one_picture(parser.parse_args(own), argv))
+
+
+if __name__ == "__main__":
+    main()
