@@ -12,11 +12,13 @@ from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State, next_below
 from fasttext_engine.compute.rows import dots, fill, prefetch_row, sigmoid, softmax
+from fasttext_engine.compute.simd import load, store
 from fasttext_engine.fasttext.huffman import Tree
-from fasttext_engine.fasttext.settings import LOSSES
+from fasttext_engine.fasttext.settings import LOSSES, Settings
 
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
 LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
+TINY = 1e-30
 NEGATIVES_AHEAD = 6
 
 
@@ -24,14 +26,17 @@ class Head(NamedTuple):
     kind: int
     n_targets: int
     neg: int
+    each_alone: bool  # under softmax, a line's labels do not compete with one another
     parents: Ints  # the tree's, for hs
     negatives: Ints  # for ns: targets in random order, each as often as √count says
 
     @classmethod
-    def build(cls, loss: str, counts: Ints, neg: int, seed: int = 0) -> "Head":
-        kind, nothing = LOSSES.index(loss), np.zeros(0, np.int32)
+    def build(cls, settings: Settings, counts: Ints) -> "Head":
+        kind, nothing = LOSSES.index(settings.loss), np.zeros(0, np.int32)
         parents = Tree.build(counts).parents if kind == HS else nothing
-        return cls(kind, len(counts), neg, parents, _draws(counts, seed) if kind == NS else nothing)
+        negatives = _draws(counts, settings.seed) if kind == NS else nothing
+        each_alone = settings.multi_label == "each"
+        return cls(kind, len(counts), settings.neg, each_alone, parents, negatives)
 
     def most_rows(self) -> int:
         return self.neg + 1 if self.kind == NS else self.n_targets
@@ -93,23 +98,55 @@ def choose_rows(
 
 
 @inlined
-def find_errors(kind: int, output: Floats, hidden: Floats, choice: Choice, count: int) -> float:
+def find_errors(
+    head: Head,
+    output: Floats,
+    hidden: Floats,
+    targets: Ints,
+    n_gold: int,
+    choice: Choice,
+    count: int,
+) -> float:
     """Turn what is wanted of each chosen row into its error, and return the loss."""
     errors, probabilities = choice.errors, choice.probabilities
     dots(output, choice.rows, count, hidden, probabilities)
-    loss = 0.0
-    if kind == SOFTMAX:
+    if head.kind == SOFTMAX:
         softmax(probabilities, count)
+        loss = _softmax_loss(head.each_alone, targets, n_gold, choice, count)
+    else:
+        sigmoid(probabilities, count)
+        loss, likelihood = 0.0, 1.0  # a product, since a logarithm for each row would be slow
         for n in range(count):
-            if errors[n] > 0:
-                loss -= errors[n] * np.log(probabilities[n] + 1e-30)
-            errors[n] -= probabilities[n]
-        return loss
-    sigmoid(probabilities, count)
-    likelihood = 1.0  # a product, since a logarithm for each row would be slow
-    for n in range(count):
-        errors[n] -= probabilities[n]
-        likelihood *= 1 + LEAST_LIKELIHOOD - abs(errors[n])
-        if likelihood < 1e-290:
-            loss, likelihood = loss - np.log(likelihood), 1.0
-    return loss - np.log(likelihood)
+            likelihood *= 1 + LEAST_LIKELIHOOD - abs(errors[n] - probabilities[n])
+            if likelihood < 1e-290:
+                loss, likelihood = loss - np.log(likelihood), 1.0
+        loss -= np.log(likelihood)
+    for start in range(0, count, LANES):
+        store(errors, start, load(errors, start) - load(probabilities, start))
+    return loss
+
+
+@inlined
+def _softmax_loss(
+    each_alone: bool, targets: Ints, n_gold: int, choice: Choice, count: int
+) -> float:
+    """Return the mean of -ln p over the gold labels.
+
+    With `each_alone`, each p is from a softmax over that label and the wrong ones only, and the
+    probabilities become the means over those softmaxes.
+    """
+    wanted, probabilities, loss = choice.errors, choice.probabilities, 0.0
+    if not (each_alone and n_gold > 1):
+        for n in range(n_gold):
+            loss -= np.log(np.float32(probabilities[targets[n]] + TINY))
+        return loss / n_gold
+    wrong, spread = TINY, 0.0
+    for row in range(count):
+        wrong += 0.0 if wanted[row] else probabilities[row]
+    for n in range(n_gold):
+        right = probabilities[targets[n]] + TINY
+        loss, spread = loss - np.log(right / (right + wrong)), spread + 1 / (right + wrong)
+    for row in range(count):
+        p = probabilities[row]
+        probabilities[row] = wanted[row] * p / (p + wrong) if wanted[row] else p * spread / n_gold
+    return loss / n_gold

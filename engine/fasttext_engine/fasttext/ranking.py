@@ -119,5 +119,5 @@ def sum_losses(
     for line in range(len(hidden)):
         targets = gold[gold_starts[line] : gold_starts[line + 1]]
         count = choose_rows(head, output, targets, len(targets), choice, random)
-        summed += find_errors(head.kind, output, hidden[line], choice, count)
+        summed += find_errors(head, output, hidden[line], targets, len(targets), choice, count)
     return summed

@@ -40,7 +40,13 @@ class Settings:
     lr_update_rate: int = _setting(100, "stored only; the rate falls at every line", (0, INT32_MAX))
     label: str = _setting(DEFAULT_PREFIX, "prefix that marks a label")
     optimizer: str = _setting("sgd", "adagrad adapts each row's rate", ("sgd", "adagrad"))
+    damping: float = _setting(0.0, "under adagrad, slows the learning of rare features", (0, 1e30))
     dropout: float = _setting(0.0, "share of a line's features left out at each step", (0, 0.99))
+    multi_label: str = _setting(
+        "share",
+        "under softmax, a line's labels share one probability, or each must beat the wrong ones",
+        ("share", "each"),
+    )
     normalize: bool = _setting(False, "apply NFKC and case folding, and split off punctuation")
     balance: bool = _setting(False, "repeat the lines of rare labels")
     patience: int = _setting(0, "stop after this many epochs with no held-out gain", (0, INT32_MAX))
@@ -91,6 +97,7 @@ FIELDS = {setting.name: setting for setting in fields(Settings)}
 
 
 def _checked(name: str, value: Any) -> Any:
+    kind: Any
     kind, allowed = type(FIELDS[name].default), FIELDS[name].metadata["allowed"]
     if kind is str:
         value = "ova" if (name, value) == ("loss", "one-vs-all") else value

@@ -24,8 +24,7 @@ class Weights(NamedTuple):
     output: Floats  # (rows, D)
     input_squares: Floats  # AdaGrad's sum of squared gradients for each row; empty for SGD
     score_squares: Floats
-    output_boost: float  # multiplies the learning rate
-    score_boost: float
+    score_rate: float  # as a share of the learning rate
     negligible: float  # an output row with a smaller error is left alone
 
 
@@ -85,13 +84,13 @@ def learn_output(
     count = choose_rows(head, output, step.targets, n_gold, choice, step.random)
     for n in range(count):
         rows[n] += own.shift if own.start <= rows[n] < own.start + len(own.merged) else 0
-    loss = find_errors(head.kind, output, hidden, choice, count)
+    loss = find_errors(head, output, hidden, step.targets, n_gold, choice, count)
     kept = 0
     for n in range(count):
         rows[kept], errors[kept] = rows[n], errors[n]
         kept += not abs(errors[n]) < weights.negligible
     energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
-    set_gains(step.gains, rate * weights.output_boost, errors, energy, own.squares, rows, 0, kept)
+    set_gains(step.gains, rate, errors, energy, own.squares, rows, 0, kept)
     exchange(output, rows, kept, errors, step.d_hidden, step.gains, hidden)
     return loss
 
@@ -154,7 +153,7 @@ def _learn_attention(
     attend_backward(
         attention, weights.input, rows, ends, n_units, step.shares, step.hidden, d_hidden
     )
-    score_rate, squares = rate * weights.score_boost, weights.score_squares
+    score_rate, squares = rate * weights.score_rate, weights.score_squares
     set_gains(step.gains, score_rate, attention.d_scores, 1.0, squares, rows, 0, count)
     for n in range(count):
         attention.scores[rows[n]] += step.gains[n]

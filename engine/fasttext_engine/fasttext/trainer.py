@@ -37,9 +37,9 @@ PIECE_TOKENS = 1024  # of a long line, for word vectors
 MOST_BALANCED_GROWTH = 4
 HUGE_WEIGHT = 1e6
 NEGLIGIBLE_ERROR = 0.02  # summed over a step's rows
-ADAGRAD_START = 1e-8
-ADAGRAD_OUTPUT_BOOST = 1.0
-ADAGRAD_SCORE_BOOST = 0.1
+ADAGRAD_SCALE = 8.0  # a row's first step has length 8 lr, so that usual rates suit both optimisers
+ADAGRAD_FLOOR = 1e-8
+ADAGRAD_SCORE_RATE = 0.1
 
 
 class Verdict(NamedTuple):
@@ -68,11 +68,12 @@ class Trainer:
         corpus = normalize_corpus(corpus, settings.label) if settings.normalize else corpus
         self.corpus, layout = corpus, lay_out(corpus, settings, resume)
         self.settings = settings = layout.settings
+        self._adaptive = settings.optimizer == "adagrad"
         lexicon, dictionary = layout.lexicon, layout.dictionary
         counts = dictionary.label_counts if settings.supervised else dictionary.word_counts
         if settings.loss == "ns" and len(counts) < 2:
             raise InputError("Negative sampling needs at least two different targets.")
-        self.head = Head.build(settings.loss, counts, settings.neg, settings.seed)
+        self.head = Head.build(settings, counts)
         entries = lexicon.entries
         self._starts, self._lines = _examples(corpus, settings, entries["target"], lines)
         visits = corpus.counts * (1.0 if settings.supervised else entries["keep"] / 2**32)
@@ -85,7 +86,8 @@ class Trainer:
             division = replace(division, most_features=self._most_features(entries["size"]))
         spare = division.slots * self.threads, len(division.own_rows) * self.threads
         self.model, *matrices = allocate(layout, *spare, self.threads, dtype)
-        self.weights = self._weights(*matrices)
+        features = visits @ (entries["size"] + max(settings.word_ngrams - 1, 0)) / len(self._lines)
+        self.weights = self._weights(*matrices, features * (1 - settings.dropout))
         random = np.random.default_rng(settings.seed)
         coins = (random.random(COIN_FLIPS * (settings.dropout > 0)) >= settings.dropout).astype(
             np.int8
@@ -110,6 +112,9 @@ class Trainer:
         self.epochs_done = 0.0
         self._all_lines = len(self._lines)
         self.use_lines(self._lines)
+        if resume is not None and self._adaptive:
+            # Files do not hold AdaGrad's sums, and without them the first steps would undo much.
+            self.run(epochs=1, rate=0.0)
 
     def use_lines(self, lines: Ints) -> None:
         """Learn from these lines from now on."""
@@ -167,7 +172,9 @@ class Trainer:
     def _learn_slice(
         self, index: int, slices: int, rates: tuple[float, float], parts: int
     ) -> list[list[float]]:
-        learn = learn_labels if self.settings.supervised else learn_contexts
+        learn: Callable[..., None] = learn_labels if self.settings.supervised else learn_contexts
+        if self._adaptive:
+            rates = rates[0] * ADAGRAD_SCALE, rates[1] * ADAGRAD_SCALE
 
         def work(thread: int) -> Floats:
             worker, tallies = self._workers[thread], aligned_zeros((parts, 2), np.float64)
@@ -194,17 +201,18 @@ class Trainer:
         per_type = sizes.astype(np.int32) + np.int32(max(self.settings.word_ngrams, 1))
         return int(self.corpus.sum_in_lines(per_type).max())
 
-    def _squares(self, matrix: Floats) -> Floats:
-        squares = aligned_zeros(len(matrix) * (self.settings.optimizer == "adagrad"), matrix.dtype)
-        squares += ADAGRAD_START
+    def _squares(self, matrix: Floats, start: float = 0.0) -> Floats:
+        squares = aligned_zeros(len(matrix) * self._adaptive, matrix.dtype)
+        squares += ADAGRAD_FLOOR + start
         return squares
 
-    def _weights(self, matrix: Floats, output: Floats) -> Weights:
-        adaptive = self.settings.optimizer == "adagrad"
-        boosts = (ADAGRAD_OUTPUT_BOOST, ADAGRAD_SCORE_BOOST) if adaptive else (1.0, 1.0)
-        squares = self._squares(matrix), self._squares(self.model.scores)
+    def _weights(self, matrix: Floats, output: Floats, features: float) -> Weights:
+        # A row's gradient is 1/n of its line's, so damping is scaled to mean the same for any n.
+        damping = self.settings.damping * (100 / max(features, 1)) ** 2
+        squares = self._squares(matrix, damping), self._squares(self.model.scores)
         negligible = 0.0 if self.head.kind in (HS, NS) else NEGLIGIBLE_ERROR / self.head.n_targets
-        return Weights(matrix, output, *squares, *boosts, negligible)
+        score_rate = ADAGRAD_SCORE_RATE if self._adaptive else 1.0
+        return Weights(matrix, output, *squares, score_rate, negligible)
 
     def _new_attention(self, division: workers.Division) -> Attention | None:
         if self.settings.pooling == "mean":

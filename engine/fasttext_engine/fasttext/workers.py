@@ -55,10 +55,7 @@ def divide(
     window = 0 if settings.supervised else 2 * settings.ws + 1
     n = head.n_targets if threads > 1 else 0
     busy = n if n <= 4 * OWN_SPARSE_ROWS else OWN_SPARSE_ROWS
-    if head.kind == HS:
-        own_rows = range(n - busy, n)  # the top of the tree
-    else:
-        own_rows = range(busy if head.kind == NS else n)
+    own_rows = {HS: range(n - busy, n), NS: range(busy)}.get(head.kind, range(n))
     return Division(threads, cached, len(cached) + window, own_rows, longest, window)
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.workflows.profile import Profile
 
-BASE = Settings(dim=64, optimizer="adagrad", lr=3.0, dropout=0.8, word_ngrams=2, patience=3)
+BASE = Settings(dim=64, optimizer="adagrad", lr=0.4, word_ngrams=2, multi_label="each", patience=3)
 LONG_LINE = 100  # words
+PLENTY = 500  # lines to a label
 HUGE_FILE = 20_000_000  # words
 MOST_SOFTMAX_PRODUCTS = 10**10  # lines × labels × epochs; about a minute on two cores
 
@@ -86,10 +87,16 @@ def _buckets(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]
     return {"bucket": max(int(float(f"{bucket:.2g}")), 10_000)}, "sized to the vocabulary"
 
 
+def _has_plenty(profile: Profile) -> bool:
+    """With many lines to a label, what remains to be learned from rare features is mostly noise."""
+    return profile.lines >= PLENTY * profile.labels and not profile.mixes_scripts
+
+
 def _epochs(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
-    epochs = round(min(20 * (20_000 / profile.lines) ** 0.5, max(20, 40_000 / profile.lines), 100))
+    usual = 3_000 if _has_plenty(profile) else 50_000  # the most lines that get 20 epochs
+    epochs = min(20 * (usual / profile.lines) ** 0.5, max(20, 40_000 / profile.lines), 100)
     why = f"{profile.lines:,} lines" + "; it stops sooner if it overfits" * (settings.patience > 0)
-    return {"epoch": max(epochs, 2)}, why
+    return {"epoch": max(round(epochs), 3)}, why
 
 
 def _head(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
@@ -103,7 +110,11 @@ def _head(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
 
 def _steps(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
     if settings.optimizer == "sgd":
-        return {"lr": 0.5, "dropout": 0.0}, "plain SGD needs a high rate"
-    if settings.maxn == 0:
-        return {"lr": BASE.lr, "dropout": 0.5}, "rare words learn fast, and none is relied on"
-    return {"lr": BASE.lr, "dropout": 0.8}, "rare n-grams learn fast, and none is relied on"
+        return {"lr": 0.5}, "plain SGD needs a high rate"
+    if _has_plenty(profile):
+        return {
+            "dropout": 0.3,
+            "damping": 3.0,
+        }, "labels have many lines, so rare features count less"
+    dropout = 0.8 if settings.maxn else 0.5
+    return {"dropout": dropout}, "rare features are learned fast, and none is relied on"
