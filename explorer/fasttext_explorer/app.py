@@ -19,12 +19,12 @@ from fasttext_explorer.shell.dialogs import Choice
 from fasttext_explorer.shell.files import SAVING, Files
 from fasttext_explorer.shell.jobs import Jobs
 from fasttext_explorer.shell.themes import app_theme, named_colours
-from fasttext_explorer.views.base import View
+from fasttext_explorer.views.base import TALL, WIDE, View
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.opening import Request, new_run
 from fasttext_explorer.workspace.run import Run
-from fasttext_explorer.workspace.state import Subject, Workspace
+from fasttext_explorer.workspace.state import Workspace
 
 # The tab "train" is the class TrainView in views.train. It is imported when it is first shown.
 VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph")
@@ -35,8 +35,6 @@ class ExplorerApp(App[None]):
     TITLE = "fasttext-explore"
     CSS_PATH = "shell/app.tcss"
     AUTO_FOCUS = "Input, Table, VerticalScroll"
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (120, "-wide")]
-    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (36, "-tall")]
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(n), f"tab('{name}')", show=False) for n, name in enumerate(VIEWS, 1)),
         Binding("escape", "back", "Back", tooltip="Leave a text box, or else go back"),
@@ -59,10 +57,12 @@ class ExplorerApp(App[None]):
         self.faults: list[BaseException] = []  # errors that are ours and not the user's
         self.failure: Exception | None = None  # why the files given could not be opened
         self._views: dict[str, View] = {}
-        self._history: list[tuple[str, Subject]] = []
+        self._history: list[tuple[str, dict[str, Any]]] = []  # what each move replaced
         self._announced: set[int] = set()
         self._shown: object = None
         self._discarded = False
+        self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
+        self.VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]
         self.animation_level = "none"
         self.ansi_theme_dark, self.ansi_theme_light = named_colours(True), named_colours(False)
         for dark in (True, False):
@@ -74,15 +74,17 @@ class ExplorerApp(App[None]):
         yield from (self._tabs, self._body, self._keys)
 
     async def on_mount(self) -> None:
+        self.files.open(self.request, self._give_up)
         await self._show("train", typing=True)
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self._draw_keys())
         self.set_interval(TICK_SECONDS, self.sync)
-        # Loading the engine competes for the interpreter, so the first frame goes first.
-        self.call_after_refresh(self.files.open, self.request, self._give_up)
+        self.call_after_refresh(self.state.drawn.set)
 
     def on_unmount(self) -> None:
-        for work in (*self.state.runs, *self.jobs.running.values()):
-            work.monitor.cancel()
+        for run in self.state.runs:
+            run.monitor.cancel()
+        for job in self.jobs.running.values():
+            job.monitor.cancel()
 
     def _give_up(self, error: Exception) -> None:
         if self.state.runs:
@@ -141,7 +143,8 @@ class ExplorerApp(App[None]):
 
     def _move(self, name: str, subject: Mapping[str, Any], typing: bool) -> None:
         if self.view is not None and (subject or name != self.view.name):
-            self._history.append((str(self.view.name), self.state.subject))
+            before = {part: getattr(self.state.subject, part) for part in subject}
+            self._history.append((str(self.view.name), before))
         self.state.look_at(**subject)
         self.call_next(self._show, name, typing)
 
@@ -162,7 +165,8 @@ class ExplorerApp(App[None]):
         if isinstance(self.focused, Input):
             self.view.arrive(typing=False)
         elif not (not self.view.blocked and self.view.back()) and self._history:
-            name, self.state.subject = self._history.pop()
+            name, before = self._history.pop()
+            self.state.look_at(**before)
             await self._show(name, typing=False)
 
     def action_type(self) -> None:
@@ -178,8 +182,6 @@ class ExplorerApp(App[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         view = self.view
-        if action == "back":
-            return True
         if action == "type":
             return self._box() is not None
         if action in ("save", "export", "copy_command"):

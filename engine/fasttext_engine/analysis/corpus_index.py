@@ -16,6 +16,7 @@ from fasttext_engine.text.table import spans, starts_of
 from fasttext_engine.text.tokens import decode, encode
 
 MOST_TOKENS = 20_000_000  # of a larger corpus, only evenly spaced lines are indexed
+TALLIES_KEPT = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,14 @@ class Usage:
     lines: Ints  # that hold the feature, in order
     labels: tuple[tuple[str, int], ...]  # with their prefix, and their lines; the commonest first
     searched: int  # lines; fewer than the corpus has if it is huge
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """A usage, in brief."""
+
+    lines: int
+    labels: dict[str, int]  # the commonest first
 
 
 def spread(corpus: Corpus, most_tokens: int, most_lines: int | None = None) -> Ints:
@@ -37,6 +46,7 @@ class CorpusIndex:
     def __init__(self, model: Model, corpus: Corpus, monitor: Monitor | None = None) -> None:
         monitor, prefix = monitor or Monitor(), model.settings.label
         monitor.report(Progress("indexing", 0.0))
+        self._tallies: dict[tuple[str, str], Tally] = {}
         self._lines = spread(corpus, MOST_TOKENS)
         corpus = corpus if len(self._lines) == len(corpus) else corpus.select(self._lines)
         corpus = normalize_corpus(corpus, prefix) if model.settings.normalize else corpus
@@ -63,6 +73,15 @@ class CorpusIndex:
         names = (decode(self._types.token(each)) for each in self._label_types[commonest])
         labels = tuple(zip(names, counts[commonest].tolist(), strict=True))
         return Usage(self._lines[lines], labels, len(self._lines))
+
+    def tally(self, text: str, kind: str = "word") -> Tally:
+        if (tally := self._tallies.get((text, kind))) is None:
+            if len(self._tallies) >= TALLIES_KEPT:
+                self._tallies = {}
+            usage = self.usage(text, kind)
+            tally = Tally(len(usage.lines), dict(usage.labels))
+            self._tallies[text, kind] = tally
+        return tally
 
     def _run_places(self, spelled: bytes) -> Ints:
         """Return where some words stand side by side."""

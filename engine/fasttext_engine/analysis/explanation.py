@@ -5,16 +5,18 @@ baseline + d·h. Feature j then contributes share_j d·x_j.
 """
 
 import math
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
-from fasttext_engine.compute.arrays import Floats
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor, Trace
 from fasttext_engine.text.features import SUBWORD, WORD, WORD_NGRAM
-from fasttext_engine.text.tokens import EOS, decode
+from fasttext_engine.text.tokens import EOS, decode, encode
 
 KINDS = {WORD: "word", SUBWORD: "subword", WORD_NGRAM: "word n-gram"}
 ROWS_AT_ONCE = 1 << 13
@@ -31,6 +33,7 @@ class Feature:
     share: float  # of the hidden vector
     first_word: int  # it covers words[first_word : first_word + n_words]
     n_words: int
+    offset: int  # of a subword, in bytes from the start of "<word>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +51,16 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
+class Links:
+    """Self-attention between the U words that have features. They attend within blocks of B."""
+
+    words: Ints  # (U,) their places in the explanation's words
+    matrix: Floats  # (U, B) row u attends to words[u // B * B :][:B]
+
+
+@dataclass(frozen=True, slots=True)
 class Explanation:
-    """The margin is ln p(label) - ln p(versus); under ova and ns, a logit or a difference of two."""
+    """The margin is ln p(label) - ln p(versus); under ova and ns, it is in logits."""
 
     label: str  # with its prefix
     probability: float
@@ -61,6 +72,43 @@ class Explanation:
     words: tuple[Word, ...]  # the last is </s>
     likeliest: tuple[Candidate, ...]
     known_words: int  # out of len(words) - 1
+    pooling: str
+    attention: Links | None = field(compare=False)  # under self-attention
+
+    @property
+    def answer(self) -> str:
+        """The label that wins, whichever is being explained."""
+        return self.likeliest[0].label
+
+    def features_of(self, word: int) -> list[Feature]:
+        """Return the features that touch a word, the strongest first."""
+        found = [each for each in self.features if 0 <= word - each.first_word < each.n_words]
+        return sorted(found, key=lambda each: -abs(each.contribution))
+
+    def strongest_words(self) -> list[int]:
+        return sorted(range(len(self.words)), key=lambda at: -abs(self.words[at].contribution))
+
+    def letters(self, places: set[int]) -> dict[int, list[float]]:
+        """Split some words' contributions among their characters, by the subwords that hold each.
+
+        This is what there is to see in a text with no spaces.
+        """
+        parts: dict[int, list[float]] = {at: [0.0] * len(self.words[at].text) for at in places}
+        starts = {at: _letter_starts(self.words[at].text) for at in places}
+        for each in self.features:
+            if each.kind == "subword" and (at := each.first_word) in parts:
+                first = bisect_left(starts[at], each.offset)
+                held = range(first, bisect_left(starts[at], each.offset + len(encode(each.text))))
+                for letter in held:
+                    parts[at][letter] += each.contribution / len(held)
+        for at, shares in parts.items():
+            rest = (self.words[at].contribution - sum(shares)) / len(shares)
+            parts[at] = [share + rest for share in shares]
+        return parts
+
+
+def _letter_starts(word: str) -> list[int]:
+    return list(accumulate((len(encode(letter)) for letter in word[:-1]), initial=1))
 
 
 def explain(
@@ -98,7 +146,16 @@ def explain(
         words=words,
         likeliest=tuple(Candidate(names[each], p) for each, p in likeliest if each >= 0),
         known_words=sum(word.known for word in words[:-1]),
+        pooling=model.settings.pooling,
+        attention=_links(trace),
     )
+
+
+def _links(trace: Trace) -> Links | None:
+    if trace.links is None:
+        return None
+    words = trace.origins[trace.unit_ends - 1, 1]
+    return Links(words, trace.links[:, : len(words)].copy())
 
 
 def _contestants(
@@ -179,5 +236,6 @@ def _features(
             else:
                 text, size = b" ".join(spelled[start:stop]), stop - start
             name = "bias" if kind == WORD and token == len(spelled) - 1 else KINDS[kind]
-            features.append(Feature(decode(text), name, row, contribution, share, token, size))
+            place = token, size, start * (kind == SUBWORD)
+            features.append(Feature(decode(text), name, row, contribution, share, *place))
     return tuple(features)

@@ -31,8 +31,9 @@ def tab_line(names: Sequence[str], current: str, status: Text, width: int) -> Te
             line += tab
         if line.cell_len + wanted <= width:
             break
-    status = status.copy()
-    status.truncate(max(width - line.cell_len - 2, 0), overflow="ellipsis")
+    room = max(width - line.cell_len - 2, 1)
+    status = status.copy() if status.cell_len <= room else status.split(",", allow_blank=True)[0]
+    status.truncate(room, overflow="ellipsis")
     return Text.assemble(line, " " * (width - line.cell_len - status.cell_len - 1), status)
 
 

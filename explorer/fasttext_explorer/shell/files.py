@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fasttext_engine.errors import USER_ERRORS, describe
+from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.sniffing import Option
 from fasttext_engine.text.source import Source
 from fasttext_explorer import exports
@@ -66,11 +68,16 @@ class Files:
             self.ask(dialog, answered)
         elif request.models:
             title = f"opening {os.path.basename(request.models[0])}"
-            job = Job(lambda _: request.open_models(), self._opened, failed or self.app.fail, title)
+            job = Job(partial(self._load, request), self._opened, failed or self.app.fail, title)
             self.app.jobs.start(job, job)
         elif request.data:
             self.app.state.add(request.training())
-            self.app.go("train")
+            if self.app.view is not None:
+                self.app.go("train")
+
+    def _load(self, request: Request, monitor: Monitor) -> list[Run]:
+        self.app.state.drawn.wait()
+        return request.open_models()
 
     def _opened(self, runs: list[Run]) -> None:
         for run in runs:

@@ -34,6 +34,8 @@ def app_theme(dark: bool) -> Theme:
 
 
 def named_colours(dark: bool) -> TerminalTheme:
-    rgb = {name: Color.parse(code).get_truecolor() for name, code in PALETTES[dark].items()}
-    normal = [tuple(rgb[name]) for name in NAMED]
-    return TerminalTheme(rgb["paper"], rgb["ink"], normal, [rgb["white"], *normal[1:]])  # type: ignore[arg-type]
+    rgb: dict[str, tuple[int, int, int]] = {
+        name: Color.parse(code).get_truecolor() for name, code in PALETTES[dark].items()
+    }
+    normal = [rgb[name] for name in NAMED]
+    return TerminalTheme(rgb["paper"], rgb["ink"], normal, [rgb["white"], *normal[1:]])

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
 
 Result = TypeVar("Result")
+WIDE, TALL = 120, 36  # columns and lines from which the screen has the class -wide or -tall
 COMPILING = "Compiling for this processor. It happens once, and takes about twenty seconds."
 
 

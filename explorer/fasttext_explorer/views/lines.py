@@ -11,11 +11,11 @@ from fasttext_explorer.shell.dialogs import Choice
 from fasttext_explorer.views.base import View
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Cell, Column
+from fasttext_explorer.workspace.fasttext_run import NO_DATA
 
 if TYPE_CHECKING:
     from fasttext_engine.analysis.corpus_index import Usage
 
-NO_DATA = "That needs the model's data. Press o to open it."
 LEAD_IN = 30  # characters shown before a match far into a line
 MOST_SHOWN = 400
 
@@ -37,8 +37,7 @@ def show_lines(view: View, feature: str, kind: str) -> None:
             text = corpus.text(line, prefix)
             view.go("explain", text=text, label=None, versus=None, held_out=False)
 
-    def show(usage: "Usage | None") -> None:
-        assert usage is not None
+    def show(usage: "Usage") -> None:
         total = len(usage.lines)
         shares = (
             f"{display_label(name, prefix)} {percent(n / total)}" for name, n in usage.labels[:5]
@@ -51,7 +50,7 @@ def show_lines(view: View, feature: str, kind: str) -> None:
 
     view.ask_slowly(
         "finding lines",
-        lambda monitor: (index := run.index(monitor)) and index.usage(feature, kind),
+        lambda monitor: run.index(monitor).usage(feature, kind),
         show,
         key="lines",
     )

@@ -1,7 +1,265 @@
-"""The Train view."""
+"""The Train view: live curves, the settings, and every run side by side."""
 
-from fasttext_explorer.views.base import View
+from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Horizontal, Vertical
+from textual.widgets import Static
+
+from fasttext_engine.compute.activity import is_compiling
+from fasttext_explorer.exports import PAGE_COLUMNS
+from fasttext_explorer.shell.dialogs import Choice, Page
+from fasttext_explorer.views import train_charts as charts
+from fasttext_explorer.views.base import COMPILING, Export, Obstacle, View
+from fasttext_explorer.views.train_settings import SettingsTable, name_of
+from fasttext_explorer.widgets.canvas import Canvas, set_title
+from fasttext_explorer.widgets.columns import table_lines
+from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.table import Column, Table
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
+from fasttext_explorer.workspace.run import Run
+
+STARTS = (
+    ("Train a classifier", "on a sample of shop messages", "sample('labels')"),
+    ("Train a translator", "on a sample of English and French", "sample('pairs')"),
+    ("Open your own file", "labelled or plain text, pairs, a model", "open"),
+)
+WELCOME = Text.assemble(
+    ("fasttext-explore\n", "bold blue"), "Train a text model in seconds, and see inside it."
+)
+MOST_COUNTS = 60
+CHART_LINES = 16
+NOTICE_LINES = 3
 
 
 class TrainView(View):
-    NEEDS = "model"
+    HELP = """Change a setting and train again: runs on the same data are drawn over each other, and
+    the one at the cursor answers in every other view, even while it learns. Held-out scores come
+    from lines that the model had not seen; it learns those too at the end."""
+    NEEDS = ""
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    TrainView #start { height: 1fr; align: center middle; }
+    TrainView #start > * { width: 68; max-width: 100%; }
+    TrainView #start Static { text-align: center; margin-bottom: 1; }
+    TrainView #start Table { height: 7; padding: 1; }
+    TrainView #heading { height: 2; padding: 0 1; }
+    TrainView #board {
+        layout: grid; grid-size: 2; grid-columns: 1fr 30; grid-rows: 1fr auto 6; height: 1fr;
+    }
+    TrainView #charts, TrainView #status { column-span: 2; }
+    TrainView #charts > * { width: 1fr; }
+    TrainView #status { padding: 0 1; }
+    TrainView .panel { height: 100%; }
+    TrainView #why { display: none; padding: 0 1; }
+    .-tall TrainView #board { grid-rows: 1fr auto 14; }
+    .-tall TrainView #why { display: block; height: 7; }
+    .-tall TrainView #runs { height: 1fr; }
+    .-wide TrainView #board { grid-size: 1; grid-columns: 1fr; }
+    .-wide TrainView #charts, .-wide TrainView #status { column-span: 1; }
+    .-wide TrainView #settings { dock: right; width: 30; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "pause", "Pause", tooltip="Pause training, or go on"),
+        Binding("x", "stop", "Stop", tooltip="Stop training, and keep what it has learned"),
+        Binding("r", "retrain", "Retrain", tooltip="Train again, with the settings shown"),
+        Binding("w", "why", "Why", tooltip="Why these settings, and every notice"),
+        Binding("d", "discard", "Discard this run", show=False),
+    ]
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.heading, self.status = Canvas(id="heading"), Canvas(id="status")
+        self.left, self.right = Canvas(classes="panel"), Canvas(classes="panel")
+        self.why = Canvas(id="why", classes="panel")
+        self.runs = Table(*charts.RUN_COLUMNS, id="runs", classes="panel")
+        self.settings = SettingsTable()
+        self.starts = Table(Column(width=19), Column(), id="starts", classes="panel")
+        self.start = Vertical(Static(WELCOME), self.starts, id="start")
+        self.board = Container(id="board")
+
+    def compose(self) -> ComposeResult:
+        yield from (self.start, self.heading)
+        with self.board:
+            yield Horizontal(self.left, self.right, id="charts")
+            yield from (self.status, Vertical(self.runs, self.why), self.settings)
+
+    def obstacle(self) -> Obstacle | None:
+        jobs = () if self.state.runs else self.shell.jobs.running.values()
+        if job := next((job for job in jobs if job.title), None):
+            note = COMPILING if is_compiling() else charts.STARTING
+            return Obstacle(f"{job.title[0].upper()}{job.title[1:]}… {note}")
+        return None
+
+    def depends_on(self) -> Hashable:
+        runs = tuple(
+            (r.number, r.stage, r.pulse, r.monitor.paused, r.path) for r in self.state.runs
+        )
+        return self.state.selected, runs, is_compiling()
+
+    def arrive(self, typing: bool) -> None:
+        if self.blocked:
+            super().arrive(typing)
+        elif self.display:
+            self.screen.set_focus(self.settings if self.state.runs else self.starts)
+
+    def redraw(self) -> None:
+        run, was_empty = self.state.selected, self.start.display
+        self.start.display = run is None
+        self.heading.display = self.board.display = run is not None
+        if was_empty != (run is None):
+            self.arrive(typing=False)
+        if run is None:
+            self.starts.show(STARTS, lambda start: [Text(start[0], "bold"), Text(start[1], "dim")])
+            return
+        self.heading.show(*charts.heading(run))
+        if run.stage == "opened":
+            self._show_counts(run)
+        else:
+            self._show_curves(run)
+        notices = [literal(notice, "yellow") for notice in run.notices[::-1][:NOTICE_LINES]]
+        self.status.styles.height = 1 + max(len(notices), run.error is not None)
+        self.status.draw(lambda width, _: [*self._status(run, width), *notices])
+        self.why.draw(lambda width, _: self._reasons(run, width))
+        set_title(self.why, "why these settings")
+        self.settings.follow(run)
+        self._show_runs(run)
+        self.refresh_bindings()
+
+    def _status(self, run: Run, width: int) -> Sequence[Text]:
+        status = charts.status(run, width)
+        return list(status.wrap(self.app.console, max(width, 1))) if run.error else [status]
+
+    def _show_curves(self, run: Run) -> None:
+        runs = charts.rivals(run, self.state.runs)
+        self.left.draw(partial(charts.loss_chart, runs))
+        dropout = "train loss is with dropout" * bool(run.settings.get("dropout"))
+        set_title(self.left, charts.loss_legend(run), dropout)
+        self.right.display = run.kind != "text" and bool(run.active or run.curves.valid_score)
+        self.right.draw(partial(charts.score_chart, runs))
+        baseline = f"commonest label {percent(run.baseline, 1)}" if run.baseline else ""
+        set_title(self.right, f"held-out {run.SCORE}", baseline)
+
+    def _show_counts(self, run: Run) -> None:
+        """A file keeps no curves, so show what it does keep of its training data."""
+        self.right.display = isinstance(run, FastTextRun) and run.kind == "labels"
+        if not isinstance(run, FastTextRun):
+            examples = [list(pair) for pair in getattr(run, "examples", ())]
+            self.left.draw(lambda width, _: table_lines([Column(), Column()], examples, width))
+            return set_title(self.left, "examples")
+        dictionary = run.model.dictionary
+        tokens = dictionary.table.tokens(0, min(dictionary.n_words, MOST_COUNTS))
+        words = [token.decode(errors="surrogateescape") for token in tokens]
+        for canvas, title, names, counts in (
+            (self.left, "commonest words", words, dictionary.word_counts),
+            (self.right, "commonest labels", run.model.label_names, dictionary.label_counts),
+        ):
+            canvas.draw(partial(charts.count_chart, names, counts[:MOST_COUNTS].tolist()))
+            set_title(canvas, title)
+
+    def _reasons(self, run: Run, width: int) -> list[Text]:
+        if not run.reasons:
+            source = "They come from the file." if run.stage == "opened" else "They are fastText's."
+            return [Text(source if run.settings else "", "dim")]
+        columns = Column(width=max(len(what) for what, _ in run.reasons)), Column()
+        return table_lines(
+            columns, ([what, literal(why, "dim")] for what, why in run.reasons), width
+        )
+
+    def _show_runs(self, current: Run) -> None:
+        runs = self.state.runs[::-1]
+        described = charts.differing(runs, name_of)
+        best = max(runs, key=lambda run: (run.data is current.data) * (run.score or 0))
+        self.runs.show(
+            runs,
+            lambda run: charts.run_cells(run, described[run], run is best),
+            cursor=runs.index(current),
+        )
+        set_title(self.runs, "runs", "tab to choose one" * (len(runs) > 1))
+
+    @on(Table.Highlighted, "#runs")
+    def _select(self, event: Table.Highlighted) -> None:
+        if event.item in self.state.runs:
+            self.state.select(event.item)
+            self.sync()
+
+    @on(Table.Chosen, "#runs")
+    def _use(self, event: Table.Chosen) -> None:
+        self.shell.action_press(charts.NEXT_STEPS[event.item.kind][0])
+
+    @on(Table.Chosen, "#starts")
+    async def _start(self, event: Table.Chosen) -> None:
+        await self.app.run_action(event.item[2])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        run = self.state.selected
+        return run is not None and (run.active or action not in ("pause", "stop"))
+
+    def action_pause(self) -> None:
+        if (run := self.state.selected) and run.active:
+            (run.monitor.resume if run.monitor.paused else run.monitor.pause)()
+            self.sync()
+
+    def action_stop(self) -> None:
+        if run := self.state.selected:
+            run.stop()
+
+    def action_retrain(self) -> None:
+        if run := self.state.selected:
+            self.shell.retrain(run, self.settings.changes)
+
+    def action_why(self) -> None:
+        if run := self.state.selected:
+            reasons = [Text.assemble(literal(what, "bold"), ": ", why) for what, why in run.reasons]
+            notices = [literal(notice, "yellow") for notice in run.notices]
+            lines = [
+                *charts.heading(run)[:1],
+                Text(),
+                *(reasons or self._reasons(run, 70)),
+                *notices,
+            ]
+            self.app.push_screen(Page("Why these settings", *lines))
+
+    def action_discard(self) -> None:
+        if (run := self.state.selected) is None:
+            return
+
+        def discard(answer: str) -> None:
+            if answer != "Keep it" and run in self.state.runs:
+                self.state.remove(run)
+                self.sync()
+
+        if run.ready and run.path is None:
+            dialog = Choice("Discard?", f"{run.name} is not saved.", ["Keep it", "Discard it"])
+            self.shell.files.ask(dialog, discard)
+        else:
+            discard("")
+
+    def export(self) -> Export | None:
+        if (run := self.state.selected) is None or not run.curves.loss:
+            return None
+        runs, blank = charts.rivals(run, self.state.runs), Text()
+        page = [*charts.heading(run), blank, charts.loss_legend(run)]
+        page += charts.loss_chart(runs, PAGE_COLUMNS, CHART_LINES)
+        if run.curves.valid_score:
+            page += [blank, Text(f"held-out {run.SCORE}")]
+            page += charts.score_chart(runs, PAGE_COLUMNS, CHART_LINES)
+        rows = (charts.run_cells(*each, False) for each in charts.differing(runs, name_of).items())
+        page += [blank, *table_lines(charts.RUN_COLUMNS, rows, PAGE_COLUMNS), blank]
+        page += [*self._reasons(run, PAGE_COLUMNS), *map(literal, run.notices)]
+        return Export("Training", page, ("run", "curve", "epoch", "value"), _points(runs))
+
+    def command(self) -> Sequence[object] | None:
+        run = self.state.selected
+        return run.command() if run and run.stage != "opened" else None
+
+
+def _points(runs: Sequence[Run]) -> Iterator[tuple[object, ...]]:
+    for run in runs:
+        for curve, points in vars(run.curves).items():
+            yield from ((run.name, curve, *point) for point in points[:])

@@ -1,20 +1,41 @@
 """A widget whose lines are drawn to fit it, and titles for borders."""
 
 from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
 
+from rich.style import Style
+from rich.terminal_theme import TerminalTheme
 from rich.text import Text
-from textual.content import Content
+from textual.content import Content, Span
 from textual.strip import Strip
+from textual.style import Style as VisualStyle
 from textual.widget import Widget
 
 from fasttext_explorer.safe_text import visible
 
 Drawing = Callable[[int, int], Sequence[Text]]  # from a width and a height to lines
+_titles: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
 
 
-def set_title(widget: Widget, title: str, note: str = "") -> None:
+def set_title(widget: Widget, title: str | Text, note: str | Text = "") -> None:
     """Put text, which may be a user's, on the top and the bottom of a widget's border."""
-    widget.border_title, widget.border_subtitle = Content(visible(title)), Content(visible(note))
+    theme, wanted = widget.app.ansi_theme, (title, note, widget.app.theme)
+    if _titles.get(widget) != wanted:  # setting one repaints the whole widget
+        _titles[widget] = wanted
+        widget.border_title, widget.border_subtitle = (
+            Content(visible(part)) if isinstance(part, str) else _content(part, theme)
+            for part in (title, note)
+        )
+
+
+def _content(text: Text, theme: TerminalTheme) -> Content:
+    text = Text.assemble(text)
+    styles = (Style.parse(style) if isinstance(style, str) else style for *_, style in text.spans)
+    spans = (
+        Span(span.start, span.end, VisualStyle.from_rich_style(style, theme))
+        for span, style in zip(text.spans, styles, strict=True)
+    )
+    return Content(text.plain, list(spans))
 
 
 class Canvas(Widget):

@@ -5,6 +5,7 @@ a terminal and an exported page each make them readable.
 """
 
 import math
+from functools import lru_cache
 
 from rich.color import Color, blend_rgb
 from rich.style import Style
@@ -67,6 +68,7 @@ def percent(share: float | None, digits: int = 0) -> str:
     )
 
 
+@lru_cache(1024)
 def tint(strength: float, dark: bool, colour: str | None = None) -> Style:
     """Return a background for a strength from -1 to 1, by default in the colour of its sign."""
     palette = {name: Color.parse(code) for name, code in PALETTES[dark].items()}

@@ -13,41 +13,10 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from fasttext_explorer.widgets.columns import Cell, Column, column_widths, header_cells, table_line
 from fasttext_explorer.widgets.marks import literal
 
-# A string is shown literally. A function is given its column's width, as a bar needs.
-Cell = str | Text | Callable[[int], Text]
-GAP = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Column:
-    title: str = ""
-    width: int = 0  # at least
-    share: int = 0  # of the spare room; a column with no width has a share of 1
-    right: bool = False
-    needs: int = 0  # it is left out of a narrower table
-
-
-def column_widths(columns: Sequence[Column], room: int) -> list[int]:
-    """Return 0 for the columns that are left out."""
-    shown = [column.needs <= room for column in columns]
-    shares = [(c.share or not c.width) * on for c, on in zip(columns, shown, strict=True)]
-    widths = [column.width * on for column, on in zip(columns, shown, strict=True)]
-    spare = max(room - sum(widths) - GAP * (sum(shown) - 1), 0)
-    return [w + spare * s // (sum(shares) or 1) for w, s in zip(widths, shares, strict=True)]
-
-
-def table_line(columns: Sequence[Column], widths: Sequence[int], cells: Sequence[Cell]) -> Text:
-    parts = []
-    for column, width, cell in zip(columns, widths, cells, strict=False):
-        if width:
-            text = cell(width) if callable(cell) else cell
-            part = literal(text[: 4 * width]) if isinstance(text, str) else text.copy()
-            part.truncate(width, overflow="ellipsis")
-            padding = " " * (width - part.cell_len)
-            parts.append(Text.assemble(*((padding, part) if column.right else (part, padding))))
-    return Text(" " * GAP, no_wrap=True).join(parts)
+__all__ = ["Cell", "Column", "Table"]
 
 
 class Table(ScrollView, can_focus=True):
@@ -167,7 +136,7 @@ class Table(ScrollView, can_focus=True):
         width, style = self.scrollable_content_region.width, self.rich_style
         row, widths = y - self._header_lines, column_widths(self.columns, width - 2)
         if row < 0:
-            line = table_line(self.columns, widths, [literal(c.title, "dim") for c in self.columns])
+            line = table_line(self.columns, widths, header_cells(self.columns))
         elif (row := row + self.scroll_offset.y) < len(self.items):
             line = table_line(self.columns, widths, self._cells(self.items[row]))
         else:

@@ -5,6 +5,7 @@ import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.cli.settings_flags import flags_for
 from fasttext_explorer.workspace.dataset import Dataset
@@ -18,10 +19,13 @@ if TYPE_CHECKING:
     from fasttext_engine.text.corpus import Corpus
     from fasttext_engine.workflows.training import TrainingRun
 
+NO_DATA = "That needs the model's data. Press o to open it."
 EXAMPLES = 40
 NO_DATA_EXAMPLES = (
     "Why does this sentence get its label?",
-    "Ceci n'est pas une pipe, but this part is English",
+    "Merci beaucoup, see you tomorrow",
+    "El modelo explica cada palabra",
+    "这句话为什么得到这个标签",
 )
 
 
@@ -57,6 +61,8 @@ class FastTextRun(Run):
         cls, model: "Model", path: str, data: Dataset | None, valid: Dataset | None
     ) -> "FastTextRun":
         """Slow, since it reads the data."""
+        from fasttext_engine.analysis.evaluation import was_trained_on
+
         run, words, labels = cls(data, valid), model.dictionary.n_words, model.dictionary.n_labels
         run._take(model)
         run.facts = f"{words:,} words" + f", {labels:,} labels" * (labels > 0)
@@ -64,7 +70,7 @@ class FastTextRun(Run):
         if data is not None:
             data.prefix = model.settings.label
             run.corpus = data.corpus()
-            run.trained_on_corpus = len(run.corpus.tokens) == model.dictionary.n_tokens
+            run.trained_on_corpus = was_trained_on(model, run.corpus)
             run._examine(valid or data)
         run.path, run.stage, run.ready = path, "opened", True
         return run
@@ -86,12 +92,14 @@ class FastTextRun(Run):
         known = self.trained_on_corpus or self.data is None
         return "training lines" if known else f"lines of {self.data and self.data.name}"
 
-    def index(self, monitor: Monitor | None = None) -> "CorpusIndex | None":
-        """Return which lines hold which features, if there is data. Slow the first time."""
+    def index(self, monitor: Monitor | None = None) -> "CorpusIndex":
+        """Return which lines hold which features. It needs data, and is slow the first time."""
         from fasttext_engine.analysis.corpus_index import CorpusIndex
 
+        if self.corpus is None:
+            raise InputError(NO_DATA)
         with self._indexing:
-            if self._index is None and self.corpus is not None:
+            if self._index is None:
                 self._index = CorpusIndex(self.model, self.corpus, monitor)
             return self._index
 
@@ -109,7 +117,7 @@ class FastTextRun(Run):
 
         assert self.data is not None
         self.corpus = self.data.corpus(self.monitor)
-        valid = self.valid and self.valid.corpus(self.monitor)
+        valid = self.valid.corpus(self.monitor) if self.valid else None
         resume = load_model(self.resume) if self.resume else None
         self._training = plan = TrainingRun(self.corpus, self.changes, valid=valid, resume=resume)
         self._describe_plan(plan)

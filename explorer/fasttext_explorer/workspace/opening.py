@@ -73,7 +73,7 @@ class Request:
             str(self.data.kind),
             self.flags.get("label", PREFIX),
         )
-        valid = self.valid and Dataset(replace(source, path=self.valid.path), kind, prefix)
+        valid = Dataset(replace(source, path=self.valid.path), kind, prefix) if self.valid else None
         return Dataset(source, kind, prefix, self.data.columns), valid
 
     def training(self) -> Run:

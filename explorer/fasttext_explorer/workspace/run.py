@@ -15,7 +15,7 @@ from fasttext_explorer.workspace.dataset import Dataset
 
 Points = list[tuple[float, float]]  # epoch and value
 ENDED = ("done", "stopped", "opened", "failed", "cancelled")
-PULSE_SECONDS = 0.4
+PULSE_SECONDS = 0.25
 TURN_SECONDS = 0.05
 
 

@@ -31,6 +31,8 @@ class Workspace:
         # Training a decoder leaves the classifier open, and the other way round.
         self.run: FastTextRun | None = None
         self.decoder: DecoderRun | None = None
+        # Loading the engine competes for the interpreter, so runs wait for the first frame.
+        self.drawn = threading.Event()
         self._numbered = 0
 
     @property
@@ -60,9 +62,13 @@ class Workspace:
         run.number = self._numbered
         if run.active:
             earlier = [other for other in self.runs if other.data is run.data]
-            threading.Thread(target=run.work, args=(earlier,), daemon=True).start()
+            threading.Thread(target=self._work, args=(run, earlier), daemon=True).start()
         self.runs.append(run)
         self.select(run)
+
+    def _work(self, run: Run, earlier: list[Run]) -> None:
+        self.drawn.wait()
+        run.work(earlier)
 
     def select(self, run: Run) -> None:
         self.selected = run

@@ -1,0 +1,173 @@
+"""The settings of the next run: those of the current one, with the person's changes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.settings import FIELDS, LOSSES, POOLINGS
+from fasttext_engine.seq2seq.options import CHOICES
+from fasttext_explorer.cli.seq2seq import FLAGS
+from fasttext_explorer.shell.dialogs import Prompt
+from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.marks import literal
+from fasttext_explorer.widgets.table import Cell, Column, Table
+from fasttext_explorer.workspace.opening import new_run
+from fasttext_explorer.workspace.run import Run
+
+if TYPE_CHECKING:
+    from fasttext_explorer.app import ExplorerApp
+
+SWITCH = (False, True)
+EPOCHS = (1, 2, 3, 5, 10, 15, 20, 30, 50, 100, 200)
+RATES = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0)
+SEEDS = tuple(range(100))
+SUBWORDS = {
+    "minn": tuple(range(7)),
+    "maxn": tuple(range(9)),
+    "bucket": (1000, 10_000, 30_000, 100_000, 300_000, 1_000_000, 2_000_000),
+    "min_count": (1, 2, 3, 5, 10, 20, 50),
+}
+# The values that the arrow keys step through. Any other can be typed.
+STEPS: dict[str, dict[str, Sequence[Any]]] = {
+    "labels": {
+        "loss": LOSSES,
+        "pooling": POOLINGS,
+        "epoch": EPOCHS,
+        "lr": RATES,
+        "dim": (8, 16, 32, 64, 100, 128, 200, 300),
+        "word_ngrams": (1, 2, 3, 4, 5),
+        **SUBWORDS,
+        "dropout": (0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+        "optimizer": ("sgd", "adagrad"),
+        "normalize": SWITCH,
+        "balance": SWITCH,
+        "seed": SEEDS,
+    },
+    "text": {
+        "model": ("skipgram", "cbow"),
+        "loss": ("ns", "hs"),
+        "epoch": EPOCHS,
+        "lr": RATES,
+        "dim": (16, 32, 50, 100, 200, 300),
+        "ws": (1, 2, 3, 5, 8, 10),
+        "neg": (1, 2, 5, 10, 20),
+        **SUBWORDS,
+        "normalize": SWITCH,
+        "seed": SEEDS,
+    },
+    "pairs": {
+        **{name: CHOICES[name] for name in ("cell", "attention", "bridge", "tokens")},
+        "epochs": tuple(map(float, EPOCHS)),
+        "lr": (0.0003, 0.001, 0.002, 0.003, 0.005, 0.01, 0.02),
+        "dim": (16, 32, 64, 128, 256),
+        "hidden": (32, 64, 128, 256, 512),
+        "layers": (1, 2, 3),
+        "window": (0, 1, 2, 3, 5, 10),
+        "batch": (16, 32, 64, 128, 256),
+        "dropout": (0.0, 0.1, 0.2, 0.3, 0.5),
+        "input_feeding": SWITCH,
+        "shared_embeddings": SWITCH,
+        "seed": SEEDS,
+    },
+}
+# What a model file says of its shape, and not of how it was trained.
+SHAPE = ("model", "loss", "pooling", "normalize", "cell", "attention", "bridge")
+NAMES = {"loss": "head", "epoch": "epochs", "word_ngrams": "n-grams", "shared_embeddings": "shared"}
+NAMES |= {"input_feeding": "feeding", "min_count": "min count"}
+
+
+def name_of(setting: str) -> str:
+    return NAMES.get(setting, setting)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return {type(None): "auto", int: "{:,}", float: "{:.3g}"}.get(type(value), "{}").format(value)
+
+
+class SettingsTable(Table):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right", "turn(1)", "Change", key_display="←→", tooltip="Change a setting"),
+        Binding("left", "turn(-1)", show=False),
+        Binding("enter", "choose", "Type a setting's value", show=False),
+        Binding("backspace,delete", "release", "Let the data decide a setting", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(Column(width=9), Column(right=True), id="settings", classes="panel")
+        self.run: Run | None = None
+        self.changes: dict[str, Any] = {}
+
+    def follow(self, run: Run) -> None:
+        if run is not self.run:
+            self.run, self.changes = run, dict(run.changes)
+            if run.stage == "opened":  # so that training again gives a model like it
+                kept = (name for name in STEPS[run.kind] if name in run.settings)
+                self.changes = {name: run.settings[name] for name in kept if name in SHAPE}
+        self.show(list(STEPS[run.kind]), self._row, cursor=None)
+        edited = any(map(self._is_edited, self.items))
+        set_title(self, "settings", Text("r trains these", "bold yellow") if edited else "")
+
+    def _value(self, name: str) -> Any:
+        assert self.run is not None
+        released = name in self.run.changes and name not in self.changes
+        return None if released else self.changes.get(name, self.run.settings.get(name))
+
+    def _is_edited(self, name: str) -> bool:
+        assert self.run is not None
+        return self._value(name) != self.run.changes.get(name, self.run.settings.get(name))
+
+    def _row(self, name: str) -> list[Cell]:
+        edited = self._is_edited(name)
+        value = literal("*" * edited + _shown(self._value(name)), "bold yellow" * edited)
+        return [Text(name_of(name), "" if name in self.changes else "dim"), value]
+
+    def _set(self, name: str, value: Any) -> None:
+        assert self.run is not None
+        self.changes[name] = value
+        if name not in self.run.changes and value == self.run.settings.get(name):
+            del self.changes[name]
+        self.follow(self.run)
+
+    def action_turn(self, way: int) -> None:
+        if self.run is None:
+            return
+        steps = STEPS[self.run.kind][self.item]
+        value = self._value(self.item)
+        value = self.run.settings.get(self.item, steps[0]) if value is None else value
+        if isinstance(value, str | bool):
+            at = steps.index(value) if value in steps else -1
+            self._set(self.item, steps[(at + way) % len(steps)])
+        elif beyond := [step for step in steps[::way] if (step - value) * way > 0]:
+            self._set(self.item, beyond[0])
+
+    def action_release(self) -> None:
+        if self.run is not None:
+            self.changes.pop(self.item, None)
+            self.follow(self.run)
+
+    def action_choose(self) -> None:
+        if (run := self.run) is None:
+            return
+        name, kind = self.item, type(STEPS[run.kind][self.item][0])
+        if kind in (str, bool):
+            return self.action_turn(1)
+
+        def typed(text: str) -> None:
+            try:
+                value = kind(text)
+            except ValueError:
+                wanted = "a whole number" if kind is int else "a number"
+                raise InputError(f"{name_of(name)} must be {wanted}, not {text}.") from None
+            if run.data is not None:
+                new_run(run.data, run.valid, {name: value})  # which refuses a wrong one
+            self._set(name, value)
+
+        about = FLAGS[name] if run.kind == "pairs" else FIELDS[name].metadata["about"]
+        value = self._value(name)
+        dialog = Prompt(name_of(name), f"{about[0].upper()}{about[1:]}.", str(value or 0))
+        cast("ExplorerApp", self.app).files.ask(dialog, typed)

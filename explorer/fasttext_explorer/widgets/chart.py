@@ -1,0 +1,127 @@
+"""Line charts in braille dots, eight to a cell. It needs only Rich."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import fmean
+
+from rich.text import Text
+
+DOTS = ((1, 2, 4, 64), (8, 16, 32, 128))  # the bit of each column and row of a cell
+BRAILLE = 0x2800
+MOST_POINTS = 2000
+MOST_TICKS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    points: Sequence[tuple[float, float]]  # in order of x
+    colour: str
+    tag: str = ""  # written beside its last point
+
+
+def round_steps(smallest: float) -> list[float]:
+    """Return some round numbers, from the first that is at least `smallest`."""
+    power = 10.0 ** math.floor(math.log10(smallest))
+    return [power * m for m in (1, 2, 5, 10, 20, 50, 100) if power * m >= smallest]
+
+
+def y_scale(low: float, high: float, rows: int) -> tuple[float, float, int]:
+    """Return the bottom row's value, a round step between ticks, and the rows from tick to tick.
+
+    Ticks then stand evenly, in the middle of their rows, and the least room is wasted.
+    """
+    span, scales = max(high - low, abs(high) / 100, 1e-9), []
+    for step in round_steps(span / min(rows, MOST_TICKS)):
+        bottom = math.floor(low / step + 1e-9) * step
+        apart = min(int(step * (rows - 0.6) / max(high - bottom, span)), rows - 1)
+        if apart >= min(2, rows - 1):
+            scales.append((step / apart, bottom, step, apart))
+    return min(scales)[1:] if scales else (low, span, rows - 1)
+
+
+class _Grid:
+    def __init__(self, width: int, height: int, last_x: float, low: float, high: float) -> None:
+        self.width, self.height, self.last_x, self.low, self.high = width, height, last_x, low, high
+        self.dots: dict[tuple[int, int], int] = {}
+        self.cells: dict[tuple[int, int], tuple[str, str]] = {}  # a character and its style
+
+    def x(self, value: float) -> int:
+        return round(min(value / self.last_x, 1) * (2 * self.width - 1))
+
+    def y(self, value: float) -> int:
+        share = (self.high - value) / (self.high - self.low)
+        return round(min(max(share, -1), 2) * (4 * self.height - 1))
+
+    def plot(self, series: Series) -> None:
+        points = [*series.points[:: len(series.points) // MOST_POINTS + 1], *series.points[-1:]]
+        finite = (point for point in points if math.isfinite(point[1]))
+        columns = groupby(finite, lambda point: self.x(point[0]))
+        path = [(x, self.y(fmean(value for _, value in some))) for x, some in columns]
+        for (x0, y0), (x1, y1) in pairwise([*path[:1], *path]):
+            steps = max(x1 - x0, abs(y1 - y0), 1)
+            for step in range(steps + 1):
+                x, y = round(x0 + (x1 - x0) * step / steps), round(y0 + (y1 - y0) * step / steps)
+                place = x // 2, y // 4
+                self.dots[place] = self.dots.get(place, 0) | DOTS[x % 2][y % 4]
+                self.cells[place] = chr(BRAILLE + self.dots[place]), series.colour
+
+    def tag(self, series: Series) -> None:
+        x, y = self.x(series.points[-1][0]) // 2, self.y(series.points[-1][1]) // 4
+        size = len(series.tag)
+        start = x + 2 if x + 2 + size <= self.width else self.width - size
+        for row in (y, y - 1, y + 1, y - 2, y + 2, y + 3):
+            places = [(start + n, row) for n in range(size)]
+            if 0 <= row < self.height and not any(place in self.cells for place in places):
+                style = f"bold {series.colour}"
+                self.cells.update(zip(places, ((char, style) for char in series.tag), strict=True))
+                return
+
+    def row(self, y: int) -> Text:
+        cells = (self.cells.get((x, y), (" ", "")) for x in range(self.width))
+        runs = groupby(cells, lambda cell: cell[1])
+        return Text.assemble(*(("".join(char for char, _ in run), style) for style, run in runs))
+
+
+def chart(
+    series: Sequence[Series],
+    size: tuple[int, int],
+    last_x: float,
+    y_range: tuple[float, float],
+    y_name: Callable[[float], str],
+) -> list[Text]:
+    """Return the lines of a chart. Later series are on top; what is outside the range is cut."""
+    height = size[1] - 1
+    if size[0] < 16 or height < 2:
+        return []
+    bottom, step, apart = y_scale(*y_range, height)
+    names = {
+        height - 1 - up: y_name(bottom + step * (up // apart)) for up in range(0, height, apart)
+    }
+    margin, row = max(map(len, names.values())), step / apart
+    limits = bottom - 0.375 * row, bottom + (height - 0.625) * row  # the lowest and highest dots
+    grid = _Grid(max(size[0] - margin - 2, 1), height, last_x or 1, *limits)
+    for each in series:
+        grid.plot(each)
+    for each in reversed(series):
+        if each.tag and each.points and math.isfinite(each.points[-1][1]):
+            grid.tag(each)
+    lines = [
+        Text.assemble(
+            (f"{names.get(y, ''):>{margin}} {'┤' if y in names else '│'}", "dim"), grid.row(y)
+        )
+        for y in range(height)
+    ]
+    return [*lines, Text(_x_axis(grid, margin + 2), "dim")]
+
+
+def _x_axis(grid: _Grid, margin: int) -> str:
+    axis = "epoch"
+    step = round_steps(grid.last_x / max(min(grid.width // 7, 10), 1))[0]
+    for mark in (step * n for n in range(1, 11)):
+        name = f"{mark:g}"
+        start = margin + grid.x(mark) // 2 + 1 - len(name)
+        if start > len(axis) and mark <= grid.last_x * 1.001:
+            axis = axis.ljust(start) + name
+    return axis
