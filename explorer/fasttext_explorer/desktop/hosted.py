@@ -1,0 +1,81 @@
+"""The process behind the window: the same app, drawing into a pipe."""
+
+import itertools
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from textual.drivers.web_driver import WebDriver
+from textual.messages import ExitApp
+
+from fasttext_engine.errors import USER_ERRORS, describe
+from fasttext_explorer.cli.desktop import desktop_parser
+from fasttext_explorer.cli.launching import SWITCH_SECONDS, app_from
+from fasttext_explorer.cli.output import note
+from fasttext_explorer.workspace.run import Run
+
+ARGUMENTS = "FASTTEXT_EXPLORE_ARGUMENTS"
+# What the app told its first terminal: the alternate screen, no cursor, the mouse, pasting.
+TERMINAL_MODES = "\x1b[?1049h\x1b[?25l\x1b[?1000h\x1b[?1003h\x1b[?1015h\x1b[?1006h\x1b[?2004h"
+
+
+class WindowDriver(WebDriver):
+    def on_meta(self, packet_type: str, payload: dict[str, object]) -> None:
+        if packet_type == "repaint":
+            self._app.call_later(self._repaint)
+        else:
+            super().on_meta(packet_type, payload)
+
+    def run_input_thread(self) -> None:
+        super().run_input_thread()
+        if not self.exit_event.is_set():  # the server was killed
+            self._app.post_message(ExitApp())
+
+    def _repaint(self) -> None:
+        self.write(TERMINAL_MODES)
+        self._app.refresh(layout=True)
+
+    def write(self, data: str) -> None:
+        with suppress(BrokenPipeError):
+            super().write(data)
+
+    def write_meta(self, data: dict[str, object]) -> None:
+        with suppress(BrokenPipeError):
+            super().write_meta(data)
+
+
+def keep(runs: Sequence[Run]) -> None:
+    """Save runs that would be lost: a window closes without giving the app a chance to ask."""
+    folder = Path.home() / "fasttext-explore-unsaved"
+    for run in runs:
+        stem = folder / time.strftime("%Y-%m-%d-%H%M%S")
+        names = (Path(f"{stem}-{number}{run.suffix}") for number in itertools.count(1))
+        path = next(name for name in names if not name.exists())
+        try:
+            folder.mkdir(exist_ok=True)
+            run.save(path)
+            note(f"Kept an unsaved run as {path}")
+        except USER_ERRORS as error:
+            note(f"error: An unsaved run is lost. {describe(error)}")
+
+
+def main() -> int:
+    if hasattr(signal, "SIGHUP"):  # when its terminal closes, the server ends the app in order
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    app = app_from(desktop_parser().read(json.loads(os.environ[ARGUMENTS])))
+    app.driver_class = WindowDriver
+    sys.setswitchinterval(SWITCH_SECONDS)
+    app.run()
+    keep(app.unsaved_runs())
+    if app.failure is not None:
+        note(f"error: {app.describe(app.failure)}")
+    return app.return_code or 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
