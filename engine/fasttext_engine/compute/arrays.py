@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 LANES = 16
 CACHE_LINE = 64
+MARGIN = 4096  # bytes; hardware prefetchers read ahead, into what another thread may be writing
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -20,10 +21,10 @@ def padded(length: int) -> int:
 
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """Return zeros that start on a cache line and share none with another array."""
+    """Return zeros that start on a cache line with unused space on both sides."""
     size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
-    block = np.zeros(size + 2 * CACHE_LINE, np.uint8)
-    start = -block.ctypes.data % CACHE_LINE
+    block = np.zeros(size + 2 * MARGIN + CACHE_LINE, np.uint8)
+    start = MARGIN + -block.ctypes.data % CACHE_LINE
     return block[start : start + size].view(dtype).reshape(shape)
 
 

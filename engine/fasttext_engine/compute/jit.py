@@ -2,7 +2,8 @@
 
 Compiled code never allocates: callers own the buffers. That lets it run without numba's
 reference counting, whose atomic updates make threads fight over the arrays that they share.
-Bounds are checked only under NUMBA_BOUNDSCHECK=1, so Python callers validate.
+Indexes never count from the end. Bounds are checked only under NUMBA_BOUNDSCHECK=1, so Python
+callers validate.
 """
 
 from collections.abc import Callable
@@ -12,9 +13,15 @@ from numba import njit, typeof
 from numba.extending import register_jitable
 
 from fasttext_engine.compute.cache import KernelCache
+from fasttext_engine.compute.indexing import ForwardIndexCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": ForwardIndexCompiler,
+}
 
 
 def kernel(function: Function) -> Function:

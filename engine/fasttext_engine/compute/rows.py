@@ -14,13 +14,14 @@ from fasttext_engine.compute.simd import (
     load,
     load_first,
     maximum,
-    prefetch,
+    reserve,
     splat,
     store,
     total,
 )
 
 LOOKAHEAD = 8  # rows; enough to cover the wait for main memory
+RESERVED_ROWS = 32  # the most to send for at once; `combine` fetches the rest as it goes
 
 
 @inlined
@@ -70,8 +71,8 @@ def combine(
         next_a, next_b = rows[min(n + LOOKAHEAD, last)], rows[min(n + LOOKAHEAD + 1, last)]
         weight_a, weight_b = splat(out, weights[n]), splat(out, weights[n + 1])
         for column in range(0, whole, LANES):
-            prefetch(matrix, (next_a, column))
-            prefetch(matrix, (next_b, column))
+            reserve(matrix, (next_a, column))
+            reserve(matrix, (next_b, column))
             sums = fma(load(matrix, (a, column)), weight_a, load(out, column))
             store(out, column, fma(load(matrix, (b, column)), weight_b, sums))
     if (stop - start) % 2:
@@ -115,9 +116,9 @@ def exchange(
 
 
 @inlined
-def prefetch_row(matrix: Floats, row: int) -> None:
+def reserve_row(matrix: Floats, row: int) -> None:
     for column in range(0, matrix.shape[1], LANES):
-        prefetch(matrix, (row, column))
+        reserve(matrix, (row, column))
 
 
 @inlined

@@ -129,15 +129,39 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, index, vector), emit) if fits else None
 
 
+def _prefetch(array: Any, index: Any, to_write: bool) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        hints = [I32(int(to_write)), I32(3), I32(1)]  # into every level of the data cache
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *hints])
+
+    return (types.void(array, index), emit) if _is_dense(array, index) else None
+
+
 @intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start fetching the cache line that holds `array[index]`. Any index is harmless."""
+    return _prefetch(array, index, False)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, I32(0), I32(3), I32(1)])
 
-    return (types.void(array, index), emit) if _is_dense(array, index) else None
+@intrinsic
+def reserve(typing: Any, array: Any, index: Any) -> Any:
+    """Prefetch in order to write, if the array can be written.
+
+    This takes the line from other cores at once. A load and then a store would each wait for them.
+    """
+    return _prefetch(array, index, array.mutable)
+
+
+@intrinsic
+def fetch_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to one integer atomically, and return what it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _address(context, builder, signature, args, cgutils.intp_t(1))
+        return builder.atomic_rmw("add", pointer, args[2], "monotonic")
+
+    return (array.dtype(array, index, array.dtype), emit) if _is_dense(array, index) else None
 
 
 @intrinsic

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, prefetch_row
+from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, reserve_row
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.pooling import Attention, attend
 from fasttext_engine.fasttext.quantized import QuantizedMatrix, add_row
@@ -59,7 +59,7 @@ def embed_lines(
             attend(attention, matrix, found.rows, found.unit_ends, n_units, shares)
         if quantized is None:
             for n in range(min(count, LOOKAHEAD)):
-                prefetch_row(matrix, found.rows[n])
+                reserve_row(matrix, found.rows[n])
             combine(matrix, found.rows, shares, 0, count, hidden[line])
         else:
             fill(hidden[line], hidden.shape[1], 0.0)

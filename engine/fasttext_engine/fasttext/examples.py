@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import State, next_below, next_bits
-from fasttext_engine.compute.rows import LOOKAHEAD, prefetch_row
-from fasttext_engine.compute.simd import prefetch
+from fasttext_engine.compute.rows import RESERVED_ROWS, reserve_row
+from fasttext_engine.compute.simd import fetch_add, prefetch, reserve
 from fasttext_engine.fasttext.heads import Head
 from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.pooling import Attention
-from fasttext_engine.fasttext.step import OwnOutput, Step, Weights, learn, merge_output
-from fasttext_engine.fasttext.word_cache import WordCache, settle, settle_all, take
+from fasttext_engine.fasttext.step import Example, OwnOutput, Step, Weights, learn, merge_output
+from fasttext_engine.fasttext.word_cache import WordCache, reserve_word, settle, settle_all, take
 from fasttext_engine.text.features import Hashing, add_word_ngrams
 
 COIN_FLIPS = 1 << 14
@@ -33,8 +33,8 @@ class Data(NamedTuple):
 class Worker(NamedTuple):
     """All that belongs to one thread."""
 
-    order: Ints  # its lines, shuffled as it goes
     step: Step
+    examples: tuple[Example, Example]  # one is gathered while the other waits for its rows
     own: OwnOutput
     cache: WordCache
     words: Ints  # the types of a line's words
@@ -44,17 +44,19 @@ class Worker(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """The part of a worker's order to learn from in one call."""
+    """The lines of one slice. Threads take them a few at a time, so none waits for a slower one."""
 
-    first: int
-    last: int
+    order: Ints
+    taken: Ints  # (1,) how many have been
+    handful: int
     rate: float
     rate_change: float  # for each line
-    tallies: NDArray[np.float64]  # (parts, 2) the loss and the steps of each equal part
+    parts_a_line: float
+    tallies: NDArray[np.float64]  # (parts, 2) this thread's loss and steps in each equal part
 
 
-@inlined
-def _shuffle(order: Ints, first: int, last: int, random: State) -> None:
+@kernel
+def shuffle(order: Ints, first: int, last: int, random: State) -> None:
     """Carry on a Fisher-Yates shuffle, so that order[first:last] is a fresh draw."""
     for at in range(first, last):
         other = at + next_below(random, len(order) - at)
@@ -62,9 +64,18 @@ def _shuffle(order: Ints, first: int, last: int, random: State) -> None:
 
 
 @inlined
+def _advance(stretch: Stretch, at: int, stop: int) -> tuple[int, int]:
+    """Return this thread's next place in the order, and where its handful stops."""
+    if at + 1 < stop:
+        return at + 1, stop
+    at = fetch_add(stretch.taken, 0, stretch.handful)
+    return at, at + stretch.handful
+
+
+@inlined
 def _line_at(tokens: Ints, starts: Ints, order: Ints, at: int) -> tuple[int, int]:
-    prefetch(starts, order[min(at + 4, len(order) - 1)])
-    upcoming = starts[order[min(at + 2, len(order) - 1)]]
+    prefetch(starts, order[min(at + 8, len(order) - 1)])
+    upcoming = starts[order[min(at + 3, len(order) - 1)]]
     prefetch(tokens, upcoming)
     prefetch(tokens, upcoming + 15)
     return starts[order[at]], starts[order[at] + 1]
@@ -72,11 +83,17 @@ def _line_at(tokens: Ints, starts: Ints, order: Ints, at: int) -> tuple[int, int
 
 @inlined
 def _gather(
-    data: Data, worker: Worker, weights: Weights, n_words: int, now: int, drop: bool
+    data: Data,
+    worker: Worker,
+    weights: Weights,
+    example: Example,
+    n_words: int,
+    now: int,
+    drop: bool,
 ) -> tuple[int, int, int]:
-    """Put a line's features in the step; return their count, the units and the real rows."""
+    """Put a line's features in `example`; return their count, the units and the real rows."""
     step, lexicon, coins = worker.step, data.lexicon, data.coins
-    rows, sizes, count, n_units, cached = step.rows, step.sizes, 0, 0, 0
+    rows, sizes, count, n_units, cached = example.rows, example.sizes, 0, 0, 0
     coin = next_bits(step.random) if drop else 0
     for n in range(n_words):
         entry, before = lexicon.entries[worker.words[n]], count
@@ -99,9 +116,46 @@ def _gather(
                 rows[count], sizes[count] = rows[at], 1
                 at, coin = at + 1, coin + 1
                 count += coins[coin & COIN_FLIPS - 1] if drop else 1
-        step.unit_ends[n_units] = count
+        example.unit_ends[n_units] = count
         n_units += count > before
     return count, n_units, count + cached
+
+
+@inlined
+def _read_line(data: Data, worker: Worker, targets: Ints, start: int, stop: int) -> tuple[int, int]:
+    """Sort a line's tokens into the worker's words and `targets`; return how many of each."""
+    n_words = n_gold = 0
+    for position in range(start, stop):
+        token = data.tokens[position]
+        entry = data.lexicon.entries[token]
+        worker.words[n_words], worker.hashes[n_words], targets[n_gold] = (
+            token,
+            entry.hash,
+            entry.target,
+        )
+        n_words, n_gold = n_words + entry.is_word, n_gold + (entry.target >= 0)
+        prefetch(data.lexicon.rows, entry.start)
+    return n_words, n_gold
+
+
+@inlined
+def _prepare(
+    data: Data, worker: Worker, weights: Weights, example: Example, start: int, stop: int, now: int
+) -> tuple[int, int, int, int]:
+    """Gather a line and send for its rows. Return its features, units, real rows and labels."""
+    n_words, n_gold = _read_line(data, worker, example.targets, start, stop)
+    drop = len(data.coins) > 0
+    while True:
+        count, n_units, real = _gather(data, worker, weights, example, n_words, now, drop)
+        if count or not drop:
+            break
+        drop = False  # it left nothing
+    for n in range(min(count, RESERVED_ROWS)):
+        if example.rows[n] < worker.cache.first_row:
+            reserve_row(weights.input, example.rows[n])
+    for n in range(count if len(weights.input_squares) else 0):
+        reserve(weights.input_squares, example.rows[n])
+    return count, n_units, real, n_gold
 
 
 @kernel
@@ -114,34 +168,30 @@ def learn_labels(
     stretch: Stretch,
 ) -> None:
     """Supervised: a line's features predict its labels."""
-    step, entries, first, last = worker.step, data.lexicon.entries, stretch.first, stretch.last
-    _shuffle(worker.order, first, last, step.random)
-    now = 0
-    for at in range(first, last):
-        if (at - first) % worker.merge_every == 0:
-            merge_output(weights.output, worker.own)
-        start, stop = _line_at(data.tokens, data.starts, worker.order, at)
-        n_words = n_gold = 0
-        for position in range(start, stop):
-            entry = entries[data.tokens[position]]
-            worker.words[n_words], worker.hashes[n_words] = data.tokens[position], entry.hash
-            step.targets[n_gold] = entry.target
-            n_words, n_gold = n_words + entry.is_word, n_gold + (entry.target >= 0)
-            prefetch(data.lexicon.rows, entry.start)
-        now, count, drop = now + n_words, 0, len(data.coins) > 0
-        while True:
-            count, n_units, real = _gather(data, worker, weights, n_words, now, drop)
-            if count or not drop:
-                break
-            drop = False  # it left nothing
+    step, own, tallies = worker.step, worker.own, stretch.tallies
+    at = handful_end = now = turn = unmerged = 0
+    waiting = (0, 0, 0, 0)
+    merge_output(weights.output, own)
+    while at < len(stretch.order):
+        place, (count, n_units, real, n_gold) = at, waiting
+        at, handful_end = _advance(stretch, at, handful_end)
+        if at < len(stretch.order):
+            start, stop = _line_at(data.tokens, data.starts, stretch.order, at)
+            now += stop - start
+            waiting = _prepare(data, worker, weights, worker.examples[turn], start, stop, now)
+        turn, unmerged = 1 - turn, unmerged + 1
         if count and n_gold:
-            rate, share = stretch.rate + stretch.rate_change * (at - first), 1 / real
-            part = (at - first) * len(stretch.tallies) // (last - first)
-            stretch.tallies[part, 0] += learn(
+            example, share = worker.examples[turn], 1 / real
+            rate, part = (
+                stretch.rate + stretch.rate_change * place,
+                int(place * stretch.parts_a_line),
+            )
+            tallies[part, 0] += learn(
                 weights,
-                worker.own,
+                own,
                 head,
                 step,
+                example,
                 attention,
                 count,
                 n_units,
@@ -150,9 +200,11 @@ def learn_labels(
                 share,
                 rate,
             )
-            stretch.tallies[part, 1] += 1
-    merge_output(weights.output, worker.own)
-    settle_all(weights.input, worker.cache, data.lexicon.rows, entries)
+            tallies[part, 1] += 1
+        if unmerged == worker.merge_every or at >= len(stretch.order):
+            merge_output(weights.output, own)
+            unmerged = 0
+    settle_all(weights.input, worker.cache, data.lexicon.rows, data.lexicon.entries)
 
 
 @inlined
@@ -167,6 +219,7 @@ def _learn_around(
 ) -> tuple[float, int]:
     """Return the summed loss and the number of steps taken for one centre word."""
     step, words, entries = worker.step, worker.words, data.lexicon.entries
+    example = worker.examples[0]
     stand_ins, radius = worker.hashes, 1 + next_below(step.random, data.window)
     loss, steps, count, real = 0.0, 0, 0, 0
     last = min(centre + radius, n_words - 1)
@@ -176,14 +229,40 @@ def _learn_around(
             continue
         source, target = (centre, other) if data.skipgram else (other, centre)
         size = entries[words[source]].size
-        step.rows[count], step.sizes[count] = stand_ins[source], size
+        example.rows[count], example.sizes[count] = stand_ins[source], size
         count, real = count + 1, real + size
         if data.skipgram or other == last:
-            step.targets[0] = entries[words[target]].target
+            example.targets[0] = entries[words[target]].target
             # fastText gives each row the whole gradient here, not its share of it.
-            loss += learn(weights, worker.own, head, step, None, count, 0, 1, 1 / real, 1.0, rate)
+            loss += learn(
+                weights, worker.own, head, step, example, None, count, 0, 1, 1 / real, 1.0, rate
+            )
             steps, count, real = steps + 1, 0, 0
     return loss, steps
+
+
+@inlined
+def _subsample(data: Data, worker: Worker, start: int, stop: int) -> int:
+    """Put the words that survive in the worker's list, and return how many."""
+    n_words = 0
+    for position in range(start, stop):
+        worker.words[n_words] = data.tokens[position]
+        entry = data.lexicon.entries[data.tokens[position]]
+        prefetch(data.lexicon.rows, entry.start)
+        n_words += next_bits(worker.step.random) < entry.keep
+    return n_words
+
+
+@inlined
+def _enter(
+    data: Data, matrix: Floats, worker: Worker, at: int, n_words: int, ring: int, now: int
+) -> None:
+    """Find the row that stands for a word as it enters the window, and send for the next one's."""
+    entries, rows = data.lexicon.entries, data.lexicon.rows
+    entry, upcoming = entries[worker.words[at]], entries[worker.words[min(at + 1, n_words - 1)]]
+    worker.hashes[at] = take(matrix, worker.cache, _slot(worker, entry, at, ring), rows, entry, now)
+    if upcoming.slot < 0 and at + 1 < n_words:
+        reserve_word(matrix, rows, upcoming)
 
 
 @kernel
@@ -202,32 +281,22 @@ def learn_contexts(
         worker.words,
         worker.cache,
     )
-    first, last, random = stretch.first, stretch.last, worker.step.random
     reach = 0 if data.skipgram else data.window  # how far from the centre input rows are used
-    _shuffle(worker.order, first, last, random)
-    now, unmerged = 0, worker.merge_every
-    for at in range(first, last):
-        start, stop = _line_at(data.tokens, data.starts, worker.order, at)
-        n_words = 0
-        for position in range(start, stop):
-            words[n_words] = data.tokens[position]
-            prefetch(rows, entries[words[n_words]].start)
-            n_words += next_bits(random) < entries[words[n_words]].keep
-        rate = stretch.rate + stretch.rate_change * (at - first)
-        part = (at - first) * len(stretch.tallies) // (last - first)
+    now, unmerged, ring = 0, worker.merge_every, 2 * reach + 1
+    at, handful_end = _advance(stretch, 0, 0)
+    while at < len(stretch.order):
+        start, stop = _line_at(data.tokens, data.starts, stretch.order, at)
+        n_words = _subsample(data, worker, start, stop)
+        rate, part = stretch.rate + stretch.rate_change * at, int(at * stretch.parts_a_line)
         for centre in range(-reach, n_words + reach if n_words > 1 else -reach):
             if unmerged >= worker.merge_every:
                 merge_output(weights.output, worker.own)
                 unmerged = 0
             entering, leaving = centre + reach, centre - reach
             if entering < n_words:
-                entry, now = entries[words[entering]], now + 1
-                slot = _slot(worker, entry, entering, 2 * reach + 1)
-                worker.hashes[entering] = take(weights.input, cache, slot, rows, entry, now)
-                prefetch_row(weights.output, entry.target)
-                upcoming = entries[words[min(entering + 1, n_words - 1)]]
-                for n in range(min(upcoming.size, LOOKAHEAD) if upcoming.slot < 0 else 0):
-                    prefetch_row(weights.input, rows[upcoming.start + n])
+                now += 1
+                reserve_row(weights.output, entries[words[min(entering + 1, n_words - 1)]].target)
+                _enter(data, weights.input, worker, entering, n_words, ring, now)
             if 0 <= centre < n_words:
                 loss, steps = _learn_around(data, weights, head, worker, centre, n_words, rate)
                 stretch.tallies[part, 0] += loss
@@ -235,8 +304,7 @@ def learn_contexts(
                 unmerged += steps
             if leaving >= 0 and entries[words[leaving]].slot < 0:
                 entry = entries[words[leaving]]
-                settle(
-                    weights.input, cache, _slot(worker, entry, leaving, 2 * reach + 1), rows, entry
-                )
+                settle(weights.input, cache, _slot(worker, entry, leaving, ring), rows, entry)
+        at, handful_end = _advance(stretch, at, handful_end)
     merge_output(weights.output, worker.own)
     settle_all(weights.input, cache, rows, entries)

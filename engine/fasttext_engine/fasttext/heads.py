@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State, next_below
-from fasttext_engine.compute.rows import dots, fill, prefetch_row, sigmoid, softmax
+from fasttext_engine.compute.rows import dots, fill, reserve_row, sigmoid, softmax
 from fasttext_engine.compute.simd import load, store
 from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.settings import LOSSES, Settings
@@ -19,7 +19,11 @@ from fasttext_engine.fasttext.settings import LOSSES, Settings
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
 LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
 TINY = 1e-30
-NEGATIVES_AHEAD = 6
+# Eight cursors walk the table of negatives, one behind the other, and take turns. So a row that
+# was fetched once serves eight different words while it is still in this core's cache.
+REUSES = 8
+REUSE_LAG = 13
+NEGATIVES_AHEAD = 3
 
 
 class Head(NamedTuple):
@@ -87,13 +91,15 @@ def choose_rows(
             link, count = head.parents[head.n_targets + (link >> 1)], count + 1
         return count
     rows[0], wanted[0], count = target, 1, 1
-    at = choice.next_negative[0]
+    draw, last = choice.next_negative[0], REUSES * (len(head.negatives) - REUSES * REUSE_LAG)
     while count <= head.neg:
-        at = at + 1 if at + 1 < len(head.negatives) else 0
-        prefetch_row(output, head.negatives[min(at + NEGATIVES_AHEAD, len(head.negatives) - 1)])
+        draw = draw + 1 if draw + 1 < last else 0
+        at = draw // REUSES + draw % REUSES * REUSE_LAG
+        if draw % REUSES == REUSES - 1:
+            reserve_row(output, head.negatives[at + NEGATIVES_AHEAD])
         rows[count], wanted[count] = head.negatives[at], 0
         count += head.negatives[at] != target
-    choice.next_negative[0] = at
+    choice.next_negative[0] = draw
     return count
 
 

@@ -6,7 +6,6 @@ Each row is cut into S slices, and each slice is one byte that names one of its 
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
 
 from fasttext_engine.compute.arrays import Bytes, Floats, Ints, aligned_zeros, padded, read_only
 from fasttext_engine.compute.jit import inlined, kernel
@@ -49,9 +48,9 @@ def add_row(matrix: QuantizedMatrix, row: int, weight: float, out: Floats) -> No
     )
     if width == 2 and dim % 2 == 0:  # the default, worth a loop with no inner one
         for piece in range(dim // 2):
-            at = uint64(2 * (CENTROIDS * piece + matrix.codes[row, piece]))
+            at = 2 * (CENTROIDS * piece + matrix.codes[row, piece])
             out[2 * piece] += scale * centroids[at]
-            out[2 * piece + 1] += scale * centroids[at + uint64(1)]
+            out[2 * piece + 1] += scale * centroids[at + 1]
         return
     for piece in range(matrix.codes.shape[1]):
         column, stop = piece * width, min((piece + 1) * width, dim)

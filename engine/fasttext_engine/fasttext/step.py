@@ -11,8 +11,8 @@ from numba import int64
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State
-from fasttext_engine.compute.rows import combine, dot, exchange, fill, scatter
-from fasttext_engine.compute.simd import load, store
+from fasttext_engine.compute.rows import LOOKAHEAD, combine, dot, exchange, fill, scatter
+from fasttext_engine.compute.simd import load, reserve, store
 from fasttext_engine.fasttext.heads import Choice, Head, choose_rows, find_errors
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
 
@@ -38,18 +38,22 @@ class OwnOutput(NamedTuple):
     threads: int
 
 
-class Step(NamedTuple):
-    """An example, and buffers."""
-
+class Example(NamedTuple):
     rows: Ints  # (F,)
     sizes: Floats  # (F,) how many real rows each stands for; see word_cache
     unit_ends: Ints
     targets: Ints
+
+
+class Step(NamedTuple):
+    """Buffers."""
+
     shares: Floats  # (F,)
     gains: Floats  # room for features and for output rows
     hidden: Floats  # (D,)
     d_hidden: Floats  # (D,)
     choice: Choice
+    moving: Ints  # the chosen output rows whose error is not negligible
     random: State
 
 
@@ -76,29 +80,36 @@ def set_gains(
 
 @inlined
 def learn_output(
-    weights: Weights, own: OwnOutput, head: Head, step: Step, n_gold: int, rate: float
+    weights: Weights,
+    own: OwnOutput,
+    head: Head,
+    step: Step,
+    targets: Ints,
+    n_gold: int,
+    rate: float,
 ) -> float:
     """Update the output rows, set `d_hidden` and return the loss."""
     choice, hidden, output = step.choice, step.hidden, weights.output
     rows, errors = choice.rows, choice.errors
-    count = choose_rows(head, output, step.targets, n_gold, choice, step.random)
+    count = choose_rows(head, output, targets, n_gold, choice, step.random)
     for n in range(count):
         rows[n] += own.shift if own.start <= rows[n] < own.start + len(own.merged) else 0
-    loss = find_errors(head, output, hidden, step.targets, n_gold, choice, count)
-    kept = 0
+    loss = find_errors(head, output, hidden, targets, n_gold, choice, count)
+    kept, moving, slopes = 0, step.moving, choice.probabilities
     for n in range(count):
-        rows[kept], errors[kept] = rows[n], errors[n]
+        moving[kept], slopes[kept] = rows[n], errors[n]
         kept += not abs(errors[n]) < weights.negligible
     energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
-    set_gains(step.gains, rate, errors, energy, own.squares, rows, 0, kept)
-    exchange(output, rows, kept, errors, step.d_hidden, step.gains, hidden)
+    set_gains(step.gains, rate, slopes, energy, own.squares, moving, 0, kept)
+    exchange(output, moving, kept, slopes, step.d_hidden, step.gains, hidden)
     return loss
 
 
 @inlined
 def descend(
     weights: Weights,
-    step: Step,
+    gains: Floats,
+    rows: Ints,
     slopes: Floats,
     start: int,
     stop: int,
@@ -109,8 +120,8 @@ def descend(
     """Update input rows whose gradients are scale * slopes[n] * gradient."""
     squares = weights.input_squares
     energy = dot(gradient, gradient) * scale * scale if len(squares) else 0.0
-    set_gains(step.gains, rate * scale, slopes, energy, squares, step.rows, start, stop)
-    scatter(weights.input, step.rows, step.gains, start, stop, gradient)
+    set_gains(gains, rate * scale, slopes, energy, squares, rows, start, stop)
+    scatter(weights.input, rows, gains, start, stop, gradient)
 
 
 @inlined
@@ -119,6 +130,7 @@ def learn(
     own: OwnOutput,
     head: Head,
     step: Step,
+    example: Example,
     attention: Attention | None,
     count: int,
     n_units: int,
@@ -127,7 +139,7 @@ def learn(
     scale: float,
     rate: float,
 ) -> float:
-    """Learn from the example in `step`, and return its loss.
+    """Learn from an example, and return its loss.
 
     Under the mean, each real row has this `share` of the hidden vector, and moves by `scale`
     times its gradient.
@@ -135,21 +147,29 @@ def learn(
     if attention is None:
         fill(step.shares, count, share)
     else:
-        attend(attention, weights.input, step.rows, step.unit_ends, n_units, step.shares)
-    combine(weights.input, step.rows, step.shares, 0, count, step.hidden)
-    loss = learn_output(weights, own, head, step, n_gold, rate)
+        attend(attention, weights.input, example.rows, example.unit_ends, n_units, step.shares)
+    combine(weights.input, example.rows, step.shares, 0, count, step.hidden)
+    loss = learn_output(weights, own, head, step, example.targets, n_gold, rate)
     if attention is None:
-        descend(weights, step, step.sizes, 0, count, step.d_hidden, scale, rate)
+        descend(
+            weights, step.gains, example.rows, example.sizes, 0, count, step.d_hidden, scale, rate
+        )
     else:
-        _learn_attention(weights, step, attention, count, n_units, rate)
+        _learn_attention(weights, step, example, attention, count, n_units, rate)
     return loss
 
 
 @inlined
 def _learn_attention(
-    weights: Weights, step: Step, attention: Attention, count: int, n_units: int, rate: float
+    weights: Weights,
+    step: Step,
+    example: Example,
+    attention: Attention,
+    count: int,
+    n_units: int,
+    rate: float,
 ) -> None:
-    rows, ends, d_hidden = step.rows, step.unit_ends, step.d_hidden
+    rows, ends, d_hidden = example.rows, example.unit_ends, step.d_hidden
     attend_backward(
         attention, weights.input, rows, ends, n_units, step.shares, step.hidden, d_hidden
     )
@@ -158,13 +178,23 @@ def _learn_attention(
     for n in range(count):
         attention.scores[rows[n]] += step.gains[n]
     if not attention.over_units:
-        descend(weights, step, step.shares, 0, count, d_hidden, 1.0, rate)
+        descend(weights, step.gains, example.rows, step.shares, 0, count, d_hidden, 1.0, rate)
         return
     start = 0
     for unit in range(n_units):
         stop = int64(ends[unit])
         unit_gradient(attention, unit, n_units, d_hidden)
-        descend(weights, step, step.sizes, start, stop, attention.d_unit, 1 / (stop - start), rate)
+        descend(
+            weights,
+            step.gains,
+            example.rows,
+            example.sizes,
+            start,
+            stop,
+            attention.d_unit,
+            1 / (stop - start),
+            rate,
+        )
         start = stop
 
 
@@ -174,6 +204,7 @@ def merge_output(output: Floats, own: OwnOutput) -> None:
     for n in range(len(own.merged)):
         shared, copy = own.start + n, own.start + n + own.shift
         for column in range(0, output.shape[1], LANES):
+            reserve(output, (own.start + min(n + LOOKAHEAD, len(own.merged) - 1), column))
             learned = load(output, (copy, column)) - load(own.merged, (n, column))
             latest = load(output, (shared, column)) + learned
             store(output, (shared, column), latest)

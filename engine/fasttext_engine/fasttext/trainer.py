@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
-from fasttext_engine.compute.threads import in_parallel, share
+from fasttext_engine.compute.random import new_state
+from fasttext_engine.compute.threads import MAX_THREADS, in_parallel, share
 from fasttext_engine.errors import DivergedError, InputError
 from fasttext_engine.fasttext import workers
 from fasttext_engine.fasttext.examples import (
@@ -18,6 +19,7 @@ from fasttext_engine.fasttext.examples import (
     Stretch,
     learn_contexts,
     learn_labels,
+    shuffle,
 )
 from fasttext_engine.fasttext.heads import HS, NS, Head
 from fasttext_engine.fasttext.initial import allocate, lay_out
@@ -33,6 +35,7 @@ from fasttext_engine.text.table import spans
 CURVE_POINTS = 128
 # Slices are cut by work, never by the clock, so that one thread always gives the same model.
 SLICE_VECTORS = 12_000_000  # vector operations to a thread, or about 40 ms
+HANDFULS = 64  # that each thread takes in a slice
 PIECE_TOKENS = 1024  # of a long line, for word vectors
 MOST_BALANCED_GROWTH = 4
 HUGE_WEIGHT = 1e6
@@ -84,8 +87,10 @@ class Trainer:
         division = workers.divide(settings, self.head, lexicon, visits, longest, self.threads)
         if settings.supervised:
             division = replace(division, most_features=self._most_features(entries["size"]))
-        spare = division.slots * self.threads, len(division.own_rows) * self.threads
-        self.model, *matrices = allocate(layout, *spare, self.threads, dtype)
+        spare = [
+            division.spare_start(self.threads, n) for n in (division.slots, len(division.own_rows))
+        ]
+        self.model, *matrices = allocate(layout, spare[0], spare[1], self.threads, dtype)
         features = visits @ (entries["size"] + max(settings.word_ngrams - 1, 0)) / len(self._lines)
         self.weights = self._weights(*matrices, features * (1 - settings.dropout))
         random = np.random.default_rng(settings.seed)
@@ -98,7 +103,6 @@ class Trainer:
             workers.make_worker(
                 division,
                 thread,
-                self._lines,
                 self.head,
                 settings,
                 layout.n_rows,
@@ -109,7 +113,7 @@ class Trainer:
         ]
         self._attention = [self._new_attention(division) for _ in range(self.threads)]
         self._epoch_vectors = self._work(visits, entries["size"], division.cached_types)
-        self.epochs_done = 0.0
+        self.epochs_done, self._random = 0.0, new_state(settings.seed, MAX_THREADS)
         self._all_lines = len(self._lines)
         self.use_lines(self._lines)
         if resume is not None and self._adaptive:
@@ -120,12 +124,7 @@ class Trainer:
         """Learn from these lines from now on."""
         if self.settings.balance:
             lines = _balanced(self.corpus, lines, self._data.lexicon.entries["target"])
-        order = np.array(lines, np.int32)
-        if self.threads > 1:
-            np.random.default_rng(self.settings.seed).shuffle(order)
-        parts = np.array_split(order, self.threads)
-        self._workers = [w._replace(order=p) for w, p in zip(self._workers, parts, strict=True)]
-        self._lines = order
+        self._lines = np.array(lines, np.int32)
 
     def run(
         self,
@@ -176,14 +175,20 @@ class Trainer:
         if self._adaptive:
             rates = rates[0] * ADAGRAD_SCALE, rates[1] * ADAGRAD_SCALE
 
+        first, last = share(len(self._lines), index, slices)
+        shuffle(self._lines, first, last, self._random)
+        lines = (
+            self._lines[first:last],
+            aligned_zeros(1, np.int64),
+            -(-(last - first) // (HANDFULS * self.threads)),
+        )
+        schedule = rates[0], (rates[1] - rates[0]) / (last - first), parts / (last - first)
+
         def work(thread: int) -> Floats:
-            worker, tallies = self._workers[thread], aligned_zeros((parts, 2), np.float64)
-            first, last = share(len(worker.order), index, slices)
-            stretch = Stretch(
-                first, last, rates[0], (rates[1] - rates[0]) / max(last - first, 1), tallies
-            )
-            learn(self._data, self.weights, self.head, worker, self._attention[thread], stretch)
-            return tallies
+            stretch = Stretch(*lines, *schedule, aligned_zeros((parts, 2), np.float64))
+            worker, attention = self._workers[thread], self._attention[thread]
+            learn(self._data, self.weights, self.head, worker, attention, stretch)
+            return stretch.tallies
 
         return np.sum(in_parallel(work, self.threads), axis=0).tolist()
 
@@ -212,7 +217,7 @@ class Trainer:
         squares = self._squares(matrix, damping), self._squares(self.model.scores)
         negligible = 0.0 if self.head.kind in (HS, NS) else NEGLIGIBLE_ERROR / self.head.n_targets
         score_rate = ADAGRAD_SCORE_RATE if self._adaptive else 1.0
-        return Weights(matrix, output, *squares, score_rate, negligible)
+        return Weights(matrix, output, *squares, score_rate, matrix.dtype.type(negligible))
 
     def _new_attention(self, division: workers.Division) -> Attention | None:
         if self.settings.pooling == "mean":

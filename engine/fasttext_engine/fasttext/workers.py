@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
+from fasttext_engine.compute.arrays import LANES, MARGIN, Floats, Ints, aligned_zeros, padded
 from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.fasttext.examples import Worker
-from fasttext_engine.fasttext.heads import HS, NS, Choice, Head
+from fasttext_engine.fasttext.heads import HS, NS, REUSES, Choice, Head
 from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.step import OwnOutput, Step
+from fasttext_engine.fasttext.step import Example, OwnOutput, Step
 from fasttext_engine.fasttext.word_cache import WordCache
 
 # Threads learn from weights that lack each other's latest steps, which a small file cannot absorb.
@@ -37,8 +37,14 @@ class Division:
     cached_types: Ints
     slots: int
     own_rows: range  # of the output
+    most_word_rows: int
     most_words: int  # in a line
     most_features: int
+    gap: int  # unused rows before each thread's own, since hardware prefetchers run ahead
+
+    def spare_start(self, thread: int, size: int) -> int:
+        """Return where a thread's `size` spare rows start, counted from the model's last row."""
+        return self.gap + thread * (size + self.gap)
 
 
 def divide(
@@ -56,13 +62,22 @@ def divide(
     n = head.n_targets if threads > 1 else 0
     busy = n if n <= 4 * OWN_SPARSE_ROWS else OWN_SPARSE_ROWS
     own_rows = {HS: range(n - busy, n), NS: range(busy)}.get(head.kind, range(n))
-    return Division(threads, cached, len(cached) + window, own_rows, longest, window)
+    gap = -(-2 * MARGIN // (4 * padded(settings.dim)))
+    return Division(
+        threads,
+        cached,
+        len(cached) + window,
+        own_rows,
+        int(entries["size"].max()),
+        longest,
+        window,
+        gap,
+    )
 
 
 def make_worker(
     division: Division,
     thread: int,
-    order: Ints,
     head: Head,
     settings: Settings,
     n_rows: int,
@@ -75,24 +90,28 @@ def make_worker(
     width, features = output.shape[1], division.most_features + 2 * LANES
     words, slots, own_rows = division.most_words + 1, division.slots, division.own_rows
     choice = Choice.for_head(head, output.dtype)
-    choice.next_negative[0] = len(head.negatives) * thread // division.threads
+    choice.next_negative[0] = REUSES * len(head.negatives) * thread // division.threads
+
+    def new_example() -> Example:
+        rows, ends, targets = (aligned_zeros(size, np.int32) for size in (features, words, words))
+        return Example(rows, floats(features), ends, targets)
+
     step = Step(
-        rows=aligned_zeros(features, np.int32),
-        sizes=floats(features),
-        unit_ends=aligned_zeros(words, np.int32),
-        targets=aligned_zeros(words, np.int32),
         shares=floats(features),
         gains=floats(max(features, len(choice.rows))),
         hidden=floats(width),
         d_hidden=floats(width),
         choice=choice,
+        moving=aligned_zeros(len(choice.rows), np.int32),
         random=new_state(settings.seed, thread),
     )
-    shift = head.n_targets + thread * len(own_rows) - own_rows.start
+    shift = head.n_targets + division.spare_start(thread, len(own_rows)) - own_rows.start
     own = OwnOutput(own_rows.start, shift, floats(len(own_rows), width), squares, division.threads)
     cache = WordCache(
-        first_row=n_rows + thread * slots,
-        settled=floats(slots + 1, width),
+        first_row=n_rows + division.spare_start(thread, slots),
+        settled=floats(slots, width),
+        owed=floats(width),
+        ones=floats(division.most_word_rows) + 1,
         types=division.cached_types,
         uses=aligned_zeros(slots, np.int32),
         due=aligned_zeros(slots, np.int64),
@@ -101,4 +120,12 @@ def make_worker(
     )
     buffers = aligned_zeros(words, np.int32), aligned_zeros(words, np.int64)
     merge_every = max(UNMERGED_STEPS // division.threads, 4)
-    return Worker(order, step, own, cache, *buffers, np.zeros((0, 5), np.int64), merge_every)
+    return Worker(
+        step,
+        (new_example(), new_example()),
+        own,
+        cache,
+        *buffers,
+        np.zeros((0, 5), np.int64),
+        merge_every,
+    )

@@ -82,13 +82,13 @@ def add_subwords(
 ) -> int:
     """Append the rows of the character n-grams of "<" + text[start:stop] + ">"."""
     for first in range(start - 1, stop if hashing.maxn else 0):
-        if first > start - 1 and text[uint64(first)] & 0xC0 == 0x80:
+        if first > start - 1 and text[first] & 0xC0 == 0x80:
             continue  # inside a character
         state, at, length = FNV_OFFSET, first, 0
         while at <= stop and length < hashing.maxn:
-            state = hash_byte(state, 60 if at < start else 62 if at == stop else text[uint64(at)])
+            state = hash_byte(state, 60 if at < start else 62 if at == stop else text[at])
             at += 1
-            if at < stop and text[uint64(at)] & 0xC0 == 0x80:
+            if at < stop and text[at] & 0xC0 == 0x80:
                 continue
             length += 1
             if length >= hashing.minn and (length > 1 or first >= start):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64
 from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Bytes, Ints
@@ -120,7 +120,7 @@ def find(table: TokenTable, text: bytes, start: int, stop: int, token_hash: int)
             shift = table.offsets[token_id] - start
             if table.offsets[token_id + 1] == stop + shift:
                 at = start
-                while at < stop and table.text[uint64(at + shift)] == text[uint64(at)]:
+                while at < stop and table.text[at + shift] == text[at]:
                     at += 1
                 if at == stop:
                     return token_id, slot

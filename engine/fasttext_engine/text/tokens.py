@@ -1,7 +1,7 @@
 """Splitting bytes into tokens and hashing them, exactly as fastText does."""
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64
 
 from fasttext_engine.compute.jit import inlined
 
@@ -50,17 +50,17 @@ def hash_span(text: bytes, start: int, stop: int) -> int:
 def next_token(text: bytes, position: int) -> tuple[int, int, int]:
     """Return the next token's start, stop and hash; start == stop at a newline.
 
-    `text` must end in a newline. Unsigned indexes spare each byte a test for wrapping around.
+    `text` must end in a newline.
     """
-    byte = text[uint64(position)]
+    byte = text[position]
     while byte <= 32 and byte != NEWLINE and SEPARATOR_BITS >> byte & 1:
         position += 1
-        byte = text[uint64(position)]
+        byte = text[position]
     start, state = position, FNV_OFFSET
     while byte > 32 or not SEPARATOR_BITS >> byte & 1:
         state = hash_byte(state, byte)
         position += 1
-        byte = text[uint64(position)]
+        byte = text[position]
     return start, position, state
 
 
