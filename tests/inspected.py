@@ -6,12 +6,14 @@ import sys
 
 import pytest
 
+from fasttext_engine.fasttext.files import save_model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.reading import corpus_of, read_corpus
 from fasttext_engine.workflows.training import TrainingRun
 from fasttext_explorer.samples import sample_path
 
 SAMPLE = sample_path("train.txt")
+AWKWARD = "[/b] \x1b[2J 日本語 🙂 <script>"
 SMALL = {"dim": 16, "epoch": 4, "bucket": 5000, "thread": 1}
 # fastText leaves most of its weights uninitialised unless it has eleven threads.
 STOCK = """
@@ -42,6 +44,19 @@ def trained(corpus, **changes):
 @functools.cache
 def sample_model(**changes):
     return trained(sample(), **changes)
+
+
+def saved(predictor, folder):
+    save_model(predictor.model, path := folder / f"model{predictor.model.suffix}")
+    return path
+
+
+def awkward_file(folder):
+    """Write data whose words and labels hold markup, escape codes, Chinese and emoji."""
+    labels, path = ["[/b]", "\x1b[31m红", "🙂<b>"], folder / "[b]data.txt"
+    lines = [f"__label__{labels[n % 3]} {AWKWARD} w{n % 7} {labels[n % 4 % 3]}" for n in range(300)]
+    path.write_bytes("\n".join([*lines, "__label__[/b] \udcff"]).encode(errors="surrogateescape"))
+    return path
 
 
 def stock_model(path, shrinking=None, **settings):

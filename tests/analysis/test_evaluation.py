@@ -54,7 +54,12 @@ def test_confusions_mistakes_and_thresholds_match_a_line_by_line_count():
     assert {(each.label, each.predicted): each.lines for each in evaluation.confusions()} == pairs
     for (label, best), count in pairs.items():
         assert len(evaluation.mistakes(None, label, best)) == count
-        assert evaluation.matrix()[*map(predictor.model.find_label, (label, best))] == count
+    cells = pairs + Counter((best, best) for _, labels, best, _ in found if best in labels)
+    for matrix in (evaluation.matrix(4), evaluation.matrix(99)):
+        assert matrix.lines.tolist() == [
+            [cells[a, b] for b in matrix.labels] for a in matrix.labels
+        ]
+        assert max(pairs.values()) in matrix.lines
     assert evaluation.cutoff(1, 0.4).kept == np.mean([each[3] >= 0.4 for each in found])
 
 

@@ -35,7 +35,7 @@ def test_paths_reproduce_the_probabilities_of_fasttexts_own_model(tmp_path):
 def test_the_worked_codes_and_their_building():
     tree = worked_tree()
     codes = ["".join(str(step.bit) for step in path_to(tree, leaf)) for leaf in range(5)]
-    assert codes == ["0", "11", "101", "1001", "1000"]
+    assert codes == tree.codes() == ["0", "11", "101", "1001", "1000"]
     assert tree.mean_code_length == pytest.approx((5 + 8 + 6 + 4 + 4) / 13)
     assert tree.entropy == pytest.approx(-sum(n / 13 * math.log2(n / 13) for n in (5, 4, 2, 1, 1)))
     waiting = [tree.counts[tree.queue(merges, 9)].tolist() for merges in range(5)]

@@ -26,6 +26,8 @@ BYTES_AT_ONCE = 1 << 15
 MOST_TOKENS = 10_000_000  # of a corpus, for word n-grams
 SIZE_FACTORS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 ID_BITS = 32
+UNNAMED = "Word n-grams share these buckets too. Naming them needs the training data."
+PRUNED_WORDS = "Pruned words share these buckets too. Naming their n-grams needs the training data."
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,11 +98,11 @@ class Census:
         corpus = as_model_reads(model, corpus) if corpus and model.settings.supervised else None
         self._subwords, subword_counts = _count_subwords(hashing, *_words(model, corpus), monitor)
         hashes, counts = [self._subwords.hashes.astype(np.uint64)], [subword_counts]
-        self._corpus, missing = corpus, None
+        self.corpus, missing = corpus, PRUNED_WORDS if model.pruned and corpus is None else None
         self._words: Ints = np.zeros(0, np.int32)  # the corpus's tokens, without its labels
         self._spans = np.zeros((0, 2), np.int64)  # of each word n-gram, in `_words`
         if hashing.word_ngrams > 1 and corpus is None:
-            missing = "Word n-grams share these buckets too. Naming them needs the training data."
+            missing = UNNAMED
         elif hashing.word_ngrams > 1 and corpus is not None:
             step = len(corpus.tokens) // MOST_TOKENS + 1
             missing = f"Word n-grams are counted in one line in {step}." if step > 1 else None
@@ -144,15 +146,16 @@ class Census:
 
     def busiest(self, most: int) -> Ints:
         """Return the buckets of the `most` n-grams that occur most often."""
-        ids = np.argsort(-self._counts[self._keys & (1 << ID_BITS) - 1])[:most]
+        counts = self._counts[self._keys & (1 << ID_BITS) - 1]
+        ids = np.argpartition(-counts, most)[:most] if most < len(counts) else slice(None)
         return np.unique(self._keys[ids] >> ID_BITS)
 
     def _tenant(self, ngram: int) -> Tenant:
         count = int(self._counts[ngram])
-        if ngram < self._subwords.size or self._corpus is None:
+        if ngram < self._subwords.size or self.corpus is None:
             return Tenant(decode(self._subwords.token(ngram)), "subword", count)
         words = self._words[slice(*self._spans[ngram - self._subwords.size])]
-        return Tenant(decode(b" ".join(map(self._corpus.types.token, words))), "word n-gram", count)
+        return Tenant(decode(b" ".join(map(self.corpus.types.token, words))), "word n-gram", count)
 
 
 def _is_word(model: Model, corpus: Corpus) -> NDArray[np.bool_]:

@@ -5,6 +5,7 @@ N = scored lines, L = labels, K = answers kept for each line.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,12 @@ class Confusion:
     predicted: str
     lines: int
     share: float  # of the label's lines
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    labels: tuple[str, ...]
+    lines: Ints  # by label and by answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,10 +112,6 @@ class Evaluation:
     hits: NDArray[np.bool_]  # (N, K)
     tally: Scores  # at k = 1
 
-    @property
-    def is_multi_label(self) -> bool:
-        return len(self.gold.values) > len(self.gold)
-
     def scores(self, k: int = 1, threshold: float = 0.0) -> Scores:
         ids, kept = self.answers.ids[:, :k], self._kept(k, threshold)
         predicted, hits = (
@@ -142,8 +145,14 @@ class Evaluation:
         owners, labels = np.divmod(np.unique((owners * span + self.gold.values)[missed]), span)
         return labels, best[owners]
 
-    def confusions(self, most: int | None = None) -> tuple[Confusion, ...]:
+    def confusions(
+        self, most: int | None = None, label: str | None = None
+    ) -> tuple[Confusion, ...]:
+        """Return the commonest pairs of a label and a wrong answer: of all labels, or of one."""
         (labels, answers), names = self._pairs, self.model.label_names
+        if label is not None:
+            chosen = labels == self.model.find_label(label)
+            labels, answers = labels[chosen], answers[chosen]
         pairs, counts = np.unique(labels * np.int64(len(names)) + answers, return_counts=True)
         labels, answers = np.divmod(pairs, len(names))
         shares = counts / self.tally.gold[labels]
@@ -152,25 +161,38 @@ class Evaluation:
             for at in np.lexsort((-shares, -counts))[:most]
         )
 
-    def matrix(self) -> Ints:
-        """(L, L) lines by label and by answer, for a model with few labels."""
-        matrix = np.diag(self.tally.hits)
-        np.add.at(matrix, self._pairs, 1)
-        return matrix
+    def matrix(self, most: int) -> Matrix:
+        """Count lines by label and by answer: for every label, or for the `most` most confused."""
+        names, (labels, answers) = self.model.label_names, self._pairs
+        chosen = np.arange(len(names))
+        if len(names) > most:
+            pairs = ((each.label, each.predicted) for each in self.confusions(most * most))
+            worst = list(dict.fromkeys([*chain.from_iterable(pairs), *names[:most]]))[:most]
+            chosen = np.array([self.model.find_label(name) for name in worst])
+        places = np.full(len(names), len(chosen))  # the rest fall into a spare row and column
+        places[chosen], counts = np.arange(len(chosen)), np.diag([*self.tally.hits[chosen], 0])
+        np.add.at(counts, (places[labels], places[answers]), 1)
+        return Matrix(tuple(names[label] for label in chosen), counts[:-1, :-1])
 
     def mistakes(
         self, most: int | None = None, label: str | None = None, predicted: str | None = None
     ) -> tuple[Answer, ...]:
         """Return wrong answers, the most confident first: all, or those of a label or a pair."""
+        found = self._wrong(label, predicted)
+        order = np.argsort(-self.answers.probabilities[found, 0], kind="stable")
+        return tuple(map(self._answer, found[order[:most]]))
+
+    def count_mistakes(self, label: str | None = None, predicted: str | None = None) -> int:
+        return len(self._wrong(label, predicted))
+
+    def _wrong(self, label: str | None, predicted: str | None) -> Ints:
         chosen = ~self.hits[:, 0]
         if label is not None:
             has_label = self.gold.owners[self.gold.values == self.model.find_label(label)]
             chosen &= np.bincount(has_label, minlength=len(chosen)) > 0
         if predicted is not None:
             chosen &= self.answers.ids[:, 0] == self.model.find_label(predicted)
-        found = np.flatnonzero(chosen)
-        order = np.argsort(-self.answers.probabilities[found, 0], kind="stable")
-        return tuple(map(self._answer, found[order[:most]]))
+        return np.flatnonzero(chosen)
 
     def _answer(self, at: int) -> Answer:
         names, line, best = self.model.label_names, int(self.lines[at]), self.answers.ids[at, 0]
@@ -216,7 +238,7 @@ class Evaluation:
             recall=scores.recall,
             f1=scores.f1,
             macro_f1=scores.macro_f1,
-            wrong=int((~self.hits[:, 0]).sum()),
+            wrong=self.count_mistakes(),
             skipped=scores.skipped,
             labels=self.label_scores(k, threshold),
             confusions=self.confusions(most),

@@ -179,7 +179,8 @@ class Advocate:
 class Advocates:
     """Ranks a model's frequent words and n-grams by how hard each pushes toward a label.
 
-    Strength is the label's logit above the mean logit; under hs, the weakest logit on its path.
+    A push is the label's logit above the mean logit, or under hs the weakest logit on its path.
+    A word's strength is its push times log(1 + count), or long words seen once would lead.
     """
 
     def __init__(self, predictor: Predictor, census: Census) -> None:
@@ -190,7 +191,8 @@ class Advocates:
         means = np.concatenate([np.zeros((0, model.settings.dim), np.float32), *chunks])
         words = model.dictionary.table.part(0, len(means))
         sizes = np.diff(rows_of_words(model.hashing, words, np.arange(len(means)))[0])
-        self._words = means * sizes[:, None].astype(np.float32)
+        evidence = np.log1p(model.dictionary.counts[: len(means)])
+        self._words = means * (sizes * evidence)[:, None].astype(np.float32)
         buckets = census.busiest(CANDIDATES)
         rows = rows_of_buckets(model, buckets)
         self._buckets, self._ngrams = buckets[rows >= 0], model.vectors(rows[rows >= 0])

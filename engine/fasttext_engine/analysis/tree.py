@@ -5,7 +5,7 @@ Nodes are numbered as in `fasttext.huffman`. L = leaves, M = 2L - 1 nodes.
 
 import heapq
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -85,6 +85,13 @@ class LabelTree:
             raise InputError(f"The model has no word {name}.")
         return leaf
 
+    def codes(self) -> list[str]:
+        """Return every leaf's code."""
+        codes = [""] * (self.root + 1)
+        for node, (left, right) in zip(count(self.root, -1), self.tree.children[::-1].tolist()):
+            codes[left], codes[right] = codes[node] + "0", codes[node] + "1"
+        return codes[: self.n_leaves]
+
     def frequent_leaves(self, node: int, most: int) -> list[int]:
         found: list[int] = []
         waiting = [(0, node)]
@@ -154,8 +161,9 @@ class Descent:
         if self._loss == "hs":
             _pass_down(tree.tree.children, logits, self._reach)
         elif self._loss == "softmax":
-            self._reach[: tree.n_leaves] = logits - np.logaddexp.reduce(logits)
+            self._reach[: tree.n_leaves] = logits
             _pass_up(tree.tree.children, self._reach)
+            self._reach -= self._reach[-1]
         else:
             self._reach[:] = np.nan
             self._reach[ranked.ids[0]] = np.log(ranked.probabilities[0].astype(float) + 1e-300)
@@ -164,6 +172,15 @@ class Descent:
         """Return the chance of reaching `node`, from the root or from a node above it."""
         log = self._reach[node] - (0.0 if given is None else self._reach[given])
         return None if np.isnan(log) else min(float(np.exp(log)), 1.0)
+
+    def likeliest(self, node: int, most: int) -> list[int]:
+        """Return leaves under `node`."""
+        leaves, waiting = [], [node]
+        while waiting:
+            node = waiting.pop()
+            leaves += [node] * self.tree.is_leaf(node)
+            waiting += self.tree.children(node)
+        return heapq.nlargest(most, leaves, key=self._reach.__getitem__)
 
     def pushes(self, node: int) -> tuple[Push, ...]:
         if self._loss != "hs" or self.tree.is_leaf(node):

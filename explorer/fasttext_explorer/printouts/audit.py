@@ -1,0 +1,174 @@
+"""What a data audit found: a verdict for each check, and the examples behind it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fasttext_engine.workflows.audit import RARE, Audit, Leak, Overlap, Repeat, Spelling
+from fasttext_engine.workflows.audit_suspects import Suspect, Verdicts
+from fasttext_explorer.printouts.evaluation import line_column
+from fasttext_explorer.printouts.listing import (
+    Listing,
+    counted,
+    faint,
+    filled,
+    name_column,
+    number_column,
+)
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.marks import literal, percent
+
+UNEVEN = 20  # times as many lines in the commonest label as in the rarest
+SIGNS = {True: Text("!", "bold yellow"), False: Text("✓", "green"), None: Text("–", "dim")}
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    is_fault: bool | None  # None if the check could not be made
+    verdict: str
+    examples: Listing
+
+
+def findings(audit: Audit) -> list[Finding]:
+    similar, mixed = len(audit.similar_labels), audit.mixed_words
+    return [
+        _suspects(audit.cross_validation),
+        _conflicts(audit),
+        _overlap(audit.overlap),
+        Finding(
+            similar > 0,
+            f"{counted(similar, 'label')} spelled with other case or spacing too",
+            _spellings("Similar labels", audit.similar_labels),
+        ),
+        Finding(
+            mixed > 0,
+            f"{counted(mixed, 'word')} in two Unicode forms"
+            + "; --normalize joins them" * (mixed > 0),
+            _spellings("Unicode forms", audit.unicode_forms),
+        ),
+        _balance(audit),
+    ]
+
+
+def _suspects(verdicts: Verdicts | None) -> Finding:
+    suspects = verdicts.suspects if verdicts else ()
+    columns = (
+        line_column([each.line for each in suspects]),
+        name_column("label", (", ".join(each.labels) for each in suspects)),
+        Column("", 4, right=True, needs=100),
+        name_column("suggested", (each.suggested for each in suspects)),
+        Column("", 4, right=True, needs=100),
+        Column("text", 20, 4),
+    )
+
+    def cells(each: Suspect) -> list[Cell]:
+        given = literal(", ".join(each.labels), "red"), Text(percent(each.probability), "dim")
+        other = literal(each.suggested, "green"), Text(percent(each.suggested_probability), "dim")
+        return [faint(each.line), *given, *other, each.text]
+
+    listing = Listing("Suspect labels", columns, suspects, cells, note="the most doubtful first")
+    if verdicts is None:
+        return Finding(None, "too few texts or labels to cross-validate", listing)
+    verdict = f"{verdicts.folds}-fold cross-validation disputes {counted(verdicts.doubted, 'line')}"
+    return Finding(verdicts.doubted > 0, f"{verdict} ({percent(1 - verdicts.accuracy)})", listing)
+
+
+def _conflicts(audit: Audit) -> Finding:
+    def cells(each: Repeat) -> list[Cell]:
+        copies = (
+            Text.assemble(
+                literal(", ".join(copy.labels), "blue"),
+                f" ×{copy.count:,}" * (copy.count > 1),
+                (f" line {copy.line:,}", "dim"),
+            )
+            for copy in each.copies[:9]
+        )
+        return [each.text, Text(" · ").join(copies)]
+
+    columns = Column("text", 20, 2), Column("labelled as", 20, 3)
+    verdict = f"{counted(audit.conflicting_texts, 'text')} with conflicting labels; "
+    verdict += counted(audit.duplicate_lines, "exact duplicate")
+    listing = Listing("Duplicates", columns, audit.conflicts, cells, "No text has two labellings.")
+    return Finding(audit.conflicting_texts > 0, verdict, listing)
+
+
+def _overlap(overlap: Overlap | None) -> Finding:
+    leaks = overlap.examples if overlap else ()
+    columns = (
+        line_column([each.line for each in leaks]),
+        number_column("test line"),
+        name_column("label", (", ".join(each.labels) for each in leaks)),
+        name_column("test label", (", ".join(each.test_labels) for each in leaks), needs=90),
+        Column("text", 20, 4),
+    )
+
+    def cells(each: Leak) -> list[Cell]:
+        style = "dim" if set(each.labels) == set(each.test_labels) else "red"
+        labels = ", ".join(each.labels), literal(", ".join(each.test_labels), style)
+        return [faint(each.line), faint(each.test_line), *labels, each.text]
+
+    listing = Listing("Test overlap", columns, leaks, cells)
+    if overlap is None:
+        return Finding(None, "not checked: give a test file after the data", listing)
+    verdict = f"{overlap.lines:,} of {counted(overlap.test_lines, 'test line')} also in the data"
+    if unseen := overlap.unseen_labels:
+        names = ", ".join(label.text for label in unseen[:3]) + ", …" * (len(unseen) > 3)
+        verdict += f"; {counted(len(unseen), 'label')} only in the test ({names})"
+    return Finding(bool(overlap.lines or unseen), verdict, listing)
+
+
+def _spellings(title: str, groups: Sequence[Sequence[Spelling]]) -> Listing:
+    def cells(group: Sequence[Spelling]) -> list[Cell]:
+        spellings = (
+            Text.assemble(
+                literal(each.text), (f" {each.form}".rstrip() + f" ×{each.count:,}", "dim")
+            )
+            for each in group
+        )
+        return [Text(" · ").join(spellings)]
+
+    return Listing(title, [Column()], groups, cells)
+
+
+def _balance(audit: Audit) -> Finding:
+    labels, (most, least) = audit.labels, (audit.labels[0].count, audit.labels[-1].count)
+    columns = (
+        name_column("label", (each.text for each in labels)),
+        number_column("lines", most),
+        Column("share", 6, right=True),
+        Column("", 5, 1),
+    )
+
+    def cells(each: Spelling) -> list[Cell]:
+        share = Text(percent(each.count / audit.lines, 1), "dim")
+        return [each.text, f"{each.count:,}", share, filled(each.count / most, widest=50)]
+
+    verdict = f"{counted(len(labels), 'label')} of {least:,} to {most:,} lines"
+    verdict += f"; {audit.rare_labels:,} with fewer than {RARE}" * (audit.rare_labels > 0)
+    is_fault = audit.rare_labels > 0 or most > UNEVEN * least
+    return Finding(is_fault, verdict, Listing("Label balance", columns, labels, cells))
+
+
+def summary_listing(audit: Audit) -> Listing:
+    notices = (
+        Finding(True, notice, Listing("Lines", [Column()], (), tuple, notice))
+        for notice in audit.notices
+    )
+    return Listing(
+        f"Audit of {audit.data}",
+        [Column("", 1), Column("", 14), Column()],
+        [*findings(audit), *notices],
+        lambda each: [SIGNS[each.is_fault], Text(each.examples.title, "bold"), each.verdict],
+        note=counted(audit.lines, "labelled line"),
+    )
+
+
+def audit_page(audit: Audit, most: int | None = None) -> Iterator[RenderableType]:
+    """Show at most `most` examples of each fault."""
+    summary = summary_listing(audit)
+    yield summary
+    for finding in summary.items:
+        if finding.is_fault and len(finding.examples.items):
+            yield finding.examples.first(most)

@@ -1,0 +1,167 @@
+"""A classifier's scores, confusions and mistakes."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fasttext_engine.analysis.evaluation import (
+    Answer,
+    Comparison,
+    Confusion,
+    Cutoff,
+    LabelScore,
+    Report,
+)
+from fasttext_engine.analysis.scores import Scores
+from fasttext_explorer.printouts.listing import (
+    Listing,
+    counted,
+    faint,
+    filled,
+    name_column,
+    number_column,
+)
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.marks import literal, percent
+
+FLATTERING = "The model learned from these lines, so it will do worse on new text."
+PRINTED_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+NO_ANSWER = "(no answer)"
+
+
+def headline(scores: Scores | Report, k: int, threshold: float, lines: str, seen: bool) -> Text:
+    """`lines` says which lines these are; `seen`, that the model learned from them."""
+    figures = {f"P@{k}": scores.precision, f"R@{k}": scores.recall, "macro F1": scores.macro_f1}
+    text = Text()
+    for name, value in figures.items():
+        text += Text.assemble((f"{name} ", "dim"), (percent(value, 1), "bold"), "  ")
+    text += Text(f"at ≥ {threshold:g}  " * (threshold > 0), "magenta")
+    return text + literal(f"on {scores.lines:,} {lines}", "bold yellow" if seen else "")
+
+
+def label_listing(scores: Sequence[LabelScore]) -> Listing:
+    most = max((max(each.lines, each.predicted) for each in scores), default=0)
+    columns = (
+        name_column("label", (each.label for each in scores), 3),
+        number_column("lines", most),
+        number_column("predicted", most, needs=80),
+        *(Column(title, 6, right=True) for title in ("prec.", "recall")),
+        Column("F1", 6, right=True),
+        Column("", 5, 1, needs=60),
+    )
+
+    def cells(each: LabelScore) -> list[Cell]:
+        ratios = (percent(ratio, 1) for ratio in (each.precision, each.recall, each.f1))
+        counts = faint(each.lines), faint(each.predicted)
+        return [each.label, *counts, *ratios, filled(each.f1)]
+
+    return Listing("Labels", columns, scores, cells, note="most errors first")
+
+
+def confusion_listing(confusions: Sequence[Confusion], everything: int | None = None) -> Listing:
+    """With the number of `everything`, a first row of None stands for all mistakes."""
+    most = max((each.lines for each in confusions), default=1)
+    columns = (
+        name_column("label", ["all mistakes", *(each.label for each in confusions)], 3),
+        Column("", 1),
+        name_column("predicted", (each.predicted for each in confusions), 3),
+        number_column("lines", max(most, everything or 0)),
+        number_column("of label"),
+        Column("", 4, 1),
+    )
+
+    def cells(each: Confusion | None) -> list[Cell]:
+        if each is None:
+            return [Text("all mistakes", "bold"), "", "", f"{everything:,}"]
+        names = each.label, Text("→", "dim"), literal(each.predicted, "red")
+        share = Text(percent(each.share), "dim")
+        return [*names, f"{each.lines:,}", share, filled(each.lines / most, "red")]
+
+    items = confusions if everything is None else [None, *confusions]
+    return Listing("Most confused", columns, items, cells, "No label is taken for another.")
+
+
+def line_column(lines: Sequence[int], needs: int = 0) -> Column:
+    return number_column("line", max(lines, default=0), needs)
+
+
+def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = False) -> Listing:
+    hidden = 999 * one_pair  # the title names both labels
+    several = any(len(each.labels) > 1 for each in answers)
+    columns = (
+        line_column([each.line for each in answers], 100 * (not one_pair)),
+        name_column(
+            "label", (", ".join(each.labels) for each in answers), 1, hidden * (not several)
+        ),
+        name_column("predicted", (each.predicted or NO_ANSWER for each in answers), 1, hidden),
+        Column("sure", 4, right=True),
+        Column("text", 20, 4),
+    )
+
+    def cells(each: Answer) -> list[Cell]:
+        names = ", ".join(each.labels), literal(each.predicted or NO_ANSWER, "red")
+        return [faint(each.line), *names, Text(percent(each.probability), "dim"), each.text]
+
+    return Listing(title, columns, answers, cells, "No mistakes.", "the most confident first")
+
+
+def cutoff_listing(cutoffs: Sequence[Cutoff]) -> Listing:
+    best = max(cutoffs, key=lambda each: each.f1)
+    columns = [Column("threshold", 9, right=True)]
+    for title in ("precision", "recall", "answered"):
+        columns += [Column(title, max(len(title), 6), right=True), Column("", 3, 1)]
+    columns += [Column("F1", 6, right=True), Column("", 4)]
+
+    def cells(each: Cutoff) -> list[Cell]:
+        row: list[Cell] = [f"{each.threshold:.2f}"]
+        for share, style in ((each.precision, "green"), (each.recall, "blue"), (each.kept, "cyan")):
+            row += [percent(share, 1), filled(share, style)]
+        return [*row, percent(each.f1, 1), Text("best" * (each is best), "green")]
+
+    return Listing("Thresholds", columns, cutoffs, cells)
+
+
+def disagreement_listing(comparison: Comparison, first: str, second: str) -> Listing:
+    pairs = comparison.examples
+    columns = (
+        line_column([mine.line for mine, _ in pairs], 100),
+        name_column("label", (", ".join(mine.labels) for mine, _ in pairs), 1, 100),
+        *(
+            name_column(name[:14], (f"✓ {pair[side].predicted or NO_ANSWER}" for pair in pairs))
+            for side, name in enumerate((first, second))
+        ),
+        Column("text", 20, 4),
+    )
+
+    def cells(pair: tuple[Answer, Answer]) -> list[Cell]:
+        answers = (
+            literal(f"{'✗✓'[each.is_right]} {each.predicted or NO_ANSWER}", style)
+            for each in pair
+            for style in ["green" if each.is_right else "red"]
+        )
+        return [faint(pair[0].line), ", ".join(pair[0].labels), *answers, pair[0].text]
+
+    title = f"They disagree on {comparison.differing:,} of {counted(comparison.lines, 'line')}"
+    note = f"only {first} is right on {comparison.first_right:,}, only {second} on "
+    return Listing(title, columns, pairs, cells, "none", f"{note}{comparison.second_right:,}")
+
+
+def report_page(report: Report, lines: str, most: int | None = None) -> Iterator[RenderableType]:
+    """Show at most `most` labels."""
+    yield headline(report, report.k, report.threshold, lines, report.on_training_lines)
+    if report.on_training_lines:
+        yield Text(FLATTERING, "yellow")
+    if report.labels_a_line > 1.05:
+        yield Text(
+            f"A line has {report.labels_a_line:.1f} labels on average. A mistake is a best answer "
+            "that is none of them."
+        )
+    if report.skipped:
+        yield literal(report.skipped, "yellow")
+    yield label_listing(report.labels).first(most)
+    yield confusion_listing(report.confusions)
+    yield cutoff_listing(
+        [each for each in report.thresholds if each.threshold in PRINTED_THRESHOLDS]
+    )
+    yield mistake_listing(report.errors, counted(report.wrong, "mistake"))

@@ -1,0 +1,156 @@
+"""A Huffman tree, its codes, and a path through it."""
+
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fasttext_engine.analysis.tree import Decision, Descent, LabelTree
+from fasttext_explorer.printouts.listing import (
+    Listing,
+    counted,
+    faint,
+    filled,
+    name_column,
+    number_column,
+)
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.marks import literal, percent, signed
+
+LIT = "bold green"
+SHALLOW = 8  # levels; a deeper tree is indented by one cell a level and not two
+MOST_LEVELS = 40
+MOST_PRINTED = 200  # leaves
+
+
+class Branch(NamedTuple):
+    node: int
+    guide: str  # the lines that join it to its parent, and its bit
+
+
+def chance_of(descent: Descent | None, node: int) -> float | None:
+    return descent.probability(node) if descent else None
+
+
+def leaf_noun(tree: LabelTree) -> str:
+    return "label" if tree.model.settings.supervised else "word"
+
+
+def tree_facts(tree: LabelTree) -> str:
+    return f"mean code {tree.mean_code_length:.2f} bits · entropy {tree.entropy:.2f}"
+
+
+def caveat(tree: LabelTree) -> str:
+    """Say so if the model does not use the tree."""
+    loss = tree.model.settings.loss
+    return "" if loss == "hs" else f"implied by the counts; the head is {loss}"
+
+
+def node_name(tree: LabelTree, node: int, style: str = "", names: int = 4) -> Text:
+    """A leaf's name, or how many leaves a node has and the most frequent of them."""
+    if tree.is_leaf(node):
+        return literal(tree.name(node), style)
+    text = Text.assemble((counted(tree.sizes[node], leaf_noun(tree)), style))
+    leaves = ", ".join(map(tree.name, tree.frequent_leaves(node, names)))
+    return text + literal(f"  {leaves}{', …' * int(tree.sizes[node] > names)}" * (names > 0), "dim")
+
+
+def branches(tree: LabelTree, unfolded: Container[int]) -> list[Branch]:
+    rows, waiting = [], [(tree.root, "", "")]
+    pad = int(tree.deepest <= SHALLOW)
+    while waiting:
+        node, guide, below = waiting.pop()
+        rows.append(Branch(node, guide))
+        if node in unfolded and not tree.is_leaf(node):
+            (left, right), below = tree.children(node), below[-MOST_LEVELS:]
+            waiting.append((right, f"{below}└{'─' * pad}1", below + " " + " " * pad))
+            waiting.append((left, f"{below}├{'─' * pad}0", below + "│" + " " * pad))
+    return rows
+
+
+def tree_listing(
+    tree: LabelTree, unfolded: Container[int], lit: Container[int], descent: Descent | None
+) -> Listing:
+    hidden = 999 * (descent is None)
+    columns = (
+        Column("", 16, 5),
+        number_column("count", tree.counts[tree.root], needs=56 * (descent is not None)),
+        Column("p", 6, right=True, needs=hidden),
+        Column("", 4, 1, needs=max(hidden, 70)),
+    )
+
+    def cells(branch: Branch) -> list[Cell]:
+        node, style = branch.node, LIT * (branch.node in lit)
+        chance, is_open = chance_of(descent, node), node in unfolded
+        sign = "" if tree.is_leaf(node) else "▾ " if is_open else "▸ "
+        name = Text.assemble(
+            (sign, style or "dim"), node_name(tree, node, style, 4 * (not is_open))
+        )
+
+        def label(width: int) -> Text:
+            guide = branch.guide[-max(width - 12, 2) :]
+            bit = guide[-1:] + " " * bool(guide)
+            return Text.assemble((guide[:-1], "dim"), (bit, style or "blue"), name)
+
+        shown = Text("" if chance is None else percent(chance, 1), style)
+        return [label, faint(tree.counts[node]), shown, filled(chance or 0, style or "blue")]
+
+    return Listing("Tree", columns, branches(tree, unfolded), cells, note=caveat(tree))
+
+
+def code_listing(tree: LabelTree, leaves: Sequence[int], descent: Descent | None) -> Listing:
+    columns = (
+        name_column(leaf_noun(tree), map(tree.name, leaves[:MOST_PRINTED]), 3),
+        Column("code", min(max(tree.deepest, 4), 32), needs=22 + min(tree.deepest, 32)),
+        number_column("count", tree.counts[0], needs=56 * (descent is not None)),
+        Column("p", 6, right=True, needs=999 * (descent is None)),
+        Column("", 4, 1, needs=70),
+    )
+
+    def cells(leaf: int) -> list[Cell]:
+        chance, count = chance_of(descent, leaf), tree.counts[leaf]
+        bar = filled(count / max(tree.counts[0], 1) if chance is None else chance)
+        code = Text(tree.tree.code(leaf), "blue")
+        return [tree.name(leaf), code, faint(count), percent(chance, 1), bar]
+
+    return Listing("Codes", columns, leaves, cells, note="the most frequent first")
+
+
+def path_listing(
+    tree: LabelTree, leaf: int, path: Sequence[Decision], chance: float | None
+) -> Listing:
+    has_pushes = any(step.pushes for step in path)
+    columns = (
+        number_column("node", tree.root),
+        Column("bit", 3, right=True),
+        Column("p", 6, right=True, needs=999 * all(step.probability is None for step in path)),
+        Column("toward", 10, 2),
+        Column("away from", 10, 3),
+        Column("pushed most by", 14, 4, needs=999 * (not has_pushes)),
+    )
+
+    def cells(step: Decision) -> list[Cell]:
+        words = (
+            Text.assemble(literal(push.word), " ", signed(push.logit * (2 * step.bit - 1)))
+            for push in sorted(step.pushes, key=lambda push: -abs(push.logit))[:3]
+        )
+        sides = node_name(tree, step.taken, names=0), node_name(tree, step.other)
+        bit = Text(str(step.bit), "blue")
+        return [faint(step.node), bit, percent(step.probability, 1), *sides, Text("  ").join(words)]
+
+    note = f"code {tree.tree.code(leaf)}" + f", {percent(chance, 1)}" * (chance is not None)
+    return Listing(f"Path to {tree.name(leaf)}", columns, path, cells, "It is the only leaf.", note)
+
+
+def tree_page(
+    tree: LabelTree, leaf: int | None, path: Sequence[Decision], descent: Descent | None
+) -> Iterator[RenderableType]:
+    """With a leaf only its path is unfolded, and otherwise as much as fits a few screens."""
+    yield Text(f"{counted(tree.n_leaves, leaf_noun(tree))} · {tree_facts(tree)}")
+    if leaf is not None:
+        yield tree_listing(tree, tree.lineage(leaf), tree.lineage(leaf), descent)
+        yield path_listing(tree, leaf, path, chance_of(descent, leaf))
+        return
+    yield tree_listing(tree, range(max(tree.root - MOST_PRINTED, 0), tree.root + 1), (), None)
+    yield code_listing(tree, range(tree.n_leaves), None).first(MOST_PRINTED)

@@ -1,0 +1,116 @@
+"""A word's rows, and how crowded a model's buckets are."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fasttext_engine.analysis.buckets import Load, Sizing
+from fasttext_engine.analysis.subwords import Breakdown, Subword
+from fasttext_explorer.printouts.listing import (
+    Listing,
+    counted,
+    faint,
+    filled,
+    name_column,
+    number_column,
+)
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.marks import literal, percent, short_count
+
+NO_ROWS = "The model has no row for it: it is not in the dictionary, and there are no subwords."
+NO_BUCKETS = "This model uses no n-grams, so it has no buckets."
+
+
+def standing(word: Breakdown) -> str:
+    """Say in a few words what the model has for a word."""
+    parts = word.subwords + word.pruned
+    if " " in word.word:
+        facts = [counted(word.word.count(" ") + 1, "word")]
+    else:
+        facts = [f"seen {counted(word.count, 'time')}" if word.known else "not in the dictionary"]
+    facts.append(counted(sum(part.bucket is not None for part in parts), "n-gram"))
+    if word.pruned:
+        facts.append(f"{len(word.pruned):,} pruned")
+    if sharing := sum(bool(part.shared_with) for part in word.subwords):
+        facts.append(f"{sharing:,} in shared buckets")
+    return " · ".join(facts)
+
+
+def _company(part: Subword) -> Text:
+    if part.bucket is None:
+        return Text("its own row", "dim")
+    if not part.shared_with:
+        return Text("…" if part.shared_with is None else "–", "dim")
+    others = (
+        Text.assemble(literal(other.text, "yellow"), (f" ×{short_count(other.count)}", "dim"))
+        for other in part.others[:6]
+    )
+    return Text.assemble(f"{part.shared_with:,}: ", Text(", ").join(others))
+
+
+def row_listing(word: Breakdown, labelled: bool) -> Listing:
+    parts = word.subwords + word.pruned
+    longest = max((part.norm for part in parts), default=0) or 1
+    digits = max((len(f"{part.hash:08x}") for part in parts), default=8)
+    columns = (
+        name_column("n-gram", (part.text for part in parts)),
+        Column("hash", digits, right=True, needs=66 + 2 * digits * labelled - 8),
+        number_column("bucket", max((part.bucket or 0 for part in parts), default=0)),
+        number_column(
+            "row", max((part.row or 0 for part in parts), default=0) + 9999 * bool(word.pruned)
+        ),
+        Column("norm", 5, right=True),
+        Column("", 6, needs=88 * labelled),
+        name_column("toward", (part.label or "" for part in parts), 2, 999 * (not labelled)),
+        Column("shared with", 8, 3),
+    )
+
+    def cells(part: Subword) -> list[Cell]:
+        kept = part.row is not None
+        return [
+            literal(part.text, "dim" if not kept else "bold" if part.kind == "word" else ""),
+            Text(f"{part.hash:08x}", "dim"),
+            "" if part.bucket is None else f"{part.bucket:,}",
+            Text("pruned", "dim") if part.row is None else faint(part.row),
+            f"{part.norm:.2f}"[:5].rstrip(".") * kept,
+            filled(part.norm / longest),
+            literal(part.label or "", "blue"),
+            _company(part),
+        ]
+
+    return Listing(word.word, columns, parts, cells, NO_ROWS, standing(word))
+
+
+def occupancy(load: Load) -> str:
+    used = percent(load.used / max(load.buckets, 1))
+    return f"{load.ngrams:,} n-grams fill {used} of {load.buckets:,} buckets"
+
+
+def sizing_listing(load: Load) -> Listing:
+    sizes: Sequence[Sizing] = load.sizes
+    columns = (
+        number_column("buckets", max((each.buckets for each in sizes), default=0)),
+        Column(".bin", 6, right=True),
+        Column("collide", 7, right=True),
+        Column("", 3, 1),
+    )
+
+    def cells(each: Sizing) -> list[Cell]:
+        now = each.buckets == load.buckets
+        return [
+            Text(f"{each.buckets:,}", "bold" * now),
+            Text(f"{short_count(each.bytes)}B", "bold" if now else "dim"),
+            Text(percent(each.collision_rate, 1), "bold" * now),
+            filled(each.collision_rate, "yellow" if now else "blue"),
+        ]
+
+    return Listing("Collisions by bucket count", columns, sizes, cells, load.missing or NO_BUCKETS)
+
+
+def word_page(word: Breakdown, load: Load | None, labelled: bool) -> Iterator[RenderableType]:
+    yield row_listing(word, labelled)
+    if load is not None:
+        yield sizing_listing(load)
+        if load.ngrams:
+            yield Text(f"\n{occupancy(load)}. {load.missing or ''}".rstrip())

@@ -1,0 +1,211 @@
+"""The pages of the Errors view that score each label, and try thresholds."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from fasttext_engine.analysis.evaluation import THRESHOLDS, Cutoff, Evaluation, LabelScore
+from fasttext_engine.analysis.subwords import Advocate, Advocates
+from fasttext_engine.fasttext.model import Model
+from fasttext_explorer.printouts.evaluation import cutoff_listing, label_listing
+from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
+from fasttext_explorer.shell.dialogs import Search
+from fasttext_explorer.views.base import Export
+from fasttext_explorer.views.errors_page import ErrorsPage, table_of
+from fasttext_explorer.views.paged import CENSUS, clear, fill
+from fasttext_explorer.widgets.canvas import Canvas, set_title
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.grid import Grid
+from fasttext_explorer.widgets.marks import percent
+from fasttext_explorer.widgets.slider import Slider
+from fasttext_explorer.widgets.table import Table
+
+if TYPE_CHECKING:
+    from fasttext_explorer.views.errors import ErrorsView
+
+TOP_K = (1, 2, 3, 5)
+RANKING = "ranking features"
+MOST_FEATURES = 40
+
+
+class LabelsPage(ErrorsPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f", "find", "Find", tooltip="Find a label by name"),
+        Binding("h", "path", "Path", tooltip="Show the label's Huffman path"),
+    ]
+    DEFAULT_CSS = """
+    LabelsPage > Horizontal > .subjects { width: 2fr !important; }
+    """
+
+    def __init__(self, view: "ErrorsView") -> None:
+        super().__init__(view)
+        self._ngrams = Table(classes="panel details")
+        self._shown: object = None
+        self._advocates: Advocates | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self.subjects, Vertical(self.details, self._ngrams))
+
+    def redraw(self) -> None:
+        view, run = self.view, self.view.run
+        if (shown := (run.number, view.evaluation, view.k, view.threshold)) != self._shown:
+            self._shown = shown
+            scores = view.evaluation and view.evaluation.label_scores(view.k, view.threshold)
+            if scores:
+                fill(self.subjects, label_listing(scores), 0, "mistakes")
+            else:
+                fill(self.subjects, _count_listing(run.model))
+        census, predictor = view.census(), run.exam.predictor if run.exam else run.predictor
+        self._advocates = None
+        if census is not None:
+            ranked = view.need(RANKING, lambda _: Advocates(predictor, census), run.version)
+            self._advocates = ranked
+        self._ngrams.display = run.model.settings.has_ngrams
+        self._show_features()
+
+    @on(Table.Highlighted, ".subjects")
+    def _show_features(self) -> None:
+        view, advocates = self.view, self._advocates
+        if view.blocked:
+            return
+        if advocates is None:
+            clear(self._ngrams, "Strongest n-grams", "")
+            waiting = view.waiting_for(RANKING if view.census() else CENSUS)
+            return clear(self.details, "Strongest words", waiting)
+        label = self.subjects.item.label
+
+        def show(found: tuple[list[Advocate], list[Advocate]]) -> None:
+            fill(self.details, _feature_listing("Strongest words", label, found[0]))
+            fill(self._ngrams, _feature_listing("Strongest n-grams", label, found[1]))
+
+        view.ask(
+            lambda: (advocates.words(label, MOST_FEATURES), advocates.ngrams(label, MOST_FEATURES)),
+            show,
+            key="features",
+        )
+
+    @on(Table.Chosen, ".subjects")
+    def _open_label(self, event: Table.Chosen) -> None:
+        if self.view.evaluation is None:
+            self.enter()
+        else:
+            self.view.mistakes.open(event.item.label)
+
+    @on(Table.Chosen, ".details")
+    def _open_feature(self, event: Table.Chosen) -> None:
+        feature: Advocate = event.item
+        if feature.kind != "subword":
+            self.view.go("subwords", word=feature.text, held_out=True)
+        elif self.view.run.corpus is None:
+            self.view.go("subwords", word=feature.text.removeprefix("<").removesuffix(">"))
+        else:
+            self.view.show_lines(feature.text, feature.kind)
+
+    def action_path(self) -> None:
+        if not self.view.blocked:
+            label = self.view.token_of(self.subjects.item.label)
+            self.view.go("huffman", label=label, versus=None)
+
+    def action_find(self) -> None:
+        def found(at: int | None) -> None:
+            if at is not None:
+                self.subjects.action_step(at - self.subjects.cursor)
+
+        names = [each.label for each in self.subjects.items]
+        self.app.push_screen(Search("Label", "", range(len(names)), lambda at: [names[at]]), found)
+
+    def export(self) -> Export | None:
+        return self.view.export_report(*table_of(LabelScore, self.subjects.items))
+
+
+def _count_listing(model: Model) -> Listing:
+    """List the labels of a model that has no data to be scored on."""
+    counts, unknown = model.dictionary.label_counts.tolist(), float("nan")
+    labels = [
+        LabelScore(name, count, 0, unknown, unknown, unknown)
+        for name, count in zip(model.label_names, counts, strict=True)
+    ]
+    most = max(1, *counts)
+    columns = name_column("label", model.label_names), number_column("in training", most), Column()
+
+    def cells(each: LabelScore) -> list[Cell]:
+        return [each.label, f"{each.lines:,}", filled(each.lines / most, widest=60)]
+
+    return Listing("Labels", columns, labels, cells)
+
+
+def _feature_listing(title: str, label: str, features: list[Advocate]) -> Listing:
+    columns = (
+        Column("", 8, 2),
+        number_column("count", max((each.count for each in features), default=0)),
+        Column("", 3, 1, needs=34),
+    )
+
+    def cells(each: Advocate) -> list[Cell]:
+        return [each.text, faint(each.count), filled(each.strength / features[0].strength, "green")]
+
+    return Listing(title, columns, features, cells, "None pushes toward it.", label)
+
+
+class ThresholdPage(ErrorsPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("k", "more_labels", "Top k", tooltip="Keep another number of answers for each line")
+    ]
+    DEFAULT_CSS = "ThresholdPage > Slider { height: 3 !important; }"
+
+    def __init__(self, view: "ErrorsView") -> None:
+        super().__init__(view)
+        self._slider = Slider(classes="panel")
+        self._shown: tuple[Evaluation, int] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self._slider, self.subjects)
+
+    def main_part(self) -> Canvas:
+        return self._slider
+
+    def redraw(self) -> None:
+        evaluation, k, threshold = self.view.evaluation, self.view.k, self.view.threshold
+        self._slider.cursor = round(threshold * (self._slider.cells - 1))
+        self._slider.update()
+        title = f"← → keep the best {k if k > 1 else 'answer'} only above this probability"
+        if evaluation is None:
+            self._shown = None
+            set_title(self._slider, title)
+            return clear(self.subjects, "Thresholds", "")
+        now = evaluation.cutoff(k, threshold)
+        figures = {"precision": now.precision, "recall": now.recall, "answered": now.kept}
+        note = " · ".join(f"{name} {percent(share, 1)}" for name, share in figures.items())
+        set_title(self._slider, title, note)
+        if self._shown == (evaluation, k):
+            return self._point()
+
+        def show(cutoffs: list[Cutoff]) -> None:
+            self._shown = evaluation, k
+            fill(self.subjects, cutoff_listing(cutoffs))
+            self._point()
+
+        self.view.ask(lambda: [evaluation.cutoff(k, at) for at in THRESHOLDS], show, key="cutoffs")
+
+    def _point(self) -> None:
+        self.subjects.move_to(sum(each <= self.view.threshold for each in THRESHOLDS) - 1)
+
+    @on(Grid.Highlighted)
+    def _slid(self) -> None:
+        self.view.threshold = self._slider.value
+        self.view.sync()
+
+    @on(Table.Highlighted)
+    def _picked(self, event: Table.Highlighted) -> None:
+        self.view.threshold = event.item.threshold
+        self.view.sync()
+
+    def action_more_labels(self) -> None:
+        self.view.k = TOP_K[(TOP_K.index(self.view.k) + 1) % len(TOP_K)]
+        self.view.sync()
+
+    def export(self) -> Export | None:
+        return self.view.export_report(*table_of(Cutoff, self.subjects.items))

@@ -1,0 +1,67 @@
+"""What each page of the Errors view has."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from textual.containers import Vertical
+
+from fasttext_engine.analysis.evaluation import Answer
+from fasttext_explorer.views.base import Export
+from fasttext_explorer.widgets.canvas import Canvas
+from fasttext_explorer.widgets.table import Table
+
+if TYPE_CHECKING:
+    from fasttext_explorer.views.errors import ErrorsView
+
+MOST_LINES = 500  # in one list
+
+
+def table_of(kind: Any, items: Iterable[Any]) -> tuple[list[str], Iterator[list[object]]]:
+    """Return the header and the rows of a table of dataclasses of one kind."""
+    header = [each.name for each in fields(kind)]
+    rows = ([getattr(item, name) for name in header] for item in items)
+    return header, ([", ".join(x) if isinstance(x, tuple) else x for x in row] for row in rows)
+
+
+class ErrorsPage(Vertical):
+    """A list of subjects, and under it the details of the one that has the cursor."""
+
+    DEFAULT_CSS = """
+    ErrorsPage { display: none; }
+    ErrorsPage, ErrorsPage .panel { width: 1fr; height: 1fr; }
+    """
+
+    def __init__(self, view: "ErrorsView") -> None:
+        super().__init__()
+        self.view = view
+        self.subjects = Table(classes="panel subjects")
+        self.details = Table(classes="panel details")
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def export(self) -> Export | None:
+        raise NotImplementedError
+
+    def main_part(self) -> Canvas | Table:
+        return self.details if self.has_class("-inside") else self.subjects
+
+    def enter(self) -> None:
+        if len(self.details.items):
+            self.details.focus()
+
+    def back(self) -> bool:
+        if inside := self.details.has_focus:
+            self.subjects.focus()
+        return inside
+
+    def on_descendant_focus(self) -> None:
+        """Remember the focus, so that coming back from an explanation finds the same line."""
+        self.set_class(self.details.has_focus, "-inside", update=False)
+
+    def explain(self, answer: Answer) -> None:
+        """Explain a line with the weights that gave its answer: a wrong one against its label."""
+        view, wrong = self.view, answer.predicted is not None and not answer.is_right
+        versus = view.token_of(answer.labels[0]) if wrong else None
+        view.go("explain", text=answer.text, label=None, versus=versus, held_out=True, word=None)

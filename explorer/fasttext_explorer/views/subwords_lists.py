@@ -1,0 +1,104 @@
+"""The lists of the Subwords view that only the app shows."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from rich.text import Text
+
+from fasttext_engine.analysis.buckets import Census, Tenant
+from fasttext_engine.analysis.corpus_index import CorpusIndex
+from fasttext_engine.analysis.subwords import WordSearch, describe_rows, rows_of_buckets
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.vectors import WordVectors
+from fasttext_engine.text.labels import display_label
+from fasttext_explorer.printouts.listing import (
+    Listing,
+    counted,
+    faint,
+    filled,
+    name_column,
+    number_column,
+)
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.marks import literal, percent
+
+MOST_WORDS = 200
+MOST_SOURCES = 20
+NEAREST = 50
+
+
+def sources_of(
+    tenants: Sequence[Tenant], prefix: str, index: CorpusIndex | None, search: WordSearch | None
+) -> dict[Tenant, Text]:
+    """Say where the commonest n-grams come from: their lines' main label, and some words. Slow."""
+    sources = {}
+    for tenant in tenants[:MOST_SOURCES]:
+        sources[tenant] = text = Text()
+        if index and (usage := index.usage(tenant.text, tenant.kind)).labels:
+            label, lines = usage.labels[0]
+            text.append(f"{percent(lines / len(usage.lines))} ")
+            text.append(literal(display_label(label, prefix) + "  ", "blue"))
+        if search and tenant.kind == "subword":
+            words = (word for word, _ in search.holding(tenant.text, 4))
+            text.append(literal(", ".join(words), "dim"))
+    return sources
+
+
+def bucket_listing(
+    predictor: Predictor,
+    census: Census,
+    bucket: int,
+    tenants: Sequence[Tenant],
+    sources: Mapping[Tenant, Text],
+    own: str | None,
+) -> Listing:
+    """`own` is the n-gram by which the person came here."""
+    rows = rows_of_buckets(predictor.model, np.array([bucket]))
+    _, [label] = describe_rows(predictor, rows)
+    columns = (
+        name_column("n-gram", (tenant.text for tenant in tenants)),
+        number_column("count", max((tenant.count for tenant in tenants), default=0)),
+        Column("found in", 8, 3),
+    )
+
+    def cells(tenant: Tenant) -> list[Cell]:
+        name = literal(tenant.text, "bold" if tenant.text == own else "yellow" * (own is not None))
+        return [name, f"{tenant.count:,}", sources.get(tenant, "")]
+
+    note = counted(int(census.loads(np.array([bucket]))[0]), "n-gram")
+    note += " · pruned" if rows[0] < 0 else f" · toward {label}" * (label is not None)
+    if census.corpus is None and census.load.missing:
+        note += f" · {'more' if predictor.model.pruned else 'word n-grams'} need the data (o)"
+    empty = "No known n-gram falls here."
+    return Listing(f"Bucket {bucket:,}", columns, tenants, cells, empty, note)
+
+
+def dictionary_listing(part: str, found: Sequence[tuple[str, int]], size: int) -> Listing:
+    def cells(entry: tuple[str, int]) -> list[Cell]:
+        word = literal(entry[0])
+        word.highlight_words([part.strip("<>")] if part.strip("<>") else [], "bold yellow")
+        return [word, faint(entry[1])]
+
+    columns = Column("word"), number_column("count", max((n for _, n in found), default=0))
+    note = f"{len(found):,}{'+' * (len(found) == MOST_WORDS)} of {counted(size, 'word')}"
+    return Listing("Dictionary", columns, found, cells, "No word holds this.", note)
+
+
+def neighbour_listing(
+    vectors: WordVectors, word: str, terms: Sequence[str], learning: bool
+) -> Listing:
+    """Search near `word`, or near a - b + c if those `terms` are given. Slow."""
+    if terms:
+        a, b, c = terms
+        found, title = vectors.analogies(a, b, c, NEAREST), f"{a} − {b} + {c}"
+    else:
+        found = vectors.nearest(word.strip(), NEAREST) if len(word.split()) == 1 else []
+        title = "Nearest"
+
+    def cells(entry: tuple[str, float]) -> list[Cell]:
+        return [entry[0], f"{entry[1]:.3f}", filled(entry[1])]
+
+    columns = Column("word", 10, 2), Column("cosine", 6, right=True), Column("", 4, 1)
+    empty = "It has no vector." if len(word.split()) == 1 else "Type one word, or a - b + c."
+    note = "measured again when training ends" if learning else "" if terms else "or type a - b + c"
+    return Listing(title, columns, [entry[::-1] for entry in found], cells, empty, note)

@@ -1,0 +1,96 @@
+"""A confusion matrix of as many labels as fit: all of them, or else the most confused."""
+
+from collections.abc import Iterator
+
+from rich.cells import cell_len, set_cell_size
+from rich.style import Style
+from rich.text import Text
+
+from fasttext_engine.analysis.evaluation import Evaluation, Matrix
+from fasttext_explorer.safe_text import visible
+from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.grid import Grid
+from fasttext_explorer.widgets.marks import literal, short_count, tint
+
+CELL, WIDEST_CELL = 4, 8  # columns
+NAME, LONGEST_NAME = 20, 40
+
+
+class ConfusionMatrix(Grid):
+    _evaluation: Evaluation | None = None
+    _matrix: Matrix | None = None
+    _most = 0
+    _margin, _cell = NAME, CELL
+
+    def open(self, evaluation: Evaluation | None) -> None:
+        if evaluation is not self._evaluation:
+            self._evaluation, self._most = evaluation, 0
+        self.on_resize()
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.update()
+
+    def on_resize(self) -> None:
+        most = max(min(self.size.height - 1, (self.size.width - NAME - 4) // CELL), 2)
+        if self._evaluation is None:
+            self._matrix, self.cells = None, 0
+        elif most != self._most and self.size:
+            self._most, self._matrix = most, self._evaluation.matrix(most)
+            errors = self._matrix.lines.copy()
+            errors.flat[:: self.across + 1] = 0
+            self.cells, self.cursor = errors.size, int(errors.argmax())
+        self.update()
+
+    @property
+    def across(self) -> int:
+        return len(self._matrix.labels) if self._matrix else 1
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        """The label and the answer under the cursor."""
+        assert self._matrix is not None
+        row, column = divmod(self.cursor, self.across)
+        return self._matrix.labels[row], self._matrix.labels[column]
+
+    def cell_at(self, x: int, y: int) -> int | None:
+        column = (x - self._margin) // self._cell
+        return (y - 1) * self.across + column if y > 0 and 0 <= column < self.across else None
+
+    def update(self) -> None:
+        if self._matrix is None or self._evaluation is None:
+            return self.show()
+        matrix, size = self._matrix, len(self._evaluation.model.label_names)
+        title = "Matrix" if self.across == size else f"The {self.across} most confused of {size:,}"
+        note = "{} → {}: {:,}".format(*self.pair, matrix.lines.flat[self.cursor])
+        set_title(self, f"{title}: labels down, answers across", note * self.has_focus)
+        self.draw(lambda width, _: list(self._lines(matrix, width)))
+
+    def _lines(self, matrix: Matrix, width: int) -> Iterator[Text]:
+        size, dark = self.across, self.app.current_theme.dark
+        longest = max(cell_len(visible(name)) for name in matrix.labels)
+        self._margin = min(longest + 5, LONGEST_NAME, max(width - size * CELL, 5))
+        self._cell = cell = max(min((width - self._margin) // size, WIDEST_CELL), CELL)
+        at_row, at_column = divmod(self.cursor, size) if self.has_focus else (-1, -1)
+        head = Text(" " * self._margin)
+        for column in range(size):
+            head.append(f"{column + 1} ".rjust(cell), "bold blue" if column == at_column else "dim")
+        yield head
+        rows = matrix.lines.tolist()
+        worst = max(
+            n for row, counts in enumerate(rows) for n in (0, *counts[:row], *counts[row + 1 :])
+        )
+        for row, counts in enumerate(rows):
+            name = literal(matrix.labels[row], "bold blue" * (row == at_row))
+            name.truncate(self._margin - 5, overflow="ellipsis", pad=True)
+            line = Text.assemble((f"{row + 1:3} ", "dim"), name, " ")
+            for column, count in enumerate(counts):
+                style: Style | str = "dim"
+                if (row, column) == (at_row, at_column):
+                    style = "bold reverse blue"
+                elif count:
+                    strength = 0.3 if row == column else -0.2 - 0.8 * count / worst
+                    style = tint(strength, dark)
+                shown = short_count(count) if count else "·"
+                line.append(set_cell_size(shown.rjust(cell - 1), cell), style)
+            yield line

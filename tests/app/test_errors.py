@@ -1,0 +1,58 @@
+from app_driver import running
+from fasttext_engine.analysis.scores import score
+from inspected import SAMPLE, sample, sample_model, saved
+
+
+async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp_path):
+    predictor = sample_model(epoch=1)
+    async with running(saved(predictor, tmp_path), SAMPLE, size=(80, 24)) as app:
+        await app.press("5")
+        assert f"P@1 {score(predictor, sample()).precision:.1%}" in app.screen
+        assert f"on {len(sample()):,} training lines" in app.screen
+        await app.press("t", "down", "down", "right", "k")
+        scores = score(predictor, sample(), 2, 0.11)
+        assert f"P@2 {scores.precision:.1%}  R@2 {scores.recall:.1%}" in app.screen
+        assert app.app.view.command()[3:] == ["-k", 2, "--threshold", 0.11]
+
+        await app.press("x")
+        label, predicted = app.app.focused.pair
+        await app.press("enter")
+        assert f": {label} → {predicted}" in app.screen
+        await app.press("escape", "l")
+        label = app.app.focused.item.label
+        await app.press("enter")
+        assert f"{label} is taken for" in app.screen
+        await app.press("escape", "h")
+        assert f"{label}  code" in app.screen
+
+
+async def test_a_run_is_scored_on_held_out_lines_compared_and_audited():
+    async with running(SAMPLE, "-epoch", 3, "-dim", 8) as app:
+        await app.press("5")
+        assert f"P@1 {app.state.run.score:.1%}" in app.screen and "held-out lines" in app.screen
+        await app.press("r")
+        assert "no other run" in app.screen
+        await app.press("n")
+        await app.trained()
+        await app.see("They disagree on")
+        await app.press("enter")
+        mine, theirs = app.app.focused.item
+        assert mine.predicted != theirs.predicted
+        await app.press("w")
+        assert "Compare run 1 with" in app.screen
+
+        await app.press("a", "enter")
+        suspect = app.app.focused.item
+        await app.press("enter")
+        assert (app.app.view.name, app.state.text) == ("explain", suspect.text)
+
+
+async def test_a_model_alone_opens_on_each_labels_strongest_words(tmp_path):
+    async with running(saved(sample_model(), tmp_path)) as app:
+        await app.press("5", "f")
+        await app.type("refund")
+        await app.press("enter", "enter")
+        assert "Scores need labelled data" in app.screen
+        word = app.app.focused.item.text
+        await app.press("enter")
+        assert "refund" in word and app.state.subject.word == word

@@ -1,0 +1,63 @@
+import threading
+
+from app_driver import running
+from fasttext_engine.analysis.buckets import Census
+from fasttext_engine.fasttext.vectors import WordVectors
+from fasttext_engine.runs.monitor import Progress
+from fasttext_explorer.cli.main import main
+from fasttext_explorer.views import paged
+from inspected import sample_model, saved
+
+
+async def test_a_model_alone_shows_rows_buckets_and_words(tmp_path, capsys):
+    predictor = sample_model()
+    async with running(saved(predictor, tmp_path), size=(80, 24)) as app:
+        await app.press("3")
+        await app.type("parcel")
+        await app.press("enter")
+        part = app.app.focused.item
+        assert f"{part.row:,}" in app.screen and "word n-grams need the data" in app.screen
+        command = app.app.view.command()
+
+        await app.press("b", "right")
+        assert f"Bucket {part.bucket + 1:,}" in app.screen and "collide" in app.screen
+        await app.pilot.click("#map", (9, 1))
+        await app.settle()
+        assert f"Bucket {part.bucket + 1:,}" not in app.screen
+
+        await app.press("w")
+        nearest = WordVectors(predictor).nearest("parcel")[0][1]
+        assert "parcels" in app.screen and app.app.focused.item[0] == nearest
+        await app.press("enter")
+        assert app.state.subject.word == nearest
+        await app.press("escape", "slash")
+        assert app.state.subject.word == "parcel"
+        await app.type("parcel - order + refund")
+        await app.press("enter")
+        best = WordVectors(predictor).analogies("parcel", "order", "refund")[0][1]
+        assert app.app.focused.item[0] == best
+        await app.press("slash")
+        await app.type("")
+        assert predictor.model.dictionary.words[1] in app.screen
+    assert main(command) == 0 and f"{part.row:,}" in capsys.readouterr().out
+
+
+async def test_rows_come_before_the_census_which_can_be_cancelled_and_retried(
+    tmp_path, monkeypatch
+):
+    released = threading.Event()
+
+    def slow(model, corpus, monitor):
+        while not released.wait(0.01):
+            monitor.report(Progress("", 0.4))
+        return Census(model, corpus)
+
+    monkeypatch.setattr(paged, "Census", slow)
+    async with running(saved(sample_model(), tmp_path), size=(100, 24)) as app:
+        await app.pilot.press("3", "escape")
+        await app.until(lambda: "listing n-grams 40%" in app.screen and "toward" in app.screen)
+        await app.press("ctrl+c")
+        assert "Press n to try again" in app.screen
+        released.set()
+        await app.press("n")
+        assert "in shared buckets" in app.screen
