@@ -13,6 +13,7 @@ from fasttext_engine.text import source as source_module
 from fasttext_engine.text.columns import ColumnsUnclear
 from fasttext_engine.text.source import Source, read_blocks
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.main import main
 
 TEXTS = ["my card, please", 'he said "no"; twice', "two\nlines here", "很好 看 the film", "a | b c"]
 ROWS = [(f"{TEXTS[n % 5]} {n}", ["New York", "New Delhi", "other"][n % 3]) for n in range(30)]
@@ -208,3 +209,12 @@ def test_damaged_tables_give_lines_or_a_message(read):
             assert "\n" not in str(error)
             outcomes.add("message")
     assert outcomes == {"lines", "message"}
+
+
+def test_labels_with_spaces_stay_distinct_in_stock_fasttext(tmp_path):
+    fasttext = pytest.importorskip("fasttext")
+    rows = [("big apple bagel", "New York"), ("red fort chai", "New Delhi")] * 20
+    (tmp_path / "d.csv").write_text(table(rows), encoding="utf-8")
+    assert main(["train", str(tmp_path / "d.csv"), "-output", str(tmp_path / "m")]) == 0
+    labels, _ = fasttext.load_model(str(tmp_path / "m.bin")).predict(["bagel", "chai"])
+    assert labels == [["__label__New␣York"], ["__label__New␣Delhi"]]

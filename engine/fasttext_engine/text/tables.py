@@ -2,7 +2,7 @@
 
 import itertools
 import re
-import statistics
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -175,7 +175,8 @@ def _reach(cells: list[str]) -> int:
 
 
 def _usual_width(rows: list[Row]) -> int:
-    usual = statistics.mode([len(cells) for _, cells in reversed(rows)] or [0])
+    widths = Counter(len(cells) for _, cells in reversed(rows))  # in a tie, titles lose
+    usual = max(widths, key=widths.__getitem__, default=0)
     return max((_reach(cells) for _, cells in rows if len(cells) == usual), default=0)
 
 
@@ -192,7 +193,7 @@ def _guess_delimited(lines: list[str], delimiter: str, known: set[str]) -> Guess
         start = next(full, len(rows))
         if start >= min(len(rows), MAX_TITLE_ROWS) or start > len(rows) / 2:
             return None
-    fit = statistics.fmean(fits[start:])
+    fit = sum(fits[start:]) / len(fits[start:])
     if fit < 0.9 and not known_names:
         return None
     table = _table(delimiter, quoted, rows[start:], width, has_header=True)
