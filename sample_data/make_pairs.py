@@ -1,32 +1,32 @@
 """Write pairs.tsv: English sentences from a small grammar, each with French translations.
 
-Many nouns have several French words, not all of one gender, and the article comes first. So the
+Some nouns have several French words, not all of one gender, and the article comes first. So the
 likeliest first word need not start the likeliest sentence, which is what a beam search is for.
 """
 
 import random
 from pathlib import Path
 
-# English, then French choices as (gender, word, weight).
+# A sentence is written once with each of its noun's translations, so a repeat makes one likelier.
 THINGS = {
-    "bike": [("m", "vélo", 3), ("f", "bicyclette", 1)],
-    "car": [("f", "voiture", 8), ("m", "véhicule", 4), ("m", "tacot", 4), ("m", "bolide", 4)],
-    "boat": [("m", "bateau", 3), ("f", "barque", 1)],
-    "book": [("m", "livre", 3), ("m", "bouquin", 1)],
-    "coat": [("m", "manteau", 3), ("f", "veste", 1)],
-    "house": [("f", "maison", 1)],
-    "key": [("f", "clé", 1)],
-    "table": [("f", "table", 1)],
-    "chair": [("f", "chaise", 1)],
-    "shirt": [("f", "chemise", 1)],
-    "suitcase": [("f", "valise", 1)],
-    "lamp": [("f", "lampe", 1)],
-    "cup": [("f", "tasse", 1)],
-    "hat": [("m", "chapeau", 1)],
-    "bag": [("m", "sac", 1)],
-    "pen": [("m", "stylo", 1)],
-    "knife": [("m", "couteau", 1)],
-    "umbrella": [("m", "parapluie", 1)],
+    "car": "la voiture, la voiture, le véhicule, le tacot, le bolide",
+    "bike": "le vélo, le vélo, la bicyclette",
+    "boat": "le bateau, le bateau, la barque",
+    "book": "le livre, le livre, le bouquin",
+    "house": "la maison",
+    "coat": "le manteau",
+    "key": "la clé",
+    "table": "la table",
+    "chair": "la chaise",
+    "shirt": "la chemise",
+    "suitcase": "la valise",
+    "lamp": "la lampe",
+    "cup": "la tasse",
+    "hat": "le chapeau",
+    "bag": "le sac",
+    "pen": "le stylo",
+    "knife": "le couteau",
+    "umbrella": "le parapluie",
 }
 # Masculine, feminine, and whether it stands before its noun.
 ADJECTIVES = {
@@ -80,14 +80,13 @@ def weighted(choices):
     return random.choices(choices, [choice[-1] for choice in choices])[0][:-1]
 
 
-def noun_phrase(described, definite=False):
+def noun_phrase(thing, described, definite=False):
     """Return the English, the French, and whether that is feminine."""
-    noun = random.choices(list(THINGS), [len(words) for words in THINGS.values()])[0]
+    noun, french_article, word = thing
     determiner = random.choice(
         ["the", "the", *(d for d in DETERMINERS if d != "a" or not definite)]
     )
-    gender, word = weighted(THINGS[noun])
-    feminine = gender == "f"
+    feminine = french_article == "la"
     if described:
         adjective = random.choice(list(ADJECTIVES))
         form, before = ADJECTIVES[adjective][feminine], ADJECTIVES[adjective][2]
@@ -96,8 +95,8 @@ def noun_phrase(described, definite=False):
     return f"{article} {noun}", f"{DETERMINERS[determiner][feminine]} {word}", feminine
 
 
-def description():
-    english, french, feminine = noun_phrase(described=False, definite=True)
+def description(thing):
+    english, french, feminine = noun_phrase(thing, described=False, definite=True)
     adjective = random.choice(list(ADJECTIVES))
     verb = random.choice([("is", "est")] * 2 + [("is not", "n'est pas"), ("is very", "est très")])
     return (
@@ -106,19 +105,19 @@ def description():
     )
 
 
-def location():
-    english, french, _ = noun_phrase(random.random() < 0.5, definite=True)
+def location(thing):
+    english, french, _ = noun_phrase(thing, random.random() < 0.5, definite=True)
     if random.random() < 0.3:
         return f"where is {english}?", f"où est {french} ?"
     place = random.choice(list(PLACES))
     return f"{english} is {place}", f"{french} est {PLACES[place]}"
 
 
-def action():
+def action(thing):
     subject, verb = random.choice(list(SUBJECTS)), random.choice(list(VERBS))
     pronoun, person = weighted(SUBJECTS[subject])
     form, third = VERBS[verb].split()[person], subject in ("he", "she")
-    english, french, _ = noun_phrase(random.random() < 0.5)
+    english, french, _ = noun_phrase(thing, random.random() < 0.5)
     if random.random() < 0.25:
         verb, form = f"{'does' if third else 'do'} not {verb}", f"ne {form} pas"
         article, rest = french.split(" ", 1)
@@ -131,8 +130,15 @@ def action():
     return f"{subject} {verb} {english}", f"{pronoun} {form} {french}"
 
 
+def translations(seed):
+    noun = random.Random(-seed).choice(list(THINGS))
+    for french in THINGS[noun].split(", "):
+        random.seed(f"sentence {seed}")
+        yield random.choice([description, location, action, action])((noun, *french.split()))
+
+
 if __name__ == "__main__":
-    random.seed(1)
-    pairs = [random.choice([description, location, action, action])() for _ in range(4000)]
+    pairs = [pair for seed in range(3000) for pair in translations(seed)][:4000]
+    random.shuffle(pairs)
     lines = "".join(f"{english}\t{french}\n" for english, french in pairs)
     Path(__file__).with_name("pairs.tsv").write_text(lines, encoding="utf-8")

@@ -115,3 +115,31 @@ def test_adam_over_two_graphs_matches_pytorch_with_clipping():
         assert ours.step(*graphs) == pytest.approx(norm, rel=1e-3) and norm > 0.5
     for name, array in arrays.items():
         np.testing.assert_allclose(array, twins[name].detach(), atol=1e-4)
+
+
+def test_soap_outruns_adam_where_inputs_are_correlated():
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(32, 32)))[0] * np.geomspace(1, 0.01, 32)[:, None]
+    x = rng.normal(size=(256, 32)) @ mixing
+    y, losses = x @ rng.normal(size=(32, 16)), []
+    for optimizer in ad.Adam(), ad.Soap():
+        graph = ad.Graph()
+        graph.variable("unused", np.ones((16, 16)))
+        loss = ad.mean_squared_error(ad.matmul(x, graph.variable("w", np.zeros((32, 16)))), y)
+        for step in range(200):
+            graph.backward(loss)
+            optimizer.rate = 0.05 * (1 - step / 200)
+            optimizer.step(graph)
+            graph.run()
+        losses.append(loss.value)
+    assert losses[1] < losses[0] / 3
+
+
+def test_soap_survives_a_gradient_of_zero_or_of_rank_one():
+    for x in np.zeros((1, 32)), np.ones((1, 32)):
+        graph, optimizer = ad.Graph(), ad.Soap(0.01)
+        w = graph.variable("w", np.ones((32, 16)))
+        graph.backward(ad.total(ad.matmul(x, w)))
+        for _ in range(130):
+            optimizer.step(graph)
+        assert np.isfinite(w.value).all() and (w.value.mean() < 1) == x.any()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fasttext_engine.compute.matrix import pack, packed_product, product
+from fasttext_engine.compute.matrix import product
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -11,7 +11,7 @@ def test_products_match_numpy_for_every_edge_of_a_tile_and_every_layout(dtype):
         (3, 0, 4),
         (3, 4, 0),
         (1, 1, 1),
-        (301, 600, 50),
+        (301, 600, 150),
     ]
     for m, k, n in sizes:
         a, b = rng.normal(size=(m, k)).astype(dtype), rng.normal(size=(k, n)).astype(dtype)
@@ -25,4 +25,4 @@ def test_products_match_numpy_for_every_edge_of_a_tile_and_every_layout(dtype):
 
 def test_a_product_that_does_not_fit_never_reaches_the_kernel():
     with pytest.raises(ValueError, match="Cannot multiply"):
-        packed_product(np.ones((2, 3)), pack(np.ones((4, 2))))
+        product(np.ones((2, 3)), np.ones((4, 2)))

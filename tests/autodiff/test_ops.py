@@ -59,6 +59,7 @@ CASES = {
     "square": (lambda x: ad.multiply(x, x), np.square, [(3, 4)]),
     "scale": (lambda x: ad.scale(x, -2.5), lambda x: -2.5 * x, [(3,)]),
     "matmul": (ad.matmul, np.matmul, [(7, 3), (3, 19)]),
+    "linear": (ad.linear, lambda x, w, b: x @ w + b, [(7, 3), (3, 19), (19,)]),
     "transpose": (ad.transpose, np.transpose, [(2, 3)]),
     "tanh": (ad.tanh, np.tanh, [(5,)]),
     "sigmoid": (ad.sigmoid, lambda x: 1 / (1 + np.exp(-x)), [(5,)]),

@@ -9,6 +9,7 @@ from fasttext_engine.autodiff.ops import (
     concat,
     dropout,
     exp,
+    linear,
     log,
     lookup,
     matmul,
@@ -29,11 +30,12 @@ from fasttext_engine.autodiff.recurrent import rnn
 from fasttext_engine.autodiff.report import GraphReport, NodeReport, describe
 from fasttext_engine.autodiff.sequences import Ragged, sequence_max, sequence_mean
 from fasttext_engine.autodiff.shapes import ShapeError, signature
+from fasttext_engine.autodiff.soap import Soap
 
 __all__ = [
-    "SGD", "Adam", "Graph", "GraphReport", "NodeReport", "Ragged", "ShapeError", "Tensor", "add",
-    "apply", "attend", "concat", "cross_entropy", "describe", "dropout", "exp", "gradient_errors",
-    "log", "lookup", "matmul", "mean", "mean_squared_error", "multiply", "normalize", "relu", "rnn",
-    "scale", "sequence_max", "sequence_mean", "sigmoid", "signature", "softmax", "subtract", "tanh",
-    "total", "transpose", "vocabulary_loss",
+    "SGD", "Adam", "Graph", "GraphReport", "NodeReport", "Ragged", "ShapeError", "Soap", "Tensor",
+    "add", "apply", "attend", "concat", "cross_entropy", "describe", "dropout", "exp",
+    "gradient_errors", "linear", "log", "lookup", "matmul", "mean", "mean_squared_error",
+    "multiply", "normalize", "relu", "rnn", "scale", "sequence_max", "sequence_mean", "sigmoid",
+    "signature", "softmax", "subtract", "tanh", "total", "transpose", "vocabulary_loss",
 ]  # fmt: skip

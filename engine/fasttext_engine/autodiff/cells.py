@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.matrix import aligned_empty, multiply, packed_product
+from fasttext_engine.compute.matrix import aligned_empty, multiply, product
 from fasttext_engine.compute.simd import exp, fma, load, splat, store
 
 GATES = {"gru": 3, "lstm": 4}
@@ -57,10 +57,9 @@ def take_rows(out: Floats, source: Floats, rows: Ints) -> None:
 
 
 @inlined
-def _lstm_forward(weight: Floats, cells: Cells, low: int, high: int) -> None:
-    gates, before, hidden, carry_before, carry = cells
+def _lstm_forward(cells: Cells, low: int, high: int) -> None:
+    gates, _, hidden, carry_before, carry = cells
     width = hidden.shape[1]
-    multiply(before[low:high], weight, gates[low:high], True)
     for n in range(low, high):
         # Short loops, one to a gate, let the processor overlap many exponentials.
         for j in range(0, 4 * width, LANES):
@@ -100,7 +99,6 @@ def _gru_forward(weight: Floats, cells: Cells, low: int, high: int) -> None:
     gates, before, hidden, reset_before, _ = cells
     width = hidden.shape[1]
     split = 2 * width
-    multiply(before[low:high], weight[: split // LANES], gates[low:high, :split], True)
     for n in range(low, high):
         for j in range(0, split, LANES):
             store(gates, (n, j), sigmoid(load(gates, (n, j))))
@@ -137,6 +135,15 @@ def _gru_backward(
     multiply(d_gates[:, :split], transposed[:, :split], d_hidden, True)
 
 
+@inlined
+def add_state(weight: Floats, hidden: Floats, gates: Floats) -> None:
+    """Add what the state alone gives the gates: a GRU's candidate must wait for its reset gate."""
+    width = hidden.shape[1]
+    multiply(
+        hidden, weight if gates.shape[1] == 4 * width else weight[: 2 * width // LANES], gates, True
+    )
+
+
 @kernel
 def cell_forward(
     weight: Floats,  # (H, G) packed
@@ -145,12 +152,15 @@ def cell_forward(
     hidden: Floats,  # the states to continue...
     carry: Floats,
     parents: Ints,  # ...and which of them each row takes
+    primed: bool,  # whether the gates hold the part that `add_state` gives already
 ) -> None:
     high = low + len(parents)
     take_rows(cells.before[low:high], hidden, parents)
+    if not primed:
+        add_state(weight, cells.before[low:high], cells.gates[low:high])
     if cells.gates.shape[1] == 4 * hidden.shape[1]:
         take_rows(cells.carry_before[low:high], carry, parents)
-        _lstm_forward(weight, cells, low, high)
+        _lstm_forward(cells, low, high)
     else:
         _gru_forward(weight, cells, low, high)
 
@@ -169,11 +179,12 @@ def cell_backward(
         _gru_backward(transposed, cells, low, d_gates, d_hidden, d_carry)
 
 
-def weight_gradient(cells: Cells, d_panels: Floats, first: int = 0) -> Floats:
-    """Return the recurrent weight's gradient, from the packed `d_gates` of rows `first` on."""
-    width = cells.hidden.shape[1]
-    if cells.gates.shape[1] == 4 * width:
-        return packed_product(cells.before[first:].T, d_panels)
-    split = 2 * width // LANES
-    gates = packed_product(cells.before[first:].T, d_panels[:split])
-    return np.hstack([gates, packed_product(cells.carry_before[first:].T, d_panels[split:])])
+def weight_gradient(cells: Cells, d_gates: Floats, first: int = 0) -> Floats:
+    """Return the recurrent weight's gradient over the rows from `first` on."""
+    before, d_gates, split = cells.before[first:].T, d_gates[first:], 2 * cells.hidden.shape[1]
+    if d_gates.shape[1] == 2 * split:
+        return product(before, d_gates)
+    reset_before = cells.carry_before[first:].T
+    return np.hstack(
+        [product(before, d_gates[:, :split]), product(reset_before, d_gates[:, split:])]
+    )

@@ -9,11 +9,12 @@ from fasttext_engine.autodiff.ops import check_indices
 from fasttext_engine.autodiff.shapes import Shape, agree, signature
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, padded
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.matrix import BLOCK_ROWS, pack, packed_product
+from fasttext_engine.compute.matrix import aligned_empty, multiply, pack
 from fasttext_engine.compute.simd import exp, largest, load, maximum, splat, store, total
 from fasttext_engine.errors import InputError
 
 IMPOSSIBLE = -1e30  # a logit whose probability is 0
+LOGIT_ROWS = 48  # computed at once, so that logits never leave the cache
 
 
 def mean_squared_error(prediction: Tensor, target: Operand, name: str | None = None) -> Tensor:
@@ -66,19 +67,16 @@ def vocabulary_loss(
 
     def forward(x: Floats, table: Floats, bias: Floats, labels: Ints) -> Result:
         check_indices("vocabulary_loss", labels, len(table))
+        if not x.size:
+            raise InputError("vocabulary_loss needs at least one example.")
         panels = pack(table.T)
         offsets = np.full(padded(len(bias)), IMPOSSIBLE, x.dtype)
         offsets[: len(bias)] = bias
         classes = np.zeros((len(x), min(draws, len(table)) + 1), np.int64)
         errors = np.zeros(classes.shape, x.dtype)
         phases = 1 - rng.random(len(x))
-        loss = 0.0
-        for top in range(0, len(x), BLOCK_ROWS):  # so that the logits never leave the cache
-            rows = slice(top, top + BLOCK_ROWS)
-            logits = packed_product(x[rows], panels)
-            loss += _draw_errors(
-                logits, offsets, labels[rows], draws, phases[rows], classes[rows], errors[rows]
-            )
+        logits = aligned_empty((min(len(x), LOGIT_ROWS), len(offsets)), x.dtype)
+        loss = _draw_errors(x, panels, offsets, labels, draws, phases, logits, classes, errors)
 
         def backward(d: Floats) -> tuple[Floats, Floats, Floats, None]:
             d_x, d_table, d_bias = np.zeros_like(x), np.zeros_like(table), np.zeros_like(bias)
@@ -112,17 +110,21 @@ def _exponentiate_rivals(logits: Floats, bias: Floats, label: int) -> tuple[floa
 
 @kernel
 def _draw_errors(
-    logits: Floats,  # (N, V padded), overwritten
+    x: Floats,
+    panels: Floats,
     bias: Floats,
     labels: Ints,
     draws: int,
     phases: Floats,  # (N,) uniform in (0, 1]
+    logits: Floats,  # (some rows, V padded) scratch
     classes: Ints,  # (N, room) the label, then the classes drawn
     errors: Floats,  # (N, room) the loss's slope in each of those logits
 ) -> float:
     loss = 0.0
-    for n in range(len(logits)):
-        odds = logits[n]
+    for n in range(len(x)):
+        if n % len(logits) == 0:
+            multiply(x[n : n + len(logits)], panels, logits, False)
+        odds = logits[n % len(logits)]
         rivals, own = _exponentiate_rivals(odds, bias, labels[n])
         everything = rivals + math.exp(own)
         loss += math.log(everything) - own

@@ -8,6 +8,7 @@ from fasttext_engine.autodiff.gradients import Rows
 from fasttext_engine.autodiff.graph import Operand, Result, Tensor, apply
 from fasttext_engine.autodiff.shapes import Shape, agree, broadcast, same, scalar, signature
 from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.matrix import product
 from fasttext_engine.errors import InputError
 
@@ -56,6 +57,17 @@ def matmul(a: Operand, b: Operand, name: str | None = None) -> Tensor:
         return product(a, b), lambda d: (product(d, b.T), product(a.T, d))
 
     return apply("matmul", (a, b), signature("mk, kn -> mn"), forward, name)
+
+
+def linear(x: Operand, weight: Operand, bias: Operand, name: str | None = None) -> Tensor:
+    """Return x weight + bias."""
+
+    def forward(x: Floats, weight: Floats, bias: Floats) -> Result:
+        y = product(x, weight)
+        y += bias
+        return y, lambda d: (product(d, weight.T), product(x.T, d), d.sum(0))
+
+    return apply("linear", (x, weight, bias), signature("mk, kn, n -> mn"), forward, name)
 
 
 def transpose(x: Tensor, name: str | None = None) -> Tensor:
@@ -172,9 +184,23 @@ def dropout(x: Tensor, rate: float, rng: np.random.Generator, name: str | None =
         raise InputError(f"dropout needs a rate from 0 to below 1, not {rate}.")
 
     def forward(x: Floats) -> Result:
-        bits = rng.bit_generator.random_raw(x.size // 4 + 1).view(np.uint16)[: x.size]
-        mask = (bits >= int(rate * 2**16)).reshape(x.shape).astype(x.dtype)
-        mask *= 1 / (1 - rate)
-        return x * mask, lambda d: (d * mask,)
+        seed = rng.bit_generator.random_raw() >> 32
+
+        def masked(array: Floats) -> Floats:
+            out = np.empty(array.size, array.dtype)
+            _drop(array.ravel(), seed, int(rate * 2**24), array.dtype.type(1 / (1 - rate)), out)
+            return out.reshape(array.shape)
+
+        return masked(x), lambda d: (masked(d),)
 
     return apply("dropout", (x,), same, forward, name)
+
+
+@kernel
+def _drop(x: Floats, seed: int, threshold: int, gain: float, out: Floats) -> None:
+    """The mask is a hash of each position, so it needs no storing, and the loop vectorises."""
+    for i in range(len(x)):
+        bits = np.uint32(np.uint32(i + seed) * np.uint32(0x9E3779B1))
+        bits = np.uint32(np.uint32(bits ^ (bits >> 15)) * np.uint32(0x85EBCA6B))
+        bits = np.uint32(np.uint32(bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35))
+        out[i] = x[i] * gain if np.int32(bits >> 8) >= np.int32(threshold) else 0

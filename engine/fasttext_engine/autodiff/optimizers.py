@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ def _as_matrix(array: Floats) -> Floats:
     return array.reshape(len(array) if array.ndim > 1 else 1, -1)
 
 
-def _divide(graphs: tuple[Graph, ...]) -> list[list[Piece]]:
+def _divide(graphs: tuple[Graph, ...], divisible: Callable[[Floats], bool]) -> list[list[Piece]]:
     """Share the variables evenly among as many threads as there are graphs."""
     threads = len(graphs)
     pieces: list[list[Piece]] = [[] for _ in graphs]
@@ -42,14 +43,14 @@ def _divide(graphs: tuple[Graph, ...]) -> list[list[Piece]]:
             raise ShapeError(f"The graphs do not agree on the shape of {name}.")
         found = [part for graph in graphs if (part := graph[name].gradient) is not None]
         whole = [_as_matrix(part) for part in found if not isinstance(part, Rows)]
-        if len(whole) == threads and matrix.size >= WORTH_SPLITTING:
+        if len(whole) == threads and divisible(matrix):
             for thread in range(threads):
                 first, stop = share(len(matrix), thread, threads)
                 parts: list[Gradient] = [part[first:stop] for part in whole]
                 pieces[thread].append(Piece(name, matrix, first, parts))
         elif found:
             thread = loads.index(min(loads))
-            loads[thread] += min(matrix.size, WORTH_SPLITTING)
+            loads[thread] += min(matrix.size, WORTH_SPLITTING) if divisible(matrix) else matrix.size
             parts = [*whole, *(part for part in found if isinstance(part, Rows))]
             pieces[thread].append(Piece(name, matrix, 0, parts))
     return pieces
@@ -80,7 +81,7 @@ class Optimizer(ABC):
         Several graphs must share their variables' arrays and names. Their gradients are summed,
         on as many threads. If any is NaN or infinite, nothing changes and the node is named.
         """
-        pieces = _divide(graphs)
+        pieces = _divide(graphs, self._divisible)
         sums = in_parallel(lambda thread: list(map(_gather, pieces[thread])), len(graphs))
         norm = math.sqrt(sum(square for part in sums for _, square in part))
         if not math.isfinite(norm):
@@ -95,6 +96,9 @@ class Optimizer(ABC):
 
         in_parallel(update, len(graphs))
         return norm
+
+    def _divisible(self, matrix: Floats) -> bool:
+        return matrix.size >= WORTH_SPLITTING
 
     @abstractmethod
     def _update(self, name: str, matrix: Floats, gradient: Rows, shrink: float) -> None: ...
@@ -123,15 +127,25 @@ class Adam(Optimizer):
         self._moments: dict[tuple[str, tuple[int, ...]], Floats] = {}
 
     def _update(self, name: str, matrix: Floats, gradient: Rows, shrink: float) -> None:
+        self._move(
+            matrix, self._moments_of(name, matrix), gradient, shrink, 1 - self.rate * self.decay
+        )
+
+    def _moments_of(self, name: str, matrix: Floats) -> Floats:
         key = name, matrix.shape
         if key not in self._moments:  # setdefault, as two threads may share one variable
             self._moments.setdefault(key, np.zeros((2, *matrix.shape), matrix.dtype))
+        return self._moments[key]
+
+    def _move(
+        self, matrix: Floats, moments: Floats, gradient: Rows, shrink: float, kept: float
+    ) -> None:
+        """Make the gradient's rows of `matrix` `kept` times themselves, plus Adam's step."""
         first, second = self.betas
         spread = math.sqrt(1 - second**self.steps)  # both moments start biased toward zero
         rate = self.rate * spread / (1 - first**self.steps)
-        kept = 1 - self.rate * self.decay
         constants = [shrink, 1 - first, 1 - second, rate, self.epsilon * spread, kept]
-        _adam(matrix, self._moments[key], *gradient, np.array(constants, matrix.dtype))
+        _adam(matrix, moments, *gradient, np.array(constants, matrix.dtype))
 
 
 @kernel

@@ -16,9 +16,10 @@ from fasttext_engine.autodiff.graph import Operand, Result, Tensor, apply
 from fasttext_engine.autodiff.ops import check_indices
 from fasttext_engine.autodiff.sequences import Ragged, Schedule
 from fasttext_engine.autodiff.shapes import Shape, signature
-from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.matrix import add_rows, aligned_empty, pack
+from fasttext_engine.compute.matrix import aligned_empty, pack
+from fasttext_engine.compute.simd import load, store
 
 
 def rnn(
@@ -45,39 +46,44 @@ def rnn(
         rows = rows[steps.tokens]
         cells = new_cells(ragged.size, len(weight), weight.shape[1], weight.dtype)
         zeros = np.zeros((len(ragged), len(weight)), weight.dtype)
-        _unroll(inputs, rows, pack(weight), steps, zeros, cells)
+        states = np.empty_like(cells.hidden)
+        _unroll(inputs, rows, pack(weight), steps, zeros, cells, states)
 
         def backward(d: Floats) -> tuple[Rows, None, Floats]:
             d_gates = aligned_empty(cells.gates.shape, d.dtype)
             d_hidden, d_carry = np.zeros((2, *zeros.shape), d.dtype)
-            slots = np.arange(len(ragged))
-            arriving = d.take(steps.tokens, 0)
-            _rewind(arriving, pack(weight.T), steps, slots, cells, d_gates, d_hidden, d_carry)
+            _rewind(d, pack(weight.T), steps, cells, d_gates, d_hidden, d_carry)
             first = len(ragged)  # the first step's state was zero
-            return Rows(rows, d_gates), None, weight_gradient(cells, pack(d_gates[first:]), first)
+            return Rows(rows, d_gates), None, weight_gradient(cells, d_gates, first)
 
-        return cells.hidden.take(steps.rows, 0), backward
+        return states, backward
 
     return apply("rnn", (inputs, rows, weight), rule, forward, name, integers=(1,))
 
 
 @kernel
 def _unroll(
-    inputs: Floats, rows: Ints, weight: Floats, steps: Schedule, zeros: Floats, cells: Cells
+    inputs: Floats,
+    rows: Ints,
+    weight: Floats,
+    steps: Schedule,
+    zeros: Floats,
+    cells: Cells,
+    states: Floats,
 ) -> None:
     for step in range(len(steps.starts) - 1):
         low, high = steps.starts[step], steps.starts[step + 1]
         take_rows(cells.gates[low:high], inputs, rows[low:high])
         hidden, carry = (cells.hidden, cells.carry) if step else (zeros, zeros)
-        cell_forward(weight, cells, low, hidden, carry, steps.previous[low:high])
+        cell_forward(weight, cells, low, hidden, carry, steps.previous[low:high], step == 0)
+    take_rows(states, cells.hidden, steps.rows)
 
 
 @kernel
 def _rewind(
-    arriving: Floats,
+    d_states: Floats,
     transposed: Floats,
     steps: Schedule,
-    slots: Ints,
     cells: Cells,
     d_gates: Floats,
     d_hidden: Floats,
@@ -86,5 +92,7 @@ def _rewind(
     for step in range(len(steps.starts) - 2, -1, -1):
         low, high = steps.starts[step], steps.starts[step + 1]
         live = high - low
-        add_rows(d_hidden, slots[:live], arriving[low:high])
+        for i, token in enumerate(steps.tokens[low:high]):
+            for j in range(0, d_hidden.shape[1], LANES):
+                store(d_hidden, (i, j), load(d_hidden, (i, j)) + load(d_states, (token, j)))
         cell_backward(transposed, cells, low, d_gates[low:high], d_hidden[:live], d_carry[:live])

@@ -10,6 +10,7 @@ from fasttext_engine.autodiff.gradients import Rows, dense
 from fasttext_engine.autodiff.graph import Result, Tensor, apply
 from fasttext_engine.autodiff.shapes import Rule, signature
 from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError
 
 
@@ -36,6 +37,7 @@ class Ragged:
         self.stops = self.lengths.cumsum()
         self.starts = self.stops - self.lengths
         self.size = int(self.stops[-1])
+        self._schedules: dict[bool, Schedule] = {}
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -51,14 +53,27 @@ class Ragged:
         return np.arange(self.size) - self.starts[self.owners]
 
     def schedule(self, reverse: bool = False) -> Schedule:
-        order = np.argsort(-self.lengths, kind="stable")
-        times, slots = np.nonzero(np.arange(self.lengths[order[0]])[:, None] < self.lengths[order])
-        starts = np.append(np.flatnonzero(slots == 0), self.size)
-        previous = starts[times - 1] + slots
-        previous[: len(order)] = order
-        owners = order[slots]
-        tokens = self.stops[owners] - 1 - times if reverse else self.starts[owners] + times
-        return Schedule(starts, order, previous, tokens, tokens.argsort())
+        if reverse not in self._schedules:
+            order = np.argsort(-self.lengths, kind="stable")
+            starts = np.empty(self.lengths[order[0]] + 1, np.int64)
+            steps = Schedule(starts, order, *np.empty((3, self.size), np.int64))
+            _fill_schedule(self.starts, self.lengths, bool(reverse), steps)
+            self._schedules[reverse] = steps
+        return self._schedules[reverse]
+
+
+@kernel
+def _fill_schedule(firsts: Ints, lengths: Ints, reverse: bool, steps: Schedule) -> None:
+    row = steps.starts[0] = 0
+    for time in range(len(steps.starts) - 1):
+        for slot, owner in enumerate(steps.order):
+            if time >= lengths[owner]:
+                break
+            token = firsts[owner] + (lengths[owner] - 1 - time if reverse else time)
+            steps.previous[row] = steps.starts[time - 1] + slot if time else owner
+            steps.tokens[row], steps.rows[token] = token, row
+            row += 1
+        steps.starts[time + 1] = row
 
 
 def _pooling_rule(ragged: Ragged) -> Rule:

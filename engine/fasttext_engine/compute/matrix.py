@@ -4,6 +4,7 @@ B is first packed into panels of 16 columns, (N / 16, K, 16), so that a recurren
 once for all its steps. Unlike BLAS this starts no threads, so each thread can take its own work.
 """
 
+import ctypes
 import math
 from typing import Any
 
@@ -25,11 +26,13 @@ if _FEATURES is None:
 TILE_ROWS = 12 if "+avx512f" in _FEATURES else 6
 BLOCK_ROWS = 144  # of A, to stay in the second-level cache
 BLOCK_DEPTH = 256  # of a panel, to stay in the first
+PACKED_AT_ONCE = 1 << 16  # elements of a B that is used only once
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
     block = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, block, -block.ctypes.data % CACHE_LINE)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(block.data))  # quicker than block.ctypes
+    return np.ndarray(shape, dtype, block, -address % CACHE_LINE)
 
 
 @intrinsic
@@ -107,18 +110,13 @@ def multiply(a: Floats, panels: Floats, out: Floats, add: bool) -> None:
 
 
 @kernel
-def _multiply_stored(a: Floats, transposed: bool, panels: Floats, out: Floats) -> None:
-    multiply(_strided(a.T) if transposed else _strided(a), panels, out, False)
-
-
-@kernel
-def _pack(b: Floats, transposed: bool, panels: Floats) -> None:
+def _pack(b: Floats, transposed: bool, start: int, panels: Floats) -> None:
     depth = panels.shape[1]
     width = len(b) if transposed else b.shape[1]
     for near in range(0, depth, 64):
         far = min(near + 64, depth)
         for p in range(len(panels)):
-            first = p * LANES
+            first = start + p * LANES
             if first + LANES > width:
                 for k in range(near, far):
                     for lane in range(LANES):
@@ -142,24 +140,41 @@ def _stored(matrix: Floats) -> tuple[Floats, bool]:
 
 def pack(b: Floats) -> Floats:
     panels = aligned_empty((padded(b.shape[1]) // LANES, len(b), LANES), b.dtype)
-    _pack(*_stored(b), panels)
+    _pack(*_stored(b), 0, panels)
     return panels
 
 
-def packed_product(a: Floats, panels: Floats) -> Floats:
-    """Return A B, with as many columns as the panels hold."""
-    if a.shape[1] != panels.shape[1] or a.dtype != panels.dtype:
-        raise ValueError(f"Cannot multiply {a.dtype}{a.shape} by {panels.dtype}{panels.shape}.")
-    out = aligned_empty((len(a), len(panels) * LANES), a.dtype)
-    if a.shape[1] == 0:
+@kernel
+def _product(
+    a: Floats,
+    a_transposed: bool,
+    b: Floats,
+    b_transposed: bool,
+    scratch: Floats,
+    out: Floats,
+    add: bool,
+) -> None:
+    left = _strided(a.T) if a_transposed else _strided(a)
+    for start in range(0, out.shape[1], len(scratch) * LANES):
+        panels = scratch[: (out.shape[1] - start) // LANES]
+        _pack(b, b_transposed, start, panels)
+        multiply(left, panels, out[:, start:], add)
+
+
+def product(a: Floats, b: Floats, add_to: Floats | None = None) -> Floats:
+    """Return `a @ b`, or add it to a C-ordered matrix whose width is a multiple of 16."""
+    (rows, depth), columns = a.shape, b.shape[1]
+    shape = rows, padded(columns)
+    out = np.empty(shape, a.dtype) if add_to is None else add_to
+    if depth != len(b) or out.shape != shape or not a.dtype == b.dtype == out.dtype:
+        raise ValueError(f"Cannot multiply {a.dtype}{a.shape} by {b.dtype}{b.shape}.")
+    if depth and columns:
+        panels = min(shape[1] // LANES, PACKED_AT_ONCE // (depth * LANES) + 1)
+        scratch = aligned_empty((panels, depth, LANES), a.dtype)
+        _product(*_stored(a), *_stored(b), scratch, out, add_to is not None)
+    elif add_to is None:
         out.fill(0)
-    _multiply_stored(*_stored(a), panels, out)
-    return out
-
-
-def product(a: Floats, b: Floats) -> Floats:
-    """Return `a @ b`."""
-    return np.ascontiguousarray(packed_product(a, pack(b))[:, : b.shape[1]])
+    return out if columns == shape[1] else np.ascontiguousarray(out[:, :columns])
 
 
 @kernel

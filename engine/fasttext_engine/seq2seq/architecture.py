@@ -76,7 +76,7 @@ def initial_weights(design: Architecture, sources: int, targets: int, seed: int)
             weight.fill(0)
         else:
             inputs = design.dim if name.endswith("embeddings") else shape[0]
-            weight[:] = rng.uniform(-1, 1, shape) / math.sqrt(inputs)
+            weight[:] = rng.uniform(-1, 1, shape) * math.sqrt(3 / inputs)
     for name, weight in weights.items():
         if name.endswith(".recurrent"):  # a cell starts out keeping its state
             width = len(weight)

@@ -33,7 +33,7 @@ from fasttext_engine.autodiff.sequences import Ragged, Schedule
 from fasttext_engine.autodiff.shapes import Shape, signature
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.matrix import aligned_empty, multiply, pack, packed_product, product
+from fasttext_engine.compute.matrix import aligned_empty, multiply, pack, product
 
 # The op's inputs after the token rows. Luong attention has no query or v; feed is optional too.
 LETTERS = {
@@ -147,17 +147,15 @@ def _gradients(
     panels = Panels.of(arrays, transposed=True)
     _rewind(panels, memory, steps, spans, cells, tape, slopes, d_memory)
     carries = d_gates.shape[1] == 4 * d_state.shape[2]  # an LSTM's memory starts as the state too
-    d_panels = pack(d_gates)
     found: dict[str, Gradient] = {
         "inputs": Rows(rows, d_gates),
         "state": Rows(steps.order, d_state.sum(0) if carries else d_state[0]),
-        "recurrent": weight_gradient(cells, d_panels),
+        "recurrent": weight_gradient(cells, d_gates),
         "output": product(cells.hidden.T, d_vectors),
         **d_memory._asdict(),
     }
     if "feed" in arrays:
-        tape.fed[:pairs] = 0
-        found["feed"] = packed_product(tape.fed.T, d_panels)
+        found["feed"] = product(tape.fed[pairs:].T, d_gates[pairs:])
     if "query" in arrays:
         found["query"] = product(cells.hidden.T, d_queries)
     return found
@@ -173,13 +171,14 @@ def advance(
     cells: Cells,  # whose gates hold the embedding's part, from row `low` on
     tape: Tape,
     low: int,
+    primed: bool,  # whether the gates hold the parts of the state and of the fed vector too
 ) -> None:
     """Take one step, for as many rows as there are parents."""
     high = low + len(parents)
-    if len(panels.feed) and len(state.vectors):
+    if not primed and len(panels.feed) and len(state.vectors):
         take_rows(tape.fed[low:high], state.vectors, parents)
         multiply(tape.fed[low:high], panels.feed, cells.gates[low:high], True)
-    cell_forward(panels.recurrent, cells, low, state.hidden, state.carry, parents)
+    cell_forward(panels.recurrent, cells, low, state.hidden, state.carry, parents, primed)
     hidden, queries, vectors = (
         cells.hidden[low:high],
         tape.queries[low:high],
@@ -205,7 +204,8 @@ def _unroll(
     for step in range(len(steps.starts) - 1):
         low, high = steps.starts[step], steps.starts[step + 1]
         take_rows(cells.gates[low:high], inputs, rows[low:high])
-        advance(panels, memory, state, steps.previous[low:high], spans[low:high], cells, tape, low)
+        parents = steps.previous[low:high]
+        advance(panels, memory, state, parents, spans[low:high], cells, tape, low, np.bool_(False))
         state = State(cells.hidden, cells.carry, tape.vectors)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fasttext_engine.autodiff.optimizers import Adam
+from fasttext_engine.autodiff.soap import Soap
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.seq2seq.corpus import Corpus
@@ -20,7 +21,9 @@ class Learner:
         self.model = model
         self.corpus = corpus
         self.plan = plan
-        self.optimizer = Adam(plan.lr, CLIP, BETAS, decay=DECAY)
+        self.optimizer = (Soap if plan.optimizer == "soap" else Adam)(
+            plan.lr, CLIP, BETAS, decay=DECAY
+        )
         self._rngs = np.random.default_rng([plan.seed, 1]).spawn(plan.threads)
         # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise
         # every batch would get its arrays from the kernel afresh, a page fault at a time.

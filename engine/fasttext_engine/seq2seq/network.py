@@ -97,14 +97,14 @@ class Network:
         if draws:
             return vocabulary_loss(vectors, table, bias, labels, draws, self._rng, "loss")
         with self.graph.scope("output"):
-            logits = ops.add(ops.matmul(vectors, ops.transpose(table)), bias, "logits")
+            logits = ops.linear(vectors, ops.transpose(table), bias, "logits")
         return cross_entropy(logits, labels, "loss")
 
     def _drop(self, x: Tensor) -> Tensor:
         return ops.dropout(x, self._dropout, self._rng) if self._dropout else x
 
     def _dense(self, x: Tensor, weight: str, bias: str) -> Tensor:
-        return ops.add(ops.matmul(x, self.weight(weight)), self.weight(bias))
+        return ops.linear(x, self.weight(weight), self.weight(bias))
 
     def _embed(self, table: str, tokens: Ints) -> tuple[Tensor, Ints]:
         """Embed each distinct token once, and say which row stands for each of `tokens`."""
@@ -138,14 +138,14 @@ class Network:
         return attend(query, memory, mixed, sources.starts, sources.stops)
 
     def _prepare_attention(self, memory: Tensor) -> dict[str, Tensor]:
-        parts = {
-            "keys": ops.matmul(memory, self.weight("attention.keys"), "keys"),
-            "values": ops.matmul(memory, self.weight("vector.context"), "values"),
-        }
-        if self.design.attention == "bahdanau":
-            parts["v"] = self.weight("attention.v")
-        elif self.design.attention == "normalized":
-            parts["keys"] = ops.add(parts["keys"], self.weight("attention.bias"), "biased_keys")
+        keys, values = self.weight("attention.keys"), self.weight("vector.context")
+        parts = {"values": ops.matmul(memory, values, "values")}
+        if self.design.attention == "normalized":
+            parts["keys"] = ops.linear(memory, keys, self.weight("attention.bias"), "keys")
             direction = ops.normalize(self.weight("attention.v"))
             parts["v"] = ops.multiply(direction, self.weight("attention.gain"), "v")
+        else:
+            parts["keys"] = ops.matmul(memory, keys, "keys")
+        if self.design.attention == "bahdanau":
+            parts["v"] = self.weight("attention.v")
         return parts

@@ -14,6 +14,7 @@ CHOICES = {
     "cell": ("lstm", "gru"),
     "bridge": ("average", "last", "max", "self-attention"),
     "attention": ("normalized", "bahdanau", "luong"),
+    "optimizer": ("soap", "adam"),
 }
 SWITCHES = ("input_feeding", "shared_embeddings")
 WHOLE = {
@@ -73,6 +74,7 @@ class Options:
     min_count: int | None = None
     epochs: float | None = None
     minutes: float | None = None
+    optimizer: str | None = None
     lr: float | None = None
     batch: int | None = None  # pairs
     dropout: float | None = None

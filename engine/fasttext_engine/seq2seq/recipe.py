@@ -18,9 +18,10 @@ from fasttext_engine.seq2seq.tokens import Vocabulary, split
 # Budgets are counted in arithmetic, not read from a clock, so that a file always gets one recipe.
 CORE_SPEED = 60e9  # floating-point operations a second
 DEFAULT_WORK = 10 * 60 * 2 * CORE_SPEED  # ten minutes of two cores
-WORK_PER_THREAD = 1e8  # of one batch; with less, threads mostly wait for each other
+WORK_PER_THREAD = 2.5e8  # of one batch; with less, threads mostly wait for each other
 SMALL_DATA = 200_000  # tokens
 LONG_SOURCE = 40  # tokens
+LARGE_VOCABULARY = 1000
 ARCHITECTURE = {field.name for field in dataclasses.fields(Architecture)}
 
 
@@ -31,6 +32,7 @@ class Plan:
     architecture: Architecture
     epochs: float
     minutes: float | None
+    optimizer: str
     lr: float
     batch: int
     dropout: float
@@ -41,7 +43,17 @@ class Plan:
 
     @property
     def training(self) -> dict[str, Any]:
-        names = ("epochs", "minutes", "lr", "batch", "dropout", "draws", "threads", "seed")
+        names = (
+            "epochs",
+            "minutes",
+            "optimizer",
+            "lr",
+            "batch",
+            "dropout",
+            "draws",
+            "threads",
+            "seed",
+        )
         return {name: getattr(self, name) for name in names}
 
     @property
@@ -99,9 +111,9 @@ def new_model(corpus: Corpus, units: tuple[str, str], options: Options) -> Model
         "target_tokens": units[1],
         "pace": round(float(source_length / target_length), 3),
         "shared_embeddings": units == ("word", "word") and _overlap(sources, targets) > 0.6,
-        "dim": 64 if small else 128,
-        "hidden": 128 if small or source_length > LONG_SOURCE else 256,
-        "layers": 1,
+        "dim": 64 if small or len(targets.counts) < LARGE_VOCABULARY else 128,
+        "hidden": 128 if small or source_length > LONG_SOURCE else 224,
+        "layers": 1 if small or source_length > LONG_SOURCE else 2,
     }
     given = {name: value for name, value in options.given().items() if name in ARCHITECTURE}
     design = Architecture(**(chosen | given))
@@ -143,9 +155,9 @@ def make_plan(model: Model, corpus: Corpus, options: Options) -> Plan:
     pairs, work = len(corpus), _work_per_pair(model, corpus)
     small = len(corpus.sources.tokens) + len(corpus.targets.tokens) < SMALL_DATA
     long = corpus.sources.lengths[corpus.usable].mean() > LONG_SOURCE
-    batch = options.batch or (32 if small or long or pairs < 20_000 else 128)
+    batch = options.batch or (32 if small or long else 64 if pairs < 50_000 else 256)
     # A small file is passed over until it has given enough updates to learn from.
-    enough = max(8 if small else 20, math.ceil(min(400 + pairs, 900) / math.ceil(pairs / batch)))
+    enough = max(6 if small else 20, math.ceil(min(300 + pairs, 700) / math.ceil(pairs / batch)))
     affordable = max(1, round(DEFAULT_WORK / (work * pairs)))
     epochs = options.epochs or (max(enough, 100) if options.minutes else min(enough, affordable))
     busy = int(min(min(batch, pairs) / 8, min(batch, pairs) * work / WORK_PER_THREAD))
@@ -157,10 +169,11 @@ def make_plan(model: Model, corpus: Corpus, options: Options) -> Plan:
         model.architecture,
         epochs=epochs,
         minutes=options.minutes,
-        lr=options.lr or round(0.05 / math.sqrt(model.architecture.hidden), 4),
+        optimizer=options.optimizer or "soap",
+        lr=options.lr or round(math.sqrt(min(batch, 256) / model.architecture.hidden) / 160, 5),
         batch=batch,
         dropout=(0.3 if long else 0.1) if options.dropout is None else options.dropout,
-        draws=(64 if outputs > 1000 else 0) if options.draws is None else options.draws,
+        draws=(64 if outputs > LARGE_VOCABULARY else 0) if options.draws is None else options.draws,
         threads=options.threads or max(1, min(usable_cores(), busy)),
         seed=options.seed or 0,
         reason=", ".join(traits),

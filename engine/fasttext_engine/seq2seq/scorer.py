@@ -5,29 +5,19 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fasttext_engine.autodiff.cells import take_rows
 from fasttext_engine.autodiff.ops import check_indices
 from fasttext_engine.autodiff.sequences import Ragged
-from fasttext_engine.compute.arrays import Floats, Ints
-from fasttext_engine.compute.matrix import pack, packed_product
+from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.search.scorer import Prediction, Scorer
 from fasttext_engine.seq2seq import tokens as text
 from fasttext_engine.seq2seq.architecture import Architecture, Weights
-from fasttext_engine.seq2seq.decoder import Panels, State, advance, memory_of, new_tape
+from fasttext_engine.seq2seq.decoder import Panels, State, memory_of, new_tape
 from fasttext_engine.seq2seq.network import STEP_WEIGHTS, Network, attention_spans
+from fasttext_engine.seq2seq.stepping import Ends, take_step
 from fasttext_engine.seq2seq.tokens import END, MAX_TOKENS, START, UNKNOWN, Vocabulary
 
-ENCODED_AT_ONCE = 2048  # source tokens, which bounds the encoder's memory
-
-
-def _pack_with_bias(weight: Floats, bias: Floats) -> Floats:
-    return pack(np.vstack([weight, bias]))
-
-
-def _affine(x: Floats, panels: Floats) -> Floats:
-    """Return x W + b. The bias rides as a last row of W, which spares a pass over the result."""
-    return packed_product(np.hstack([x, np.ones((len(x), 1), x.dtype)]), panels)
+ENCODED_AT_ONCE = 4096  # source tokens, which bounds the encoder's memory
 
 
 class ModelScorer(Scorer):
@@ -57,10 +47,8 @@ class ModelScorer(Scorer):
         self.panels = Panels.of(
             {part: own[name] for part, name in STEP_WEIGHTS.items() if name in own}
         )
-        self.inputs = _pack_with_bias(
-            own["decoder.input"] * math.sqrt(design.dim), own["decoder.bias"]
-        )
-        self.logits = _pack_with_bias(own["embeddings"].T, own["logits.bias"])
+        self.ends = Ends.of(own, design.dim)
+        self.batch_rows = 480 if len(target) < 2000 else 240
 
     def start(self, sources: Sequence[str], width: int, attention: bool) -> "Decoding":
         return Decoding(self, sources)
@@ -126,18 +114,25 @@ class Decoding:
         self._time = 0
 
     def step(self, parents: Ints, tokens: Ints) -> Prediction:
-        scorer, parents = self._scorer, np.array(parents, np.int64)
+        scorer, (parents, tokens) = self._scorer, np.array([parents, tokens], np.int64)
         check_indices("step", parents, len(self._owners))
-        if len(tokens) != len(parents):
-            raise InputError("step needs one token for each parent.")
+        check_indices("step", tokens, len(scorer.vocabulary))
         self._owners = self._owners[parents]
         times = np.full(len(parents), self._time)
         spans = attention_spans(scorer.design, self._sources, self._owners, times)
         columns = int(self._sources.lengths.max())
         cells, tape = new_tape(len(parents), columns, scorer.panels, self._memory)
-        distinct, rows = np.unique(tokens, return_inverse=True)
-        take_rows(cells.gates, _affine(scorer.weights["embeddings"][distinct], scorer.inputs), rows)
-        advance(scorer.panels, self._memory, self._state, parents, spans, cells, tape, 0)
+        logits = take_step(
+            scorer.panels,
+            scorer.ends,
+            self._memory,
+            self._state,
+            parents,
+            tokens,
+            spans,
+            cells,
+            tape,
+        )
         self._state = State(cells.hidden, cells.carry, tape.vectors)
         self._time += 1
-        return Prediction(_affine(tape.vectors, scorer.logits), tape.weights)
+        return Prediction(logits, tape.weights)

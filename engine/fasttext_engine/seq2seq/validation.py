@@ -21,6 +21,11 @@ class Score(NamedTuple):
     exact_match: float  # the share of sources whose greedy output is one of their targets
 
 
+def _clearly_worse(loss: float, best: float) -> bool:
+    """The lowest of many scores is partly luck, so a small gap from it means nothing."""
+    return loss > 1.02 * best + 0.03
+
+
 class Validator:
     def __init__(self, model: Model, pairs: Sequence[Pair], plan: Plan) -> None:
         design = model.architecture
@@ -81,7 +86,7 @@ class Validator:
         earlier, recent = self.history[:-PATIENCE], self.history[-PATIENCE:]
         if self._best is None or not earlier:
             return False
-        worse = min(score.loss for score in recent) > 1.05 * self._best[0].loss + 0.05
+        worse = _clearly_worse(min(score.loss for score in recent), self._best[0].loss)
         return worse and max(s.exact_match for s in recent) <= max(s.exact_match for s in earlier)
 
     def keep_best(self) -> tuple[Score, float | None]:
@@ -93,7 +98,7 @@ class Validator:
         if self._best is None or self._best[0] is last:
             return last, None
         best, epoch, weights = self._best
-        if last.loss < 1.01 * best.loss or last.exact_match > best.exact_match:
+        if not _clearly_worse(last.loss, best.loss) or last.exact_match > best.exact_match:
             return last, None
         for name, weight in weights.items():
             self.model.weights[name][:] = weight
