@@ -1,6 +1,8 @@
 """The app's frame. Nothing here imports NumPy or numba, so that the first frame comes at once."""
 
+import gc
 import importlib
+import threading
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar
@@ -31,6 +33,11 @@ VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph")
 TICK_SECONDS = 0.1
 
 
+def view_class(name: str) -> type[View]:
+    module = importlib.import_module(f"fasttext_explorer.views.{name}")
+    return getattr(module, f"{name.title()}View")
+
+
 class ExplorerApp(App[None]):
     TITLE = "fasttext-explore"
     CSS_PATH = "shell/app.tcss"
@@ -53,6 +60,8 @@ class ExplorerApp(App[None]):
         super().__init__()
         self.request = request or Request()
         self.state, self.files, self.jobs = Workspace(), Files(self), Jobs(self.call_later)
+        # Flags given with no file apply to whatever is opened later.
+        self.spare_flags = {} if self.request.data else self.request.flags
         self.view: View | None = None
         self.faults: list[BaseException] = []  # errors that are ours and not the user's
         self.failure: Exception | None = None  # why the files given could not be opened
@@ -60,7 +69,7 @@ class ExplorerApp(App[None]):
         self._history: list[tuple[str, dict[str, Any]]] = []  # what each move replaced
         self._announced: set[int] = set()
         self._shown: object = None
-        self._discarded = False
+        self._discarded = self._preloaded = False
         self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
         self.VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]
         self.animation_level = "none"
@@ -104,12 +113,21 @@ class ExplorerApp(App[None]):
             self._shown = shown
             self._tabs.draw(lambda width, _: [bars.tab_line(VIEWS, name, status, width)])
             self._draw_keys()
+        if not self._preloaded and self.state.drawn.is_set() and status.style == "dim":
+            self._preloaded = True  # nothing is at work, so make the other tabs open at once
+            threading.Thread(target=self._preload, daemon=True).start()
         for run in self.state.runs:
             if run.stage == "failed" and run.error and run.number not in self._announced:
                 self._announced.add(run.number)
                 message = f"{run.name}: {self.describe(run.error)}"
                 if name != "train" or run is not self.state.selected:
                     self.warn(message)
+
+    def _preload(self) -> None:
+        for name in VIEWS:
+            view_class(name)
+        if not self.is_headless:
+            gc.freeze()  # or collecting would stall a keystroke, to walk all of numba's objects
 
     def _draw_keys(self) -> None:
         if self.screen_stack:
@@ -150,8 +168,7 @@ class ExplorerApp(App[None]):
 
     async def _show(self, name: str, typing: bool) -> None:
         if name not in self._views:
-            module = importlib.import_module(f"fasttext_explorer.views.{name}")
-            self._views[name] = getattr(module, f"{name.title()}View")(name)
+            self._views[name] = view_class(name)(name)
             await self._body.mount(self._views[name])
         self.view = self._views[name]
         for view in self._views.values():
@@ -182,6 +199,8 @@ class ExplorerApp(App[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         view = self.view
+        if action == "back":
+            return bool(self.state.runs or self._history)
         if action == "type":
             return self._box() is not None
         if action in ("save", "export", "copy_command"):
@@ -210,14 +229,16 @@ class ExplorerApp(App[None]):
         """Start a run on the data of `run`, with exactly these changes, and make it current."""
         if run.data is None:
             return self.warn("Training needs data. Press o to open some.")
-        try:
-            self.state.add(new_run(run.data, run.valid, changes))
-        except USER_ERRORS as error:
-            self.fail(error)
-        self.sync()
+        self._train(run.data, run.valid, changes)
 
     def action_sample(self, kind: str) -> None:
-        self.state.add(new_run(Dataset.sample(kind), None, {}))
+        self._train(Dataset.sample(kind), None, self.spare_flags)
+
+    def _train(self, data: Dataset, valid: Dataset | None, changes: Mapping[str, Any]) -> None:
+        try:
+            self.state.add(new_run(data, valid, changes))
+        except USER_ERRORS as error:
+            self.fail(error)
         self.sync()
 
     def action_interrupt(self) -> None:

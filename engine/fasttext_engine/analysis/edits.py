@@ -149,6 +149,7 @@ class _Search:
         offered = [words[at] for at in np.argsort(-pulls)[: min(WORDS_OFFERED, self.tries)]]
 
         def grow(change: _Change) -> Iterable[_Change]:
-            return (_Change((), (*change.added, word)) for word in offered)
+            free = (word for word in offered if word not in change.added)
+            return (_Change((), (*change.added, word)) for word in free)
 
-        return self._beam(grow, len(offered), MOST_ADDED)
+        return self._beam(grow, len(offered), min(MOST_ADDED, len(offered)))

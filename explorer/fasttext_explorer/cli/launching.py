@@ -18,6 +18,7 @@ from fasttext_explorer.workspace.opening import Request
 if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
 
+FRAME_RATE = "200"  # frames are drawn only when needed, so this just shortens the wait for one
 SWITCH_SECONDS = 0.001  # how soon a thread that is compiling lets the screen's thread in
 
 
@@ -52,6 +53,7 @@ def request_from(args: argparse.Namespace) -> Request:
 
 def app_from(args: argparse.Namespace) -> "ExplorerApp":
     request = request_from(args)
+    os.environ.setdefault("TEXTUAL_FPS", FRAME_RATE)
 
     from fasttext_explorer.app import ExplorerApp
 

@@ -22,6 +22,7 @@ from fasttext_explorer.widgets.marks import (
     bar,
     literal,
     percent,
+    short_count,
     signed,
     signed_bar,
     tint,
@@ -156,7 +157,7 @@ class Explained:
             Column("adds", 6, right=True),
             Column("", 6, share=4),
             Column("weight", 6, right=True, needs=NEVER * (self.result.pooling == "mean")),
-            Column("without it", 10, share=4 if flips else 0),
+            Column("without it", 10, share=7 if flips else 0),
             *self._tally_columns(64, 104),
         ]
 
@@ -164,7 +165,7 @@ class Explained:
         """How many lines of the data hold a feature: in all, with the label and with its rival."""
         if not self.corpus_name:
             return []
-        columns = [Column("lines", 7, right=True, needs=needs)]
+        columns = [Column("lines", 6, right=True, needs=needs)]
         for label in filter(None, (self.result.label, self.result.versus)):
             title = literal(self.name(label), self._colour(label))
             columns.append(Column(title, 5, share=1 + len(title) // 6, right=True, needs=needs))
@@ -198,7 +199,10 @@ class Explained:
             return []
         compared = filter(None, (self.result.label, self.result.versus))
         counts = tally.lines, *(tally.labels.get(label, 0) for label in compared)
-        cells: list[Cell] = [Text(f"{count:,}", "" if count else "dim") for count in counts]
+        cells: list[Cell] = [
+            Text(f"{count:,}" if count < 10_000 else short_count(count), "" if count else "dim")
+            for count in counts
+        ]
         for label, count in islice(tally.labels.items(), 1):
             cells.append(literal(f"{percent(count / tally.lines):>4} {self.name(label)}", "dim"))
         return cells
@@ -291,7 +295,10 @@ class Explained:
         for row in window(height - 1):
             shares = links.matrix[row, columns.start - first : columns.stop - first].tolist()
             cells = (
-                Text(f"{100 * share:.0f}".center(cell), tint(share**0.5 * 1.3, dark, "blue"))
+                Text(
+                    (f"{100 * share:.0f}" if share >= 0.005 else "·").center(cell),
+                    tint(share**0.5 * 1.3, dark, "blue"),
+                )
                 for share in shares
             )
             lines.append(Text.assemble(word(row, 12, ""), *cells))

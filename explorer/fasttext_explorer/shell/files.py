@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -46,13 +45,13 @@ class Files:
 
     def _picked(self, path: str) -> None:
         request, run = (
-            Request.of([Source(path)], flags=self.app.request.flags),
+            Request.of([Source(path)], flags=self.app.spare_flags),
             self.app.state.selected,
         )
         if request.models or run is None or run.stage != "opened" or run.path is None:
             return self.open(request)
         uses = {
-            f"Look at it with {run.name}": replace(request, models=(run.path,)),
+            f"Look at it with {run.name}": Request.of([Source(run.path), Source(path)]),
             "Train a new model on it": request,
         }
         question = f"What is {os.path.basename(path)} for?"
@@ -87,7 +86,11 @@ class Files:
     def save(self, run: Run, then: Callable[[], object] = lambda: None) -> None:
         def named(name: str) -> None:
             has_suffix = name.endswith((".bin", ".ftz", ".ftx"))
-            self._write(name if has_suffix else name + run.suffix, run.save, then)
+            self._write(name if has_suffix else name + run.suffix, run.save, saved)
+
+        def saved() -> None:
+            self.app.state.note_saved(run)
+            then()
 
         self.ask(Prompt(f"Save {run.name}", f"In {os.getcwd()}, or give a path.", run.file), named)
 

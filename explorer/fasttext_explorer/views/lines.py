@@ -1,8 +1,10 @@
 """The lines of the data that hold a feature. Each leads to its explanation."""
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from fasttext_engine.text.labels import display_label
@@ -16,9 +18,6 @@ from fasttext_explorer.workspace.fasttext_run import NO_DATA
 if TYPE_CHECKING:
     from fasttext_engine.analysis.corpus_index import Usage
 
-LEAD_IN = 30  # characters shown before a match far into a line
-MOST_SHOWN = 400
-
 
 def show_lines(view: View, feature: str, kind: str) -> None:
     run = view.run
@@ -29,7 +28,7 @@ def show_lines(view: View, feature: str, kind: str) -> None:
 
     def cells(line: int) -> list[Cell]:
         labels = ", ".join(display_label(label, prefix) for label in corpus.labels(line, prefix))
-        text = _marked(corpus.text(line, prefix), pattern)
+        text = partial(_marked, corpus.text(line, prefix), pattern)
         return [Text(f"{line + 1:,}", "dim"), literal(labels, "blue"), text]
 
     def explain(line: int | None) -> None:
@@ -65,10 +64,10 @@ def _pattern(feature: str, kind: str) -> re.Pattern[str]:
     return re.compile(r"(?<!\S)" * starts + re.escape(core) + r"(?!\S)" * ends)
 
 
-def _marked(text: str, pattern: re.Pattern[str]) -> Text:
+def _marked(text: str, pattern: re.Pattern[str], width: int) -> Text:
     text = visible(text)
-    if (match := pattern.search(text)) and match.start() > 2 * LEAD_IN:
-        text = "… " + text[match.start() - LEAD_IN :].lstrip()
-    marked = Text(text[:MOST_SHOWN])
+    if (match := pattern.search(text)) and cell_len(text[: match.end()]) >= width:
+        text = "…" + text[max(match.start() - width // 3, 0) :]
+    marked = Text(text[: 2 * width])
     marked.highlight_regex(pattern, "bold underline yellow")
     return marked

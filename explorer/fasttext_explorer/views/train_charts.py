@@ -16,6 +16,7 @@ from fasttext_explorer.workspace.run import Run
 COLOURS = ("blue", "yellow", "magenta", "cyan", "green", "red")
 TRAINING_COLOUR = "white"  # which the themes make grey
 MOST_OVERLAID = 5
+NARROWEST_SCORES = 0.1  # a closer view would make noise look like news
 STARTING = "Loading the engine. The very first run also compiles it for this processor."
 NEXT_STEPS = {
     "labels": ("2", "type a sentence and see why it gets its label"),
@@ -77,11 +78,16 @@ def loss_legend(run: Run) -> Text:
 
 def score_chart(runs: Sequence[Run], width: int, height: int) -> list[Text]:
     series = [_tagged(r.curves.valid_score, colour_of(r), lambda v: percent(v, 1)) for r in runs]
-    # The first steep climb is left off the scale, so that runs which differ by a point look apart.
-    settled = [value for each in series for _, value in each.points[len(each.points) // 12 :]]
+    # Among several runs the first climb is left off the scale, so that a point's lead shows.
+    skip = 1 / 8 if len(runs) > 1 else 0
+    settled = [value for each in series for _, value in each.points[int(len(each.points) * skip) :]]
     low, high = min(settled, default=0.0), max(settled, default=1.0)
-    y_range = max(min(low, high - 0.04), 0), max(high, 0.04)
-    return chart(series, (width, height), _last_epoch(runs), y_range, lambda v: f"{100 * v:g}%")
+    y_range = max(min(low, high - NARROWEST_SCORES), 0), max(high, NARROWEST_SCORES)
+    return chart(series, (width, height), _last_epoch(runs), y_range, _score_name)
+
+
+def _score_name(score: float) -> str:
+    return f"{100 * score:g}%" * (score < 1.001)
 
 
 def count_chart(names: Sequence[str], counts: Sequence[int], width: int, height: int) -> list[Text]:
@@ -103,7 +109,7 @@ def heading(run: Run) -> list[Text]:
     ]
     first = Text.assemble(files, *(literal(f"   {part}", "dim") for part in about if part))
     why = f"  ({run.reasons[0][1]})" if run.reasons else ""
-    start = ("auto: ", "dim") if run.reasons and not run.changes else ""
+    start = ("auto: ", "dim") if run.reasons else ""
     return [first, Text.assemble(start, literal(run.summary), (why, "dim"))]
 
 

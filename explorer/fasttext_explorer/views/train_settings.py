@@ -73,14 +73,18 @@ STEPS: dict[str, dict[str, Sequence[Any]]] = {
         "seed": SEEDS,
     },
 }
-# What a model file says of its shape, and not of how it was trained.
-SHAPE = ("model", "loss", "pooling", "normalize", "cell", "attention", "bridge")
+HINT = "←→ step, enter types, del lets the data decide, r trains."
 NAMES = {"loss": "head", "epoch": "epochs", "word_ngrams": "n-grams", "shared_embeddings": "shared"}
 NAMES |= {"input_feeding": "feeding", "min_count": "min count"}
 
 
 def name_of(setting: str) -> str:
     return NAMES.get(setting, setting)
+
+
+def _about(run: Run, name: str) -> str:
+    about = FLAGS[name] if run.kind == "pairs" else FIELDS[name].metadata["about"]
+    return f"{about[0].upper()}{about[1:]}."
 
 
 def _shown(value: object) -> str:
@@ -107,10 +111,16 @@ class SettingsTable(Table):
             self.run, self.changes = run, dict(run.changes)
             if run.stage == "opened":  # so that training again gives a model like it
                 kept = (name for name in STEPS[run.kind] if name in run.settings)
-                self.changes = {name: run.settings[name] for name in kept if name in SHAPE}
+                self.changes = {name: run.settings[name] for name in kept}
         self.show(list(STEPS[run.kind]), self._row, cursor=None)
         edited = any(map(self._is_edited, self.items))
         set_title(self, "settings", Text("r trains these", "bold yellow") if edited else "")
+
+    def footnote(self, width: int) -> Sequence[Text]:
+        if self.run is None:
+            return ()
+        note = Text(f"\n{_about(self.run, self.item)}\n\n{HINT}", "dim")
+        return list(note.wrap(self.app.console, max(width, 1)))
 
     def _value(self, name: str) -> Any:
         assert self.run is not None
@@ -167,7 +177,6 @@ class SettingsTable(Table):
                 new_run(run.data, run.valid, {name: value})  # which refuses a wrong one
             self._set(name, value)
 
-        about = FLAGS[name] if run.kind == "pairs" else FIELDS[name].metadata["about"]
         value = self._value(name)
-        dialog = Prompt(name_of(name), f"{about[0].upper()}{about[1:]}.", str(value or 0))
+        dialog = Prompt(name_of(name), _about(run, name), str(value or 0))
         cast("ExplorerApp", self.app).files.ask(dialog, typed)

@@ -1,8 +1,10 @@
 """A widget whose lines are drawn to fit it, and titles for borders."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from weakref import WeakKeyDictionary
 
+from rich.console import Console
+from rich.segment import Segment
 from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
@@ -12,6 +14,7 @@ from textual.style import Style as VisualStyle
 from textual.widget import Widget
 
 from fasttext_explorer.safe_text import visible
+from fasttext_explorer.widgets.columns import Column, fitted
 
 Drawing = Callable[[int, int], Sequence[Text]]  # from a width and a height to lines
 _titles: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
@@ -38,6 +41,19 @@ def _content(text: Text, theme: TerminalTheme) -> Content:
     return Content(text.plain, list(spans))
 
 
+def strip_of(parts: Iterable[str | Text], width: int, style: Style, console: Console) -> Strip:
+    """Return a line of a widget. Joining the parts as Text would take several times as long."""
+    segments = []
+    for part in parts:
+        if isinstance(part, str):
+            segments.append(Segment(part, style))
+        elif part:
+            base = style + console.get_style(part.style) if part.style else style
+            own = part.render(console) if part.spans else [Segment(part.plain)]
+            segments += [Segment(text, base + look) for text, look, _ in own]
+    return Strip(segments).adjust_cell_length(width, style)
+
+
 class Canvas(Widget):
     """Its size comes from its style alone, so drawing never makes the screen lay itself out."""
 
@@ -55,8 +71,5 @@ class Canvas(Widget):
         width, height = self.size
         if self._drawn is None or self._drawn[0] != (width, height):
             self._drawn = (width, height), self._drawing(width, height) if self._drawing else ()
-        lines = self._drawn[1]
-        line = Text.assemble(lines[y] if y < len(lines) else "")
-        line.truncate(width, overflow="ellipsis")
-        strip = Strip(line.render(self.app.console))
-        return strip.adjust_cell_length(width).apply_style(self.rich_style)
+        parts = fitted([Column()], [width], self._drawn[1][y : y + 1])
+        return strip_of(parts, width, self.rich_style, self.app.console)

@@ -12,6 +12,7 @@ DOTS = ((1, 2, 4, 64), (8, 16, 32, 128))  # the bit of each column and row of a 
 BRAILLE = 0x2800
 MOST_POINTS = 2000
 MOST_TICKS = 8
+SLACK = 1.3  # the empty room that finer ticks may cost
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ def round_steps(smallest: float) -> list[float]:
 def y_scale(low: float, high: float, rows: int) -> tuple[float, float, int]:
     """Return the bottom row's value, a round step between ticks, and the rows from tick to tick.
 
-    Ticks then stand evenly, in the middle of their rows, and the least room is wasted.
+    Ticks then stand evenly, in the middle of their rows, and little room is wasted.
     """
     span, scales = max(high - low, abs(high) / 100, 1e-9), []
     for step in round_steps(span / min(rows, MOST_TICKS)):
@@ -38,7 +39,8 @@ def y_scale(low: float, high: float, rows: int) -> tuple[float, float, int]:
         apart = min(int(step * (rows - 0.6) / max(high - bottom, span)), rows - 1)
         if apart >= min(2, rows - 1):
             scales.append((step / apart, bottom, step, apart))
-    return min(scales)[1:] if scales else (low, span, rows - 1)
+    tight = [scale[1:] for scale in scales if scale[0] <= SLACK * min(scales)[0]]
+    return tight[0] if tight else (low, span, rows - 1)
 
 
 class _Grid:

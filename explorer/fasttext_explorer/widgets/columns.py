@@ -1,6 +1,6 @@
 """Laying cells out in columns, for the app's tables and for printouts. It needs only Rich."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.text import Text
@@ -30,16 +30,24 @@ def column_widths(columns: Sequence[Column], room: int) -> list[int]:
     return [w + spare * s // (sum(shares) or 1) for w, s in zip(widths, shares, strict=True)]
 
 
-def table_line(columns: Sequence[Column], widths: Sequence[int], cells: Sequence[Cell]) -> Text:
-    parts = []
+def fitted(
+    columns: Sequence[Column], widths: Sequence[int], cells: Sequence[Cell]
+) -> Iterator[str | Text]:
+    """Yield each cell, cut to its column, after the spaces that put it in its place."""
+    spaces = 0
     for column, width, cell in zip(columns, widths, cells, strict=False):
         if width:
             text = cell(width) if callable(cell) else cell
-            part = literal(text[: 4 * width]) if isinstance(text, str) else text.copy()
-            part.truncate(width, overflow="ellipsis")
-            padding = " " * (width - part.cell_len)
-            parts.append(Text.assemble(*((padding, part) if column.right else (part, padding))))
-    return Text(" " * GAP, no_wrap=True).join(parts)
+            part = literal(text[: 4 * width]) if isinstance(text, str) else text
+            if (spare := width - part.cell_len) < 0:
+                part, spare = part.copy(), 0
+                part.truncate(width, overflow="ellipsis", pad=True)
+            yield from (" " * (spaces + spare * column.right), part)
+            spaces = GAP + spare * (not column.right)
+
+
+def table_line(columns: Sequence[Column], widths: Sequence[int], cells: Sequence[Cell]) -> Text:
+    return Text.assemble(*fitted(columns, widths, cells), no_wrap=True)
 
 
 def header_cells(columns: Sequence[Column]) -> list[Cell]:

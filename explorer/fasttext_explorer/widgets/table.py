@@ -1,6 +1,6 @@
 """A table that draws only its visible lines, so that a million rows cost no more than ten."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,12 +8,14 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
+from textual.reactive import var
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from fasttext_explorer.widgets.columns import Cell, Column, column_widths, header_cells, table_line
+from fasttext_explorer.widgets.canvas import strip_of
+from fasttext_explorer.widgets.columns import Cell, Column, column_widths, fitted, header_cells
 from fasttext_explorer.widgets.marks import literal
 
 __all__ = ["Cell", "Column", "Table"]
@@ -38,6 +40,9 @@ class Table(ScrollView, can_focus=True):
         Binding("enter", "choose", show=False),
     ]
 
+    # Textual's own lays out and repaints the whole screen whenever the number of rows changes.
+    virtual_size = var(Size(0, 0))
+
     @dataclass
     class Event(Message):
         table: "Table"
@@ -60,6 +65,7 @@ class Table(ScrollView, can_focus=True):
         self.cursor = 0
         self._cells: Callable[[Any], Sequence[Cell]] = tuple
         self._empty = ""
+        self._frame: tuple[int, list[int], Sequence[Text], Style] | None = None
 
     @property
     def item(self) -> Any:
@@ -82,8 +88,16 @@ class Table(ScrollView, can_focus=True):
         """A `cursor` of None stays where it is. `empty` is shown if there are no items."""
         self.items, self._cells, self._empty = items, cells, empty
         self.columns = columns or self.columns
-        self.virtual_size = Size(1, max(len(items), 1) + self._header_lines)
+        if (size := Size(1, max(len(items), 1) + self._header_lines)) != self.virtual_size:
+            self.virtual_size = size
+            self.refresh(layout=self.styles.auto_dimensions)
+            self._scroll_update(size)
         self.move_to(self.cursor if cursor is None else cursor, reveal=cursor is not None)
+
+    def footnote(self, width: int) -> Sequence[Text]:
+        """Return the lines that follow the rows, where there is room."""
+        note = literal("" if len(self.items) else self._empty, "dim")
+        return list(note.wrap(self.app.console, max(width, 1))) if note else ()
 
     def move_to(self, row: int, reveal: bool = True) -> None:
         """Move the cursor, with no message."""
@@ -132,17 +146,25 @@ class Table(ScrollView, can_focus=True):
         elif row < len(self.items):
             self.action_step(row - self.cursor)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._frame = None
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, style = self.scrollable_content_region.width, self.rich_style
-        row, widths = y - self._header_lines, column_widths(self.columns, width - 2)
+        if self._frame is None:  # what all lines share is slow to look up
+            width = self.scrollable_content_region.width
+            widths, note = column_widths(self.columns, width - 2), self.footnote(width - 2)
+            self._frame = width, widths, note, self.rich_style
+        width, widths, note, style = self._frame
+        row, mark = y - self._header_lines, Text(" ", "blue")
+        parts: Iterable[str | Text]
         if row < 0:
-            line = table_line(self.columns, widths, header_cells(self.columns))
-        elif (row := row + self.scroll_offset.y) < len(self.items):
-            line = table_line(self.columns, widths, self._cells(self.items[row]))
+            parts = fitted(self.columns, widths, header_cells(self.columns))
+        elif (row := row + self.scroll_offset.y) >= len(self.items):
+            parts = note[row - len(self.items) :][:1]
         else:
-            line = literal(self._empty if row == 0 else "", "dim")
-        at_cursor = row == self.cursor and len(self.items) > 0
-        if at_cursor:
-            style += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
-        line = Text.assemble(("▌" if at_cursor and self.has_focus else " ", "blue"), line)
-        return Strip(line.render(self.app.console)).adjust_cell_length(width).apply_style(style)
+            parts = fitted(self.columns, widths, self._cells(self.items[row]))
+            if row == self.cursor:
+                style += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
+                mark.plain = "▌" if self.has_focus else " "
+        return strip_of((mark, *parts), width, style, self.app.console)

@@ -4,6 +4,8 @@ from typing import ClassVar
 
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.reactive import var
 from textual.widgets import Input
 
 from fasttext_explorer.safe_text import visible
@@ -24,6 +26,8 @@ class TextBox(Input):
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next", show=False)]
 
+    # Textual's own lays out and repaints the whole screen at every key.
+    virtual_size = var(Size(0, 0))
     # Someone who arrives by a number key may only be passing through, so until they press any
     # other key the numbers go on switching tabs.
     passing = False

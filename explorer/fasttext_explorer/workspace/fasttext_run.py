@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from fasttext_engine.workflows.training import TrainingRun
 
 NO_DATA = "That needs the model's data. Press o to open it."
+# Of the other settings, a model file says nothing.
+KEPT_IN_FILES = (
+    *("model", "loss", "pooling", "normalize", "dim", "epoch", "word_ngrams"),
+    *("minn", "maxn", "bucket", "min_count", "ws", "neg"),
+)
 EXAMPLES = 40
 NO_DATA_EXAMPLES = (
     "Why does this sentence get its label?",
@@ -65,6 +70,7 @@ class FastTextRun(Run):
 
         run, words, labels = cls(data, valid), model.dictionary.n_words, model.dictionary.n_labels
         run._take(model)
+        run.settings = {name: run.settings[name] for name in KEPT_IN_FILES}
         run.facts = f"{words:,} words" + f", {labels:,} labels" * (labels > 0)
         run.summary = f"{run.settings['loss']}, {_describe(model)}"
         if data is not None:
@@ -137,6 +143,7 @@ class FastTextRun(Run):
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
         self.notices, self.baseline = plan.notices, profile.majority if supervised else None
         if plan.held_out:
+            self.facts += f", {len(plan.held_out.lines):,} held out" * (self.valid is None)
             self._pick_examples(plan.held_out.corpus, plan.held_out.lines, plan.settings.label)
         else:
             self._pick_examples(plan.corpus, None, plan.settings.label)

@@ -52,6 +52,12 @@ class Request:
         if len(data) > 2:
             raise InputError("Give at most two data files: one to train on and one to validate on.")
         found = sniff(data[0], prefix=flags.get("label", PREFIX), kind=kind) if data else None
+        if models and (unused := [*flags, *["resume"] * bool(resume)]):
+            raise InputError(
+                f"Opening a model trains nothing, so {flag_of(unused[0])} is not used."
+            )
+        if models and found and not found.kind and not any(o.columns for o in found.options):
+            found = Sniffed("text", found.source)  # the model knows its own label prefix
         request = cls(tuple(models), found, data[1] if len(data) > 1 else None, flags, resume)
         if found and found.kind and not models:
             request.training()  # so that a wrong flag is told at once

@@ -1,5 +1,6 @@
 """The state that every view shares. Only the screen's thread changes it."""
 
+import os
 import threading
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -78,6 +79,13 @@ class Workspace:
             if self.run is None or run.data is None or run.data is not self.run.data:
                 self.look_at(label=None, versus=None, held_out=False)
             self.run = run
+
+    def note_saved(self, run: Run) -> None:
+        """Another run that was saved under the same name is unsaved again."""
+        path = os.path.realpath(run.path or "")
+        for other in self.runs:
+            if other is not run and other.stage != "opened" and other.path:
+                other.path = None if os.path.realpath(other.path) == path else other.path
 
     def remove(self, run: Run) -> None:
         run.monitor.cancel()
