@@ -49,7 +49,7 @@ def test_the_printout_shows_the_cut_and_ends_on_the_verdict(run):
     assert lines[cut - 1].split()[:3] == ["1★", "the", "−0.51"]
     assert lines[cut + 1].split()[:4] == ["2", "◆", "a", "−0.92"]
     assert any(line.split()[:2] == ["2–64", "◆"] for line in lines)
-    verdict = " ".join(" ".join(lines[-3:]).split())
+    verdict = " ".join(" ".join(lines[-2:]).split())
     assert verdict.startswith("SEARCH ERROR") and verdict.endswith("It wins at width 2.")
 
 

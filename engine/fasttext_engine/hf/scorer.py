@@ -42,6 +42,9 @@ class TransformersScorer(Scorer):
         self.normalised = any(name in options for name in PROCESSED)
         if self.normalised and (self.causal or "encoder_no_repeat_ngram_size" in options):
             self.batch_rows = 1  # the processors would take padding for text
+        tasks = getattr(model.config, "task_specific_params", None) or {}
+        task = tasks.get("translation_en_to_de", {}).get("prefix", "")
+        self.example = "The best way to learn" if self.causal else f"{task}I missed the last train."
         if ignored := unreproduced(options):
             self.notes = (f"This search does not reproduce the model's {', '.join(ignored)}.",)
 

@@ -108,19 +108,19 @@ def diagnose(
 
 
 def _force_words(scorer: Scorer, trace: Trace, expected: str, words: list[str]) -> Diagnosis:
-    def unreachable(obstacle: str) -> Diagnosis:
-        return Diagnosis(expected, Verdict.UNREACHABLE, obstacle=obstacle)
+    tokens: list[int] = []
 
-    tokens = []
+    def unreachable(obstacle: str) -> Diagnosis:
+        start = _force(scorer, trace, expected, tuple(tokens))
+        return replace(start, verdict=Verdict.UNREACHABLE, obstacle=start.obstacle or obstacle)
+
     for word in words:
+        if len(tokens) == (limit := trace.length_limit):
+            return unreachable(f"its {len(words)} tokens are over the maximum length, {limit}")
         copyable = scorer.unknown_token if word in trace.source_tokens else None
         if (token := scorer.token_ids.get(word, copyable)) is None:
             return unreachable(f"“{word}” is not in the model's vocabulary")
         tokens.append(token)
-    if len(tokens) > trace.length_limit:
-        return unreachable(
-            f"its {len(tokens)} tokens are over the maximum length, {trace.length_limit}"
-        )
     ended = len(tokens) == trace.length_limit or (tokens and tokens[-1] in scorer.end_tokens)
     spellings = [tokens] if ended else [[*tokens, end] for end in scorer.end_tokens]
     if not spellings:
@@ -140,8 +140,7 @@ def _force(scorer: Scorer, trace: Trace, expected: str, tokens: tuple[int, ...])
     search = Search(scorer, [trace.source], trace.settings, inspected=True, guide=tokens)
     forced: list[ForcedToken] = []
     obstacle = None
-    for step in record(search):
-        token = tokens[step.number - 1]
+    for token, step in zip(tokens, record(search), strict=False):
         if step.cut == 0:
             reason = REASONS.get(search.state.reasons.item(0, token), "given no probability")
             obstacle = f"“{scorer.label(token)}” at step {step.number} is {reason}"

@@ -47,6 +47,17 @@ def generate(
     return winners
 
 
+def first_mistake(
+    scorer: Scorer, pairs: Sequence[tuple[str, str]], settings: Settings
+) -> tuple[str, str] | None:
+    """Return the first source and target for which something else wins."""
+    winners = generate(scorer, [source for source, _ in pairs], settings)
+    for (source, target), winner in zip(pairs, winners, strict=True):
+        if winner.text.strip() != scorer.join(scorer.split(target, source)).strip():
+            return source, target
+    return None
+
+
 def _take(batches: deque[list[int]]) -> list[int]:
     try:
         return batches.popleft()

@@ -46,6 +46,7 @@ class Scorer(ABC):
     defaults = Settings()
     batch_rows = 256  # how many hypotheses to advance at once
     thread_safe = False  # whether several batches may run at once
+    example = ""  # a source to open on, where there is no data
     notes: tuple[str, ...] = ()  # what a user should know about how this model is searched
 
     @abstractmethod

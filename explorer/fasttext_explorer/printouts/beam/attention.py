@@ -1,53 +1,60 @@
 """Where in the source each token of an output looked."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from fasttext_engine.search.trace import Candidate, Trace
-from fasttext_explorer.printouts.beam.marks import label
+from fasttext_explorer.printouts.beam.marks import in_runs, label
 
 BARS = "·▁▂▃▄▅▆▇█"
 HEAT = "cyan"
 NAME = 10  # the most cells for a token beside a strip
 
 
-def attention_lines(trace: Trace, candidate: Candidate, cells: int) -> list[Text]:
-    """Return a header, a line for each token, and the sum that the coverage penalty reads."""
-    if candidate.attention is None:
-        return [Text("This model gives no attention over its source.", "dim")]
-    path, sources = candidate.path, list(map(label, trace.source_tokens))
+def attention_lines(
+    trace: Trace, path: Sequence[Candidate], cells: int, length: int | None = None
+) -> list[Text]:
+    """Return a header, a line for each token, and the sum that the coverage penalty reads.
+
+    Tokens after the first `length` are dimmed, and left out of the sum.
+    """
+    if path[0].attention is None:
+        return [Text("This model gives no attention.", "dim")]
+    sources = list(map(_name, trace.source_tokens))
     weights = np.array([token.attention for token in path])
-    names = [*(label(token.label) for token in path), "sum"]
+    names = [*(_name(token.label) for token in path), "sum"]
     margin = min(NAME, max(map(cell_len, names))) + 1
     widths = [cell_len(source) or 1 for source in sources]
-    # Where the source does not fit as a header, each line names the token that it looks at most.
-    spelled_out = margin + sum(widths) + len(widths) - 1 <= cells
-    room = max(4, cells - margin - NAME - 6)
-    lines = [Text(" " * margin + " ".join(sources), "bold")]
-    if not spelled_out:
-        lines = [Text(f"{'':{margin}}{len(sources)} source tokens →", "dim")]
-    for place, (name, row) in enumerate(zip(names, [*weights, weights.sum(0)], strict=True)):
-        is_sum = place == len(path)
-        style = "dim" if is_sum else "bold" if place == len(path) - 1 else ""
-        line = Text.assemble((set_cell_size(name, margin - 1), style), " ")
-        if spelled_out:
-            for weight, width in zip(row, widths, strict=True):
-                _add_bar(line, weight, width, is_sum).append(" ")
-        else:
-            parts = np.array_split(row, min(room, len(row)))
-            for part in parts:
-                weight = part.mean() if is_sum else part.sum()
-                _add_bar(line, weight, min(3, room // len(parts)), is_sum)
-            if not is_sum:
-                line.append(f" {row.max():4.0%} ", "dim").append(sources[row.argmax()], style)
-        line.truncate(cells)
-        lines.append(line)
+    rows = np.vstack([weights, weights[:length].sum(0)])
+    if margin + sum(widths) + len(widths) - 1 <= cells:
+        header, gap, notes = Text(" ".join(sources), "bold"), " ", [""] * len(rows)
+    else:
+        # Neighbours share a bar, and each line names the source token that it looks at most.
+        header, gap = Text(f"{len(sources)} source tokens →", "dim"), ""
+        notes = [*(f" {row.max():4.0%} {sources[row.argmax()]}" for row in weights), ""]
+        room = max(4, cells - margin - NAME - 6)
+        edges = np.linspace(0, len(sources), min(room, len(sources)) + 1).astype(int)
+        rows = np.add.reduceat(rows, edges[:-1], axis=1)
+        rows[-1] /= np.diff(edges)
+        widths = [min(3, room // rows.shape[1])] * rows.shape[1]
+    levels = np.rint(np.nan_to_num(rows).clip(0, 1) * (len(BARS) - 1)).astype(int).tolist()
+    lines = [Text(" " * margin) + header]
+    for number, (name, row, note) in enumerate(zip(names, levels, notes, strict=True), 1):
+        dim = "dim" if number > (length or len(path)) else ""
+        heat = "dim" if number > len(path) else f"{HEAT} {dim}"
+        pieces = [(set_cell_size(name, margin - 1), "bold reverse" if number == length else dim)]
+        pieces.append((" ", "dim"))
+        for level, width in zip(row, widths, strict=True):
+            bar = BARS[level] * width if level else BARS[0].center(width)
+            pieces.append((bar + gap, heat if level else "dim"))
+        lines.append(in_runs([*pieces, (note, dim)]))
+        lines[-1].truncate(cells)
     return lines
 
 
-def _add_bar(line: Text, weight: float, width: int, is_sum: bool) -> Text:
-    level = round(min(max(weight, 0), 1) * (len(BARS) - 1)) if np.isfinite(weight) else 0
-    if level == 0:
-        return line.append(BARS[0].center(width), "dim")
-    return line.append(BARS[level] * width, "dim" if is_sum else HEAT)
+def _name(token: str) -> str:
+    """Drop a subword's mark for a space, which would pass for a bar."""
+    return label(token.removeprefix("▁") or " ")

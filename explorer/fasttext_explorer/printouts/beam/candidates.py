@@ -1,7 +1,9 @@
 """One step's candidates on both sides of the cut, and the sum behind a score."""
 
+import itertools
+from collections.abc import Sequence
+
 from rich.cells import cell_len
-from rich.style import Style
 from rich.text import Text
 
 from fasttext_engine.search.trace import CUT_OFF, Candidate, Fate
@@ -9,14 +11,12 @@ from fasttext_explorer.printouts.beam.marks import FATES, Paths, label, number, 
 
 NUMBER = 7  # cells for each figure
 LEAD = 6  # cells for the rank and the signs
-FATE = 11
+FATE = 11  # cells for its sign and its word
 ROOM_FOR_FATES = 64
 
 
-def candidate_lines(
-    paths: Paths, step: int, cells: int, selected: int | None = None, below_cut: int | None = None
-) -> list[Text]:
-    """Return a header and a line for each of `paths.rows(step)`, whose style holds its index."""
+def candidate_lines(paths: Paths, step: int, cells: int, places: Sequence[int]) -> list[Text]:
+    """Return a header, the cut, and these of `paths.rows(step)`."""
     trace, rows = paths.trace, paths.rows(step)
     cut = trace.steps[step - 1].cut
     titles = ["token", "total", *["cover"] * (trace.settings.coverage_penalty > 0), "score"]
@@ -24,14 +24,13 @@ def candidate_lines(
     room = max(8, cells - LEAD - NUMBER * len(titles) - fate_cells)
     header = f"{'#':>3}   {'output':{room}}" + "".join(f"{title:>{NUMBER}}" for title in titles)
     lines = [Text(header, "dim")]
-    for place, candidate in enumerate(rows):
-        if place == cut:
+    for before, place in itertools.pairwise([-1, *places]):
+        if before < cut <= place:
             lines.append(Text(" cut ".center(cells, "─"), "yellow"))
-        plain = candidate.fate is not Fate.BLOCKED and not paths.is_expected(candidate)
-        if below_cut is not None and place >= cut + below_cut and plain:
-            continue
+        candidate = rows[place]
         rank, sign, word = _standing(paths, candidate, place)
-        line = Text(f"{rank:>3}", Style(meta={"row": place}))
+        skips = place > before + 1 and rank and len(rank) < 3
+        line = Text(f"{'⋮' if skips else ''}{rank:>{2 if skips else 3}}")
         line.append_text(paths.signs(candidate)).append(" ")
         line.append_text(spelled(candidate.path, trace.separator, room))
         for title in titles:
@@ -40,8 +39,6 @@ def candidate_lines(
             )
         line.append(f" {sign:1} {word:{FATE}}"[:fate_cells])
         line.stylize_before(paths.style(candidate))
-        if place == selected:
-            line.stylize("reverse not dim")
         lines.append(line)
     return lines
 
@@ -93,6 +90,6 @@ def arithmetic(paths: Paths, candidate: Candidate) -> list[Text]:
     parts += [" = ", (number(candidate.score, 3), "bold")]
     lost = candidate in paths.unlisted
     fate = "the expected output, which the search has lost" if lost else candidate.reason
-    about = f"  probability {candidate.probability:.3g}: {fate}"
+    about = f"  probability {candidate.probability:#.3g} · {fate}"
     style = f"bold {paths.style(candidate)} not dim"
     return [Text.assemble((label(candidate.label), style), about), Text.assemble(*parts)]

@@ -1,12 +1,13 @@
 """The signs and styles that every picture of a search shares."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import itertools
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from fasttext_engine.search.diagnosis import Diagnosis
+from fasttext_engine.search.diagnosis import Diagnosis, Verdict
 from fasttext_engine.search.trace import Candidate, Fate, Trace
 from fasttext_explorer.safe_text import visible
 
@@ -46,6 +47,16 @@ class Paths:
     def _expected(self) -> set[tuple[Candidate | None, int]]:
         return set(map(identity, [*self.expected, *self.unlisted]))
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether an output was expected and does not win."""
+        return self.diagnosis is not None and self.diagnosis.verdict is not Verdict.FOUND
+
+    @cached_property
+    def extended(self) -> set[Candidate | None]:
+        """The candidates of which some continuation stood above the next cut."""
+        return {kept.parent for step in self.trace.steps for kept in step.candidates[: step.cut]}
+
     def wins(self, candidate: Candidate) -> bool:
         return identity(candidate) in self._winning
 
@@ -62,6 +73,12 @@ class Paths:
         star, diamond = self.wins(candidate), self.is_expected(candidate)
         return Text.assemble(("★" if star else " ", WINNER), ("◆" if diamond else " ", EXPECTED))
 
+    def through(self, candidate: Candidate) -> list[Candidate]:
+        """Return its path, and what follows if that is the winner's or the expected output's."""
+        if self.wins(candidate):
+            return self.trace.winning_path
+        return [*self.expected, *self.unlisted] if self.is_expected(candidate) else candidate.path
+
     def rows(self, step: int) -> list[Candidate]:
         """Return a step's candidates, and the expected output's if the search has lost it."""
         lost = [candidate for candidate in self.unlisted if candidate.length == step]
@@ -77,11 +94,18 @@ def number(value: float, digits: int = 2) -> str:
     return f"{value:z.{digits}f}".replace("-", "−")
 
 
+@lru_cache(4096)
 def label(text: str) -> str:
     """Return a token safe to show, with its spaces in sight and its length bounded."""
     shown = Text(visible(text).replace(" ", "␣"))
     shown.truncate(LONGEST_LABEL, overflow="ellipsis")
     return shown.plain
+
+
+def in_runs(pieces: Iterable[tuple[str, str]]) -> Text:
+    """Join texts and styles with one span for each run of a style, as drawing costs by the span."""
+    runs = itertools.groupby(pieces, lambda piece: piece[1])
+    return Text.assemble(*(("".join(text for text, _ in run), style) for style, run in runs))
 
 
 def spelled(path: Sequence[Candidate], separator: str, cells: int) -> Text:
@@ -93,6 +117,7 @@ def spelled(path: Sequence[Candidate], separator: str, cells: int) -> Text:
             before = f"…{before}"
             break
         before = longer
-    text = Text.assemble(before, (newest, "bold"))
+    # Subword tokens mark a space with "▁". Only the newest needs to show its exact spelling.
+    text = Text.assemble(before.replace("▁", " ").lstrip(), (newest, "bold"))
     text.truncate(cells, overflow="ellipsis", pad=True)
     return text

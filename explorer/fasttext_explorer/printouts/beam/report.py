@@ -1,4 +1,4 @@
-"""A whole search on one page, or as JSON."""
+"""A whole search on one page, as a table, or as JSON."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from rich.text import Text
 
 from fasttext_engine.search.diagnosis import Diagnosis, Outcome
 from fasttext_engine.search.settings import Settings
-from fasttext_engine.search.trace import Step, Trace
+from fasttext_engine.search.trace import Fate, Step, Trace
 from fasttext_explorer.printouts.beam.attention import attention_lines
 from fasttext_explorer.printouts.beam.candidates import candidate_lines, fitting_cells
 from fasttext_explorer.printouts.beam.marks import LEGEND, Paths, label
@@ -21,6 +21,8 @@ from fasttext_explorer.printouts.beam.verdict import (
 from fasttext_explorer.safe_text import visible
 
 BELOW_CUT = 3
+FIGURES = ("token_log_prob", "log_prob", "divisor", "coverage", "score", "fate", "reason")
+TABLE_HEADER = ("step", "text", "token", *FIGURES)
 
 
 def constraint_words(settings: Settings) -> list[str]:
@@ -43,7 +45,9 @@ def _settings_text(trace: Trace) -> str:
     return ", ".join([*words, *constraint_words(settings), f"{settings.rule} rule"])
 
 
-def report(paths: Paths, cells: int, sweep: Sequence[Outcome] = ()) -> Iterator[Text]:
+def report(
+    paths: Paths, cells: int, sweep: Sequence[Outcome] = (), pending: str = ""
+) -> Iterator[Text]:
     """Yield the search in the order that it ran, so that a terminal ends on the verdict."""
     trace, diagnosis = paths.trace, paths.diagnosis
     yield Text.assemble(("source    ", "dim"), visible(trace.source))
@@ -54,23 +58,36 @@ def report(paths: Paths, cells: int, sweep: Sequence[Outcome] = ()) -> Iterator[
     yield LEGEND
     table_cells = fitting_cells(paths, cells)
     for step in trace.steps:
-        lines = candidate_lines(paths, step.number, table_cells, below_cut=BELOW_CUT)
+        places = [
+            place
+            for place, row in enumerate(paths.rows(step.number))
+            if place < step.cut + BELOW_CUT or row.fate is Fate.BLOCKED or paths.is_expected(row)
+        ]
+        lines = candidate_lines(paths, step.number, table_cells, places)
         yield from _section(f"Step {step.number}", lines)
-    if (tree := draw_tree(paths, len(trace.steps))).width <= cells:
+    if (tree := draw_tree(paths, cells)).width <= cells:
         yield from _section("Tree", tree.lines)
-    if trace.hypotheses and (last := trace.winning_path[-1]).attention is not None:
-        yield from _section("The winner's attention", attention_lines(trace, last, cells))
-    if diagnosis and diagnosis.losses:
+    if trace.hypotheses and trace.winning_path[0].attention is not None:
+        yield from _section(
+            "The winner's attention", attention_lines(trace, trace.winning_path, cells)
+        )
+    if diagnosis and diagnosis.losses and paths.is_lost:
         yield from _section("Expected", forced_lines(diagnosis))
     if sweep:
-        yield from _section("Other widths", sweep_lines(paths, sweep))
-    yield from _section("Outputs", output_lines(paths))
+        yield from _section("Other widths", sweep_lines(paths, sweep, cells))
+    yield from _section("Outputs", output_lines(paths, cells))
     if diagnosis:
-        yield from (Text(), verdict_text(trace, diagnosis))
+        yield from (Text(), verdict_text(paths, pending))
 
 
 def _section(title: str, lines: list[Text]) -> list[Text]:
     return [Text(), Text(title, "bold"), *lines]
+
+
+def table_rows(trace: Trace) -> Iterator[list[object]]:
+    for step in trace.steps:
+        for candidate in _step_json(trace, step)["candidates"]:
+            yield [step.number, *(candidate[name] for name in TABLE_HEADER[1:])]
 
 
 def report_json(paths: Paths, sweep: Sequence[Outcome] = ()) -> dict[str, Any]:
@@ -100,7 +117,6 @@ def report_json(paths: Paths, sweep: Sequence[Outcome] = ()) -> dict[str, Any]:
 
 
 def _step_json(trace: Trace, step: Step) -> dict[str, Any]:
-    figures = ("token_log_prob", "log_prob", "divisor", "coverage", "score", "fate", "reason")
     before = trace.steps[step.number - 2].candidates if step.number > 1 else ()
     places = {candidate: place for place, candidate in enumerate(before)}
     candidates = [
@@ -109,7 +125,7 @@ def _step_json(trace: Trace, step: Step) -> dict[str, Any]:
             "token": candidate.label,
             "token_id": candidate.token,
             "parent": places.get(candidate.parent) if candidate.parent else None,
-            **{name: getattr(candidate, name) for name in figures},
+            **{name: getattr(candidate, name) for name in FIGURES},
         }
         for candidate in step.candidates
     ]

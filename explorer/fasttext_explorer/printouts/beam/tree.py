@@ -1,17 +1,22 @@
-"""The search so far as a tree: a column for each step, with short branches sharing rows."""
+"""A search as a tree: a column for each step, with short branches sharing rows."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from rich.cells import cell_len
-from rich.style import Style
 from rich.text import Text
 
+from fasttext_engine.search.constraints import BANNED, REASONS
 from fasttext_engine.search.trace import Candidate, Fate
-from fasttext_explorer.printouts.beam.marks import FATES, Paths, identity, label
+from fasttext_explorer.printouts.beam.marks import FATES, Paths, identity, in_runs, label
+from fasttext_explorer.widgets.marks import percent
 
-MOST_NODES = 600  # in a bigger search the earliest steps are left out
-PRUNED_NOW, PRUNED_BEFORE = 3, 1  # candidates drawn from below the cut
+MOST_NODES = 700  # of a bigger search, only the steps around the current one are drawn
+STEPS_AHEAD = 4
+Spot = tuple[Candidate, int]  # and its place among its step's rows
+Piece = tuple[int, str, str]  # a cell, the text that starts there, and its style
 
 
 @dataclass(eq=False)
@@ -26,58 +31,111 @@ class Node:
 
 @dataclass(frozen=True)
 class Drawing:
-    lines: list[Text]  # a node's style holds its step and row
+    lines: list[Text]
     width: int
-    focus: tuple[int, int] = (0, 0)  # the selected node's last cell and its line
+    focus: tuple[int, int]  # the selected node's last cell and its line
+    starts: dict[int, int]  # the cell at which each step's column starts
+    nodes: list[Node]
+
+    def pick(self, cell: int, line: int) -> tuple[int, int] | None:
+        """Return the step and the place of the node there. On a step's number, the place is 0."""
+        step = max(step for step, start in self.starts.items() if start <= cell)
+        found = [node.place for node in self.nodes if (node.step, node.row) == (step, line)]
+        return (step, sum(found)) if found or line == 0 else None
 
 
-def draw_tree(paths: Paths, step: int, selected: Candidate | None = None) -> Drawing:
-    first = max(1, step - MOST_NODES // (paths.trace.settings.width + PRUNED_BEFORE))
-    root, nodes = _grow(paths, first, step, selected)
-    _pack(root)
-    widths: dict[int, int] = defaultdict(int)
-    for node in [root, *nodes]:
-        widths[node.step] = max(widths[node.step], cell_len(node.text))
-    starts, edge = {}, 0
-    for column in sorted(widths):
-        starts[column], edge = edge, edge + widths[column] + 2
+def draw_tree(
+    paths: Paths,
+    cells: int,
+    height: float = math.inf,
+    step: int | None = None,
+    selected: Candidate | None = None,
+) -> Drawing:
+    """Return a line of step numbers and the tree, in which whatever follows `step` is dimmed.
+
+    Branches are left out until it fits `height`. If there are `cells` to spare, each token has its
+    probability beside it.
+    """
+    for shown in _selections(paths, step or len(paths.trace.steps), selected):
+        root, nodes = _grow(paths, shown)
+        if _pack(root) <= height:
+            break
+    for node in nodes:
+        node.text = _caption(paths, node, step)
+    starts, width = _columns([root, *nodes])
+    if width + len(starts) * len(" 100%") <= cells:
+        for node in nodes:
+            node.text += f" {percent(node.candidate.probability)}" if node.candidate else ""
+        starts, width = _columns([root, *nodes])
     lit = set(map(identity, selected.path)) if selected else set()
-    pieces: dict[int, list[tuple[int, str, str | Style]]] = defaultdict(list)
-    focus = (0, 0)
+    pieces: dict[int, list[Piece]] = defaultdict(list)
+    for column, x in starts.items():
+        number = (x, f"{column}▾", "bold") if column == step else (x, f"{column}", "dim")
+        pieces[0] += [number] * (column > root.step)
+    focus = (starts.get(step or 0, 0), 1)
     for node in [root, *nodes]:
-        end = starts[node.step] + cell_len(node.text)
-        style = Style(dim=True)
+        end, style = starts[node.step] + cell_len(node.text), "dim"
         if (candidate := node.candidate) is not None:
-            style = Style.parse(paths.style(candidate))
-            style += Style(meta={"step": node.step, "row": node.place})
+            style = paths.style(candidate)
             if selected and identity(candidate) == identity(selected):
-                style, focus = style + Style(reverse=True, dim=False), (end, node.row)
+                style, focus = f"{style} reverse not dim", (end, node.row)
             elif identity(candidate) in lit:
-                style += Style(bold=True, underline=True)
+                style += " bold underline not dim"
+            elif step is not None and node.step > step:
+                style += " dim"
         pieces[node.row].append((starts[node.step], node.text, style))
         if node.children:
             for row, x, text in _branches(node, end, starts[node.step + 1] - 1):
                 pieces[row].append((x, text, "dim"))
-    return Drawing([_line(pieces[row]) for row in range(len(pieces))], edge - 2, focus)
+    return Drawing([_line(pieces[row]) for row in range(len(pieces))], width, focus, starts, nodes)
 
 
-def _grow(
-    paths: Paths, first: int, last: int, selected: Candidate | None
-) -> tuple[Node, list[Node]]:
+def _columns(nodes: list[Node]) -> tuple[dict[int, int], int]:
+    """Return the cell at which each step starts, and the whole width."""
+    widths: dict[int, int] = {}
+    for node in nodes:
+        widths[node.step] = max(widths.get(node.step, len(str(node.step))), cell_len(node.text))
+    starts, edge = {}, 0
+    for step in sorted(widths):
+        starts[step], edge = edge, edge + widths[step] + 2
+    return starts, edge
+
+
+def _selections(paths: Paths, step: int, selected: Candidate | None) -> Iterator[list[Spot]]:
+    """Yield less and less to draw: everything, the search so far, and what leads to this step."""
+    steps, width = paths.trace.steps, paths.trace.settings.width
+    span, below_cut = max(8, MOST_NODES // (width + 1)), 2 if width <= 3 else 1
+    last = min(len(steps), max(span, step + STEPS_AHEAD))
+    spots, marked = [], set()
+    for number in range(max(1, last - span + 1), last + 1):
+        for place, row in enumerate(paths.rows(number)):
+            if row is selected or paths.wins(row) or paths.is_expected(row):
+                marked.add(row)
+            near = place < steps[number - 1].cut + below_cut or row.reason == REASONS[BANNED]
+            if row.length == number and (near or row in marked):
+                spots.append((row, place))
+    yield spots
+    yield [(row, place) for row, place in spots if row.length <= step or row in marked]
+    tips = [
+        row
+        for row, _ in spots
+        if row.length == step or (row.length < step and row.fate is Fate.FINISHED)
+    ]
+    marked.update(ancestor for tip in tips for ancestor in tip.path)
+    yield [(row, place) for row, place in spots if row in marked]
+
+
+def _grow(paths: Paths, shown: list[Spot]) -> tuple[Node, list[Node]]:
     """Return the root and the other nodes, with the branches that last longest first."""
+    first = shown[0][0].length if shown else 1
     root = Node(None, first - 1, text="<s>" if first == 1 else "…")
     made: dict[Candidate | None, Node] = {}
-    for step in range(first, last + 1):
-        shown = paths.trace.steps[step - 1].cut + (PRUNED_NOW if step == last else PRUNED_BEFORE)
-        for place, candidate in enumerate(paths.rows(step)):
-            special = candidate is selected or paths.is_expected(candidate)
-            blocked = candidate.fate is Fate.BLOCKED and candidate.reason == "banned"
-            if candidate.length != step or not (place < shown or special or blocked):
-                continue
-            parent = candidate.parent
-            if paths.unlisted and candidate is paths.unlisted[0]:
-                parent = paths.expected[-1] if paths.expected else None
-            made[candidate] = Node(candidate, step, place)
+    for candidate, place in shown:
+        parent = candidate.parent
+        if paths.unlisted and candidate is paths.unlisted[0]:
+            parent = paths.expected[-1] if paths.expected else None
+        if parent in made or candidate.length == first:
+            made[candidate] = Node(candidate, candidate.length, place)
             made.get(parent, root).children.append(made[candidate])
     reach: dict[Node, tuple[bool, int]] = {}
     for node in [*reversed(made.values()), root]:
@@ -85,12 +143,14 @@ def _grow(
         depth = max((reach[child][1] for child in node.children), default=node.step)
         if node.candidate:
             reach[node] = (paths.wins(node.candidate), depth)
-            node.text = _caption(paths, node.candidate, bool(node.children) or node.step == last)
     return root, list(made.values())
 
 
-def _caption(paths: Paths, candidate: Candidate, goes_on: bool) -> str:
-    sign = FATES[candidate.fate][0] or ("" if goes_on else "✗")
+def _caption(paths: Paths, node: Node, step: int | None) -> str:
+    candidate = node.candidate
+    assert candidate is not None
+    dead_end = not (node.step == step or candidate in paths.extended)
+    sign = FATES[candidate.fate][0] or "✗" * dead_end
     if candidate in paths.unlisted:
         sign = "✗" if candidate is paths.unlisted[0] and not _fell(paths) else ""
     off_the_winner = paths.is_expected(candidate) and not paths.wins(candidate)
@@ -102,9 +162,12 @@ def _fell(paths: Paths) -> bool:
     return bool(paths.expected) and paths.expected[-1].fate is not Fate.LIVE
 
 
-def _pack(root: Node) -> None:
-    """Put each node in its first child's row, and each such chain as high as it fits."""
-    free: dict[int, int] = defaultdict(int)  # for each step, the first row below all that is placed
+def _pack(root: Node) -> int:
+    """Put each node in its first child's row, and each such chain as high as it fits.
+
+    Return the number of rows, of which the first is left for the step numbers.
+    """
+    free: dict[int, int] = defaultdict(lambda: 1)  # for each step, the row below all placed
     waiting = [root]
     while waiting:
         chain = [waiting.pop()]
@@ -114,6 +177,7 @@ def _pack(root: Node) -> None:
         for node in chain:
             node.row, free[node.step] = row, row + 1
             waiting += node.children[:0:-1]
+    return max(free.values())
 
 
 def _branches(node: Node, start: int, trunk: int) -> list[tuple[int, int, str]]:
@@ -126,9 +190,9 @@ def _branches(node: Node, start: int, trunk: int) -> list[tuple[int, int, str]]:
     return drawn
 
 
-def _line(pieces: list[tuple[int, str, str | Style]]) -> Text:
-    line, edge = Text(no_wrap=True), 0
-    for x, text, style in sorted(pieces, key=lambda piece: piece[0]):
-        line.append(" " * (x - edge)).append(text, style)
+def _line(pieces: list[Piece]) -> Text:
+    spaced, edge = [], 0
+    for x, text, style in sorted(pieces):
+        spaced += [(" " * (x - edge), "dim")] * (x > edge) + [(text, style)]
         edge = x + cell_len(text)
-    return line
+    return in_runs(spaced)

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
+from rich.console import Console
 from rich.text import Text
 
 from fasttext_engine.search.diagnosis import WIDEST_RESCUE, Diagnosis, Fall, Outcome, Verdict
@@ -16,6 +17,7 @@ COLOURS = {
     Verdict.MODEL_ERROR: "red",
     Verdict.UNREACHABLE: "magenta",
 }
+WRAPPER = Console()  # Rich wraps text only for a console
 NO_OUTPUT = "The constraints allow no output."
 
 
@@ -23,36 +25,46 @@ def output_text(text: str) -> str:
     return visible(text.strip(" ")) or "(nothing)"
 
 
-def verdict_text(trace: Trace, diagnosis: Diagnosis, rescuing: bool = False) -> Text:
-    """Return a badge and the reasons. While `rescuing`, other widths are still being tried."""
+def verdict_text(paths: Paths, pending: str = "") -> Text:
+    """Return a badge and the reasons. `pending` stands in for a rescue that is not yet known."""
+    trace, diagnosis = paths.trace, paths.diagnosis
+    assert diagnosis is not None
     if diagnosis.obstacle:
         obstacle = visible(diagnosis.obstacle)
         reasons = [f"{obstacle[0].upper()}{obstacle[1:]}."]
     elif diagnosis.verdict is Verdict.FOUND:
-        reasons = ["The expected output wins."]
+        reasons = ["The expected output wins.", _closest_call(trace)]
     elif diagnosis.verdict is Verdict.SEARCH_ERROR:
         assert diagnosis.fall is not None
         reasons = [
-            f"The model prefers the expected output ({_scores(trace, diagnosis)}),",
-            f"but {_fall(diagnosis, diagnosis.fall)}.",
-            "Trying other widths…" if rescuing else _rescue(diagnosis),
+            f"{_scores(trace, diagnosis)}, but {_fall(diagnosis, diagnosis.fall)}.",
+            pending or _rescue(diagnosis),
         ]
     else:
-        reasons = [
-            f"The expected output scores lower ({_scores(trace, diagnosis)}),",
-            f"so a better search would not help. {_losses(trace, diagnosis)}",
-        ]
+        reasons = [f"{_scores(trace, diagnosis)}.", _losses(trace, diagnosis)]
     badge = f" {diagnosis.verdict.upper()} ", f"bold reverse {COLOURS[diagnosis.verdict]}"
     return Text.assemble(badge, " ", " ".join(reasons))
+
+
+def _closest_call(trace: Trace) -> str:
+    ranks = [
+        step.candidates.index(c) + 1
+        for step, c in zip(trace.steps, trace.winning_path, strict=False)
+    ]
+    if max(ranks) == 1:
+        return "It led at every step."
+    step = ranks.index(max(ranks)) + 1
+    return f"It ranked as low as {max(ranks)}, at step {step}, so a narrower beam could lose it."
 
 
 def _scores(trace: Trace, diagnosis: Diagnosis) -> str:
     assert diagnosis.score is not None
     if not trace.hypotheses:
-        return number(diagnosis.score)
+        return f"The expected output scores {number(diagnosis.score)}"
     winner = trace.hypotheses[0].score
     digits = 2 if abs(winner - diagnosis.score) >= 0.02 else 4
-    return f"{number(diagnosis.score, digits)} against {number(winner, digits)}"
+    own, other = number(diagnosis.score, digits), number(winner, digits)
+    return f"The expected output scores {own} to the winner's {other}"
 
 
 def _fall(diagnosis: Diagnosis, fall: Fall) -> str:
@@ -62,7 +74,7 @@ def _fall(diagnosis: Diagnosis, fall: Fall) -> str:
     standing = (
         f"ranked {fall.rank:,}, {number(fall.gap, 2 if fall.gap >= 0.01 else 4)} below the cut"
     )
-    return f"the beam lost it at step {fall.step}: “{token}” {standing}"
+    return f"fell at step {fall.step}: “{token}” {standing}"
 
 
 def _rescue(diagnosis: Diagnosis) -> str:
@@ -95,10 +107,10 @@ def _is_cut_off(trace: Trace) -> bool:
     return bool(trace.hypotheses) and trace.winning_path[-1].reason == CUT_OFF
 
 
-def output_lines(paths: Paths) -> list[Text]:
+def output_lines(paths: Paths, cells: int) -> list[Text]:
     """Return the finished outputs, best first, and the expected one if it is not among them."""
     trace, diagnosis = paths.trace, paths.diagnosis
-    lines = [Text(f"{'#':>3}   {'score':>7}{'total':>8}  output", "dim")]
+    lines = [Text(f"{'#':>3}  {'score':>6}  output", "dim")]
     rows = [
         (str(rank), trace.follow(h.tokens)[-1], h.text)
         for rank, h in enumerate(trace.hypotheses, 1)
@@ -108,15 +120,21 @@ def output_lines(paths: Paths) -> list[Text]:
         rows.sort(key=lambda row: -row[1].score)
     for rank, last, text in rows:
         line = Text.assemble(f"{rank:>3}", paths.signs(last), style=paths.style(last))
-        line.append(f" {number(last.score):>7}", "bold")
-        line.append(f"{number(last.log_prob):>8}  {output_text(text)}")
-        lines.append(line.append(" (cut off)" if last.reason == CUT_OFF else "", "dim"))
+        line.append(f"{number(last.score):>6}  ", "bold")
+        lines += _beside(line, output_text(text) + " (cut off)" * (last.reason == CUT_OFF), cells)
     return lines if rows else [Text(NO_OUTPUT)]
+
+
+def _beside(lead: Text, text: str, cells: int) -> list[Text]:
+    """Wrap `text` in the room to the right of `lead`."""
+    first, *rest = Text(text).wrap(WRAPPER, max(cells - lead.cell_len, 8))
+    indent = Text(" " * lead.cell_len, lead.style)
+    return [lead + first, *(indent + line for line in rest)]
 
 
 def forced_lines(diagnosis: Diagnosis) -> list[Text]:
     """Return the expected output token by token, beside what the model would rather write."""
-    lines = [Text(f"{'step':>4} {'token':>7}  the expected output, forced", "dim")]
+    lines = [Text(f"{'step':>4} {'token':>7}  expected, forced", "dim")]
     for forced in diagnosis.forced:
         token = forced.candidate
         line = Text(f"{token.length:>4} {number(token.token_log_prob):>7}  ")
@@ -127,18 +145,18 @@ def forced_lines(diagnosis: Diagnosis) -> list[Text]:
     return lines
 
 
-def sweep_lines(paths: Paths, outcomes: Sequence[Outcome]) -> list[Text]:
+def sweep_lines(paths: Paths, outcomes: Sequence[Outcome], cells: int) -> list[Text]:
     """Return a line for each run of widths with the same winner."""
-    lines = [Text(f"{'width':>7}   {'score':>6}  winner", "dim")]
+    lines = [Text(f"{'width':>5}  {'score':>6}  winner", "dim")]
     expected = paths.diagnosis.tokens if paths.diagnosis else None
     for tokens, group in itertools.groupby(outcomes, lambda outcome: outcome.winner.tokens):
         run = list(group)
         widths = "–".join(dict.fromkeys([str(run[0].width), str(run[-1].width)]))
         current = any(outcome.width == paths.trace.settings.width for outcome in run)
         style = WINNER if current else EXPECTED if tokens == expected else ""
-        line = Text(f"{widths:>7}{'★' if current else ' '}", style)
+        line = Text(f"{widths:>5}{'★' if current else ' '}", style)
         line.append("◆" if tokens == expected else " ", EXPECTED)
-        line.append(f" {number(run[0].winner.score):>6}", "bold")
-        lines.append(line.append(f"  {output_text(run[0].winner.text)}"))
+        line.append(f"{number(run[0].winner.score):>6}  ", "bold")
+        lines += _beside(line, output_text(run[0].winner.text), cells)
     tried = " ".join(str(outcome.width) for outcome in outcomes)
-    return [*lines, Text(f"tried {tried}", "dim")]
+    return [*lines, *_beside(Text("tried ", "dim"), tried, cells)]

@@ -1,0 +1,49 @@
+"""The Beam view's keys, most useful first: the bottom line shows as many as fit."""
+
+from textual.binding import Binding
+
+from fasttext_explorer.views.pair_view import PAIR_KEYS
+
+FAR = 1 << 30
+
+
+def _key(key: str, action: str, about: str, caption: str = "") -> Binding:
+    """A key with a caption is shown in the bottom line."""
+    return Binding(key, action, caption or about, bool(caption), tooltip=about)
+
+
+def _pair(
+    keys: str, display: str, action: str, amount: float, about: str, caption: str = ""
+) -> tuple[Binding, Binding]:
+    """Two keys with opposite effects, which are listed as one."""
+    more, less = keys.split()
+    return (
+        Binding(
+            more, action.format(amount), caption or about, bool(caption), display, tooltip=about
+        ),
+        Binding(less, action.format(-amount), show=False),
+    )
+
+
+KEYS = (
+    *_pair("right left", "←→", "step({})", 1, "Step back and forward", "Step"),
+    _key("f", "force", "Force the chosen candidate, or lift that", "Force"),
+    _key("b", "ban(False)", "Ban the chosen token at this step, or lift that", "Ban"),
+    *_pair("plus,equals_sign minus", "+-", "turn('width', {})", 1, "Change the width", "Width"),
+    *PAIR_KEYS,
+    _key("w", "sweep", "Show the winner at other widths", "Sweep"),
+    _key("u", "undo", "Undo the last change to the search", "Undo"),
+    _key("space", "play", "Play the steps, or pause", "Play"),
+    _key("d", "trouble", "Go to where the expected output drops out or loses most", "Drop"),
+    _key("m", "mistake", "The next example that the model gets wrong", "Mistake"),
+    *_pair("down up", "↑↓", "move({})", 1, "Choose a candidate"),
+    *_pair("end home", "home end", "step({})", FAR, "The first step, or the last"),
+    _key("F", "prefix", "Type a prefix to force"),
+    _key("B", "ban(True)", "Ban the chosen token at every step"),
+    _key("r", "reset", "Go back to the model's own settings"),
+    *_pair("] [", "[ ]", "turn('length_penalty', {})", 0.2, "Change the length penalty"),
+    *_pair("} {", "{ }", "turn('coverage_penalty', {})", 0.1, "Change the coverage penalty"),
+    _key("v", "side", "Switch between the tree, the attention and the outputs"),
+    _key("z", "zoom", "Give that pane the whole screen, or go back"),
+    *_pair("pagedown pageup", "pgup pgdn", "page({})", 1, "Scroll that pane"),
+)

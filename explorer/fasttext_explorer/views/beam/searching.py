@@ -1,0 +1,159 @@
+"""The Beam view's questions to the engine, each answered away from the screen's thread."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.search.diagnosis import (
+    Diagnosis,
+    Outcome,
+    Verdict,
+    diagnose,
+    find_rescue,
+    sweep_widths,
+)
+from fasttext_engine.search.scorer import Scorer
+from fasttext_engine.search.settings import Settings
+from fasttext_engine.search.trace import Trace, trace_search
+from fasttext_explorer.printouts.beam.marks import Paths
+from fasttext_explorer.views.pair_view import PairView
+from fasttext_explorer.workspace.decoder_run import DecoderRun
+
+TRYING = "Trying other widths…"
+
+
+@dataclass(frozen=True)
+class Answer:
+    scorer: Scorer  # as the model was when it searched
+    paths: Paths
+    earlier: Trace | None = None  # the same source's search before its settings last changed
+    pending: str = ""  # what is said in place of a rescue that has not been worked out
+
+
+def _answer(
+    run: DecoderRun,
+    source: str,
+    expected: str,
+    settings: Settings,
+    last: Answer | None,
+    monitor: Monitor,
+) -> Answer:
+    scorer, earlier, trace = run.scorer(), None, None
+    if last and last.scorer is scorer and last.paths.trace.source == source:
+        earlier = last.paths.trace
+        if earlier.settings == settings:
+            trace, earlier = earlier, last.earlier
+    trace = trace or trace_search(scorer, source, settings, monitor)
+    diagnosis = diagnose(scorer, trace, expected, rescue=False) if expected.strip() else None
+    lost = diagnosis is not None and diagnosis.verdict is Verdict.SEARCH_ERROR
+    return Answer(scorer, Paths(trace, diagnosis), earlier, TRYING if lost else "")
+
+
+class Searching(PairView):
+    """Keeps `answer` and `sweep` up to date with the question and the settings."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.settings = self.defaults = Settings()
+        self.answer: Answer | None = None
+        self.problem = ""  # why there is no answer
+        self.sweep: list[Outcome] | None = None  # None unless it is wanted
+        self._undo: list[Settings] = []
+        self._asked: tuple[object, str] = (None, "")
+
+    def show_answer(self, before: Answer | None) -> None:
+        raise NotImplementedError
+
+    def show_verdict(self) -> None:
+        raise NotImplementedError
+
+    def show_sweep(self) -> None:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        super().redraw()
+        about, source = self.question.about, self.question.source
+        if about is not self._asked[0]:
+            self.settings = self.defaults = self.decoder.scorer().defaults
+            self.answer, self._undo = None, []
+        elif source != self._asked[1]:  # what was forced or banned at a step was for the old one
+            self.settings, self._undo = replace(self.settings, prefix=(), banned_at=()), []
+        self._asked = about, source
+        self._search()
+
+    def change(self, settings: Settings) -> None:
+        if settings != self.settings:
+            self._undo.append(self.settings)
+            self.settings = settings
+            self._search()
+
+    def action_undo(self) -> None:
+        if self._undo:
+            self.settings = self._undo.pop()
+            self._search()
+
+    def _search(self) -> None:
+        question = self.question
+        asked = self.decoder, question.source, question.expected, self.settings, self.answer
+        for key in ("rescue", "sweep"):
+            self.shell.jobs.drop((self, key))
+        self.ask_slowly(
+            "searching",
+            lambda monitor: _answer(*asked, monitor),
+            self._answered,
+            failed=self._failed,
+        )
+
+    def _failed(self, problem: str) -> None:
+        before, self.answer, self.problem = self.answer, None, problem
+        self.show_answer(before)
+
+    def _answered(self, answer: Answer) -> None:
+        before, self.answer, self.problem = self.answer, answer, ""
+        self.show_answer(before)
+        if answer.pending:
+            self._rescue(answer)
+        elif self.sweep is not None:
+            self.start_sweep()
+
+    def _rescue(self, answer: Answer) -> None:
+        trace, diagnosis = answer.paths.trace, answer.paths.diagnosis
+        assert diagnosis is not None
+
+        def settle(found: Diagnosis, pending: str = "") -> None:
+            self.answer = replace(answer, paths=Paths(trace, found), pending=pending)
+            self.show_verdict()
+            if self.sweep is not None:
+                self.start_sweep()
+
+        self.ask_slowly(
+            "trying other widths",
+            lambda monitor: find_rescue(answer.scorer, trace, diagnosis, monitor),
+            settle,
+            key="rescue",
+            failed=lambda problem: settle(diagnosis, f"Not all widths were tried. {problem}"),
+        )
+
+    def start_sweep(self) -> None:
+        self.sweep = []
+        if self.answer is not None:
+            paths = self.answer.paths
+            self._sweep_on(sweep_widths(self.answer.scorer, paths.trace, paths.diagnosis))
+
+    def _sweep_on(self, outcomes: Iterator[Outcome]) -> None:
+        """Ask for one width at a time, so that each is shown as it comes."""
+
+        def work(monitor: Monitor) -> Outcome | None:
+            outcome = next(outcomes, None)
+            if monitor.cancelled:
+                raise InputError("The sweep was stopped.")
+            return outcome
+
+        def add(outcome: Outcome | None) -> None:
+            if outcome is not None and self.sweep is not None:
+                self.sweep.append(outcome)
+                self.show_sweep()
+                self._sweep_on(outcomes)
+
+        self.ask_slowly("sweeping widths", work, add, key="sweep")

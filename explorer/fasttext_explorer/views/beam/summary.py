@@ -1,0 +1,50 @@
+"""The lines above the panes: the winner, what the last change did, and the verdict."""
+
+import itertools
+
+from rich.console import Console
+from rich.text import Text
+
+from fasttext_engine.search.trace import Trace
+from fasttext_explorer.printouts.beam.marks import WINNER, number
+from fasttext_explorer.printouts.beam.report import constraint_words
+from fasttext_explorer.printouts.beam.verdict import NO_OUTPUT, output_text, verdict_text
+from fasttext_explorer.views.beam.searching import Answer
+from fasttext_explorer.widgets.marks import literal
+
+INVITATION = "Not what you wanted? Press x and type it, to learn what is to blame."
+MOST_REMARK_LINES = 2
+
+
+def summary_lines(answer: Answer | None, problem: str, console: Console, width: int) -> list[Text]:
+    if answer is None:
+        return list(literal(problem, "red").wrap(console, width))
+    trace, diagnosis = answer.paths.trace, answer.paths.diagnosis
+    verdict = verdict_text(answer.paths, answer.pending) if diagnosis else Text(INVITATION, "dim")
+    below = list((literal(problem, "red") if problem else verdict).wrap(console, width))
+    winner = Text(NO_OUTPUT, "red")
+    if trace.hypotheses:
+        best = trace.hypotheses[0]
+        winner = Text.assemble(("winner   ", "dim"), (output_text(best.text), f"bold {WINNER}"))
+        winner.truncate(max(width - 8, 1), overflow="ellipsis")
+        winner.append(f"  {number(best.score)}")
+    remarks = [Text(words, "yellow") for words in constraint_words(trace.settings)]
+    remarks += [literal(warning, "yellow") for warning in trace.warnings]
+    remarks += [_change(answer.earlier, trace)] if answer.earlier else []
+    joined = Text(" · ").join(remarks)
+    if not remarks or winner.cell_len + 3 + joined.cell_len <= width:
+        return [Text.assemble(winner, "   " * bool(remarks), joined), *below]
+    return [winner, *joined.wrap(console, width)[:MOST_REMARK_LINES], *below]
+
+
+def _change(earlier: Trace, trace: Trace) -> Text:
+    step = trace.first_difference(earlier)
+    beams = f"the beam differs from step {step}" if step else "the same beams"
+    was, now = (each.hypotheses[0].text if each.hypotheses else "" for each in (earlier, trace))
+    if was == now:
+        return Text(f"same winner; {beams}", "dim")
+    words = zip(was.split(" "), now.split(" "), strict=False)
+    shared = " ".join(word for word, _ in itertools.takewhile(lambda two: two[0] == two[1], words))
+    changed = Text(output_text(f"…{was.removeprefix(shared)}" if len(shared) > 20 else was))
+    changed.truncate(40, overflow="ellipsis")
+    return Text.assemble(("was ", "dim"), changed, (f"; {beams}", "dim"))

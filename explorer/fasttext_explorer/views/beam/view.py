@@ -1,0 +1,249 @@
+"""The Beam view: its layout and its keys."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.events import Mount
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.search.constraints import find_tokens
+from fasttext_engine.search.generation import first_mistake
+from fasttext_engine.search.settings import Settings
+from fasttext_explorer.cli.decoding import flags_for
+from fasttext_explorer.exports import PAGE_COLUMNS
+from fasttext_explorer.printouts.beam.candidates import arithmetic
+from fasttext_explorer.printouts.beam.report import TABLE_HEADER, report, table_rows
+from fasttext_explorer.shell.dialogs import Prompt
+from fasttext_explorer.views.base import Export
+from fasttext_explorer.views.beam import edits
+from fasttext_explorer.views.beam.cursor import Cursor
+from fasttext_explorer.views.beam.keys import FAR, KEYS
+from fasttext_explorer.views.beam.knobs import Knobs, with_typed
+from fasttext_explorer.views.beam.panes import SIDES, Panes
+from fasttext_explorer.views.beam.searching import Answer, Searching
+from fasttext_explorer.views.beam.summary import summary_lines
+from fasttext_explorer.widgets.canvas import Canvas
+from fasttext_explorer.widgets.sheet import Sheet
+
+PLAY_SECONDS = 0.5
+SUMMARY_LINES = (4, 7)  # the least, so that the panes seldom move, and the most
+
+
+def _is_news(before: Answer, answer: Answer) -> bool:
+    """Whether another output is expected, or the search has just begun to lose it."""
+    old, new = before.paths.diagnosis, answer.paths.diagnosis
+    if old is None or new is None or old.text != new.text:
+        return True
+    return before.scorer is answer.scorer and old.fall is None and new.fall is not None
+
+
+class BeamView(Searching):
+    HELP = """Each step extends every live output by one token and keeps the best. A candidate's
+    total is the sum of its tokens' log-probabilities, and its score is that total after the
+    penalties. Type the output that you expected to learn whether the search or the model is to
+    blame. ★ winner, ◆ expected, ✓ finished, ✗ pruned, ⊘ blocked by a constraint, ■ stopped."""
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    BeamView #summary { height: 4; padding: 0 1; }
+    BeamView #sum { height: 2; padding: 0 1; }
+    .-tall BeamView #summary { margin-top: 1; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [*KEYS]
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.knobs, self.panes = Knobs(), Panes()
+        self.summary, self.sum = Canvas(id="summary"), Canvas(id="sum")
+        self.cursor: Cursor | None = None
+        self.playing = False
+
+    def compose(self) -> ComposeResult:
+        yield from self.compose_pair()
+        yield from (self.knobs, self.summary, self.panes, self.sum)
+
+    @on(Mount)
+    def _start_clock(self) -> None:
+        self.set_interval(PLAY_SECONDS, self._play_on)
+
+    # Showing.
+
+    def show_answer(self, before: Answer | None) -> None:
+        self.knobs.show(self.settings)
+        self.show_verdict()
+        if self.answer is None:
+            return self._point_at(None)
+        paths, cursor = self.answer.paths, self.cursor
+        trouble = Cursor.at_trouble(paths) if paths.is_lost else None
+        if cursor is None or before is None or before.paths.trace.source != paths.trace.source:
+            cursor = trouble or Cursor.along(paths, 1, ())
+        elif trouble and _is_news(before, self.answer):
+            cursor = trouble
+        else:
+            cursor = Cursor.along(paths, cursor.step, cursor.tokens)
+        self._point_at(cursor)
+        self.show_sweep()
+
+    def show_verdict(self) -> None:
+        self._show_summary(self.problem)
+
+    def show_sweep(self) -> None:
+        if self.answer is not None:
+            self.panes.show_outputs(self.answer.paths, self.sweep)
+
+    def _show_summary(self, problem: str) -> None:
+        lines = summary_lines(self.answer, problem, self.app.console, max(self.size.width - 2, 20))
+        self.summary.styles.height = min(max(len(lines), SUMMARY_LINES[0]), SUMMARY_LINES[1])
+        self.summary.show(*lines)
+
+    def on_resize(self) -> None:
+        self.show_verdict()
+
+    def _point_at(self, cursor: Cursor | None) -> None:
+        self.cursor = cursor
+        self.panes.show_step(cursor, self.dark)
+        chosen = cursor and cursor.candidate
+        self.sum.show(*arithmetic(cursor.paths, chosen) if cursor and chosen else [Text()])
+
+    # Moving.
+
+    def action_step(self, steps: int) -> None:
+        self.playing = False
+        self._point_at(self.cursor and self.cursor.stepped(steps))
+
+    def action_move(self, rows: int) -> None:
+        self._point_at(self.cursor and self.cursor.at(self.cursor.row + rows))
+
+    def action_play(self) -> None:
+        playing = not self.playing
+        if playing and self.cursor and self.cursor.at_end:
+            self.action_step(-FAR)
+        self.playing = playing
+
+    def _play_on(self) -> None:
+        if self.playing and self.cursor and self.display:
+            self.action_step(1)
+            self.playing = not self.cursor.at_end
+
+    def action_trouble(self) -> None:
+        if self.cursor and (cursor := Cursor.at_trouble(self.cursor.paths)):
+            self._point_at(cursor)
+        elif not self.question.expected.strip():
+            self.action_expect()
+
+    @on(Sheet.Clicked)
+    def _clicked(self, event: Sheet.Clicked) -> None:
+        self.arrive(typing=False)
+        if self.cursor and event.item:
+            step, place = event.item
+            self._point_at(self.cursor.stepped(step - self.cursor.step).at(place))
+
+    def action_side(self) -> None:
+        self.panes.choose(SIDES[(SIDES.index(self.panes.side) + 1) % len(SIDES)], self.panes.zoomed)
+
+    def action_zoom(self) -> None:
+        self.panes.choose(self.panes.side, not self.panes.zoomed)
+
+    def action_page(self, pages: int) -> None:
+        sheet = self.panes.sheets[self.panes.side]
+        sheet.scroll_relative(y=pages * max(1, sheet.size.height - 2), animate=False, force=True)
+
+    def back(self) -> bool:
+        zoomed = self.panes.zoomed
+        self.panes.choose(self.panes.side, zoomed=False)
+        return zoomed
+
+    def action_sweep(self) -> None:
+        if self.sweep is None or self.panes.side != "outputs":
+            self.panes.choose("outputs", self.panes.zoomed)
+            self.start_sweep()
+        else:
+            self.sweep = None
+        self.show_sweep()
+
+    def action_mistake(self) -> None:
+        run, pairs = self.decoder, [pair for pair in self.examples_from_here() if pair[1]]
+        settings = replace(self.settings, prefix=(), banned_at=())
+
+        def show(pair: tuple[str, str] | None) -> None:
+            if pair:
+                return self.take(pair)
+            opened = "Open a file of pairs with the model to get examples."
+            self.shell.tell(f"All {len(pairs)} examples come out right." if pairs else opened)
+
+        self.ask(lambda: first_mistake(run.scorer(), pairs, settings), show, key="mistake")
+
+    # Changing the search.
+
+    def _try(self, make: Callable[[], Settings]) -> None:
+        try:
+            settings = make()
+        except InputError as error:
+            return self._show_summary(str(error))
+        self.show_verdict()
+        self.change(settings)
+
+    @on(Knobs.Typed)
+    def _knob_typed(self, event: Knobs.Typed) -> None:
+        if not self.blocked:
+            self._try(lambda: with_typed(self.settings, self.defaults, event.name, event.text))
+
+    def on_descendant_blur(self) -> None:
+        self.knobs.show(self.settings)
+        self.show_verdict()
+
+    def action_turn(self, name: str, amount: float) -> None:
+        value = round(getattr(self.settings, name) + amount, 6)
+        self._try(lambda: replace(self.settings, **{name: value}))
+
+    def _chosen(self) -> edits.Tokens:
+        if self.answer is None or self.cursor is None:
+            return ()
+        return tuple(self.answer.scorer.vocabulary[token] for token in self.cursor.tokens)
+
+    def action_force(self) -> None:
+        if tokens := self._chosen():
+            self.change(edits.forced(self.settings, tokens))
+
+    def action_ban(self, everywhere: bool) -> None:
+        if tokens := self._chosen():
+            self.change(edits.banned(self.settings, tokens, everywhere))
+
+    def action_prefix(self) -> None:
+        if self.answer is None:
+            return
+        scorer, source = self.answer.scorer, self.answer.paths.trace.source
+
+        def with_prefix(text: str) -> Settings:
+            tokens = tuple(scorer.split(text, source)) if text else ()
+            find_tokens(scorer, tokens)
+            return replace(self.settings, prefix=tokens)
+
+        prompt = Prompt("Force", "Every output will start with this.", scorer.join(self._chosen()))
+        self.shell.files.ask(prompt, lambda text: self._try(lambda: with_prefix(text)))
+
+    def action_reset(self) -> None:
+        self.change(self.defaults)
+
+    # Leaving the app.
+
+    def export(self) -> Export | None:
+        if self.answer is None:
+            return None
+        paths = self.answer.paths
+        page = list(report(paths, PAGE_COLUMNS, self.sweep or (), self.answer.pending))
+        return Export(
+            f"Beam search: {paths.trace.source}", page, TABLE_HEADER, table_rows(paths.trace)
+        )
+
+    def command(self) -> Sequence[object]:
+        source, expected = self.question.source, self.question.expected
+        flags = flags_for(self.settings, self.defaults) + ["--sweep"] * (self.sweep is not None)
+        flags += [f"--expect={expected}"] * bool(expected.strip())
+        if source.startswith("-"):
+            return ["beam", *flags, "--", self.decoder.file, source]
+        return ["beam", self.decoder.file, source, *flags]
