@@ -53,13 +53,14 @@ def time_training(run, args):
             torch.nn.utils.clip_grad_norm_(peer.parameters(), CLIP, foreach=True)
             optimizer.step()
 
-    def ours(draws):
-        learner = Learner(run.model, corpus, dataclasses.replace(plan, draws=draws))
+    def ours(**changes):
+        learner = Learner(run.model, corpus, dataclasses.replace(plan, **changes))
         return lambda: [learner.update(batch, RATE) for batch in batches]
 
-    contenders = {"PyTorch": pytorch, "training": ours(plan.draws)}
+    contenders = {"PyTorch": pytorch, "training, Adam in both": ours(optimizer="adam")}
+    contenders["training, our default SOAP beside its Adam"] = ours()
     if plan.draws:
-        contenders["training, --draws 0"] = ours(0)
+        contenders["training, Adam, --draws 0"] = ours(optimizer="adam", draws=0)
     seconds = race(contenders, args.rounds)
     baseline, pairs = seconds.pop("PyTorch"), sum(map(len, batches))
     return [(work, pairs / own, pairs / baseline) for work, own in seconds.items()]
@@ -96,7 +97,7 @@ def main():
     parser.add_argument("--work", nargs="+", default=("training", "decoding"))
     parser.add_argument("--cell", choices=("lstm", "gru"))
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--batches", type=int, default=32)
+    parser.add_argument("--batches", type=int, default=16)
     parser.add_argument("--sources", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--minutes", type=float, default=0.5, help="of training, before timing")

@@ -29,7 +29,9 @@ def reversals(count):
 @pytest.fixture(scope="module")
 def trained():
     reports = []
-    run = seq2seq.Run(reversals(1000), options=seq2seq.Options(epochs=16, **SMALL))
+    run = seq2seq.Run(
+        reversals(1000), options=seq2seq.Options(epochs=12, lr=0.02, dropout=0, **SMALL)
+    )
     return run, run.fit(Monitor(reports.append)), reports
 
 
@@ -191,12 +193,12 @@ def test_a_run_that_overfits_goes_back_to_its_best_weights():
 
 
 def test_the_command_trains_and_saves(pairs_file, tmp_path, capsys):
-    flags = ["-output", str(tmp_path / "m"), "--cell", "gru", "--no-input-feeding", *QUICK]
+    flags = ["-output", str(tmp_path / "m"), "--cell", "lstm", "--no-input-feeding", *QUICK]
     assert main(["seq2seq", str(pairs_file), *flags, "--tokens", "char"]) == 0
     assert "exact match" in capsys.readouterr().out
     design = dataclasses.asdict(seq2seq.load(tmp_path / "m.ftx").architecture)
     assert (
-        design.items() >= {"cell": "gru", "input_feeding": False, "target_tokens": "char"}.items()
+        design.items() >= {"cell": "lstm", "input_feeding": False, "target_tokens": "char"}.items()
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m.ftx", "pairs.tsv"]
 

@@ -152,7 +152,7 @@ def cell_forward(
     hidden: Floats,  # the states to continue...
     carry: Floats,
     parents: Ints,  # ...and which of them each row takes
-    primed: bool,  # whether the gates hold the part that `add_state` gives already
+    primed: bool | np.bool_,  # whether the gates hold the part that `add_state` gives already
 ) -> None:
     high = low + len(parents)
     take_rows(cells.before[low:high], hidden, parents)

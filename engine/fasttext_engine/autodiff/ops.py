@@ -197,7 +197,7 @@ def dropout(x: Tensor, rate: float, rng: np.random.Generator, name: str | None =
 
 
 @kernel
-def _drop(x: Floats, seed: int, threshold: int, gain: float, out: Floats) -> None:
+def _drop(x: Floats, seed: int, threshold: int, gain: np.floating, out: Floats) -> None:
     """The mask is a hash of each position, so it needs no storing, and the loop vectorises."""
     for i in range(len(x)):
         bits = np.uint32(np.uint32(i + seed) * np.uint32(0x9E3779B1))

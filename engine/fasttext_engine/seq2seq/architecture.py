@@ -18,7 +18,7 @@ Weights = dict[str, Floats]
 class Architecture:
     source_tokens: str = "word"
     target_tokens: str = "word"
-    cell: str = "lstm"
+    cell: str = "gru"
     bridge: str = "average"
     attention: str = "normalized"
     window: int = 0  # source tokens each side of the diagonal; 0 attends to all

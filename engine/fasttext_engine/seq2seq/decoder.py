@@ -171,7 +171,8 @@ def advance(
     cells: Cells,  # whose gates hold the embedding's part, from row `low` on
     tape: Tape,
     low: int,
-    primed: bool,  # whether the gates hold the parts of the state and of the fed vector too
+    primed: bool
+    | np.bool_,  # whether the gates hold the parts of the state and of the fed vector too
 ) -> None:
     """Take one step, for as many rows as there are parents."""
     high = low + len(parents)

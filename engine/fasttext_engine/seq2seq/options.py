@@ -11,7 +11,7 @@ CHOICES = {
     "tokens": UNITS,
     "source_tokens": UNITS,
     "target_tokens": UNITS,
-    "cell": ("lstm", "gru"),
+    "cell": ("gru", "lstm"),
     "bridge": ("average", "last", "max", "self-attention"),
     "attention": ("normalized", "bahdanau", "luong"),
     "optimizer": ("soap", "adam"),

@@ -208,7 +208,8 @@ class _Fitting:
     def _exploded(self) -> bool:
         """Whether the loss is far worse than guessing. Clipping can keep such a run finite."""
         guessing = math.log(len(self.model.target_vocabulary))
-        return self.loss is not None and not self.loss < 10 * guessing
+        settled = self.fraction == 1 and self.learner.optimizer.steps > WARM_UP_STEPS
+        return self.loss is not None and not self.loss < (2 if settled else 10) * guessing
 
     def _mark_unfinished(self) -> None:
         options = Options(**(self.plan.training | {"threads": None}))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fasttext_engine.errors import InputError
 from fasttext_engine.seq2seq.options import CHOICES, REAL, SWITCHES, Options
 from fasttext_engine.storage.atomic import check_writable
+from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import note, progress_bar
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.safe_text import visible
@@ -19,7 +20,7 @@ FLAGS = {
     "minutes": "train for this long, unless the data is used up sooner",
     "epochs": "passes over the pairs",
     "tokens": "cut both sides into words or characters",
-    "cell": "the recurrent cell (lstm)",
+    "cell": "the recurrent cell (gru)",
     "bridge": "how the source is pooled into the decoder's first state (average)",
     "attention": "the attention score (normalized)",
     "window": "attend only this many tokens each side of the diagonal (0, for all)",
@@ -80,6 +81,7 @@ def seq2seq(argv: list[str]) -> None:
     parser.add_argument("--output", metavar="P", required=True, help="write the model to P.ftx")
     parser.add_argument("--valid", metavar="FILE", help="score on these pairs, and hold none out")
     parser.add_argument("--resume", metavar="MODEL", help="go on from a checkpoint or a model")
+    add_column_flags(parser)
     add_seq2seq_flags(parser)
     args = parser.read(argv)
     options, stem = options_from(args), args.output.removesuffix(".ftx")
@@ -92,7 +94,8 @@ def seq2seq(argv: list[str]) -> None:
 
     from fasttext_engine.seq2seq.training import Run
 
-    run = Run(args.pairs, args.valid, options, args.resume)
+    valid = source_from(args, args.valid) if args.valid else None
+    run = Run(source_from(args, args.pairs), valid, options, args.resume)
     note(f"{len(run.pairs):,} pairs. {run.plan.summary} ({run.plan.reason}).")
     for line in run.notes:
         note(line)
