@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from fasttext_explorer.cli.launching import make_app
 
+QUICK = ("-dim", 16, "-epoch", 4, "-bucket", 5000, "-thread", 1)
 PATIENCE = 300  # seconds; a first compile on a loaded machine is slow
 
 

@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import threading
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar
@@ -19,7 +18,7 @@ from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell import bars, keys
 from fasttext_explorer.shell.dialogs import Choice
 from fasttext_explorer.shell.files import SAVING, Files
-from fasttext_explorer.shell.jobs import Jobs
+from fasttext_explorer.shell.jobs import Job, Jobs
 from fasttext_explorer.shell.themes import app_theme, named_colours
 from fasttext_explorer.views.base import TALL, WIDE, View
 from fasttext_explorer.widgets.canvas import Canvas
@@ -115,7 +114,7 @@ class ExplorerApp(App[None]):
             self._draw_keys()
         if not self._preloaded and self.state.drawn.is_set() and status.style == "dim":
             self._preloaded = True  # nothing is at work, so make the other tabs open at once
-            threading.Thread(target=self._preload, daemon=True).start()
+            self.jobs.start("preload", Job(self._preload, lambda _: None, self.fail))
         for run in self.state.runs:
             if run.stage == "failed" and run.error and run.number not in self._announced:
                 self._announced.add(run.number)
@@ -123,7 +122,7 @@ class ExplorerApp(App[None]):
                 if name != "train" or run is not self.state.selected:
                     self.warn(message)
 
-    def _preload(self) -> None:
+    def _preload(self, _: object) -> None:
         for name in VIEWS:
             view_class(name)
         if not self.is_headless:

@@ -1,11 +1,13 @@
 """What a classifier answers when the text is edited.
 
 Removing a word is not the same as taking away its contribution: it changes the number of features
-and the word n-grams around it. So every edit here is judged by predicting again.
+and the word n-grams around it. So every edit here is judged by predicting again. A word that
+is removed goes from every place where it stands.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -57,8 +59,7 @@ def find_edits(
     """A flip makes the explained label win, or if it wins already, `toward` or any other."""
     goal = explanation.label if explanation.label != explanation.answer else toward
     search = _Search(predictor, explanation, goal, monitor or Monitor())
-    strongest = [at for at in explanation.strongest_words() if at < len(search.words)]
-    removals, _ = search.judge([_Change((at,)) for at in strongest[: search.tries]])
+    removals, _ = search.judge([_Change(places) for places in search.distinct[: search.tries]])
     if len(explanation.likeliest) < 2 and goal is None:
         return Edits(tuple(removals), goal, None, None)
     return Edits(tuple(removals), goal, search.by_removing(), search.by_adding())
@@ -70,6 +71,7 @@ class _Search:
     ) -> None:
         self.predictor, self.explanation, self.monitor = predictor, explanation, monitor
         self.words = [word.text for word in explanation.words[:-1]]
+        self.distinct = [each for each in explanation.distinct_words() if each[0] < len(self.words)]
         text, find = " ".join(self.words), predictor.model.find_label
         self.tries = min(max(CHARACTERS_A_ROUND // (len(text) + 1), 2), MOST_TRIES)
         self.goal, self.label = goal, find(explanation.label)
@@ -125,18 +127,23 @@ class _Search:
 
     def by_removing(self) -> Edit | None:
         sign = 1 if self.explanation.label == self.explanation.answer else -1
-        words = self.explanation.words
-        order = sorted(range(len(self.words)), key=lambda at: -sign * words[at].contribution)
-        places = order[: self.tries]
+        order = sorted(
+            self.distinct, key=lambda each: -sign * self.explanation.contribution_of(each)
+        )
+        choices = order[: self.tries]
+
+        def without(*groups: tuple[int, ...]) -> _Change:
+            return _Change(tuple(sorted(chain(*groups))))
 
         def grow(change: _Change) -> Iterable[_Change]:
-            free = (at for at in places if at not in change.removed)
-            return (_Change(tuple(sorted((*change.removed, at)))) for at in free)
+            return (
+                without(change.removed, each) for each in choices if each[0] not in change.removed
+            )
 
-        if found := self._beam(grow, len(places), min(MOST_SEARCHED, len(places) - 1)):
+        if found := self._beam(grow, len(choices), min(MOST_SEARCHED, len(choices) - 1)):
             return found
         sizes = range(MOST_SEARCHED + 1, len(order), len(order) // self.tries + 1)
-        edits, _ = self.judge([_Change(tuple(sorted(order[:size]))) for size in sizes])
+        edits, _ = self.judge([without(*order[:size]) for size in sizes])
         return next(filter(self._flips, edits), None)
 
     def by_adding(self) -> Edit | None:

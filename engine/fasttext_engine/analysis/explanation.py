@@ -6,7 +6,8 @@ baseline + d·h. Feature j then contributes share_j d·x_j.
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 import numpy as np
@@ -80,13 +81,31 @@ class Explanation:
         """The label that wins, whichever is being explained."""
         return self.likeliest[0].label
 
-    def features_of(self, word: int) -> list[Feature]:
-        """Return the features that touch a word, the strongest first."""
-        found = [each for each in self.features if 0 <= word - each.first_word < each.n_words]
-        return sorted(found, key=lambda each: -abs(each.contribution))
+    def distinct_words(self) -> list[tuple[int, ...]]:
+        """Return the places of each distinct word, the strongest in all first."""
+        places: dict[str, list[int]] = {}
+        for at, word in enumerate(self.words[:-1]):
+            places.setdefault(word.text, []).append(at)
+        groups = [*map(tuple, places.values()), (len(self.words) - 1,)]
+        return sorted(groups, key=lambda group: -abs(self.contribution_of(group)))
 
-    def strongest_words(self) -> list[int]:
-        return sorted(range(len(self.words)), key=lambda at: -abs(self.words[at].contribution))
+    def contribution_of(self, places: Iterable[int]) -> float:
+        return sum(self.words[at].contribution for at in places)
+
+    def features_of(self, places: Iterable[int]) -> list[Feature]:
+        """Return the features that touch some words, with repeats added up; the strongest first."""
+        wanted, found = set(places), dict[tuple[str, str], list[Feature]]()
+        for each in self.features:
+            first = each.first_word
+            if first in wanted or not wanted.isdisjoint(range(first + 1, first + each.n_words)):
+                found.setdefault((each.text, each.kind), []).append(each)
+        merged = (
+            replace(same[0], contribution=sum(each.contribution for each in same))
+            if len(same) > 1
+            else same[0]
+            for same in found.values()
+        )
+        return sorted(merged, key=lambda each: -abs(each.contribution))
 
     def letters(self, places: set[int]) -> dict[int, list[float]]:
         """Split some words' contributions among their characters, by the subwords that hold each.

@@ -72,10 +72,10 @@ def _study(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explaine
         from fasttext_engine.text.reading import read_corpus
 
         corpus = read_corpus(source_from(args, args.data), prefix=explained.prefix, monitor=monitor)
-        features = sorted(result.features, key=lambda each: -abs(each.contribution))
+        features = result.features_of(range(len(result.words)))
         wanted = [(each.text, each.kind) for each in features[:MOST_TALLIED]]
         wanted += [
-            (result.words[at].text, "word") for at in result.strongest_words()[:MOST_TALLIED]
+            (result.words[row[0]].text, "word") for row in explained.rows[:MOST_TALLIED] if row
         ]
         index = CorpusIndex(model, corpus, monitor)
         explained.tallies = {each: index.tally(*each) for each in wanted}

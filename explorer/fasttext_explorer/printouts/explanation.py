@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fasttext_engine.analysis.corpus_index import Tally
 from fasttext_engine.analysis.edits import Edit, Edits
-from fasttext_engine.analysis.explanation import Candidate, Explanation, Feature
+from fasttext_engine.analysis.explanation import Candidate, Explanation, Feature, Word
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.text.labels import display_label
 from fasttext_explorer.safe_text import visible
@@ -28,8 +28,9 @@ from fasttext_explorer.widgets.marks import (
     tint,
 )
 
-BASELINE = -1  # stands among the places of words for the part that no word explains
-MOST_NAMED = 6
+Row = tuple[int, ...]  # the places of a word in the text
+BASELINE: Row = ()  # the part that no word explains
+MOST_NAMED = 4
 MOST_LETTERS = 1000  # shown of one word
 NEVER = 1 << 20  # a width that no table has
 MOST_PADDED = 40  # words; more are shown close together
@@ -80,13 +81,16 @@ class Explained:
         return display_label(label or "", self.prefix)
 
     @cached_property
-    def places(self) -> list[int]:
+    def rows(self) -> list[Row]:
         """The rows of the table of words. Their contributions sum to the margin."""
-        return self.result.strongest_words() + [BASELINE] * (abs(self.result.baseline) > 1e-9)
+        return self.result.distinct_words() + [BASELINE] * (abs(self.result.baseline) > 1e-9)
+
+    def value(self, row: Row) -> float:
+        return self.result.contribution_of(row) if row else self.result.baseline
 
     @cached_property
     def _range(self) -> tuple[float, float]:
-        values = [self.result.baseline, *(word.contribution for word in self.result.words)]
+        values = list(map(self.value, self.rows))
         return min(values), max(values)
 
     def headline(self) -> Text:
@@ -130,7 +134,7 @@ class Explained:
         )
         return [name, number, lambda width: bar(each.probability, width, colour)]
 
-    def tinted(self, dark: bool, places: range, marked: int | None = None) -> Iterator[Text]:
+    def tinted(self, dark: bool, places: range, marked: Row = ()) -> Iterator[Text]:
         """Yield words, with what counts against the label underlined as well as red."""
         words = self.result.words
         pad = " " * (len(words) <= MOST_PADDED)
@@ -146,14 +150,14 @@ class Explained:
                 text.append(
                     visible(piece[:MOST_LETTERS]), look + Style(underline=value < -0.1 * largest)
                 )
-            text.stylize(Style(bold=at == marked, italic=not words[at].known, meta={"word": at}))
+            text.stylize(Style(bold=at in marked, italic=not words[at].known, meta={"word": at}))
             yield text
 
     def word_columns(self) -> list[Column]:
-        longest = max(cell_len(word.text) for word in self.result.words)
+        longest = max(self._word_name(row).cell_len for row in self.rows[:MOST_PADDED])
         flips = self.edits and any(e.answer != self.result.answer for e in self.edits.removals)
         return [
-            Column("word", min(max(longest, 9), 16)),
+            Column("word", min(longest, 18)),
             Column("adds", 6, right=True),
             Column("", 6, share=4),
             Column("weight", 6, right=True, needs=NEVER * (self.result.pooling == "mean")),
@@ -171,23 +175,31 @@ class Explained:
             columns.append(Column(title, 5, share=1 + len(title) // 6, right=True, needs=needs))
         return [*columns, Column("mostly", 12, share=2, needs=commonest_needs)]
 
-    def word_cells(self, at: int) -> list[Cell]:
-        if at == BASELINE:
-            value = self.result.baseline
-            return [Text("code length", "dim"), signed(value), two_sided(value, *self._range)]
-        word, is_bias = self.result.words[at], at == len(self.result.words) - 1
-        name = (
-            Text("</s> bias", "dim")
-            if is_bias
-            else literal(word.text, "" if word.known else "italic")
-        )
-        sizes = signed(word.contribution), two_sided(word.contribution, *self._range)
-        counts = [] if is_bias else self._tally_cells(word.text, "word")
-        return [name, *sizes, percent(word.share), self._without(at), *counts]
+    def word_at(self, row: Row) -> Word | None:
+        """Return None for the baseline and for </s>."""
+        return self.result.words[row[0]] if row and row[0] < len(self.result.words) - 1 else None
 
-    def _without(self, at: int) -> Text:
+    def _word_name(self, row: Row) -> Text:
+        if (word := self.word_at(row)) is None:
+            return Text("</s> bias" if row else "code length", "dim")
+        name = literal(word.text[:MOST_LETTERS], "" if word.known else "italic")
+        return Text.assemble(name, (f" ×{len(row)}" * (len(row) > 1), "dim"))
+
+    def word_cells(self, row: Row) -> list[Cell]:
+        value, digits = self.value(row), 2 if max(map(abs, self._range)) >= 0.2 else 3
+        cells: list[Cell] = [
+            self._word_name(row),
+            signed(value, digits),
+            two_sided(value, *self._range),
+        ]
+        if row:
+            cells += [percent(sum(self.result.words[at].share for at in row)), self._without(row)]
+        word = self.word_at(row)
+        return cells + (self._tally_cells(word.text, "word") if word else [])
+
+    def _without(self, row: Row) -> Text:
         removals = self.edits.removals if self.edits else ()
-        if (edit := next((each for each in removals if each.removed == (at,)), None)) is None:
+        if (edit := next((each for each in removals if each.removed == row), None)) is None:
             return Text()
         left = Text(f"{chance(edit.label_probability):>6}")
         if edit.answer == self.result.answer:
@@ -228,29 +240,30 @@ class Explained:
             *self._tally_cells(each.text, each.kind),
         ]
 
-    def breakdown(self, features: Sequence[Feature]) -> str:
+    def breakdown(self, row: Row, features: Sequence[Feature]) -> str:
         """Say what a word's contribution is made of. It has an equal part of each word n-gram."""
-        parts = []
-        for kind in ("word", "bias", "subword", "word n-gram"):
-            if some := [each for each in features if each.kind == kind]:
-                total = signed(sum(each.contribution / each.n_words for each in some)).plain.strip()
-                names = {"subword": f"{len(some):,} subwords", "word n-gram": "n-gram parts"}
-                parts.append(f"{names.get(kind, kind)} {total}")
-        return ", ".join(parts)
+        parts = {}
+        for kind in ("word", "bias", "subword"):
+            if some := [each.contribution for each in features if each.kind == kind]:
+                parts[f"{len(some):,} subwords" if kind == "subword" else kind] = sum(some)
+        if any(each.kind == "word n-gram" for each in features):
+            parts["n-gram parts"] = self.value(row) - sum(parts.values())
+        return ", ".join(f"{name} {signed(value).plain.strip()}" for name, value in parts.items())
 
     def flips(self) -> Iterator[tuple[Edit | None, Text]]:
         """Yield the smallest removal and addition that flip the answer, each with a sentence."""
         if self.edits is None:
             return
-        goal = literal(f"give {self.name(self.edits.goal)}" if self.edits.goal else "flip it")
+        goal = literal(f"gives {self.name(self.edits.goal)}" if self.edits.goal else "flips it")
         for edit, verb in (
             (self.edits.flip_by_removing, "remove"),
             (self.edits.flip_by_adding, "add"),
         ):
             if edit is None:
-                yield None, Text.assemble(f"found no words to {verb} that ", goal, style="dim")
+                yield None, Text.assemble(f"found nothing to {verb} that ", goal, style="dim")
                 continue
-            words = [*(self.result.words[at].text for at in edit.removed), *edit.added]
+            removed = (self.result.words[at].text for at in edit.removed)
+            words = [*dict.fromkeys(removed), *edit.added]
             named = " ".join(f"“{word}”" for word in words[:MOST_NAMED])
             more = f" and {len(words) - MOST_NAMED:,} more" * (len(words) > MOST_NAMED)
             answer = literal(self.name(edit.answer), "yellow")

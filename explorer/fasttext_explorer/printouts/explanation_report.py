@@ -30,13 +30,13 @@ def report(explained: Explained, width: int, dark: bool) -> Iterator[Text]:
         blank,
     )
     yield explained.headline()
-    places = explained.places
-    rows = [explained.word_cells(at) for at in places[:MOST_WORDS]]
-    if others := places[MOST_WORDS:]:
-        rest = sum(result.words[at].contribution if at >= 0 else result.baseline for at in others)
-        rows.append([Text(f"{len(others):,} more", "dim"), signed(rest)])
+    rows = [explained.word_cells(row) for row in explained.rows[:MOST_WORDS]]
+    if others := explained.rows[MOST_WORDS:]:
+        rows.append(
+            [Text(f"{len(others):,} more", "dim"), signed(sum(map(explained.value, others)))]
+        )
     yield from table_lines(explained.word_columns(), rows, width)
-    strongest = sorted(result.features, key=lambda each: -abs(each.contribution))[:MOST_FEATURES]
+    strongest = result.features_of(range(len(result.words)))[:MOST_FEATURES]
     yield from (blank, Text(f"strongest of {len(result.features):,} features", "bold"))
     cells = map(explained.feature_cells(strongest), strongest)
     yield from table_lines(explained.feature_columns(strongest), cells, width)

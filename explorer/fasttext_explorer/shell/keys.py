@@ -14,7 +14,7 @@ from fasttext_explorer.shell.dialogs import Page
 if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
 
-IN_A_BOX = ("escape", "esc", "leave the box")
+IN_A_BOX = ("escape", "esc", "leave the box, for more keys")
 HELP = ("f1", "?", "keys")
 EVERYWHERE = (
     ("1 … 7", "Switch tabs"),
@@ -57,7 +57,8 @@ def active_keys(app: "ExplorerApp") -> list[tuple[str, str, str]]:
     }
     keys = list(by_action.values())[::-1]
     if isinstance(screen.focused, Input):
-        return [IN_A_BOX, *keys, ("f1", "f1", "keys")]
+        others = (each for each in keys if each[0] not in ("escape", "slash"))
+        return [IN_A_BOX, *others, ("ctrl+q", "ctrl+q", "quit"), ("f1", "f1", "keys")]
     return [*keys, HELP]
 
 

@@ -15,7 +15,7 @@ from textual.widgets import Input
 from fasttext_engine.analysis.explanation import Feature
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts import explanation_report as reports
-from fasttext_explorer.printouts.explanation import Explained, wrapped
+from fasttext_explorer.printouts.explanation import Explained, Row, wrapped
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.shell.dialogs import Search
 from fasttext_explorer.views.base import TALL, WIDE, Export, View
@@ -25,6 +25,7 @@ from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Column, Table
 from fasttext_explorer.widgets.text_box import TextBox
 
+CODE_LENGTH = "Each branch of the Huffman tree starts at even odds, so a shorter code starts ahead."
 WORD_CELLS = 7  # that a word takes on average, with its space
 
 
@@ -149,32 +150,34 @@ class ExplainView(View):
 
     def _show_words(self, explained: Explained, cursor: int | None) -> None:
         columns = explained.word_columns()
-        self.words.show(explained.places, explained.word_cells, columns=columns, cursor=cursor)
+        self.words.show(explained.rows, explained.word_cells, columns=columns, cursor=cursor)
 
     def _show_word(self, explained: Explained, share: bool) -> None:
         """Show all that follows the cursor among the words."""
-        at, words, dark = self.words.item, explained.result.words, self.dark
-        features = explained.result.features_of(at)
+        row, dark = self.words.item, self.dark
+        features, word = explained.result.features_of(row), explained.word_at(row)
         cells, columns = explained.feature_cells(features), explained.feature_columns(features)
-        empty = "the model has no rows for it" if at >= 0 else "a shorter code starts ahead"
+        empty = "the model has no rows for it" if row else CODE_LENGTH
         self.features.show(
             features, cells, columns=columns, cursor=0 if share else None, empty=empty
         )
-        title = f"inside “{words[at].text[:30]}”" if at >= 0 else "code length"
-        set_title(self.features, title, explained.breakdown(features))
-        self.sentence.draw(lambda width, height: self._sentence(explained, at, width, height))
-        self.matrix.draw(lambda width, height: explained.matrix(dark, width, height, at))
-        if share and 0 <= at < len(words) - 1:
-            self.state.look_at(word=words[at].text)
+        title = f"inside “{word.text[:30]}”" if word else "bias" if row else "code length"
+        set_title(self.features, title, explained.breakdown(row, features))
+        self.sentence.draw(lambda width, height: self._sentence(explained, row, width, height))
+        self.matrix.draw(
+            lambda width, height: explained.matrix(dark, width, height, min(row, default=0))
+        )
+        if share and word:
+            self.state.look_at(word=word.text)
 
-    def _sentence(self, explained: Explained, at: int, width: int, height: int) -> Sequence[Text]:
+    def _sentence(self, explained: Explained, row: Row, width: int, height: int) -> Sequence[Text]:
         """Of a text that is too long, show the part around the word at the cursor."""
-        words, first = explained.result.words[:-1], 0
+        words, at, first = explained.result.words[:-1], min(row, default=0), 0
         if sum(cell_len(word.text) + 2 for word in words[: at + 1]) > width * (height - 1):
             first = max(min(at, len(words) - 1) - width * height // (3 * WORD_CELLS), 0)
         room = accumulate(cell_len(word.text) + 1 for word in words[first:])
         last = first + sum(1 for _ in takewhile(lambda used: used < width * height, room)) + 1
-        tinted = explained.tinted(self.dark, range(first, min(last, len(words))), at)
+        tinted = explained.tinted(self.dark, range(first, min(last, len(words))), row)
         return wrapped([Text("…"), *tinted] if first else tinted, width)
 
     def show_evidence(self) -> None:
@@ -249,8 +252,8 @@ class ExplainView(View):
             self._count_features()
 
     def on_click(self, event: events.Click) -> None:
-        if (at := event.style.meta.get("word")) in self.words.items and not self.blocked:
-            self.words.move_to(self.words.items.index(at))
+        if (at := event.style.meta.get("word")) is not None and not self.blocked:
+            self.words.move_to(next((n for n, row in enumerate(self.words.items) if at in row), 0))
             self._word_highlighted()
             self._bring(self.words)
 
@@ -293,9 +296,9 @@ class ExplainView(View):
 
     def _pointed_at(self) -> tuple[str, str, str] | None:
         """Return the text and kind of the feature or word at the cursor, and its word."""
-        if self.study.explained is None or self.words.item is None or self.words.item < 0:
+        if self.study.explained is None or not self.words.item:
             return None
-        word = self.study.explained.result.words[self.words.item].text
+        word = self.study.explained.result.words[self.words.item[0]].text
         feature: Feature | None = self.features.item if self.features.has_focus else None
         return (feature.text, feature.kind, word) if feature else (word, "word", word)
 

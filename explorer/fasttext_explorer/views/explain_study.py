@@ -76,21 +76,24 @@ class Study:
         view.call_after_refresh(self._ask_more)
 
     def _build_indexes(self) -> None:
-        run, state = self.view.run, self.view.state
-        corpus, predictor, learning = run.corpus, state.predictor, run.active
+        view, run, state = self.view, self.view.run, self.view.state
+        corpus, predictor = run.corpus, state.predictor
         unseen = run.exam.lines if state.uses_held_out and run.exam else None
         if corpus is None:
             return
 
-        def work(monitor: Monitor) -> tuple[CorpusIndex, Neighbours | None]:
-            index = run.index(monitor)
-            return index, None if learning else Neighbours(predictor, corpus, monitor, unseen)
+        def indexed(index: CorpusIndex) -> None:
+            self._index = index
+            self._ask_more()
+            if not run.active:  # until then, the lines' vectors would soon be out of date
+                work = partial(Neighbours, predictor, corpus, leave_out=unseen)
+                view.ask_slowly("indexing", work, embedded, key="index")
 
-        def built(indexes: tuple[CorpusIndex, Neighbours | None]) -> None:
-            self._index, self._neighbours = indexes
+        def embedded(neighbours: Neighbours) -> None:
+            self._neighbours = neighbours
             self._ask_more()
 
-        self.view.ask_slowly("indexing", work, built, key="index")
+        view.ask_slowly("indexing", run.index, indexed, key="index")
 
     def _ask_more(self) -> None:
         if (explained := self.explained) is None or self.view.blocked or self.view.is_asking():
@@ -101,7 +104,7 @@ class Study:
             self._neighbours,
         )
         text, toward = self.view.state.text, result.versus if self.labels()[1] else None
-        words = [(result.words[at].text, "word") for at in result.strongest_words()[:MOST_TALLIED]]
+        words = [(result.words[row[0]].text, "word") for row in explained.rows if row]
 
         def work(monitor: Monitor) -> Explained:
             near = neighbours.nearest(text, SIMILAR_LINES) if neighbours else ()

@@ -34,7 +34,7 @@ WELCOME = Text.assemble(
 )
 MOST_COUNTS = 60
 CHART_LINES = 16
-NOTICE_LINES = 3
+STATUS_LINES = 4
 
 
 class TrainView(View):
@@ -48,13 +48,13 @@ class TrainView(View):
     TrainView #start > * { width: 68; max-width: 100%; }
     TrainView #start Static { text-align: center; margin-bottom: 1; }
     TrainView #start Table { height: 7; padding: 1; }
-    TrainView #heading { height: 2; padding: 0 1; }
+    TrainView #heading { height: auto; padding: 0 1; }
     TrainView #board {
         layout: grid; grid-size: 2; grid-columns: 1fr 30; grid-rows: 1fr auto 6; height: 1fr;
     }
     TrainView #charts, TrainView #status { column-span: 2; }
     TrainView #charts > * { width: 1fr; }
-    TrainView #status { padding: 0 1; }
+    TrainView #status { height: auto; padding: 0 1; }
     TrainView .panel { height: 100%; }
     TrainView #why { display: none; padding: 0 1; }
     .-tall TrainView #board { grid-rows: 1fr auto 14; }
@@ -77,11 +77,12 @@ class TrainView(View):
         self.heading, self.status = Canvas(id="heading"), Canvas(id="status")
         self.left, self.right = Canvas(classes="panel"), Canvas(classes="panel")
         self.why = Canvas(id="why", classes="panel")
-        self.runs = Table(*charts.RUN_COLUMNS, id="runs", classes="panel")
+        self.runs = Table(id="runs", classes="panel")
         self.settings = SettingsTable()
         self.starts = Table(Column(width=19), Column(), id="starts", classes="panel")
         self.start = Vertical(Static(WELCOME), self.starts, id="start")
         self.board = Container(id="board")
+        self._heights: object = None
 
     def compose(self) -> ComposeResult:
         yield from (self.start, self.heading)
@@ -117,14 +118,16 @@ class TrainView(View):
         if run is None:
             self.starts.show(STARTS, lambda start: [Text(start[0], "bold"), Text(start[1], "dim")])
             return
-        self.heading.show(*charts.heading(run))
+        self.heading.draw(lambda width, _: charts.heading(run, width))
         if run.stage == "opened":
             self._show_counts(run)
         else:
             self._show_curves(run)
-        notices = [literal(notice, "yellow") for notice in run.notices[::-1][:NOTICE_LINES]]
-        self.status.styles.height = 1 + max(len(notices), run.error is not None)
-        self.status.draw(lambda width, _: [*self._status(run, width), *notices])
+        self.status.draw(lambda width, _: self._status(run, width))
+        if (heights := (run, run.facts, run.notices, run.error)) != self._heights:
+            self._heights = heights
+            for part in (self.heading, self.status):
+                part.refresh(layout=True)
         self.why.draw(lambda width, _: self._reasons(run, width))
         set_title(self.why, "why these settings")
         self.settings.follow(run)
@@ -132,8 +135,12 @@ class TrainView(View):
         self.refresh_bindings()
 
     def _status(self, run: Run, width: int) -> Sequence[Text]:
-        status = charts.status(run, width)
-        return list(status.wrap(self.app.console, max(width, 1))) if run.error else [status]
+        """The latest notices come first. `w` shows those for which there is no room."""
+        lines, console = [charts.status(run, width)], self.app.console
+        lines = list(lines[0].wrap(console, width)) if run.error else lines
+        for notice in reversed(run.notices):
+            lines += literal(notice, "yellow").wrap(console, width)
+        return lines[:STATUS_LINES]
 
     def _show_curves(self, run: Run) -> None:
         runs = charts.rivals(run, self.state.runs)
@@ -178,6 +185,7 @@ class TrainView(View):
         self.runs.show(
             runs,
             lambda run: charts.run_cells(run, described[run], run is best),
+            columns=charts.run_columns(runs),
             cursor=runs.index(current),
         )
         set_title(self.runs, "runs", "tab to choose one" * (len(runs) > 1))
@@ -218,7 +226,7 @@ class TrainView(View):
             reasons = [Text.assemble(literal(what, "bold"), ": ", why) for what, why in run.reasons]
             notices = [literal(notice, "yellow") for notice in run.notices]
             lines = [
-                *charts.heading(run)[:1],
+                *charts.heading(run, 70),
                 Text(),
                 *(reasons or self._reasons(run, 70)),
                 *notices,
@@ -244,13 +252,13 @@ class TrainView(View):
         if (run := self.state.selected) is None or not run.curves.loss:
             return None
         runs, blank = charts.rivals(run, self.state.runs), Text()
-        page = [*charts.heading(run), blank, charts.loss_legend(run)]
+        page = [*charts.heading(run, PAGE_COLUMNS), blank, charts.loss_legend(run)]
         page += charts.loss_chart(runs, PAGE_COLUMNS, CHART_LINES)
         if run.curves.valid_score:
             page += [blank, Text(f"held-out {run.SCORE}")]
             page += charts.score_chart(runs, PAGE_COLUMNS, CHART_LINES)
         rows = (charts.run_cells(*each, False) for each in charts.differing(runs, name_of).items())
-        page += [blank, *table_lines(charts.RUN_COLUMNS, rows, PAGE_COLUMNS), blank]
+        page += [blank, *table_lines(charts.run_columns(runs), rows, PAGE_COLUMNS), blank]
         page += [*self._reasons(run, PAGE_COLUMNS), *map(literal, run.notices)]
         return Export("Training", page, ("run", "curve", "epoch", "value"), _points(runs))
 

@@ -18,13 +18,17 @@ TRAINING_COLOUR = "white"  # which the themes make grey
 MOST_OVERLAID = 5
 NARROWEST_SCORES = 0.1  # a closer view would make noise look like news
 STARTING = "Loading the engine. The very first run also compiles it for this processor."
+MAIN_SETTINGS = {
+    "labels": ("loss", "pooling"),
+    "text": ("model", "loss"),
+    "pairs": ("cell", "attention"),
+}
 NEXT_STEPS = {
     "labels": ("2", "type a sentence and see why it gets its label"),
     "text": ("3", "look up a word's nearest neighbours"),
     "pairs": ("6", "step through a beam search"),
 }
 RUN_COLUMNS = (
-    Column("run", 8),
     Column("settings", 8, share=1),
     Column("held-out", 8, right=True),
     Column("loss", 6, right=True, needs=64),
@@ -32,6 +36,10 @@ RUN_COLUMNS = (
     Column("size", 6, right=True, needs=56),
     Column("", 9, needs=72),
 )
+
+
+def run_columns(runs: Sequence[Run]) -> list[Column]:
+    return [Column("run", 2 + min(max(len(run.name) for run in runs), 16)), *RUN_COLUMNS]
 
 
 def colour_of(run: Run) -> str:
@@ -49,19 +57,17 @@ def _last_epoch(runs: Sequence[Run]) -> float:
     return max([*planned, *(run.curves.loss[-1][0] for run in runs if run.curves.loss)], default=1)
 
 
-def _tagged(
-    points: Sequence[tuple[float, float]], colour: str, name: Callable[[float], str]
-) -> Series:
+def _losses(points: Sequence[tuple[float, float]], colour: str) -> Series:
     points = points[:]  # the run's thread goes on adding to them
-    return Series(points, colour, name(points[-1][1]) if points else "")
+    return Series(points, colour, f"{points[-1][1]:.2f}" if points else "")
 
 
 def loss_chart(runs: Sequence[Run], width: int, height: int) -> list[Text]:
     *others, run = runs
     series = [Series((r.curves.valid_loss or r.curves.loss)[:], colour_of(r)) for r in others]
     colour = TRAINING_COLOUR if run.curves.valid_loss else colour_of(run)
-    series.append(_tagged(run.curves.loss, colour, "{:.2f}".format))
-    series.append(_tagged(run.curves.valid_loss, colour_of(run), "{:.2f}".format))
+    series.append(_losses(run.curves.loss, colour))
+    series.append(_losses(run.curves.valid_loss, colour_of(run)))
     # A run that explodes must not flatten the others, so the scale goes by how each began.
     high = max((value for each in series for _, value in each.points[:20]), default=1.0)
     high = max([high, *(value for _, value in series[-2].points[-1:] if value < 1e30)])
@@ -77,7 +83,10 @@ def loss_legend(run: Run) -> Text:
 
 
 def score_chart(runs: Sequence[Run], width: int, height: int) -> list[Text]:
-    series = [_tagged(r.curves.valid_score, colour_of(r), lambda v: percent(v, 1)) for r in runs]
+    series = [
+        Series(run.curves.valid_score[:], colour_of(run), percent(latest_score(run), 1))
+        for run in runs
+    ]
     # Among several runs the first climb is left off the scale, so that a point's lead shows.
     skip = 1 / 8 if len(runs) > 1 else 0
     settled = [value for each in series for _, value in each.points[int(len(each.points) * skip) :]]
@@ -99,18 +108,17 @@ def count_chart(names: Sequence[str], counts: Sequence[int], width: int, height:
     return table_lines(columns, rows, width)  # type: ignore[arg-type]
 
 
-def heading(run: Run) -> list[Text]:
+def heading(run: Run, width: int) -> list[Text]:
     data, valid = run.data, run.valid
-    files = literal(data.name if data and run.stage != "opened" else run.name, "bold")
-    about = [
-        run.facts,
-        str(data.columns or "") if data else "",
-        f"scored on {valid.name}" if valid else "",
-    ]
-    first = Text.assemble(files, *(literal(f"   {part}", "dim") for part in about if part))
-    why = f"  ({run.reasons[0][1]})" if run.reasons else ""
-    start = ("auto: ", "dim") if run.reasons else ""
-    return [first, Text.assemble(start, literal(run.summary), (why, "dim"))]
+    name = literal(data.name if data and run.stage != "opened" else run.name, "bold")
+    scored = f", scored on {valid.name}" if valid else ""
+    lines = [Text.assemble(name, literal(f"   {run.facts}{scored}", "dim"))]
+    if data and data.columns:
+        columns = literal(str(data.columns), "dim")
+        fits = lines[0].cell_len + 3 + columns.cell_len <= width
+        lines = [Text.assemble(lines[0], "   ", columns)] if fits else [*lines, columns]
+    start, why = ("auto: ", f"  ({run.reasons[0][1]})") if run.reasons else ("", "")
+    return [*lines, Text.assemble((start, "dim"), literal(run.summary), (why, "dim"))]
 
 
 def status(run: Run, width: int) -> Text:
@@ -156,7 +164,7 @@ def differing(runs: Sequence[Run], name_of: Callable[[str], str]) -> dict[Run, s
         values: dict[str, Any] = run.settings or run.changes
         names = [n for n in values if len({str(each.settings.get(n)) for each in peers}) > 1]
         names.sort(key=lambda name: not any(name in each.changes for each in peers))
-        names = names or [n for n in ("loss", "pooling", "cell", "attention") if n in values]
+        names = names or [name for name in MAIN_SETTINGS[run.kind] if name in values]
         parts = [_setting(name_of(name), values[name]) for name in names]
         several = run.data is not None and any(each.data is not run.data for each in runs)
         described[run] = ", ".join([run.data.name, *parts] if several and run.data else parts)

@@ -9,6 +9,7 @@ from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 from textual.content import Content, Span
+from textual.geometry import Size
 from textual.strip import Strip
 from textual.style import Style as VisualStyle
 from textual.widget import Widget
@@ -55,7 +56,7 @@ def strip_of(parts: Iterable[str | Text], width: int, style: Style, console: Con
 
 
 class Canvas(Widget):
-    """Its size comes from its style alone, so drawing never makes the screen lay itself out."""
+    """Drawing never lays the screen out. If an auto height changes, refresh the layout."""
 
     _drawing: Drawing | None = None
     _drawn: tuple[tuple[int, int], Sequence[Text]] | None = None
@@ -66,6 +67,9 @@ class Canvas(Widget):
 
     def show(self, *lines: Text) -> None:
         self.draw(lambda width, height: lines)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._drawing(max(width, 1), 0)) if self._drawing else 0
 
     def render_line(self, y: int) -> Strip:
         width, height = self.size

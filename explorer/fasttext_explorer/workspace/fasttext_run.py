@@ -140,6 +140,7 @@ class FastTextRun(Run):
         what = f"{profile.labels:,} labels" if supervised else f"{profile.words:,} words"
         self.facts = f"{profile.lines:,} lines, {what}"
         self.settings, self.summary = dataclasses.asdict(plan.settings), plan.recipe.summary
+        self.summary = f"{plan.settings.model}, " * (not supervised) + self.summary
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
         self.notices, self.baseline = plan.notices, profile.majority if supervised else None
         if plan.held_out:

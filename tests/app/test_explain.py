@@ -1,0 +1,115 @@
+import csv
+import json
+import shlex
+
+import pytest
+from rich.cells import cell_len
+
+from app_driver import QUICK, running
+from fasttext_engine.analysis.explanation import explain
+from fasttext_explorer.cli.main import main
+from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved
+
+TEXT = "my parcel is late and I want a refund"
+
+
+def result(app):
+    return app.app.view.study.explained.result
+
+
+async def test_each_key_brings_the_explanation_of_what_has_been_typed():
+    async with running(SAMPLE, *QUICK, size=(80, 24)) as app:
+        await app.press("2")
+        assert app.state.text in SAMPLE.read_text("utf-8") and "words known" in app.screen
+        for typed, key in enumerate("a 2 q", 1):
+            await app.press("space" if key == " " else key)
+            assert result(app) == explain(app.state.run.predictor, "a 2 q"[:typed])
+        await app.type(TEXT)
+        found = result(app)
+        names = [label.removeprefix("__label__") for label in (found.label, found.versus)]
+        await app.see("why {}? it leads {} by {:+.2f}".format(*names, found.margin))
+        await app.see("closest line:")
+
+
+async def test_a_word_leads_to_its_features_and_those_to_their_lines_and_back():
+    async with running(SAMPLE, *QUICK, size=(80, 24)) as app:
+        await app.press("2")
+        await app.type("refund")
+        await app.press("enter", "enter")
+        await app.see("inside “refund”")
+        feature = app.app.focused.item.text
+        await app.press("enter")
+        await app.see(f"“{feature}” is in")
+        await app.press("enter")
+        assert feature.strip("<>") in app.state.text != "refund"
+        await app.press("escape", "escape")
+        assert app.state.text == "refund"
+
+
+async def test_why_not_versus_and_flips_can_be_undone(tmp_path):
+    async with running(saved(sample_model(), tmp_path)) as app:
+        await app.type(TEXT)
+        winner = result(app).label
+        await app.press("escape", "l", *"spa", "enter")
+        await app.see("why not spam? it trails")
+        await app.press("v", *"prai", "enter")
+        assert (result(app).label, result(app).versus) == ("__label__spam", "__label__praise")
+        await app.press("escape", "escape")
+        await app.see("and it becomes")
+        await app.press("f")
+        assert result(app).label != winner and len(app.state.text) < len(TEXT)
+        await app.press("escape")
+        assert app.state.text == TEXT and result(app).label == winner
+        await app.press("t")
+        await app.see("needs the model's data")
+
+
+async def test_held_out_weights_answer_when_asked_and_say_so():
+    async with running(SAMPLE, *QUICK) as app:
+        await app.press("2", "escape")
+        await app.see("same")
+        final = result(app)
+        await app.press("b")
+        await app.see("from before it saw the held-out lines")
+        assert result(app) == explain(app.state.run.exam.predictor, app.state.text) != final
+        await app.until(lambda: app.app.view.study.explained.neighbours)
+        assert not any(near.same for near in app.app.view.study.explained.neighbours)
+
+
+async def test_attention_shows_its_weights_and_matrix(tmp_path):
+    model = saved(sample_model(loss="softmax", pooling="self-attention"), tmp_path)
+    async with running(model, size=(80, 24)) as app:
+        await app.type("parcel late " * 150)
+        await app.see("parcel ×150")
+        assert "weight" in app.screen
+        await app.press("escape", "m", "m")
+        await app.see("attention of each row's word")
+
+
+async def test_the_copied_command_and_the_export_give_what_is_shown(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    async with running(saved(sample_model(), tmp_path), SAMPLE) as app:
+        await app.type("-it's $HOME =1+1")
+        await app.press("escape", "l", *"spa", "enter", "c", "e")
+        await app.type("out.csv")
+        await app.press("enter")
+        shown, command = result(app), app.app.clipboard
+    capsys.readouterr()
+    assert main([*shlex.split(command)[1:], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["margin"] == pytest.approx(shown.margin)
+    with open("out.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert sum(float(row["contribution"]) for row in rows) == pytest.approx(shown.margin, abs=1e-4)
+    assert "'=1+1" in [row["word"] for row in rows]
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 48)])
+async def test_awkward_texts_labels_and_file_names_stay_text(tmp_path, size):
+    async with running(awkward_file(tmp_path), *QUICK, size=size) as app:
+        assert "[b]data.txt" in app.screen
+        await app.press("2")
+        assert app.state.text.startswith(AWKWARD)
+        for key in ("escape", "t", "escape", "l", "down", "enter", "enter", "m", "c", "s"):
+            await app.press(key)
+            assert "[/b]" in app.screen and "\x1b" not in app.screen
+            assert {cell_len(line) for line in app.screen.split("\n")} == {size[0]}

@@ -1,0 +1,130 @@
+import shlex
+
+import numpy as np
+import pytest
+
+from app_driver import QUICK, running
+from fasttext_engine.fasttext.files import load_model
+from fasttext_explorer.cli.main import main
+from fasttext_explorer.samples import sample_path
+from fasttext_explorer.widgets.chart import Series, chart
+from inspected import SAMPLE, sample_model, saved
+
+ENDLESS = (*QUICK, "-epoch", 1_000_000)
+
+
+def has_curve(screen):
+    return sum("⠁" <= char <= "⣿" for char in screen) > 20
+
+
+async def test_a_file_trains_by_itself_and_runs_are_compared_and_chosen():
+    async with running(SAMPLE, *QUICK) as app:
+        first = app.state.run
+        assert has_curve(app.screen) and f"{first.score:.1%}" in app.screen and first.score > 0.5
+        assert len(first.curves.loss) >= 100 and len(first.curves.valid_score) >= 10
+        await app.press("right", "r")
+        await app.trained()
+        second = app.state.run
+        assert (first.settings["loss"], second.settings["loss"]) == ("softmax", "hs")
+        assert second.settings["dim"] == 16
+        rows = [line.split()[:5] for line in app.screen.replace("│", " ").split("\n")]
+        assert any(row[:3] == ["━", "run", "2"] and row[3].startswith("hs") for row in rows)
+        await app.press("tab", "down")
+        assert app.state.run is first
+        await app.press("d", "down", "enter")
+        assert app.state.runs == [second] and app.state.run is second
+
+
+async def test_training_pauses_answers_while_it_learns_and_stops():
+    async with running(SAMPLE, *ENDLESS, wait=False) as app:
+        run = app.state.run
+        await app.until(lambda: run.ready)
+        await app.press("space")
+        await app.see("paused")
+        await app.press("2")
+        await app.see("as it learns")
+        await app.see("words known")
+        points, margin = len(run.curves.loss), app.app.view.study.explained.result.margin
+        await app.press("escape", "s")
+        await app.see("still learning")
+        assert len(run.curves.loss) == points
+        await app.press("1", "space", "2")
+        await app.until(lambda: app.app.view.study.explained.result.margin != margin)
+        await app.press("escape", "ctrl+c")
+        await app.trained()
+        assert run.stage == "stopped" and run.unsaved and len(run.curves.loss) > points
+
+
+async def test_saving_asks_before_replacing_and_the_command_trains_the_same(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "train.bin").write_text("precious")
+    async with running(SAMPLE, *QUICK) as app:
+        await app.press("s", "enter", "enter")
+        assert path.read_text() == "precious" and app.state.run.unsaved
+        await app.press("s", "enter", "down", "enter", "c")
+        first, command, saved_bytes = app.state.run, app.app.clipboard, path.read_bytes()
+        assert not first.unsaved
+        np.testing.assert_array_equal(load_model(path).output, first.model.output_vectors())
+        await app.press("right", "r")
+        await app.trained()
+        await app.press("s")
+        await app.type("train")
+        await app.press("enter", "down", "enter")
+        assert app.app.unsaved_runs() == [first]  # its file now holds the other
+    assert main(shlex.split(command)[1:]) == 0 and path.read_bytes() == saved_bytes
+
+
+async def test_divergence_and_wrong_settings_are_named_and_can_be_mended():
+    async with running(SAMPLE, *QUICK, "-lr", "1e25", size=(80, 24)) as app:
+        await app.see("Training diverged")
+        await app.see("Try -lr")
+        await app.press("2")
+        await app.see("run 1 has no model")
+        await app.press("enter", "down", "down", "down", "enter")
+        await app.type("fast")
+        await app.press("enter")
+        await app.see("lr must be a number")
+        await app.press("delete", "r")
+        await app.trained()
+        assert app.state.run.stage == "done"
+
+
+async def test_plain_text_is_asked_about_and_trains_word_vectors(tmp_path):
+    (path := tmp_path / "plain.txt").write_text("the cat sat on the mat all day\n" * 500)
+    async with running(path, *QUICK, wait=False) as app:
+        await app.see("What should it train?")
+        assert not app.state.runs
+        await app.press("enter")
+        await app.trained()
+        assert app.state.run.model.settings.model == "skipgram" and has_curve(app.screen)
+        await app.press("2")
+        await app.see("needs a classifier")
+
+
+async def test_pairs_train_with_curves_and_save(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with running(sample_path("pairs.tsv"), "-epoch", 1, "-dim", 16, "--hidden", 32) as app:
+        assert "held-out exact match" in app.screen and has_curve(app.screen)
+        await app.press("s", "enter", "c")
+        assert app.app.clipboard.endswith("--output pairs.ftx --dim 16 --epochs 1 --hidden 32")
+    async with running("pairs.ftx") as app:
+        assert app.app.view.name == "beam" and app.state.decoder.stage == "opened"
+
+
+async def test_a_model_never_trains_by_itself_but_can_be_trained_again_on_its_data(tmp_path):
+    async with running(saved(sample_model(), tmp_path), SAMPLE) as app:
+        assert [run.stage for run in app.state.runs] == ["opened"]
+        assert app.state.run.exam.name == "training lines"
+        await app.press("1")
+        await app.see("commonest labels")
+        await app.press("r")
+        await app.trained()
+        assert app.state.run.stage == "done" and app.state.run.settings["dim"] == 16
+
+
+@pytest.mark.parametrize("height", [6, 9, 30])
+def test_a_charts_points_stand_at_their_ticks(height):
+    series = [Series([(0, 2.0), (1, float("nan")), (2, float("inf")), (3, 2.0)], "blue")]
+    lines = [line.plain for line in chart(series, (40, height), 3, (0, 4), "{:g}".format)]
+    drawn = [line.split()[0] for line in lines if any("⠁" <= char <= "⣿" for char in line)]
+    assert drawn == ["2"] and len(lines) == height
