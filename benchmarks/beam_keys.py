@@ -26,14 +26,14 @@ KEYS = {
 
 async def tour(model):
     app = make_app([model])
-    async with app.run_test(size=SIZE) as pilot:
+    async with app.run_test(size=SIZE):
         while getattr(app.view, "answer", None) is None:
             await asyncio.sleep(0.05)
         for search, changes in SEARCHES.items():
             app.view.change(replace(app.view.settings, **changes))
-            await press(pilot, "home")
+            await press(app, "home")
             for kind, keys in KEYS.items():
-                times = [1000 * (await press(pilot, key))[0] for key in keys]
+                times = [1000 * (await press(app, key))[0] for key in keys]
                 harness.row(search, kind, f"{statistics.median(times):.0f}", f"{max(times):.0f}")
     if app.faults:
         raise app.faults[0]

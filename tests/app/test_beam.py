@@ -5,10 +5,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from app_driver import running
+from app_driver import Driver, running
 from fasttext_engine.workflows import decoders
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
+from fasttext_explorer.scorer_app import scorer_app
 from fasttext_explorer.views.beam.keys import KEYS
 from toy_scorers import GARDEN_PATH, RandomScorer, TableScorer
 
@@ -155,6 +156,15 @@ async def test_random_keys_break_nothing(beam):
         assert app.app.view.answer.paths.trace.hypotheses
 
 
+async def test_a_programs_own_scorer_can_be_stepped_through():
+    async with scorer_app(TableScorer(GARDEN_PATH)).run_test() as pilot:
+        app = Driver(pilot)
+        await app.until(lambda: "The source is empty" in app.screen)
+        await app.press("slash")
+        await app.type("un chat")
+        await app.see("winner   a cat")
+
+
 async def test_the_view_agrees_with_the_commands(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with running(sample_path("pairs.tsv"), "--epoch", 1) as app:
@@ -168,7 +178,8 @@ async def test_the_view_agrees_with_the_commands(tmp_path, capsys, monkeypatch):
         await app.type("steps.csv")
         await app.press("enter")
     with open("steps.csv", encoding="utf-8-sig") as file:
-        assert {row["fate"] for row in csv.DictReader(file)} >= {"live", "pruned", "blocked"}
+        assert {row["fate"] for row in csv.DictReader(file)} >= {"live", "pruned", "finished"}
+    assert any(word.startswith("--ban-at=") for word in command)
     capsys.readouterr()
     assert main([*command, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["hypotheses"][0]["text"] == shown

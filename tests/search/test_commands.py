@@ -122,3 +122,11 @@ def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch, capsys)
     assert main(["beam", "hf:google-t5/t5-small", "x"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert 'pip install ".[hf]"' in line
+
+
+def test_a_banned_word_is_banned_in_both_its_subword_spellings(run):
+    scorer = TableScorer({"": {"▁the": 0.5, "the": 0.3, "▁a": 0.2}})
+    scorer.split = lambda text, source: [f"▁{word}" for word in text.split()]
+    for flag, winner in [("--ban=the", "▁a"), ("--ban-at=all:the", "▁the"), ("--ban=▁the", "the")]:
+        found = json.loads(run("beam", "x", flag, "--json", scorer=scorer).out)
+        assert found["hypotheses"][0]["text"] == winner

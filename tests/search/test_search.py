@@ -158,3 +158,11 @@ def test_a_faulty_scorer_is_named(prediction, message, monkeypatch):
 def test_bad_settings_are_refused(changes):
     with pytest.raises(InputError):
         generate(RandomScorer(), [SOURCE], Settings(**changes))
+
+
+def test_two_traces_differ_from_the_first_step_that_keeps_other_outputs():
+    scorer, settings = TableScorer(GARDEN_PATH), Settings(width=2)
+    trace = trace_search(scorer, "x", settings)
+    for ban, step in [((1, "a"), 1), ((2, "dog"), 2), ((2, "end"), None)]:
+        other = trace_search(scorer, "x", replace(settings, banned_at=(ban,)))
+        assert trace.first_difference(other) == step

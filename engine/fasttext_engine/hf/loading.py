@@ -9,6 +9,8 @@ from fasttext_engine.hf.scorer import TransformersScorer
 
 
 def load_scorer(name: str) -> TransformersScorer:
+    if name.startswith((os.sep, ".", "~")) and not os.path.isdir(os.path.expanduser(name)):
+        raise InputError(f"There is no folder {name}.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

@@ -52,6 +52,8 @@ class Search:
         best_only: bool = False,
         guide: Sequence[int] = (),
     ) -> None:
+        if isinstance(sources, str) or not sources:
+            raise InputError("Expected a list of one or more sources.")
         self.scorer, self.settings, self.inspected = scorer, settings, inspected
         attends = inspected or settings.coverage_penalty > 0 or scorer.unknown_token is not None
         self.batch = scorer.start(sources, settings.width, attends)
@@ -107,6 +109,8 @@ class Search:
 
     def advance(self) -> None:
         """Extend every live output by one token, and keep the best."""
+        if self.done:
+            raise InputError("The search has ended.")
         state = self.state
         parents, tokens = state.parents[: self.rows].copy(), state.tokens[: self.rows].copy()
         self.logits, self.attention = self._checked(self.batch.step(parents, tokens))

@@ -19,8 +19,8 @@ from fasttext_engine.search.constraints import NO_TOKEN, Constraints, rule_out
 Nodes = NDArray[Any]
 NODE = np.dtype(
     [
-        ("parent", np.int16),  # its place in the step before
-        ("fate", np.int16),
+        ("parent", np.int32),  # its place in the step before
+        ("fate", np.int32),
         ("row", np.int32),  # the row of logits that it came from
         ("token", np.int32),  # NO_TOKEN for a finished output that is carried over
         ("focus", np.int32),  # for an unknown token, the source token attended to most

@@ -113,28 +113,37 @@ class Trace:
     def winning_path(self) -> list[Candidate]:
         return self.follow(self.hypotheses[0].tokens) if self.hypotheses else []
 
+    @cached_property
+    def _children(self) -> dict[tuple[Candidate | None, int], Candidate]:
+        new = (c for step in self.steps for c in step.candidates if c.length == step.number)
+        return {(candidate.parent, candidate.token): candidate for candidate in new}
+
     def follow(self, tokens: tuple[int, ...]) -> list[Candidate]:
         """Return the listed candidates along `tokens`, as far as there are any."""
         path: list[Candidate] = []
-        for step, token in zip(self.steps, tokens, strict=False):
-            parent = path[-1] if path else None
-            found = [c for c in step.candidates if c.parent is parent and c.token == token]
-            if not found:
+        for token in tokens:
+            if (child := self._children.get((path[-1] if path else None, token))) is None:
                 break
-            path.append(found[0])
+            path.append(child)
         return path
 
     def first_difference(self, other: "Trace") -> int | None:
         """Return the first step at which the two searches keep different outputs."""
+        numbers: dict[
+            tuple[int, int], int
+        ] = {}  # each distinct output's, by its parent's and token
+        number_of: dict[Candidate | None, int] = {None: -1}
+
+        def kept(step: Step) -> set[int]:
+            for c in step.candidates[: step.cut]:
+                number_of[c] = numbers.setdefault((number_of[c.parent], c.token), len(numbers))
+            return {number_of[c] for c in step.candidates[: step.cut]}
+
         for mine, theirs in zip(self.steps, other.steps, strict=False):
-            if _kept(mine) != _kept(theirs):
+            if kept(mine) != kept(theirs):
                 return mine.number
         shorter, longer = sorted([len(self.steps), len(other.steps)])
         return shorter + 1 if shorter < longer else None
-
-
-def _kept(step: Step) -> set[tuple[int, ...]]:
-    return {candidate.tokens for candidate in step.candidates[: step.cut]}
 
 
 def trace_search(

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from fasttext_engine.errors import InputError, MissingExtraError
-from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.columns import Chooser, Columns
 from fasttext_engine.text.labels import as_text
@@ -15,10 +15,13 @@ from fasttext_engine.text.pairs import PLAIN
 from fasttext_engine.text.row_lines import row_text
 from fasttext_engine.text.source import Source, open_table
 
+if TYPE_CHECKING:
+    from fasttext_engine.search.scorer import Scorer
+
 HF_PREFIX = "hf:"
 
 
-def open_scorer(model: PathLike) -> Scorer:
+def open_scorer(model: PathLike) -> "Scorer":
     name = os.fspath(model)
     if not name.startswith(HF_PREFIX):
         from fasttext_engine.seq2seq.model import load
@@ -46,7 +49,7 @@ def read_sources(source: Source | PathLike) -> Iterator[list[str]]:
     for block in blocks:
         lines = [line.removesuffix("\r") for line in as_text(block).split("\n")[:-1]]
         if are_pairs is None and (filled := [line for line in lines if line.strip()]):
-            are_pairs = all("\t" in line.lstrip() for line in filled)
+            are_pairs = sum("\t" in line.lstrip() for line in filled) > len(filled) / 2
             if are_pairs and source.on_columns:
                 source.on_columns(replace(PLAIN, label=None))
         yield [line.partition("\t")[0] for line in lines] if are_pairs else lines

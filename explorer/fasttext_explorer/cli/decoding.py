@@ -28,6 +28,7 @@ FLAGS = {
     "no_repeat": (int, "N", "let no n-gram of this size occur twice"),
 }
 EARLY_STOPPING = {"true": True, "false": False, "never": "never"}
+EVERY_STEP = "all"
 LINES_AT_ONCE = 32  # times a batch's rows: enough to sort by length, and still to stream
 
 
@@ -43,8 +44,8 @@ def _parser(command: str, description: str) -> Parser:
     start.add_argument("--prefix", metavar="TEXT", help="start every output with this text")
     for holder, flag, placeholder, about in [
         (start, "--force", "TOKEN", "start with this exact token; repeat for the next"),
-        (group, "--ban", "TOKEN", "never write this token; may be repeated"),
-        (group, "--ban-at", "STEP:TOKEN", "do not write this token at this step"),
+        (group, "--ban", "WORD", "never write this word or token; may be repeated"),
+        (group, "--ban-at", "STEP:TOKEN", "ban this exact token at this step, or at `all`"),
     ]:
         holder.add_argument(flag, action="append", default=[], metavar=placeholder, help=about)
     group.add_argument("--rule", choices=RULES, help="whose beam search to follow")
@@ -52,29 +53,33 @@ def _parser(command: str, description: str) -> Parser:
     return parser
 
 
-def _token(scorer: "Scorer", name: str, source: str) -> str:
-    """Take a token by its name in the vocabulary, or as text that is one token."""
-    tokens = [name] if name in scorer.token_ids else scorer.split(name, source)
-    if len(tokens) > 1:
-        raise InputError(f"{name!r} is not one token to this model, but {' + '.join(tokens)}.")
-    return tokens[0] if tokens else name
+def _spellings(scorer: "Scorer", name: str, source: str) -> list[str]:
+    """Return the token of this name, and the one that it is as a word, such as "▁the" for "the"."""
+    pieces = scorer.split(name.replace("▁", " "), source)
+    tokens = [name] * (name in scorer.token_ids) + pieces * (len(pieces) == 1)
+    if pieces and not tokens:
+        raise InputError(f"{name!r} is not one token to this model, but {' + '.join(pieces)}.")
+    return list(dict.fromkeys(tokens)) or [name]
 
 
 def _settings(args: argparse.Namespace, scorer: "Scorer", source: str = ".") -> Settings:
     given = {name: value for name in [*FLAGS, "rule"] if (value := getattr(args, name)) is not None}
     if args.early_stopping:
         given["early_stopping"] = EARLY_STOPPING[args.early_stopping]
-    steps = [ban.partition(":") for ban in args.ban_at]
-    if not all(step.isdecimal() and name for step, _, name in steps):
-        raise InputError("--ban-at takes a step, a colon and a token, as in 2:the.")
-    forced = [_token(scorer, name, source) for name in args.force]
-    return dataclasses.replace(
-        scorer.defaults,
-        prefix=tuple(scorer.split(args.prefix, source) if args.prefix else forced),
-        banned=tuple(_token(scorer, name, source) for name in args.ban),
-        banned_at=tuple((int(step), _token(scorer, name, source)) for step, _, name in steps),
-        **given,
-    )
+    banned = [token for name in args.ban for token in _spellings(scorer, name, source)]
+    banned_at = []
+    for step, _, name in (ban.partition(":") for ban in args.ban_at):
+        if not (name and (step.isdecimal() or step == EVERY_STEP)):
+            raise InputError("--ban-at takes a step, a colon and a token, as in 2:the.")
+        token = _spellings(scorer, name, source)[0]
+        if step == EVERY_STEP:
+            banned.append(token)
+        else:
+            banned_at.append((int(step), token))
+    forced = [_spellings(scorer, name, source)[0] for name in args.force]
+    prefix = scorer.split(args.prefix, source) if args.prefix else forced
+    given |= {"prefix": tuple(prefix), "banned": tuple(banned), "banned_at": tuple(banned_at)}
+    return dataclasses.replace(scorer.defaults, **given)
 
 
 def flags_for(settings: Settings, defaults: Settings) -> list[str]:
@@ -83,7 +88,7 @@ def flags_for(settings: Settings, defaults: Settings) -> list[str]:
     return [
         *(f"--{name.replace('_', '-')}={getattr(settings, name)}" for name in changed),
         *(f"--force={token}" for token in settings.prefix),
-        *(f"--ban={token}" for token in settings.banned),
+        *(f"--ban-at={EVERY_STEP}:{token}" for token in settings.banned),
         *(f"--ban-at={step}:{token}" for step, token in settings.banned_at),
     ]
 
@@ -156,9 +161,9 @@ def beam(argv: list[str]) -> None:
     from fasttext_engine.search.trace import trace_search
     from fasttext_engine.storage.atomic import check_writable
     from fasttext_engine.workflows.decoders import open_scorer
-    from fasttext_explorer.exports import PAGE_COLUMNS, save_html
+    from fasttext_explorer.exports import save_html
     from fasttext_explorer.printouts.beam.marks import Paths
-    from fasttext_explorer.printouts.beam.report import report, report_json
+    from fasttext_explorer.printouts.beam.report import page, report, report_json
 
     if args.html:
         check_writable(args.html)
@@ -169,9 +174,11 @@ def beam(argv: list[str]) -> None:
         sweep = list(sweep_widths(scorer, trace, diagnosis)) if args.sweep else []
     paths = Paths(trace, diagnosis)
     if args.html:
-        save_html(args.html, f"Beam search: {args.text}", *report(paths, PAGE_COLUMNS, sweep))
+        save_html(args.html, f"Beam search: {args.text}", *page(paths, sweep))
     if args.json:
         print_json(report_json(paths, sweep))
     else:
         console = Console(highlight=False)
         console.print(*report(paths, console.width, sweep), sep="\n")
+    for warning in trace.warnings:
+        note(warning)

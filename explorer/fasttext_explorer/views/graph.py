@@ -17,18 +17,18 @@ from fasttext_explorer.views.base import Export, Obstacle
 from fasttext_explorer.views.pair_view import PAIR_KEYS, PairView
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.columns import Cell, Column, table_lines
-from fasttext_explorer.widgets.marks import bar, literal
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Table
 
 COLUMNS = (
     Column("", 2),
-    Column("node", 23, share=3),
-    Column("op", 8, share=1),
-    Column("shape", 8, right=True),
+    Column("node", 27, share=1),
+    Column("op", 13),
+    Column("shape", 9, right=True),
     Column("‖value‖", 7, right=True),
     Column("‖grad‖", 7, right=True),
-    Column("", 7, share=1),
-    Column("inputs", 10, share=6, needs=108),
+    Column("log scale", 11, share=1, needs=88),
+    Column("inputs", 10, share=10, needs=108),
 )
 HEALTH = {"vanishing": ("▼", "yellow"), "exploding": ("▲", "red"), "nan": ("!", "bold red")}
 HEALTH_NAMES = {"nan": "NaN"}
@@ -69,10 +69,11 @@ class Wiring:
 
         def strength(width: int) -> Text:
             if sign:
-                return Text(f"{sign} {HEALTH_NAMES.get(node.health, node.health)}"[:width], colour)
+                return Text(f"{sign} {HEALTH_NAMES.get(node.health, node.health)}", colour)
             if not node.gradient_norm:
                 return Text()
-            return bar(1 + math.log10(node.gradient_norm / self.largest) / DECADES, width)
+            share = 1 + math.log10(node.gradient_norm / self.largest) / DECADES
+            return Text("━" * max(1, round(share * width)), "blue")
 
         return [
             wire,
@@ -80,7 +81,9 @@ class Wiring:
             literal(node.op, "" if node.inputs else "dim"),
             literal(_shape(node), plain),
             literal(_figure(node.value_norm), plain),
-            literal(_figure(node.gradient_norm), colour or plain),
+            literal(
+                f"{sign} {_figure(node.gradient_norm, 1 if sign else 2)}".strip(), colour or plain
+            ),
             strength,
             literal(", ".join(node.inputs), "dim"),
         ]
@@ -103,6 +106,8 @@ class Wiring:
             text += Text.assemble("(", literal(", ".join(fed), "cyan"), ")")
         if used := ", ".join(self.nodes[n].name for n in self.users[row]):
             text += Text.assemble(" ▶ ", literal(used, "magenta"))
+        if node.health in HEALTH:
+            text.append(f"  {HEALTH_NAMES.get(node.health, node.health)}", HEALTH[node.health][1])
         return text
 
 
@@ -110,10 +115,10 @@ def _shape(node: NodeReport) -> str:
     return "×".join(map(str, node.shape)) or "scalar"
 
 
-def _figure(value: float | None) -> str:
+def _figure(value: float | None, digits: int = 2) -> str:
     if value is None or math.isnan(value):
         return "–" if value is None else "NaN"
-    return f"{value:.3g}" if value == 0 or 0.01 <= value < 1000 else f"{value:.1e}"
+    return f"{value:.3g}" if value == 0 or 0.01 <= value < 1000 else f"{value:.{digits - 1}e}"
 
 
 class GraphView(PairView):
@@ -164,10 +169,10 @@ class GraphView(PairView):
     def _show(self, target: str, wiring: Wiring) -> None:
         self.wiring = wiring
         own = "" if self.question.expected.strip() else f", on the model's own output: {target}"
-        set_title(self.table, f"forward and backward{own}", "bars: gradient norm, log scale")
+        set_title(self.table, f"forward and backward{own}", "← an input · → a user")
         self.headline.show(wiring.headline())
         rows, first = range(len(wiring.nodes)), not self.table.items
-        # It opens on the first op that has both inputs and users, to show the wiring.
+        # It opens on an op, to show the wiring.
         start = next((row for row in rows if wiring.inputs[row]), 0) if first else None
         self.table.show(rows, lambda row: wiring.cells(row, self.table.cursor), cursor=start)
         self._show_details()

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.text import Text
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -77,9 +77,13 @@ class Sheet(ScrollView, can_focus=False, inherit_bindings=False):
     def _line_at(self, y: int) -> int:
         return y if y < self._drawn.header else y + self.scroll_offset.y
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base_style = self.rich_style  # too slow to look up for each line
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         left, width = self.scroll_offset.x, self.size.width
         lines, number = self._drawn.lines, self._line_at(y)
         line = Text.assemble(lines[number] if number < len(lines) else "")
         strip = Strip(line.render(self.app.console))
-        return strip.crop_extend(left, left + width, None).apply_style(self.rich_style)
+        return strip.crop_extend(left, left + width, None).apply_style(self._base_style)

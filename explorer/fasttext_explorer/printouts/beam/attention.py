@@ -28,9 +28,15 @@ def attention_lines(
     names = [*(_name(token.label) for token in path), "sum"]
     margin = min(NAME, max(map(cell_len, names))) + 1
     widths = [cell_len(source) or 1 for source in sources]
+    if margin + sum(max(width, 2) + 1 for width in widths) <= cells:
+        widths = [max(width, 2) for width in widths]  # a square is easier to read than a sliver
     rows = np.vstack([weights, weights[:length].sum(0)])
     if margin + sum(widths) + len(widths) - 1 <= cells:
-        header, gap, notes = Text(" ".join(sources), "bold"), " ", [""] * len(rows)
+        header, gap, notes = (
+            Text(" ".join(map(set_cell_size, sources, widths)), "bold"),
+            " ",
+            [""] * len(rows),
+        )
     else:
         # Neighbours share a bar, and each line names the source token that it looks at most.
         header, gap = Text(f"{len(sources)} source tokens →", "dim"), ""

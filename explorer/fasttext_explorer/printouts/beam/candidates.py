@@ -19,7 +19,8 @@ def candidate_lines(paths: Paths, step: int, cells: int, places: Sequence[int]) 
     """Return a header, the cut, and these of `paths.rows(step)`."""
     trace, rows = paths.trace, paths.rows(step)
     cut = trace.steps[step - 1].cut
-    titles = ["token", "total", *["cover"] * (trace.settings.coverage_penalty > 0), "score"]
+    covers = cells >= ROOM_FOR_FATES and any(row.coverage for row in rows)
+    titles = ["token", "total", *["cover"] * covers, "score"]
     fate_cells = FATE if cells >= ROOM_FOR_FATES else 2
     room = max(8, cells - LEAD - NUMBER * len(titles) - fate_cells)
     header = f"{'#':>3}   {'output':{room}}" + "".join(f"{title:>{NUMBER}}" for title in titles)

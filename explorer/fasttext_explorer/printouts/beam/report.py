@@ -1,5 +1,6 @@
 """A whole search on one page, as a table, or as JSON."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from rich.text import Text
 from fasttext_engine.search.diagnosis import Diagnosis, Outcome
 from fasttext_engine.search.settings import Settings
 from fasttext_engine.search.trace import Fate, Step, Trace
+from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts.beam.attention import attention_lines
 from fasttext_explorer.printouts.beam.candidates import candidate_lines, fitting_cells
 from fasttext_explorer.printouts.beam.marks import LEGEND, Paths, label
@@ -45,39 +47,55 @@ def _settings_text(trace: Trace) -> str:
     return ", ".join([*words, *constraint_words(settings), f"{settings.rule} rule"])
 
 
-def report(
-    paths: Paths, cells: int, sweep: Sequence[Outcome] = (), pending: str = ""
-) -> Iterator[Text]:
-    """Yield the search in the order that it ran, so that a terminal ends on the verdict."""
-    trace, diagnosis = paths.trace, paths.diagnosis
-    yield Text.assemble(("source    ", "dim"), visible(trace.source))
-    if diagnosis:
-        yield Text.assemble(("expected  ", "dim"), visible(diagnosis.text))
-    yield Text.assemble(("search    ", "dim"), _settings_text(trace))
-    yield from (Text(visible(warning), "yellow") for warning in trace.warnings)
+def report(paths: Paths, cells: int, sweep: Sequence[Outcome] = ()) -> list[Text]:
+    """Return the search in the order that it ran, so that a terminal ends on the verdict."""
+    sections = [*_steps(paths, cells), *_findings(paths, cells, sweep, "")]
+    return [*_heading(paths), *itertools.chain(*sections)]
+
+
+def page(paths: Paths, sweep: Sequence[Outcome] = (), pending: str = "") -> list[Text]:
+    """Return the same for a page, which is read from the top: the verdict first, the steps last."""
+    findings = list(_findings(paths, PAGE_COLUMNS, sweep, pending))
+    sections = [*reversed(findings), *_steps(paths, PAGE_COLUMNS)]
+    warnings = [Text(visible(warning), "yellow") for warning in paths.trace.warnings]
+    return [*_heading(paths), *warnings, *itertools.chain(*sections)]
+
+
+def _heading(paths: Paths) -> Iterator[Text]:
+    yield Text.assemble(("source    ", "dim"), visible(paths.trace.source))
+    if paths.diagnosis:
+        yield Text.assemble(("expected  ", "dim"), visible(paths.diagnosis.text))
+    yield Text.assemble(("search    ", "dim"), _settings_text(paths.trace))
     yield LEGEND
-    table_cells = fitting_cells(paths, cells)
-    for step in trace.steps:
+
+
+def _steps(paths: Paths, cells: int) -> Iterator[list[Text]]:
+    cells = fitting_cells(paths, cells)
+    for step in paths.trace.steps:
         places = [
             place
             for place, row in enumerate(paths.rows(step.number))
             if place < step.cut + BELOW_CUT or row.fate is Fate.BLOCKED or paths.is_expected(row)
         ]
-        lines = candidate_lines(paths, step.number, table_cells, places)
-        yield from _section(f"Step {step.number}", lines)
-    if (tree := draw_tree(paths, cells)).width <= cells:
-        yield from _section("Tree", tree.lines)
+        yield _section(f"Step {step.number}", candidate_lines(paths, step.number, cells, places))
+
+
+def _findings(
+    paths: Paths, cells: int, sweep: Sequence[Outcome], pending: str
+) -> Iterator[list[Text]]:
+    """Yield sections, the most important last."""
+    trace, diagnosis = paths.trace, paths.diagnosis
     if trace.hypotheses and trace.winning_path[0].attention is not None:
-        yield from _section(
-            "The winner's attention", attention_lines(trace, trace.winning_path, cells)
-        )
+        yield _section("The winner's attention", attention_lines(trace, trace.winning_path, cells))
+    if (tree := draw_tree(paths, cells)).width <= cells:
+        yield _section("Tree", tree.lines)
     if diagnosis and diagnosis.losses and paths.is_lost:
-        yield from _section("Expected", forced_lines(diagnosis))
+        yield _section("Expected", forced_lines(diagnosis))
     if sweep:
-        yield from _section("Other widths", sweep_lines(paths, sweep, cells))
-    yield from _section("Outputs", output_lines(paths, cells))
+        yield _section("Other widths", sweep_lines(paths, sweep, cells))
+    yield _section("Outputs", output_lines(paths, cells))
     if diagnosis:
-        yield from (Text(), verdict_text(paths, pending))
+        yield [Text(), verdict_text(paths, pending)]
 
 
 def _section(title: str, lines: list[Text]) -> list[Text]:

@@ -53,7 +53,7 @@ class Panes(Vertical):
     def choose(self, side: str, zoomed: bool) -> None:
         """Pick the pane that a small screen shows beside the candidates, or that fills any."""
         self.side, self.zoomed = side, zoomed
-        large = self.size.width >= 120 and self.size.height >= 26 and not zoomed
+        large = self.size.width >= 120 and self.size.height >= 21 and not zoomed
         self.set_classes([f"-{side}", *["-zoomed"] * zoomed, *["-large"] * large])
         for name, after in zip(SIDES, [*SIDES[1:], SIDES[0]], strict=True):
             hint = f"v {after} · z {'back' if zoomed else 'zoom'}"

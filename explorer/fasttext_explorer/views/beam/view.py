@@ -9,15 +9,15 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.events import Mount
+from textual.widgets import Input
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.search.constraints import find_tokens
 from fasttext_engine.search.generation import first_mistake
 from fasttext_engine.search.settings import Settings
 from fasttext_explorer.cli.decoding import flags_for
-from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts.beam.candidates import arithmetic
-from fasttext_explorer.printouts.beam.report import TABLE_HEADER, report, table_rows
+from fasttext_explorer.printouts.beam.report import TABLE_HEADER, page, table_rows
 from fasttext_explorer.shell.dialogs import Prompt
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.beam import edits
@@ -108,6 +108,11 @@ class BeamView(Searching):
         self.panes.show_step(cursor, self.dark)
         chosen = cursor and cursor.candidate
         self.sum.show(*arithmetic(cursor.paths, chosen) if cursor and chosen else [Text()])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        # Textual does not know that a box takes "plus" for itself, and would go on listing it.
+        typing = action == "turn" and isinstance(self.screen.focused, Input)
+        return not typing and super().check_action(action, parameters)
 
     # Moving.
 
@@ -235,9 +240,9 @@ class BeamView(Searching):
         if self.answer is None:
             return None
         paths = self.answer.paths
-        page = list(report(paths, PAGE_COLUMNS, self.sweep or (), self.answer.pending))
+        lines = page(paths, self.sweep or (), self.answer.pending)
         return Export(
-            f"Beam search: {paths.trace.source}", page, TABLE_HEADER, table_rows(paths.trace)
+            f"Beam search: {paths.trace.source}", lines, TABLE_HEADER, table_rows(paths.trace)
         )
 
     def command(self) -> Sequence[object]:
