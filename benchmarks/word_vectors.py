@@ -1,7 +1,6 @@
 """Time skipgram and cbow beside fastText, fasttext-new and gensim, and score their vectors."""
 
 import numpy as np
-
 from benchmarks import harness
 from benchmarks.harness import FASTTEXT, GENSIM, OURS, RUST, each
 

@@ -32,18 +32,24 @@ class Meter:
         return cls(predictor.model, found.ids[made], found.probabilities[made], hits[made], counts)
 
     def score_vs_true(self, label: str | None = None) -> tuple[Floats, Floats]:
-        """Return the probabilities, ascending, and 1 for each that was right or else 0."""
+        """Return the probabilities, ascending, and 1 for each that was right or else 0.
+
+        A gold label that was not among the predictions has a probability of -1.
+        """
         chosen = slice(None) if label is None else self.label_ids == self.model.find_label(label)
         scores, hits = self.probabilities[chosen], self.hits[chosen]
-        order = np.lexsort((hits, scores))
-        return scores[order].astype(np.float64), hits[order].astype(np.float64)
+        order, missed = np.lexsort((hits, scores)), np.ones(self._gold(label) - hits.sum())
+        return np.append(-missed, scores[order]), np.append(missed, hits[order])
+
+    def _gold(self, label: str | None) -> int:
+        return self.gold.sum() if label is None else self.gold[self.model.find_label(label)]
 
     def precision_recall_curve(self, label: str | None = None) -> tuple[Floats, Floats]:
         """Return a point for each threshold, from the highest down to full recall, then (1, 0)."""
-        scores, hits = (part[::-1] for part in self.score_vs_true(label))
+        scores, hits = self.score_vs_true(label)
+        scores, hits, gold = scores[scores >= 0][::-1], hits[scores >= 0][::-1], self._gold(label)
         if len(scores) == 0:
             return scores, hits
-        gold = self.gold.sum() if label is None else self.gold[self.model.find_label(label)]
         ends = np.flatnonzero(np.diff(scores, append=-1))
         found = np.cumsum(hits)[ends]
         kept = slice(np.searchsorted(found, gold) + 1)

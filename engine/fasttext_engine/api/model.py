@@ -20,12 +20,18 @@ from fasttext_engine.fasttext import model as parts
 from fasttext_engine.fasttext.predictor import text_blocks
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.tokens import EOS, LITERAL_EOS
+from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
 from fasttext_engine.workflows.shrinking import Shrinking, shrink
 
 if TYPE_CHECKING:
     from fasttext_engine.workflows.recipe import Recipe
     from fasttext_engine.workflows.training import Outcome
+
+
+def _noting_eos(block: bytes) -> bytes:
+    if b"<" in block and EOS_BYTES in block:  # one byte is much quicker to look for
+        warn([LITERAL_EOS])
+    return block
 
 
 class Model(Lookups):
@@ -104,7 +110,7 @@ class Model(Lookups):
         if isinstance(texts, str | bytes):
             raise InputError("Expected a list of texts.")
         blocks = text_blocks(texts if isinstance(texts, list) else list(texts))
-        found = self._predictor.predict(blocks, k, threshold, threads or 0)
+        found = self._predictor.predict(map(_noting_eos, blocks), k, threshold, threads or 0)
         return self._label_array(on_unicode_error)[found.ids], found.probabilities
 
     def explain(

@@ -20,7 +20,7 @@ from fasttext_engine.compute.simd import (
     total,
 )
 
-LOOKAHEAD = 8  # rows; enough to cover the wait for main memory
+LOOKAHEAD = 12  # rows; enough to cover the wait for main memory
 RESERVED_ROWS = 32  # the most to send for at once; `combine` fetches the rest as it goes
 
 
@@ -66,24 +66,21 @@ def combine(
     spare = matrix.shape[1] % LANES
     whole = matrix.shape[1] - spare
     last = stop - 1
-    for n in range(start, last, 2):
-        a, b = rows[n], rows[n + 1]
+    for n in range(start, stop, 2):
+        a, b = rows[n], rows[min(n + 1, last)]
         next_a, next_b = rows[min(n + LOOKAHEAD, last)], rows[min(n + LOOKAHEAD + 1, last)]
-        weight_a, weight_b = splat(out, weights[n]), splat(out, weights[n + 1])
+        weight_a, weight_b = splat(out, weights[n]), splat(out, weights[n + 1] if n < last else 0)
         for column in range(0, whole, LANES):
             reserve(matrix, (next_a, column))
             reserve(matrix, (next_b, column))
             sums = fma(load(matrix, (a, column)), weight_a, load(out, column))
             store(out, column, fma(load(matrix, (b, column)), weight_b, sums))
-    if (stop - start) % 2:
-        a, weight_a = rows[last], splat(out, weights[last])
-        for column in range(0, whole, LANES):
-            store(out, column, fma(load(matrix, (a, column)), weight_a, load(out, column)))
-    if spare:
-        sums = splat(out, 0)
-        for n in range(start, stop):
-            sums = fma(load_first(matrix, (rows[n], whole), spare), splat(out, weights[n]), sums)
-        store(out, whole, sums)
+        if spare:
+            for column in (whole, whole + spare - 1):
+                reserve(matrix, (next_a, column))
+                reserve(matrix, (next_b, column))
+            sums = fma(load_first(matrix, (a, whole), spare), weight_a, load(out, whole))
+            store(out, whole, fma(load_first(matrix, (b, whole), spare), weight_b, sums))
 
 
 @inlined

@@ -13,6 +13,7 @@ from fasttext_engine.text.features import (
     Features,
     Hashing,
     Vocabulary,
+    drop_empty_units,
     expand_words,
     read_words,
 )
@@ -51,11 +52,12 @@ def embed_lines(
     found, shares, sizes, line = scratch.features, scratch.shares, scratch.sizes, 0
     while line < len(hidden) and position < len(text):
         n_tokens, following = read_words(vocabulary, hashing.n_words, text, position, found)
-        count, n_units = expand_words(hashing, text, n_tokens, found)
+        count = expand_words(hashing, text, n_tokens, found)
         if n_tokens == NO_ROOM or count == NO_ROOM:
             break
         fill(shares, count, 1 / count)
         if attention is not None and count:
+            sizes[3] = n_units = drop_empty_units(found.unit_ends, n_tokens)
             attend(attention, matrix, found.rows, found.unit_ends, n_units, shares)
         if quantized is None:
             for n in range(min(count, LOOKAHEAD)):
@@ -66,7 +68,7 @@ def embed_lines(
             for n in range(count):
                 prefetch(quantized.codes, (found.rows[min(n + LOOKAHEAD, count - 1)], 0))
                 add_row(quantized, found.rows[n], shares[n], hidden[line])
-        n_features[line], sizes[1], sizes[2], sizes[3] = count, n_tokens, count, n_units
+        n_features[line], sizes[1], sizes[2] = count, n_tokens, count
         line, position = line + 1, following
     sizes[0] = line
     return position

@@ -15,7 +15,7 @@ from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.step import Example, OwnOutput, Step, Weights, learn, merge_output
 from fasttext_engine.fasttext.word_cache import WordCache, reserve_word, settle, settle_all, take
-from fasttext_engine.text.features import Hashing, add_word_ngrams
+from fasttext_engine.text.features import PRUNED, Hashing, add_word_ngrams, bucket_row
 
 COIN_FLIPS = 1 << 14
 
@@ -39,6 +39,7 @@ class Worker(NamedTuple):
     cache: WordCache
     words: Ints  # the types of a line's words
     hashes: Ints
+    ngrams: Ints
     no_origins: Ints
     merge_every: int  # steps
 
@@ -94,7 +95,7 @@ def _gather(
     """Put a line's features in `example`; return their count, the units and the real rows."""
     step, lexicon, coins = worker.step, data.lexicon, data.coins
     rows, sizes, count, n_units, cached = example.rows, example.sizes, 0, 0, 0
-    coin = next_bits(step.random) if drop else 0
+    coin, ngram = next_bits(step.random) if drop else 0, 0
     for n in range(n_words):
         entry, before = lexicon.entries[worker.words[n]], count
         if entry.slot >= 0:
@@ -107,14 +108,12 @@ def _gather(
                 rows[count], sizes[count] = lexicon.rows[at], 1
                 at, coin = at + 1, coin + 1
                 count += coins[coin & COIN_FLIPS - 1] if drop else 1
-        if data.hashing.word_ngrams > 1:
-            at = count
-            stop = add_word_ngrams(
-                data.hashing, worker.hashes, n, n_words, rows, worker.no_origins, at
-            )
-            while at < stop:
-                rows[count], sizes[count] = rows[at], 1
-                at, coin = at + 1, coin + 1
+        last_ngram = ngram + min(data.hashing.word_ngrams, n_words - n) - 1
+        while ngram < last_ngram:
+            row = bucket_row(data.hashing, ~worker.ngrams[ngram])
+            rows[count], sizes[count] = row, 1
+            ngram, coin = ngram + 1, coin + 1
+            if row != PRUNED:
                 count += coins[coin & COIN_FLIPS - 1] if drop else 1
         example.unit_ends[n_units] = count
         n_units += count > before
@@ -144,7 +143,11 @@ def _prepare(
 ) -> tuple[int, int, int, int]:
     """Gather a line and send for its rows. Return its features, units, real rows and labels."""
     n_words, n_gold = _read_line(data, worker, example.targets, start, stop)
-    drop = len(data.coins) > 0
+    drop, hashing, hashes, count = len(data.coins) > 0, data.hashing, worker.hashes, 0
+    for n in range(n_words if hashing.word_ngrams > 1 else 0):
+        count = add_word_ngrams(
+            hashing, hashes, n, n_words, worker.ngrams, worker.no_origins, count
+        )
     while True:
         count, n_units, real = _gather(data, worker, weights, example, n_words, now, drop)
         if count or not drop:

@@ -63,7 +63,10 @@ def claim_rows(lexicon: Lexicon, corpus: Corpus, hashing: Hashing, inherited: In
     if hashing.bucket:
         longest = int(corpus.lines.lengths.max()) if hashing.word_ngrams > 1 else 0
         hashes = np.empty(longest, np.int64)
-        ngrams, no_origins = np.empty(hashing.word_ngrams, np.int32), np.empty((0, 5), np.int64)
+        ngrams, no_origins = (
+            np.empty(longest * hashing.word_ngrams, np.int32),
+            np.empty((0, 5), np.int64),
+        )
         used = _claim(lexicon.rows, bucket_rows, hashing.n_words, first + len(inherited))
         if longest:
             buffers = hashes, ngrams, no_origins
@@ -100,7 +103,9 @@ def _claim_word_ngrams(
         for at in range(line_starts[line], line_starts[line + 1]):
             hashes[n_words] = entries[tokens[at]].hash
             n_words += entries[tokens[at]].is_word
+        count = 0
         for first in range(n_words):
-            for n in range(add_word_ngrams(hashing, hashes, first, n_words, ngrams, no_origins, 0)):
-                if bucket_rows[ngrams[n] - hashing.n_words] == hashing.n_words + UNSEEN:
-                    bucket_rows[ngrams[n] - hashing.n_words], used = used, used + 1
+            count = add_word_ngrams(hashing, hashes, first, n_words, ngrams, no_origins, count)
+        for n in range(count):
+            if bucket_rows[~ngrams[n]] == hashing.n_words + UNSEEN:
+                bucket_rows[~ngrams[n]], used = used, used + 1

@@ -28,7 +28,7 @@ from fasttext_engine.fasttext.ranking import Ranker, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
 from fasttext_engine.text.features import Vocabulary
 from fasttext_engine.text.normalizing import normalize
-from fasttext_engine.text.tokens import EOS, encode
+from fasttext_engine.text.tokens import EOS, NEWLINE, encode
 
 Result = TypeVar("Result")
 DECODE_AT_ONCE = 1 << 23  # floats; a quantized input this small is decoded when first used
@@ -140,7 +140,7 @@ class Predictor:
 
     def predict_block(self, block: bytes, k: int, threshold: float) -> Predictions:
         """Predict on this thread alone."""
-        shape = block.count(b"\n"), self.wanted(k)
+        shape = count_lines(block), self.wanted(k)
         ids, probabilities = np.empty(shape, np.int32), np.empty(shape, np.float32)
 
         def rank(desk: _Desk, first: int, count: int) -> None:
@@ -154,7 +154,7 @@ class Predictor:
         """(N, padded dim) hidden vectors; zeros for a line with no features."""
 
         def embed_piece(piece: bytes) -> Floats:
-            hidden = np.empty((piece.count(b"\n"), padded(self.model.settings.dim)), np.float32)
+            hidden = np.empty((count_lines(piece), padded(self.model.settings.dim)), np.float32)
 
             def keep(desk: _Desk, first: int, count: int) -> None:
                 hidden[first : first + count] = desk.hidden[:count]
@@ -188,7 +188,9 @@ class Predictor:
             found.origins[:count],
             shares[:count],
             desk.hidden[0, : self.model.settings.dim],
-            found.unit_ends[:n_units],
+            found.unit_ends[:n_units]
+            if attention
+            else np.unique(found.unit_ends[:n_tokens])[int(found.unit_ends[0] == 0) :],
             attention.weights[:n_units] if attention and over_units else None,
             attention.links[:n_units, :-LANES] if attention and over_units else None,
         )
@@ -237,6 +239,10 @@ def _padded_output(model: Model) -> Floats:
     return read_only(output)
 
 
+def count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))  # 8x bytes.count
+
+
 def cut_lines(block: bytes, size: int = PIECE_BYTES) -> Iterable[bytes]:
     """Yield pieces of whole lines, of about `size` bytes."""
     start = 0
@@ -256,7 +262,7 @@ def text_blocks(texts: Sequence[str]) -> Iterable[bytes]:
         except TypeError:
             wrong = next(text for text in some if not isinstance(text, str))
             raise InputError(f"Expected texts, but one is {wrong!r:.40}.") from None
-        if block.count(b"\n") != len(some):
+        if count_lines(block) != len(some):
             block = encode("\n".join(text.replace("\n", " ") for text in some) + "\n")
         yield block
         start, step = start + step, min(max(step * PIECE_BYTES * 3 // 4 // len(block), 1), 8 * step)

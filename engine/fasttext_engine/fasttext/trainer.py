@@ -162,7 +162,13 @@ class Trainer:
                 held_out = verdict[:2] if verdict and part == parts else (None, None)
                 left = total * (1 - fraction) * words / speed
                 recent = None if math.isnan(loss) else loss
-                numbers = fraction * epochs, epochs, recent, *held_out, rate * (1 - fraction)
+                numbers = (
+                    (done + part / parts) / slices,
+                    epochs,
+                    recent,
+                    *held_out,
+                    rate * (1 - fraction),
+                )
                 monitor.report(Progress(stage, fraction, *numbers, speed, left))
             if monitor.stopped or (verdict and verdict.stop):
                 break

@@ -20,6 +20,7 @@ TOKENS_A_THREAD = 20_000
 UNMERGED_STEPS = 256  # over all threads
 UNSETTLED_USES = 64  # of one word, over all threads
 UNSETTLED_TOKENS = 16_000
+SETTLEMENTS = 64  # of each word in an epoch, at least
 MOST_CACHED_WORDS = 4096
 OWN_SPARSE_ROWS = 32
 
@@ -35,6 +36,7 @@ class Division:
 
     threads: int
     cached_types: Ints
+    most_age: int
     slots: int
     own_rows: range  # of the output
     most_word_rows: int
@@ -52,10 +54,10 @@ def divide(
 ) -> Division:
     """`visits` is how often each type is an input in an epoch; `longest` is in tokens."""
     entries = lexicon.entries
-    cached = np.zeros(0, np.int32)
+    cached, age = np.zeros(0, np.int32), int(min(UNSETTLED_TOKENS, visits.sum() / SETTLEMENTS))
     if settings.pooling == "mean" and settings.optimizer == "sgd" and not settings.dropout:
         visits = visits * (entries["size"] > (0 if threads > 1 else 1))
-        frequent = np.flatnonzero(visits * UNSETTLED_TOKENS > 2 * max(visits.sum(), 1))
+        frequent = np.flatnonzero(visits * age > 2 * max(visits.sum(), 1))
         cached = frequent[np.argsort(-visits[frequent])[:MOST_CACHED_WORDS]].astype(np.int32)
     entries["slot"][cached] = np.arange(len(cached))
     window = 0 if settings.supervised else 2 * settings.ws + 1
@@ -66,6 +68,7 @@ def divide(
     return Division(
         threads,
         cached,
+        age,
         len(cached) + window,
         own_rows,
         int(entries["size"].max()),
@@ -116,9 +119,13 @@ def make_worker(
         uses=aligned_zeros(slots, np.int32),
         due=aligned_zeros(slots, np.int64),
         most_uses=max(UNSETTLED_USES // division.threads, 2),
-        most_age=UNSETTLED_TOKENS,
+        most_age=division.most_age,
     )
-    buffers = aligned_zeros(words, np.int32), aligned_zeros(words, np.int64)
+    buffers = (
+        aligned_zeros(words, np.int32),
+        aligned_zeros(words, np.int64),
+        aligned_zeros(features, np.int32),
+    )
     merge_every = max(UNMERGED_STEPS // division.threads, 4)
     return Worker(
         step,

@@ -11,13 +11,24 @@ from numba import int64, uint64
 
 from fasttext_engine.compute.arrays import LANES, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined, kernel
+from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.text.table import TokenTable, find
-from fasttext_engine.text.tokens import EOS_HASH, FNV_OFFSET, hash_byte, next_token
+from fasttext_engine.text.tokens import (
+    EOS_HASH,
+    FNV_OFFSET,
+    NEWLINE,
+    hash_byte,
+    next_token,
+    short_token,
+)
 
 WORD, SUBWORD, WORD_NGRAM = 0, 1, 2
 WORD_NGRAM_FACTOR = uint64(116049371)
 PRUNED = -1
 NO_ROOM = -1
+LABEL = 2**31
+RECENT_TOKENS = 8192
+MIXER = 0x2545F4914F6CDD1D
 
 
 class Hashing(NamedTuple):
@@ -43,10 +54,11 @@ class Features(NamedTuple):
     """Buffers for one line."""
 
     rows: Ints  # (F,)
-    unit_ends: Ints  # (U,) where each unit's rows stop; tokens with no rows have no unit
+    unit_ends: Ints  # (U,) where each token's rows stop
     hashes: Ints  # (U,) of the tokens that are not labels
     tokens: Ints  # (U, 3) their start, stop and row, which is -1 for an unknown word
     origins: Ints  # (F, 5) kind, token, start, stop, bucket; empty unless tracing
+    recent: Ints  # (RECENT_TOKENS, 4) two halves of a short token, its hash and its row
 
     @classmethod
     def with_room(cls, features: int, tokens: int, trace: bool = False) -> "Features":
@@ -56,12 +68,19 @@ class Features(NamedTuple):
             aligned_zeros(tokens, np.int64),
             aligned_zeros((tokens, 3), np.int64),
             aligned_zeros(((features + LANES) * trace, 5), np.int64),
+            aligned_zeros((RECENT_TOKENS, 4), np.int64),
         )
 
 
 @inlined
 def bucket_row(hashing: Hashing, bucket: int) -> int:
     return hashing.bucket_rows[bucket] if len(hashing.bucket_rows) else hashing.n_words + bucket
+
+
+@inlined
+def _send_for(hashing: Hashing, bucket: int) -> None:
+    if len(hashing.bucket_rows):
+        prefetch(hashing.bucket_rows, bucket)
 
 
 @inlined
@@ -80,7 +99,7 @@ def note_origin(origins: Ints, at: int, kind: int, start: int, stop: int, bucket
 def add_subwords(
     hashing: Hashing, text: bytes, start: int, stop: int, rows: Ints, origins: Ints, count: int
 ) -> int:
-    """Append the rows of the character n-grams of "<" + text[start:stop] + ">"."""
+    """Append ~bucket for the character n-grams of "<" + text[start:stop] + ">"."""
     for first in range(start - 1, stop if hashing.maxn else 0):
         if first > start - 1 and text[first] & 0xC0 == 0x80:
             continue  # inside a character
@@ -93,9 +112,10 @@ def add_subwords(
             length += 1
             if length >= hashing.minn and (length > 1 or first >= start):
                 bucket = int64(np.uint32(state) % np.uint32(hashing.bucket))
-                rows[count] = row = bucket_row(hashing, bucket)
+                rows[count] = ~bucket
+                _send_for(hashing, bucket)
                 note_origin(origins, count, SUBWORD, first - start + 1, at - start + 1, bucket)
-                count += row != PRUNED
+                count += 1
     return count
 
 
@@ -103,16 +123,50 @@ def add_subwords(
 def add_word_ngrams(
     hashing: Hashing, hashes: Ints, first: int, n_tokens: int, rows: Ints, origins: Ints, count: int
 ) -> int:
-    """Append the rows of the word n-grams that start at token `first`."""
+    """Append ~bucket for the word n-grams that start at token `first`."""
     # fastText widens each 32-bit hash as a signed number.
     state = uint64(int64(np.int32(hashes[first])))
     for last in range(first + 1, min(first + hashing.word_ngrams, n_tokens)):
         state = state * WORD_NGRAM_FACTOR + uint64(int64(np.int32(hashes[last])))
         bucket = int64(state % uint64(hashing.bucket))
-        rows[count] = row = bucket_row(hashing, bucket)
+        rows[count] = ~bucket
+        _send_for(hashing, bucket)
         note_origin(origins, count, WORD_NGRAM, first, last + 1, bucket)
-        count += row != PRUNED
+        count += 1
     return count
+
+
+@inlined
+def resolve_buckets(hashing: Hashing, rows: Ints, origins: Ints, ends: Ints, n_groups: int) -> int:
+    """Replace each ~bucket by its row, close up over the pruned ones, and return how many remain.
+
+    Doing this afterwards, in a loop of its own, lets the cache misses overlap.
+    """
+    count, pruned = int64(ends[n_groups - 1]) if n_groups else 0, False
+    for at in range(count if hashing.bucket else 0):
+        rows[at] = rows[at] if rows[at] >= 0 else bucket_row(hashing, ~rows[at])
+        pruned |= rows[at] == PRUNED
+    if not pruned:
+        return count
+    count = at = 0
+    for group in range(n_groups):
+        while at < ends[group]:
+            row = rows[count] = rows[at]
+            for column in range(5 if len(origins) else 0):
+                origins[count, column] = origins[at, column]
+            count, at = count + (row != PRUNED), at + 1
+        ends[group] = count
+    return count
+
+
+@inlined
+def _look_up(vocabulary: Vocabulary, text: bytes, start: int, stop: int, token_hash: int) -> int:
+    """Return a token's place in the dictionary, -1 for an unknown word, or LABEL."""
+    prefix, matched = vocabulary.prefix, 0
+    row = find(vocabulary.table, text, start, stop, token_hash)[0]
+    while row < 0 and matched < len(prefix) and text[start + matched] == prefix[matched]:
+        matched += 1  # a prefix holds no separator, so this stops inside the token
+    return LABEL if matched == len(prefix) else row
 
 
 @inlined
@@ -120,23 +174,32 @@ def read_words(
     vocabulary: Vocabulary, n_words: int, text: bytes, position: int, found: Features
 ) -> tuple[int, int]:
     """Look up a line's tokens, labels left out. Return their number and the next line's start."""
-    prefix, count = vocabulary.prefix, 0
+    recent, count = found.recent, 0
     while count < len(found.hashes):
-        start, position, token_hash = next_token(text, position)
-        if start == position:
-            found.hashes[count] = EOS_HASH
-            found.tokens[count, 0], found.tokens[count, 1] = start, start
-            found.tokens[count, 2] = vocabulary.eos_row
-            return count + 1, position + 1
-        row = find(vocabulary.table, text, start, position, token_hash)[0]
-        matched = 0
-        while row < 0 and matched < len(prefix) and text[start + matched] == prefix[matched]:
-            matched += 1  # a prefix holds no separator, so this stops inside the token
-        if row < n_words and matched < len(prefix):
-            found.hashes[count] = token_hash
-            found.tokens[count, 0], found.tokens[count, 1] = start, position
-            found.tokens[count, 2] = row
+        size, low, high = short_token(text, position)
+        place = ((low ^ high * 31) * MIXER >> 40) & (len(recent) - 1)
+        if size and recent[place, 0] == low and recent[place, 1] == high:
+            start, stop, token_hash, row = (
+                position,
+                position + size,
+                recent[place, 2],
+                recent[place, 3],
+            )
+        else:
+            start, stop, token_hash = next_token(text, position)
+            row = _look_up(vocabulary, text, start, stop, token_hash)
+            if size:
+                recent[place, 0], recent[place, 1] = low, high
+                recent[place, 2], recent[place, 3] = token_hash, row
+        if start == stop:
+            token_hash, row = EOS_HASH, vocabulary.eos_row
+        if row < n_words:
+            found.hashes[count], found.tokens[count, 2] = token_hash, row
+            found.tokens[count, 0], found.tokens[count, 1] = start, stop
             count += 1
+        if start == stop:
+            return count, stop + 1
+        position = stop + (text[stop] != NEWLINE)
     return NO_ROOM, position
 
 
@@ -148,26 +211,34 @@ def is_eos(text: bytes, start: int, stop: int) -> bool:
 
 
 @inlined
-def expand_words(hashing: Hashing, text: bytes, n_tokens: int, found: Features) -> tuple[int, int]:
-    """Fill in the rows of the tokens that `read_words` found; return how many, and the units."""
+def expand_words(hashing: Hashing, text: bytes, n_tokens: int, found: Features) -> int:
+    """Fill in the rows of the tokens that `read_words` found; and return how many."""
     rows, origins = found.rows, found.origins
-    count = n_units = 0
+    count, ends, room = 0, found.unit_ends, len(rows) - LANES - hashing.word_ngrams
     for token in range(n_tokens):
         start, stop, row = found.tokens[token, 0], found.tokens[token, 1], found.tokens[token, 2]
-        if count + most_subwords(hashing, stop - start) + hashing.word_ngrams > len(rows) - LANES:
-            return NO_ROOM, 0
+        if count + (most_subwords(hashing, stop - start) if hashing.maxn else 0) > room:
+            return NO_ROOM
         before, rows[count] = count, row
         note_origin(origins, count, WORD, token, token + 1, -1)
         count += row >= 0
         if hashing.maxn and not is_eos(text, start, stop):
             count = add_subwords(hashing, text, start, stop, rows, origins, count)
-        count = add_word_ngrams(hashing, found.hashes, token, n_tokens, rows, origins, count)
-        found.unit_ends[n_units] = count
-        n_units += count > before
-        if len(origins):
-            for at in range(before, count):
-                origins[at, 1] = token
-    return count, n_units
+        if hashing.word_ngrams > 1:
+            count = add_word_ngrams(hashing, found.hashes, token, n_tokens, rows, origins, count)
+        ends[token] = count
+        for at in range(before, count if len(origins) else 0):
+            origins[at, 1] = token
+    return resolve_buckets(hashing, rows, origins, ends, max(n_tokens, 0))
+
+
+@inlined
+def drop_empty_units(ends: Ints, n_tokens: int) -> int:
+    n_units = before = 0
+    for token in range(n_tokens):
+        end = ends[n_units] = ends[token]
+        n_units, before = n_units + (end > before), end
+    return n_units
 
 
 @kernel
@@ -183,6 +254,7 @@ def _rows_of_words(
         if own_rows[word] >= -1 and not is_eos(words.text, start, stop):
             count = add_subwords(hashing, words.text, start, stop, rows, origins, count)
         starts[word + 1] = count
+    resolve_buckets(hashing, rows, origins, starts[1:], len(own_rows))
 
 
 def rows_of_words(

@@ -1,7 +1,11 @@
 """Splitting bytes into tokens and hashing them, exactly as fastText does."""
 
+from typing import Any
+
 import numpy as np
-from numba import int64
+from llvmlite import ir
+from numba import int64, types
+from numba.extending import intrinsic
 
 from fasttext_engine.compute.jit import inlined
 
@@ -62,6 +66,42 @@ def next_token(text: bytes, position: int) -> tuple[int, int, int]:
         position += 1
         byte = text[position]
     return start, position, state
+
+
+@intrinsic
+def _sixteen_bytes(typing: Any, text: Any, position: Any) -> Any:
+    """Return how many bytes come before a space or a control byte, and those as two integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, wide, long = ir.VectorType(ir.IntType(8), 16), ir.IntType(128), ir.IntType(64)
+        data = context.make_array(text)(context, builder, args[0]).data
+        loaded = builder.load(builder.gep(data, [args[1]]), typ=lanes, align=1)
+        ends = builder.bitcast(
+            builder.icmp_unsigned("<=", loaded, lanes([32] * 16)), ir.IntType(16)
+        )
+        size = builder.and_(builder.cttz(ends, ir.IntType(1)(0)), ends.type(15))  # 16 becomes 0
+        kept = builder.sub(
+            builder.shl(wide(1), builder.mul(builder.zext(size, wide), wide(8))), wide(1)
+        )
+        token = builder.and_(builder.bitcast(loaded, wide), kept)
+        halves = [builder.trunc(half, long) for half in (token, builder.lshr(token, wide(64)))]
+        return context.make_tuple(
+            builder, signature.return_type, [builder.zext(size, long), *halves]
+        )
+
+    return types.UniTuple(int64, 3)(text, int64), emit
+
+
+@inlined
+def short_token(text: bytes, position: int) -> tuple[int, int, int]:
+    """Return the size and the bytes of a token of up to 15 that starts here; else a size of 0.
+
+    Unlike `next_token` it has no loop, whose end the processor would mispredict at every word.
+    """
+    if position + 16 > len(text):
+        return 0, 0, 0
+    size, low, high = _sixteen_bytes(text, position)
+    return size if size and SEPARATOR_BITS >> text[position + size] & 1 else 0, low, high
 
 
 EOS_HASH = int(hash_span(EOS_BYTES, 0, len(EOS_BYTES)))

@@ -1,0 +1,124 @@
+"""One step of the kernels that really train, in float64, against finite differences."""
+
+import numpy as np
+import pytest
+
+import reference
+from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
+from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.text.reading import corpus_of
+from made_data import labelled_lines
+
+RATE = 1e-7
+
+
+def prepared(lines, settings):
+    corpus = corpus_of(["\n".join(lines).encode()], "lines")
+    trainer = Trainer(corpus, settings, np.array([0]), dtype=np.float64)
+    trainer.weights = trainer.weights._replace(negligible=0.0)
+    model, random = trainer.model, np.random.default_rng(0)
+    parts = [model.input[:, : settings.dim], model.output[:, : settings.dim], model.scores]
+    for part in parts:
+        part[:] = random.normal(0, 0.7, part.shape)
+    return trainer, parts
+
+
+def head_loss(trainer, output, hidden, gold):
+    settings, logits = trainer.settings, output @ hidden
+    if settings.loss == "ova":
+        return reference.logistic_loss(logits, np.isin(np.arange(len(logits)), gold))
+    if settings.loss == "hs":
+        rows, bits = zip(*trainer.model.tree.path(gold[0]), strict=True)
+        return reference.logistic_loss(logits[list(rows)], bits)
+    if settings.loss == "ns":
+        rows = trainer._workers[0].step.choice.rows[: settings.neg + 1]  # those that it drew
+        assert rows[0] == gold[0] and gold[0] not in rows[1:]
+        return reference.logistic_loss(logits[rows], rows == gold[0])
+    if settings.multi_label == "each":
+        wrong = np.delete(logits, gold)
+        return -np.mean([np.log(reference.softmax(np.append(wrong, logits[g]))[-1]) for g in gold])
+    return -np.log(reference.softmax(logits)[gold]).mean()
+
+
+def check_step(lines, settings):
+    trainer, parts = prepared(lines, settings)
+    before = [part.copy() for part in parts]
+    reported = trainer.run(epochs=1, rate=RATE)
+    model = trainer.model
+    line = reference.units(model, lines[0])
+    gold = [model.find_label(word) for word in lines[0].split() if word.startswith("__label__")]
+
+    def loss(matrix, output, scores):
+        hidden = reference.pool(settings.pooling, matrix, scores, line)
+        return head_loss(trainer, output, hidden, gold)
+
+    assert reported == pytest.approx(loss(*before), abs=1e-4)
+    random = np.random.default_rng(1)
+    for index, part in enumerate(parts):
+        for _ in range(3):
+            direction = random.normal(size=part.shape)
+            shifted = [
+                [*before[:index], before[index] + h * direction, *before[index + 1 :]]
+                for h in (1e-6, -1e-6)
+            ]
+            slope = (loss(*shifted[0]) - loss(*shifted[1])) / 2e-6
+            taken = ((before[index] - part) * direction).sum() / RATE
+            assert taken == pytest.approx(slope, rel=1e-4, abs=1e-6)
+    assert not model.input[:, settings.dim :].any()
+
+
+@pytest.mark.parametrize("pooling", POOLINGS)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_every_head_with_every_pooling(loss, pooling):
+    features = {"word_ngrams": 2, "minn": 2, "maxn": 3, "bucket": 97}
+    check_step(labelled_lines(30, 19), Settings(dim=19, loss=loss, pooling=pooling, **features))
+
+
+@pytest.mark.parametrize(
+    ("loss", "rule"), [("softmax", "share"), ("softmax", "each"), ("ova", "share")]
+)
+def test_several_labels(loss, rule):
+    lines = ["__label__l0 w1 w2 __label__l3 w1 __label__l2", *labelled_lines(30)]
+    check_step(lines, Settings(dim=5, loss=loss, multi_label=rule))
+
+
+def test_self_attention_over_several_blocks():
+    check_step(labelled_lines(8, words=300), Settings(dim=4, pooling="self-attention"))
+
+
+@pytest.mark.parametrize("mode", ["skipgram", "cbow"])
+def test_word_vectors_follow_fasttexts_update(mode):
+    """Every input row gets the whole gradient of the mean, not its share."""
+    settings = Settings.defaults(mode).with_changes(
+        dim=7, loss="softmax", ws=1, t=1, min_count=1, bucket=50
+    )
+    words = ["red", "green", "red", "blue", "</s>"]
+    trainer, parts = prepared([" ".join(words[:-1])], settings)
+    matrix, output = (part.copy() for part in parts[:2])
+    trainer.run(epochs=1, rate=RATE)
+    rows = [reference.units(trainer.model, word)[0] for word in words]
+    ids = [trainer.model.dictionary.word_id(word) for word in words]
+    d_matrix, d_output = np.zeros_like(matrix), np.zeros_like(output)
+    for centre in range(len(words)):
+        around = [other for other in (centre - 1, centre + 1) if 0 <= other < len(words)]
+        steps = [(rows[centre], ids[other]) for other in around]
+        if mode == "cbow":
+            steps = [([row for other in around for row in rows[other]], ids[centre])]
+        for inputs, target in steps:
+            hidden = matrix[inputs].mean(axis=0)
+            errors = np.eye(len(output))[target] - reference.softmax(output @ hidden)
+            d_output += np.outer(errors, hidden)
+            np.add.at(d_matrix, inputs, errors @ output)
+    np.testing.assert_allclose((parts[0] - matrix) / RATE, d_matrix, atol=1e-4)
+    np.testing.assert_allclose((parts[1] - output) / RATE, d_output, atol=1e-4)
+
+
+def test_adagrads_first_step_has_one_length_for_every_row():
+    settings = Settings(dim=9, optimizer="adagrad")
+    trainer, parts = prepared(["__label__a one two", "__label__b three"], settings)
+    before = parts[0].copy()
+    trainer.run(epochs=1, rate=0.01)
+    moved = dict(
+        zip(trainer.model.dictionary.words, np.linalg.norm(parts[0] - before, axis=1), strict=True)
+    )
+    assert moved == pytest.approx({"</s>": 0.08, "one": 0.08, "two": 0.08, "three": 0}, abs=1e-4)

@@ -1,0 +1,30 @@
+"""Small seeded data sets."""
+
+import numpy as np
+
+TWO = "__label__pos good great film\n" * 20 + "__label__neg bad awful film\n" * 20
+ODD_WORDS = ["café", "naïve", "日本語", "привет", "🙂", "[/b]", "a", "x<y>"]
+
+
+def labelled_lines(lines=400, labels=6, words=8, seed=0, vocabulary=60, several=False):
+    """Each label favours its own words. Labels are of unequal frequency."""
+    random = np.random.default_rng(seed)
+    names = [*ODD_WORDS, *(f"w{n}" for n in range(vocabulary))]
+    chances = 1 / np.sqrt(np.arange(1, labels + 1))
+    result = []
+    for _ in range(lines):
+        count = random.integers(1, 3) if several else 1
+        gold = random.choice(labels, count, replace=False, p=chances / chances.sum())
+        cues = [word for label in gold for word in names[label::labels]]
+        text = [random.choice(cues if random.random() < 0.6 else names) for _ in range(words)]
+        result.append(" ".join([*(f"__label__l{label}" for label in gold), *text]))
+    return result
+
+
+def write(path, lines):
+    path.write_text(lines if isinstance(lines, str) else "\n".join([*lines, ""]), encoding="utf-8")
+    return str(path)
+
+
+def texts_of(lines):
+    return [" ".join(w for w in line.split() if not w.startswith("__label__")) for line in lines]
