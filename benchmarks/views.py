@@ -3,10 +3,11 @@
 python -m benchmarks.views DATA [--models NAME...]
 
 "Opening" is the first visit to a view or page, until its indexes are built. "Meanwhile" is the
-slowest that the screen answered during that.
+longest that a key would have had to wait during that.
 """
 
 import asyncio
+import gc
 import statistics
 import time
 
@@ -19,6 +20,7 @@ from fasttext_engine.workflows.training import TrainingRun
 from fasttext_explorer.cli.launching import make_app
 
 SIZE = (160, 48)
+PAUSE = 0.03  # seconds between an answer and the next key
 WORDS, LABELS, WORDS_A_LINE = 1_000_000, 20, 10
 SYLLABLES = [first + second for first in "bdfghjklmnprstvwxyzc" for second in "aeiou"]
 MOVES = ["down"] * 6 + ["up"] * 2
@@ -66,40 +68,47 @@ MODELS = {
 }
 
 
-async def next_frame(app):
-    began, drawn = time.perf_counter(), asyncio.Event()
-    app.call_after_refresh(drawn.set)
-    await drawn.wait()
-    return time.perf_counter() - began
+async def handled(app):
+    """Wait until no widget has a message left. Return the longest that the screen was busy."""
+    slowest, calm = 0.0, 0
+    while calm < 2:
+        began = time.perf_counter()
+        await asyncio.sleep(0.001)
+        slowest = max(slowest, time.perf_counter() - began)
+        busy = app.jobs.running or any(
+            node.message_queue_size for node in app.walk_children(with_self=True)
+        )
+        calm = 0 if busy else calm + 1
+    return slowest
 
 
-async def press(pilot, key):
-    """Return the seconds until all is drawn, and the longest wait for a frame on the way."""
-    app, began, slowest = pilot.app, time.perf_counter(), 0.0
+async def press(app, key):
+    """Return the seconds until all is drawn, and the longest that the screen was busy."""
+    await asyncio.sleep(PAUSE)
+    began, slowest = time.perf_counter(), 0.0
     app.simulate_key(key)
     while True:
-        await pilot._wait_for_screen()  # the key has reached every widget that it concerns
-        await pilot._wait_for_screen()
-        was_idle = not app.jobs.running
-        slowest = max(slowest, await next_frame(app))
-        if was_idle and not app.jobs.running:
+        slowest, drawn = max(slowest, await handled(app)), asyncio.Event()
+        app.call_after_refresh(drawn.set)
+        await drawn.wait()
+        if not app.jobs.running:
             return time.perf_counter() - began, slowest
-        await asyncio.sleep(0.002)
 
 
 async def tour(name, files):
     app = make_app([str(file) for file in files])
-    async with app.run_test(size=SIZE) as pilot:
+    async with app.run_test(size=SIZE):
         while app.state.run is None:
             await asyncio.sleep(0.05)
+        gc.freeze()  # as the app does once it has loaded, except where it has no terminal
         for view, pages in TOURS.items():
             openings, times = [], []
             for opener, keys in pages.items():
-                openings.append(await press(pilot, opener))
+                openings.append(await press(app, opener))
                 if opener.isdigit() and view != "Errors":
-                    await press(pilot, "escape")
-                times += [(await press(pilot, key))[0] for key in keys]
-            times += [(await press(pilot, opener))[0] for opener in list(pages)[1:]]
+                    await press(app, "escape")
+                times += [(await press(app, key))[0] for key in keys]
+            times += [(await press(app, opener))[0] for opener in list(pages)[1:]]
             opening, meanwhile = map(max, zip(*openings, strict=True))
             milliseconds = (
                 1000 * each for each in (statistics.median(times), max(times), meanwhile)

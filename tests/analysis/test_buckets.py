@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from fasttext_engine.analysis import buckets
+from fasttext_engine.analysis.advocates import Advocates
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.explanation import explain
-from fasttext_engine.analysis.subwords import Advocates, Neighbours, WordSearch, break_down
+from fasttext_engine.analysis.subwords import Neighbours, WordSearch, break_down
 from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.fasttext.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
@@ -89,6 +90,7 @@ def test_collisions_match_a_count_by_hand(monkeypatch, minn, maxn, longest, min_
         expected[hash_of(text) % size][text] = count
     for bucket in range(size):
         assert {each.text: each.count for each in census.tenants(bucket)} == expected[bucket]
+        assert all(t.text in f"<{t.word}>" for t in census.tenants(bucket) if t.kind == "subword")
     loads = [len(expected[bucket]) for bucket in range(size)]
     assert census.loads(np.arange(size)).tolist() == loads
     assert census.load.histogram == tuple(np.bincount(loads))

@@ -53,7 +53,7 @@ def test_confusions_mistakes_and_thresholds_match_a_line_by_line_count():
     pairs = Counter((label, best) for _, labels, best, _ in wrong for label in set(labels))
     assert {(each.label, each.predicted): each.lines for each in evaluation.confusions()} == pairs
     for (label, best), count in pairs.items():
-        assert len(evaluation.mistakes(None, label, best)) == count
+        assert len(evaluation.mistakes(label, best)) == count
     cells = pairs + Counter((best, best) for _, labels, best, _ in found if best in labels)
     for matrix in (evaluation.matrix(4), evaluation.matrix(99)):
         assert matrix.lines.tolist() == [

@@ -5,6 +5,9 @@ from rich.cells import cell_len
 
 from app_driver import running
 from fasttext_engine.analysis.subwords import break_down
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.quantizing import prune, quantize_model
+from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.reading import read_corpus
 from fasttext_explorer.exports import html_page
 from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved, trained
@@ -13,7 +16,8 @@ PAGES = {"3": "nbw", "4": "pfb", "5": "mxltra"}
 
 
 async def test_a_wrong_label_is_followed_all_the_way_down_and_back():
-    async with running(SAMPLE, "-epoch", 4, "-dim", 16, "-bucket", 5000, size=(80, 24)) as app:
+    flags = "-epoch", 4, "-dim", 16, "-bucket", 5000, "-thread", 1
+    async with running(SAMPLE, *flags, size=(80, 24)) as app:
         await app.press("5", "down")
         assert "held-out lines" in app.screen
         confusion = app.app.focused.item
@@ -31,9 +35,10 @@ async def test_a_wrong_label_is_followed_all_the_way_down_and_back():
         )
         assert explanation.probability == pytest.approx(mistake.probability, abs=1e-5)
 
-        await app.press("w")
+        is_bias = explanation.words[app.app.focused.item].text == "</s>"
+        await app.press(*["down"] * is_bias, "w")
         word = app.state.subject.word
-        assert app.app.view.name == "subwords" and word in [*mistake.text.split(), "</s>"]
+        assert app.app.view.name == "subwords" and word in mistake.text.split()
         part = app.app.focused.item
         assert part.shared_with > 0 and f"Bucket {part.bucket:,}" in app.screen
 
@@ -88,6 +93,17 @@ async def test_awkward_text_stays_text_on_every_page(tmp_path):
 async def test_every_page_works_on_any_model(tmp_path, changes, with_data):
     async with running(saved(sample_model(**changes), tmp_path), *[SAMPLE] * with_data) as app:
         await visit_every_page(app)
+
+
+async def test_every_page_works_on_a_pruned_and_quantized_model(tmp_path):
+    small = Predictor(
+        quantize_model(prune(sample_model().model, 1000), 2, True, False, 1, Monitor())
+    )
+    async with running(saved(small, tmp_path), SAMPLE) as app:
+        app.state.look_at(word="parcel")
+        screens = []
+        await visit_every_page(app, lambda: screens.append(app.screen))
+        assert "pruned" in screens[0] and "training lines" in screens[-1]
 
 
 async def test_every_page_works_with_one_label(tmp_path):

@@ -35,6 +35,7 @@ class Tenant:
     text: str
     kind: str  # "subword" or "word n-gram"
     count: int  # occurrences in the training text
+    word: str | None = None  # the most frequent one that has this subword
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,23 +56,22 @@ class Load:
     missing: str | None  # which n-grams could not be listed
 
 
-def wrapped(words: TokenTable) -> bytes:
-    """Return "<one> <two> ", in which word i starts at offset[i] + 3i."""
+def wrapped(words: TokenTable) -> tuple[bytes, Ints]:
+    """Return "<one> <two> ", and where each word starts in it and the last ends."""
     text, cuts = np.frombuffer(words.text, np.uint8), words.offsets
     text, cuts = text[cuts[0] : cuts[-1]], cuts - cuts[0]
-    marks = np.tile(np.frombuffer(b"<> ", np.uint8), words.size)
-    return np.insert(
-        text, np.column_stack([cuts[:-1], cuts[1:], cuts[1:]]).ravel(), marks
-    ).tobytes()
+    places = np.column_stack([cuts[:-1], cuts[1:], cuts[1:]]).ravel()
+    marked = np.insert(text, places, np.tile(np.frombuffer(b"<> ", np.uint8), words.size))
+    return marked.tobytes(), cuts + 3 * np.arange(len(cuts))
 
 
 def spell_subwords(hashing: Hashing, words: TokenTable) -> tuple[Ints, bytes]:
     """Return where each word's n-grams start, and all of them, each followed by a space."""
     unpruned = hashing._replace(bucket_rows=np.zeros(0, np.int32))
     starts, _, origins = rows_of_words(unpruned, words, np.full(words.size, -1), trace=True)
-    word_starts = words.offsets[:-1] - words.offsets[0] + 3 * np.arange(words.size)
-    cuts = (origins[:, 2:4] + np.repeat(word_starts, np.diff(starts))[:, None]).ravel()
-    spans = TokenTable(wrapped(words), cuts, words.hashes, words.slots)  # every other one counts
+    text, word_starts = wrapped(words)
+    cuts = (origins[:, 2:4] + np.repeat(word_starts[:-1], np.diff(starts))[:, None]).ravel()
+    spans = TokenTable(text, cuts, words.hashes, words.slots)  # every other one counts
     return starts, spans.join(np.arange(0, len(cuts), 2), b" ").tobytes()
 
 
@@ -96,7 +96,9 @@ class Census:
         self.model, hashing, monitor = model, model.hashing, monitor or Monitor()
         # Word vectors learn nothing from words outside their dictionary.
         corpus = as_model_reads(model, corpus) if corpus and model.settings.supervised else None
-        self._subwords, subword_counts = _count_subwords(hashing, *_words(model, corpus), monitor)
+        self._spellings, word_counts = _words(model, corpus)
+        counted = _count_subwords(hashing, self._spellings, word_counts, monitor)
+        self._subwords, subword_counts, self._examples = counted
         hashes, counts = [self._subwords.hashes.astype(np.uint64)], [subword_counts]
         self.corpus, missing = corpus, PRUNED_WORDS if model.pruned and corpus is None else None
         self._words: Ints = np.zeros(0, np.int32)  # the corpus's tokens, without its labels
@@ -144,16 +146,18 @@ class Census:
         alike = ids[self._subwords.hashes[ids] == TokenTable.of([spelled]).hashes[0]]
         return any(self._subwords.token(ngram) == spelled for ngram in alike)
 
-    def busiest(self, most: int) -> Ints:
-        """Return the buckets of the `most` n-grams that occur most often."""
+    def busiest(self, most: int) -> tuple[Ints, Ints]:
+        """Return the buckets of the `most` commonest n-grams, and how often those occur in each."""
         counts = self._counts[self._keys & (1 << ID_BITS) - 1]
         ids = np.argpartition(-counts, most)[:most] if most < len(counts) else slice(None)
-        return np.unique(self._keys[ids] >> ID_BITS)
+        buckets, places = np.unique(self._keys[ids] >> ID_BITS, return_inverse=True)
+        return buckets, np.bincount(places, counts[ids]).astype(np.int64)
 
     def _tenant(self, ngram: int) -> Tenant:
         count = int(self._counts[ngram])
         if ngram < self._subwords.size or self.corpus is None:
-            return Tenant(decode(self._subwords.token(ngram)), "subword", count)
+            word = decode(self._spellings.token(self._examples[ngram]))
+            return Tenant(decode(self._subwords.token(ngram)), "subword", count, word)
         words = self._words[slice(*self._spans[ngram - self._subwords.size])]
         return Tenant(decode(b" ".join(map(self.corpus.types.token, words))), "word n-gram", count)
 
@@ -181,8 +185,11 @@ def _words(model: Model, corpus: Corpus | None) -> tuple[TokenTable, Ints]:
 
 def _count_subwords(
     hashing: Hashing, words: TokenTable, counts: Ints, monitor: Monitor
-) -> tuple[TokenTable, Ints]:
-    """Read the n-grams as a text, whose distinct tokens then have the very hashes wanted."""
+) -> tuple[TokenTable, Ints, Ints]:
+    """Return the distinct n-grams, their counts, and the first word that has each.
+
+    They are read as a text would be, whose distinct tokens then have the very hashes wanted.
+    """
     marks = np.arange(0, words.offsets[-1], BYTES_AT_ONCE)
     cuts, sizes = np.unique([*np.searchsorted(words.offsets, marks), words.size]), []
 
@@ -194,15 +201,20 @@ def _count_subwords(
             yield text
 
     spelled = corpus_of(lines(), "")
-    totals = np.zeros(spelled.types.size, np.int64)
+    totals, examples = (
+        np.zeros(spelled.types.size, np.int64),
+        np.full(spelled.types.size, words.size),
+    )
     for line, (first, size) in enumerate(zip(cuts, sizes, strict=False)):
-        np.add.at(totals, spelled.lines[line][:-1], np.repeat(counts[first:][: len(size)], size))
+        ngrams, owners = spelled.lines[line][:-1], np.repeat(first + np.arange(len(size)), size)
+        np.add.at(totals, ngrams, counts[owners])
+        np.minimum.at(examples, ngrams, owners)
     # Every corpus has the type </s>, but it is an n-gram only of a word such as "/s".
-    occurs = np.flatnonzero(spelled.counts > len(spelled) * (np.arange(len(totals)) == 0))
+    occurs = np.flatnonzero(examples < words.size)
     types = spelled.types
     offsets = starts_of(np.diff(types.offsets)[occurs])
     table = TokenTable(types.join(occurs).tobytes(), offsets, types.hashes[occurs], empty_slots(0))
-    return table, totals[occurs]
+    return table, totals[occurs], examples[occurs].astype(np.int32)
 
 
 def _count_word_ngrams(lines: Ragged, longest: int) -> Iterator[tuple[int, Ints, Ints]]:

@@ -3,15 +3,17 @@
 N = scored lines, L = labels, K = answers kept for each line.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.analysis.scores import Scores, find_hits, gold_labels, score
-from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
@@ -111,22 +113,31 @@ class Evaluation:
     answers: Predictions
     hits: NDArray[np.bool_]  # (N, K)
     tally: Scores  # at k = 1
+    # For each rank, the probabilities in rising order, and with each 2 × the label + the hit.
+    _ranked: list[tuple[Floats, Ints]] = field(default_factory=list, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        """Sort once, here, so that a slider over a million lines keeps up."""
+        for rank, chances in enumerate(self.answers.probabilities.T):
+            order = np.argsort(chances)
+            order = order[self.answers.ids[order, rank] >= 0]
+            outcomes = 2 * self.answers.ids[order, rank].astype(np.intp) + self.hits[order, rank]
+            self._ranked.append((chances[order].astype(np.float64), outcomes))
+
+    def _kept(self, k: int, threshold: float) -> list[Ints]:
+        return [
+            outcomes[chances.searchsorted(threshold) :] for chances, outcomes in self._ranked[:k]
+        ]
 
     def scores(self, k: int = 1, threshold: float = 0.0) -> Scores:
-        ids, kept = self.answers.ids[:, :k], self._kept(k, threshold)
-        predicted, hits = (
-            np.bincount(ids[flags], minlength=len(self.tally.gold))
-            for flags in (kept, kept & self.hits[:, :k])
-        )
-        return replace(self.tally, predicted=predicted, hits=hits)
-
-    def _kept(self, k: int, threshold: float) -> NDArray[np.bool_]:
-        chances = self.answers.probabilities[:, :k]
-        return (self.answers.ids[:, :k] >= 0) & (chances >= np.float64(threshold))
+        counts = np.zeros(2 * len(self.tally.gold), np.int64)
+        for outcomes in self._kept(k, threshold):
+            counts += np.bincount(outcomes, minlength=len(counts))
+        return replace(self.tally, predicted=counts[::2] + counts[1::2], hits=counts[1::2])
 
     def cutoff(self, k: int, threshold: float) -> Cutoff:
-        scores, kept = self.scores(k, threshold), float(self._kept(1, threshold).mean())
-        return Cutoff(threshold, scores.precision, scores.recall, scores.f1, kept)
+        scores, kept = self.scores(k, threshold), len(self._kept(1, threshold)[0])
+        return Cutoff(threshold, scores.precision, scores.recall, scores.f1, kept / len(self.lines))
 
     def label_scores(self, k: int = 1, threshold: float = 0.0) -> tuple[LabelScore, ...]:
         """Return the labels that occur or are predicted. Those that cost most errors lead."""
@@ -174,27 +185,22 @@ class Evaluation:
         np.add.at(counts, (places[labels], places[answers]), 1)
         return Matrix(tuple(names[label] for label in chosen), counts[:-1, :-1])
 
-    def mistakes(
-        self, most: int | None = None, label: str | None = None, predicted: str | None = None
-    ) -> tuple[Answer, ...]:
+    def mistakes(self, label: str | None = None, predicted: str | None = None) -> "Answers":
         """Return wrong answers, the most confident first: all, or those of a label or a pair."""
-        found = self._wrong(label, predicted)
-        order = np.argsort(-self.answers.probabilities[found, 0], kind="stable")
-        return tuple(map(self._answer, found[order[:most]]))
-
-    def count_mistakes(self, label: str | None = None, predicted: str | None = None) -> int:
-        return len(self._wrong(label, predicted))
-
-    def _wrong(self, label: str | None, predicted: str | None) -> Ints:
-        chosen = ~self.hits[:, 0]
-        if label is not None:
-            has_label = self.gold.owners[self.gold.values == self.model.find_label(label)]
-            chosen &= np.bincount(has_label, minlength=len(chosen)) > 0
+        found = self._wrong
         if predicted is not None:
-            chosen &= self.answers.ids[:, 0] == self.model.find_label(predicted)
-        return np.flatnonzero(chosen)
+            found = found[self.answers.ids[found, 0] == self.model.find_label(predicted)]
+        if label is not None:
+            places = np.flatnonzero(self.gold.values == self.model.find_label(label))
+            found = found[np.isin(found, np.searchsorted(self.gold.starts, places, "right") - 1)]
+        return Answers(self, found)
 
-    def _answer(self, at: int) -> Answer:
+    @cached_property
+    def _wrong(self) -> Ints:
+        found = np.flatnonzero(~self.hits[:, 0])
+        return found[np.argsort(-self.answers.probabilities[found, 0], kind="stable")]
+
+    def answer(self, at: int) -> Answer:
         names, line, best = self.model.label_names, int(self.lines[at]), self.answers.ids[at, 0]
         return Answer(
             line + 1,
@@ -221,7 +227,7 @@ class Evaluation:
             len(here),
             int((right[0] & ~right[1]).sum()),
             int((right[1] & ~right[0]).sum()),
-            tuple((self._answer(here[at]), other._answer(there[at])) for at in order),
+            tuple((self.answer(here[at]), other.answer(there[at])) for at in order),
         )
 
     def report(self, k: int = 1, threshold: float = 0.0, most: int | None = None) -> Report:
@@ -238,13 +244,29 @@ class Evaluation:
             recall=scores.recall,
             f1=scores.f1,
             macro_f1=scores.macro_f1,
-            wrong=self.count_mistakes(),
+            wrong=len(self._wrong),
             skipped=scores.skipped,
             labels=self.label_scores(k, threshold),
             confusions=self.confusions(most),
             thresholds=tuple(self.cutoff(k, each) for each in THRESHOLDS),
-            errors=self.mistakes(most),
+            errors=self.mistakes()[:most],
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Answers(Sequence[Answer]):
+    """Some of an evaluation's answers. Each one's text is put together only when it is read."""
+
+    evaluation: Evaluation
+    places: Ints
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return tuple(map(self.evaluation.answer, self.places[at]))
+        return self.evaluation.answer(self.places[at])
 
 
 def evaluate(

@@ -1,8 +1,7 @@
-"""What a word is made of, and which of a model's words and n-grams speak for a label."""
+"""What a word is made of, and the words that are spelled like it or lie near it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -19,13 +18,11 @@ from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.features import rows_of_words
 from fasttext_engine.text.table import TokenTable
-from fasttext_engine.text.tokens import EOS, decode, encode, split
+from fasttext_engine.text.tokens import decode, encode, split
 
 MOST_CHARACTERS = 2_000
 MOST_OTHERS = 20
-CANDIDATES = 10 * WORDS_AT_ONCE  # of the most frequent words, and as many n-grams
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,22 +56,7 @@ def break_down(predictor: Predictor, word: str, census: Census | None = None) ->
     if not tokens:
         raise InputError("Expected a word, but the text is blank.")
     ids = [dictionary.word_id(decode(token)) for token in tokens]
-    texts, kinds, hashes, own_rows = zip(*(list(_features(model, tokens)) or [_NONE]), strict=True)
-    is_ngram = np.array(kinds) != "word"
-    buckets = np.array(hashes, np.uint64) % np.uint64(max(model.settings.bucket, 1))
-    buckets = np.where(is_ngram, buckets.astype(np.int64), -1)
-    rows = np.array(own_rows)
-    rows[is_ngram] = rows_of_buckets(model, buckets[is_ngram])
-    shown, (norms, labels) = model.file_rows(rows, buckets).tolist(), describe_rows(predictor, rows)
-    parts = [
-        Subword(
-            *(texts[at], kinds[at], hashes[at], None if bucket < 0 else bucket),
-            *(None if rows[at] < 0 else shown[at], norms[at], labels[at]),
-            *_company(census, bucket, texts[at]),
-        )
-        for at, bucket in enumerate(buckets.tolist())
-        if texts[at]
-    ]
+    parts = _subwords(predictor, [*_features(model, tokens)], census)
     return Breakdown(
         word=decode(b" ".join(tokens)),
         known=min(ids) >= 0,
@@ -84,7 +66,26 @@ def break_down(predictor: Predictor, word: str, census: Census | None = None) ->
     )
 
 
-_NONE = ("", "word", 0, -1)  # stands in for an unknown word that has no n-grams
+def _subwords(
+    predictor: Predictor, features: list[tuple[str, str, int, int]], census: Census | None
+) -> list[Subword]:
+    model = predictor.model
+    rows = np.array([row for *_, row in features], np.int64)
+    buckets = [-1 if row >= 0 else state % model.settings.bucket for *_, state, row in features]
+    as_array = np.array(buckets, np.int64)
+    rows[as_array >= 0] = rows_of_buckets(model, as_array[as_array >= 0])
+    shown, (norms, labels) = (
+        model.file_rows(rows, as_array).tolist(),
+        describe_rows(predictor, rows),
+    )
+    return [
+        Subword(
+            *(text, kind, state, None if bucket < 0 else bucket),
+            *(None if rows[at] < 0 else shown[at], norms[at], labels[at]),
+            *_company(census, bucket, text),
+        )
+        for at, ((text, kind, state, _), bucket) in enumerate(zip(features, buckets, strict=True))
+    ]
 
 
 def _features(model: Model, tokens: list[bytes]) -> Iterator[tuple[str, str, int, int]]:
@@ -135,8 +136,7 @@ class WordSearch:
 
     def __init__(self, model: Model) -> None:
         self._dictionary = dictionary = model.dictionary
-        words = dictionary.table.part(0, dictionary.n_words)
-        self._text, self._starts = wrapped(words), words.offsets + 3 * np.arange(words.size + 1)
+        self._text, self._starts = wrapped(dictionary.table.part(0, dictionary.n_words))
 
     def holding(self, part: str, most: int) -> list[tuple[str, int]]:
         """Return words and their counts, the most frequent first."""
@@ -166,60 +166,3 @@ class Neighbours(WordVectors):
             done = number * WORDS_AT_ONCE / self.model.dictionary.n_words
             self._monitor.report(Progress("measuring words", done))
             yield chunk
-
-
-@dataclass(frozen=True, slots=True)
-class Advocate:
-    text: str
-    kind: str  # "word", which includes its subwords; "subword"; "word n-gram"
-    count: int
-    strength: float
-
-
-class Advocates:
-    """Ranks a model's frequent words and n-grams by how hard each pushes toward a label.
-
-    A push is the label's logit above the mean logit, or under hs the weakest logit on its path.
-    A word's strength is its push times log(1 + count), or long words seen once would lead.
-    """
-
-    def __init__(self, predictor: Predictor, census: Census) -> None:
-        model = self._model = predictor.model
-        model.require_classifier()
-        self._output, self._census = predictor.output[:, : model.settings.dim], census
-        chunks = islice(WordVectors(predictor).of_dictionary(), CANDIDATES // WORDS_AT_ONCE)
-        means = np.concatenate([np.zeros((0, model.settings.dim), np.float32), *chunks])
-        words = model.dictionary.table.part(0, len(means))
-        sizes = np.diff(rows_of_words(model.hashing, words, np.arange(len(means)))[0])
-        evidence = np.log1p(model.dictionary.counts[: len(means)])
-        self._words = means * (sizes * evidence)[:, None].astype(np.float32)
-        buckets = census.busiest(CANDIDATES)
-        rows = rows_of_buckets(model, buckets)
-        self._buckets, self._ngrams = buckets[rows >= 0], model.vectors(rows[rows >= 0])
-
-    def words(self, label: str, most: int) -> list[Advocate]:
-        table, counts = self._model.dictionary.table, self._model.dictionary.counts
-        found = [
-            Advocate(decode(table.token(word)), "word", int(counts[word]), strength)
-            for word, strength in self._strongest(self._words, label, most + 1)
-        ]
-        return [advocate for advocate in found if advocate.text != EOS][:most]
-
-    def ngrams(self, label: str, most: int) -> list[Advocate]:
-        """Each bucket goes by the name of its most frequent n-gram."""
-        return [
-            Advocate(tenant.text, tenant.kind, tenant.count, strength)
-            for at, strength in self._strongest(self._ngrams, label, most)
-            for tenant in self._census.tenants(self._buckets[at], 1)
-        ]
-
-    def _strongest(self, vectors: Floats, label: str, most: int) -> list[tuple[int, float]]:
-        model, output = self._model, self._output
-        chosen = model.find_label(label)
-        if model.settings.loss == "hs" and (path := model.tree.path(chosen)):
-            directions = np.array([output[row] * (2 * bit - 1) for row, bit in path])
-        else:
-            directions = (output[chosen] - output.mean(axis=0))[None]
-        strengths = (directions @ vectors.T).min(axis=0)
-        best = np.argsort(-strengths)[:most]
-        return [(at, float(strengths[at])) for at in best.tolist() if strengths[at] > 0]

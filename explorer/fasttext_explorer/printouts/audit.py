@@ -1,7 +1,7 @@
 """What a data audit found: a verdict for each check, and the examples behind it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -34,7 +34,7 @@ class Finding:
 def findings(audit: Audit) -> list[Finding]:
     similar, mixed = len(audit.similar_labels), audit.mixed_words
     return [
-        _suspects(audit.cross_validation),
+        _suspects(audit.cross_validation, audit.lines),
         _conflicts(audit),
         _overlap(audit.overlap),
         Finding(
@@ -52,7 +52,7 @@ def findings(audit: Audit) -> list[Finding]:
     ]
 
 
-def _suspects(verdicts: Verdicts | None) -> Finding:
+def _suspects(verdicts: Verdicts | None, lines: int) -> Finding:
     suspects = verdicts.suspects if verdicts else ()
     columns = (
         line_column([each.line for each in suspects]),
@@ -72,7 +72,9 @@ def _suspects(verdicts: Verdicts | None) -> Finding:
     if verdicts is None:
         return Finding(None, "too few texts or labels to cross-validate", listing)
     verdict = f"{verdicts.folds}-fold cross-validation disputes {counted(verdicts.doubted, 'line')}"
-    return Finding(verdicts.doubted > 0, f"{verdict} ({percent(1 - verdicts.accuracy)})", listing)
+    return Finding(
+        verdicts.doubted > 0, f"{verdict} ({percent(verdicts.doubted / lines)})", listing
+    )
 
 
 def _conflicts(audit: Audit) -> Finding:
@@ -116,6 +118,9 @@ def _overlap(overlap: Overlap | None) -> Finding:
     if unseen := overlap.unseen_labels:
         names = ", ".join(label.text for label in unseen[:3]) + ", …" * (len(unseen) > 3)
         verdict += f"; {counted(len(unseen), 'label')} only in the test ({names})"
+        if not leaks:
+            listing = _spellings("Test overlap", [[label] for label in unseen])
+            listing = replace(listing, note="labels that only the test has")
     return Finding(bool(overlap.lines or unseen), verdict, listing)
 
 

@@ -27,6 +27,7 @@ from fasttext_explorer.widgets.marks import literal, percent
 
 FLATTERING = "The model learned from these lines, so it will do worse on new text."
 PRINTED_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+MEASURED = 50  # rows of a long list, to size its columns by
 NO_ANSWER = "(no answer)"
 
 
@@ -87,14 +88,12 @@ def line_column(lines: Sequence[int], needs: int = 0) -> Column:
 
 
 def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = False) -> Listing:
-    hidden = 999 * one_pair  # the title names both labels
-    several = any(len(each.labels) > 1 for each in answers)
+    hidden, some = 999 * one_pair, answers[:MEASURED]  # the title names both labels of a pair
+    several = any(len(each.labels) > 1 for each in some)
     columns = (
-        line_column([each.line for each in answers], 100 * (not one_pair)),
-        name_column(
-            "label", (", ".join(each.labels) for each in answers), 1, hidden * (not several)
-        ),
-        name_column("predicted", (each.predicted or NO_ANSWER for each in answers), 1, hidden),
+        line_column([10 * each.line for each in some], 100 * (not one_pair)),
+        name_column("label", (", ".join(each.labels) for each in some), 1, hidden * (not several)),
+        name_column("predicted", (each.predicted or NO_ANSWER for each in some), 1, hidden),
         Column("sure", 4, right=True),
         Column("text", 20, 4),
     )

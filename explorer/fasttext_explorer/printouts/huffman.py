@@ -102,8 +102,12 @@ def tree_listing(
 def code_listing(tree: LabelTree, leaves: Sequence[int], descent: Descent | None) -> Listing:
     columns = (
         name_column(leaf_noun(tree), map(tree.name, leaves[:MOST_PRINTED]), 3),
-        Column("code", min(max(tree.deepest, 4), 32), needs=22 + min(tree.deepest, 32)),
-        number_column("count", tree.counts[0], needs=56 * (descent is not None)),
+        Column(
+            "code",
+            min(max(tree.deepest, 4), 32),
+            needs=(22 if descent else 12) + min(tree.deepest, 32),
+        ),
+        number_column("count", tree.counts[0], needs=42 + min(tree.deepest, 32)),
         Column("p", 6, right=True, needs=999 * (descent is None)),
         Column("", 4, 1, needs=70),
     )

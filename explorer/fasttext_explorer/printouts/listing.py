@@ -74,5 +74,7 @@ def counted(count: int, noun: str) -> str:
 def print_page(parts: Iterable[RenderableType]) -> None:
     console = Console(highlight=False)
     console.width = min(console.width, WIDEST_PRINTOUT) if sys.stdout.isatty() else PAGE_COLUMNS
-    for part in parts:
-        console.print(part)
+    with console.capture() as page:  # Rich itself would exit with an error if the pipe closed
+        for part in parts:
+            console.print(part)
+    sys.stdout.write(page.get())

@@ -42,6 +42,7 @@ class ErrorsView(PagedView):
         "audit": "a",
     }
     BINDINGS: ClassVar[list[BindingType]] = page_bindings(PAGES)
+    STYLES_PAGES = False
     DEFAULT_CSS = "ErrorsView #headline { height: 1; padding: 0 1; }"
 
     def __init__(self, name: str) -> None:

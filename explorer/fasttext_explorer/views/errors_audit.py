@@ -22,11 +22,10 @@ TEXTS = Suspect, Repeat, Leak
 
 
 class AuditPage(ErrorsPage):
-    DEFAULT_CSS = "AuditPage > .subjects { height: 8 !important; }"
-
     def __init__(self, view: "ErrorsView") -> None:
         super().__init__(view)
         self._audit: Audit | None = None
+        self.subjects.styles.height = 8
 
     def compose(self) -> ComposeResult:
         yield from (self.subjects, self.details)
@@ -46,6 +45,7 @@ class AuditPage(ErrorsPage):
             clear(self.details, "", "")
         elif self._audit is not shown:
             fill(self.subjects, summary_listing(self._audit))
+            self.subjects.styles.height = min(len(self.subjects.items), 9) + 2
             self._show_examples()
 
     @on(Table.Highlighted, ".subjects")

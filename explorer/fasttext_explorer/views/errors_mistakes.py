@@ -61,7 +61,7 @@ class MistakesPage(ErrorsPage):
         if (evaluation := self.view.evaluation) is None:
             return
         self._label, confusions = label, evaluation.confusions(MOST_LINES, label)
-        listing = confusion_listing(confusions, evaluation.count_mistakes(label))
+        listing = confusion_listing(confusions, len(evaluation.mistakes(label)))
         at = next((n for n, each in enumerate(confusions, 1) if each.predicted == predicted), 0)
         title = listing.title if label is None else f"{label} is taken for"
         fill(self.subjects, replace(listing, title=title), at, "its lines")
@@ -95,9 +95,9 @@ class MistakesPage(ErrorsPage):
         self._pair = label, predicted
 
         def work() -> Listing:
-            title = counted(evaluation.count_mistakes(label, predicted), "mistake")
+            answers = evaluation.mistakes(label, predicted)
+            title = counted(len(answers), "mistake")
             title += f": {label} → {predicted or 'another label'}" * (label is not None)
-            answers = evaluation.mistakes(MOST_LINES, label, predicted)
             return mistake_listing(answers, title, predicted is not None)
 
         self.view.ask(work, lambda found: fill(self.details, found, 0, "why"), key="mistakes")
@@ -109,11 +109,11 @@ class MistakesPage(ErrorsPage):
 
     @on(Table.Chosen, ".details")
     def _explain(self, event: Table.Chosen) -> None:
-        self.explain(event.item)
+        self.explain(event.item, self._pair[0] if self._pair[0] in event.item.labels else None)
 
     def export(self) -> Export | None:
         def rows(evaluation: Evaluation) -> Iterator[Sequence[object]]:
-            for each in evaluation.mistakes(None, *self._pair):
+            for each in evaluation.mistakes(*self._pair):
                 yield each.line, ", ".join(each.labels), each.predicted, each.probability, each.text
 
         header, evaluation = ("line", "labels", "predicted", "probability", "text"), self._shown

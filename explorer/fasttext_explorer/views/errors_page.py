@@ -60,8 +60,8 @@ class ErrorsPage(Vertical):
         """Remember the focus, so that coming back from an explanation finds the same line."""
         self.set_class(self.details.has_focus, "-inside", update=False)
 
-    def explain(self, answer: Answer) -> None:
+    def explain(self, answer: Answer, label: str | None = None) -> None:
         """Explain a line with the weights that gave its answer: a wrong one against its label."""
         view, wrong = self.view, answer.predicted is not None and not answer.is_right
-        versus = view.token_of(answer.labels[0]) if wrong else None
+        versus = view.token_of(label or answer.labels[0]) if wrong else None
         view.go("explain", text=answer.text, label=None, versus=versus, held_out=True, word=None)

@@ -132,7 +132,7 @@ class HuffmanView(PagedView):
 
         def follow() -> Route:
             if not model.settings.supervised:
-                leaf = tree.find(text.strip()) if text.strip() else 0
+                leaf = tree.find(text.split()[0]) if text.strip() else 0
                 return Route(tree, None, leaf, path_to(tree, leaf), ())
             descent = Descent(predictor, tree, text)
             leaf = descent.winner if label < 0 else label

@@ -67,6 +67,7 @@ class PagedView(View):
     """While a page is shown, the view has the CSS class -NAME."""
 
     PAGES: ClassVar[dict[str, str]] = {}  # each page's name and key
+    STYLES_PAGES = True  # whether its CSS uses that class; applying it again takes time
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -112,7 +113,7 @@ class PagedView(View):
         return came
 
     def _turn(self, name: str) -> None:
-        self.update_classes({f"-{each}": each == name for each in self.PAGES})
+        self.update_classes({f"-{each}": each == name for each in self.PAGES}, self.STYLES_PAGES)
         self.page, self._built = name, self._built + 1
         for kept in (kept for shelf in _KEPT.values() for kept in shelf.values()):
             kept.failure = ""  # so that what was cancelled is tried again

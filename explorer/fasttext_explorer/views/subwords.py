@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -22,8 +23,8 @@ from fasttext_explorer.views.subwords_lists import (
     MOST_WORDS,
     bucket_listing,
     dictionary_listing,
+    main_labels,
     neighbour_listing,
-    sources_of,
 )
 from fasttext_explorer.widgets.bucket_map import BucketMap
 from fasttext_explorer.widgets.canvas import Canvas, set_title
@@ -97,7 +98,7 @@ class SubwordsView(PagedView):
         self._word: Breakdown | None = None
         self._moved = False
         self._census: Census | None = None
-        self._search: WordSearch | None = None
+        self._asked: dict[str, object] = {}  # what each list of words was last asked for
 
     def compose(self) -> ComposeResult:
         yield from (self._box, self.strip)
@@ -132,13 +133,12 @@ class SubwordsView(PagedView):
         return match[1] if (match := ANALOGY.fullmatch(self.typed)) else self.typed
 
     def redraw(self) -> None:
-        model, predictor, word = self.run.model, self.state.predictor, self._shown_word
+        predictor, word = self.state.predictor, self._shown_word
         self._box.put(self.typed)
         held_out = "weights from before the held-out lines" * self.state.uses_held_out
         set_title(self._box, "Word", held_out)
         self.draw_strip(Text(self._features(), "dim"))
         self._census = census = self.census()
-        self._search = self.need(SEARCH, lambda _: WordSearch(model))
         self._map.open(census, self._no_census())
         if census:
             fill(self._sizes, sizing_listing(census.load), None)
@@ -185,7 +185,7 @@ class SubwordsView(PagedView):
     def _follow_row(self) -> None:
         part = self._rows.item
         if part is None or part.bucket is None:
-            self.shell.jobs.drop((self, "sources"))
+            self.shell.jobs.drop((self, "labels"))
             own = "A word's own row is shared with nothing. Enter lists its lines."
             clear(self._tenants, "Bucket", own if part else "")
         else:
@@ -200,29 +200,34 @@ class SubwordsView(PagedView):
     def _show_bucket(self, bucket: int) -> None:
         if self.blocked:
             return
-        census, search, run, part = self._census, self._search, self.run, self._rows.item
+        census, run, part = self._census, self.run, self._rows.item
         if census is None or not 0 <= bucket < census.load.buckets:
             return clear(self._tenants, "Bucket", self._no_census())
         own = part.text if part and part.bucket == bucket else None
         tenants, predictor = census.tenants(bucket, MOST_WORDS), self.state.predictor
 
-        def show(sources: dict[Tenant, Text], cursor: int | None = None) -> None:
-            listing = bucket_listing(predictor, census, bucket, tenants, sources, own)
+        def show(labels: dict[Tenant, Text], cursor: int | None = None) -> None:
+            listing = bucket_listing(predictor, census, bucket, tenants, labels, own)
             fill(self._tenants, listing, cursor, "its lines" * (run.corpus is not None))
 
         show({}, None if self._tenants.has_focus else 0)
-        has_labels, prefix = (
-            run.corpus is not None and run.kind == "labels",
-            run.model.settings.label,
-        )
-        index = self.need("indexing", run.index) if has_labels else None
-        self.ask(lambda: sources_of(tenants, prefix, index, search), show, key="sources")
+        prefix = run.model.settings.label
+        if census.corpus is not None and (index := self.need("indexing", run.index)):
+            self.ask_slowly("", partial(main_labels, tenants, prefix, index), show, key="labels")
+
+    def _is_shown(self, key: str, *question: object) -> bool:
+        """Whether a list was last asked the same, so that it may keep its rows and its cursor."""
+        before, self._asked[key] = self._asked.get(key), question
+        return before == question
 
     def _show_dictionary(self) -> None:
-        search, part = self._search, self._shown_word.strip()
+        model, part = self.run.model, self._shown_word.strip()
+        search = self.need(SEARCH, lambda _: WordSearch(model))
+        if self._is_shown("found", search, part) and search:
+            return
         if search is None:
             return clear(self._found, "Dictionary", self.waiting_for(SEARCH))
-        size = self.run.model.dictionary.n_words
+        size = model.dictionary.n_words
         self.ask(
             lambda: search.holding(part, MOST_WORDS),
             lambda found: fill(self._found, dictionary_listing(part, found, size)),
@@ -233,9 +238,12 @@ class SubwordsView(PagedView):
         run, predictor, typed = self.run, self.state.predictor, self.typed
         is_large = run.model.dictionary.n_words * run.model.settings.dim > UNASKED_FLOATS
         if self.page != "words" and (is_large or not self.query_one("#words").display):
+            self._asked.pop("near", None)
             return clear(self._near, "Nearest", "Press w to measure every word." * is_large)
         stamp = run.version, self.state.uses_held_out
         vectors = self.need(VECTORS, lambda monitor: Neighbours(predictor, monitor), stamp)
+        if self._is_shown("near", vectors, typed) and vectors:
+            return
         if vectors is None:
             return clear(self._near, "Nearest", self.waiting_for(VECTORS))
         terms = match.groups() if (match := ANALOGY.fullmatch(typed)) else ()
@@ -266,9 +274,8 @@ class SubwordsView(PagedView):
 
     @on(Table.Chosen, "#tenants")
     def _open_tenant(self, event: Table.Chosen) -> None:
-        words = self._search.holding(event.item.text, 1) if self._search else []
-        if self.run.corpus is None and words:
-            self.go("subwords", word=words[0][0])
+        if self.run.corpus is None and event.item.word:
+            self.go("subwords", word=event.item.word)
         else:
             self.action_lines()
 

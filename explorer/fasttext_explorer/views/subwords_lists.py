@@ -1,15 +1,17 @@
 """The lists of the Subwords view that only the app shows."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 from rich.text import Text
 
 from fasttext_engine.analysis.buckets import Census, Tenant
 from fasttext_engine.analysis.corpus_index import CorpusIndex
-from fasttext_engine.analysis.subwords import WordSearch, describe_rows, rows_of_buckets
+from fasttext_engine.analysis.subwords import describe_rows, rows_of_buckets
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WordVectors
+from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.labels import display_label
 from fasttext_explorer.printouts.listing import (
     Listing,
@@ -23,25 +25,22 @@ from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
 
 MOST_WORDS = 200
-MOST_SOURCES = 20
+MOST_LOOKED_UP = 8
 NEAREST = 50
 
 
-def sources_of(
-    tenants: Sequence[Tenant], prefix: str, index: CorpusIndex | None, search: WordSearch | None
+def main_labels(
+    tenants: Sequence[Tenant], prefix: str, index: CorpusIndex, monitor: Monitor
 ) -> dict[Tenant, Text]:
-    """Say where the commonest n-grams come from: their lines' main label, and some words. Slow."""
-    sources = {}
-    for tenant in tenants[:MOST_SOURCES]:
-        sources[tenant] = text = Text()
-        if index and (usage := index.usage(tenant.text, tenant.kind)).labels:
-            label, lines = usage.labels[0]
-            text.append(f"{percent(lines / len(usage.lines))} ")
-            text.append(literal(display_label(label, prefix) + "  ", "blue"))
-        if search and tenant.kind == "subword":
-            words = (word for word, _ in search.holding(tenant.text, 4))
-            text.append(literal(", ".join(words), "dim"))
-    return sources
+    """Return the commonest label of the lines that hold each of the first n-grams. Slow."""
+    labels = {}
+    for number, tenant in enumerate(tenants[:MOST_LOOKED_UP]):
+        monitor.report(Progress("", number / MOST_LOOKED_UP))
+        tally = index.tally(tenant.text, tenant.kind)
+        for label, lines in islice(tally.labels.items(), 1):
+            name = literal(display_label(label, prefix), "blue")
+            labels[tenant] = Text.assemble(f"{percent(lines / tally.lines):>4} ", name)
+    return labels
 
 
 def bucket_listing(
@@ -49,21 +48,28 @@ def bucket_listing(
     census: Census,
     bucket: int,
     tenants: Sequence[Tenant],
-    sources: Mapping[Tenant, Text],
+    labels: Mapping[Tenant, Text],
     own: str | None,
 ) -> Listing:
     """`own` is the n-gram by which the person came here."""
     rows = rows_of_buckets(predictor.model, np.array([bucket]))
+    has_lines = census.corpus is not None
     _, [label] = describe_rows(predictor, rows)
     columns = (
         name_column("n-gram", (tenant.text for tenant in tenants)),
         number_column("count", max((tenant.count for tenant in tenants), default=0)),
-        Column("found in", 8, 3),
+        name_column("as in", (tenant.word or "" for tenant in tenants), needs=40 * has_lines),
+        Column("its lines are", 8, 3, needs=999 * (not has_lines)),
     )
 
     def cells(tenant: Tenant) -> list[Cell]:
         name = literal(tenant.text, "bold" if tenant.text == own else "yellow" * (own is not None))
-        return [name, f"{tenant.count:,}", sources.get(tenant, "")]
+        return [
+            name,
+            f"{tenant.count:,}",
+            literal(tenant.word or "", "dim"),
+            labels.get(tenant, ""),
+        ]
 
     note = counted(int(census.loads(np.array([bucket]))[0]), "n-gram")
     note += " · pruned" if rows[0] < 0 else f" · toward {label}" * (label is not None)

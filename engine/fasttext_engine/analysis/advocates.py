@@ -1,0 +1,81 @@
+"""Which of a model's words and n-grams speak most strongly for a label."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from fasttext_engine.analysis.buckets import (
+    Census,
+)
+from fasttext_engine.analysis.subwords import rows_of_buckets
+from fasttext_engine.compute.arrays import Floats
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
+from fasttext_engine.text.features import rows_of_words
+from fasttext_engine.text.tokens import EOS, decode
+
+CANDIDATES = 10 * WORDS_AT_ONCE  # of the most frequent words, and as many n-grams
+
+
+@dataclass(frozen=True, slots=True)
+class Advocate:
+    text: str
+    kind: str  # "word", which includes its subwords; "subword"; "word n-gram"
+    count: int
+    strength: float
+
+
+class Advocates:
+    """Ranks a model's frequent words and n-grams by how hard each pushes toward a label.
+
+    A push is the label's logit above the mean logit, or under hs the weakest logit on its path.
+    Strength is the push times log(1 + count), or features seen once would lead.
+    """
+
+    def __init__(self, predictor: Predictor, census: Census) -> None:
+        model = self._model = predictor.model
+        model.require_classifier()
+        self._output, self._census = predictor.output[:, : model.settings.dim], census
+        chunks = islice(WordVectors(predictor).of_dictionary(), CANDIDATES // WORDS_AT_ONCE)
+        means = np.concatenate([np.zeros((0, model.settings.dim), np.float32), *chunks])
+        words = model.dictionary.table.part(0, len(means))
+        sizes = np.diff(rows_of_words(model.hashing, words, np.arange(len(means)))[0])
+        evidence = np.log1p(model.dictionary.counts[: len(means)])
+        self._words = means * (sizes * evidence)[:, None].astype(np.float32)
+        buckets, counts = census.busiest(CANDIDATES)
+        kept = (rows := rows_of_buckets(model, buckets)) >= 0
+        evidence = np.log1p(counts[kept]).astype(np.float32)
+        self._buckets, self._ngrams = buckets[kept], model.vectors(rows[kept]) * evidence[:, None]
+
+    def words(self, label: str, most: int) -> list[Advocate]:
+        table, counts = self._model.dictionary.table, self._model.dictionary.counts
+        found = [
+            Advocate(decode(table.token(word)), "word", int(counts[word]), strength)
+            for word, strength in self._strongest(self._words, label, most + 1)
+        ]
+        return [advocate for advocate in found if advocate.text != EOS][:most]
+
+    def ngrams(self, label: str, most: int) -> list[Advocate]:
+        """Each bucket goes by the name of its most frequent n-gram."""
+        return [
+            Advocate(tenant.text, tenant.kind, tenant.count, strength)
+            for at, strength in self._strongest(self._ngrams, label, most)
+            for tenant in self._census.tenants(self._buckets[at], 1)
+        ]
+
+    def _strongest(self, vectors: Floats, label: str, most: int) -> list[tuple[int, float]]:
+        model, output = self._model, self._output
+        chosen = model.find_label(label)
+        if model.settings.loss == "hs" and (path := model.tree.path(chosen)):
+            directions = np.array([output[row] * (2 * bit - 1) for row, bit in path])
+        else:
+            directions = (output[chosen] - output.mean(axis=0))[None]
+        strengths = np.einsum("fd,pd->pf", vectors, directions).min(axis=0)
+        best = (
+            np.argpartition(-strengths, most)[:most]
+            if most < len(vectors)
+            else np.arange(len(vectors))
+        )
+        best = best[np.argsort(-strengths[best])]
+        return [(at, float(strengths[at])) for at in best.tolist() if strengths[at] > 0]
