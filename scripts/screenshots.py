@@ -18,17 +18,38 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from textual.app import App
 
+from fasttext_explorer.samples import sample_path
+
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from app_driver import Driver, running  # noqa: E402
 
+IMAGES = ROOT / "docs" / "images"
+SENTENCE = "the mug arrived broken and I want my money back"
+BEAM_KEYS = (
+    "6",
+    "slash",
+    "=the car is red",
+    "escape",
+    *["minus"] * 4,
+    "x",
+    "=la voiture est rouge",
+    "escape",
+)
 WIDTH, HEIGHT, MARGIN = 9, 19, 8  # pixels
+XMLNS = 'xmlns="http://www.w3.org/2000/svg"'
 FONT = "'DejaVu Sans Mono',Menlo,Consolas,monospace"
 # Drawn as shapes, since fonts leave gaps between them: left, top, width and height in eighths.
 BLOCKS = {char: (0, 0, n, 8) for n, char in enumerate("▏▎▍▌▋▊▉█", 1)}
 BLOCKS |= {char: (0, 8 - n, 8, n) for n, char in enumerate("▁▂▃▄▅▆▇", 1)}
 BLOCKS |= {"▐": (4, 0, 4, 8), "▕": (7, 0, 1, 8), "▀": (0, 0, 8, 4)}
+# Paths from the middle of a cell, for the same reason.
+UP, DOWN, LEFT, RIGHT = "v-9.5v9.5", "v9.5v-9.5", "h-4.5h4.5", "h4.5h-4.5"
+LINES = {"│": UP + DOWN, "─": LEFT + RIGHT, "━": LEFT + RIGHT, "┤": UP + DOWN + LEFT}
+LINES |= {"├": UP + DOWN + RIGHT, "└": UP + RIGHT, "┬": LEFT + RIGHT + DOWN}
+LINES |= {"╭": "m0 9.5v-5q0-4.5 4.5-4.5", "╮": "m0 9.5v-5q0-4.5-4.5-4.5"}
+LINES |= {"╰": "m0-9.5v5q0 4.5 4.5 4.5", "╯": "m0-9.5v5q0 4.5-4.5 4.5"}
 BRAILLE_DOTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3))
 
 
@@ -44,6 +65,9 @@ def _glyphs(text: str, x: int, y: int, colour: str, look: str) -> list[str]:
             left, top, width, height = (eighths / 8 for eighths in BLOCKS[char])
             box = x + left * WIDTH, y + top * HEIGHT, width * WIDTH, height * HEIGHT
             shapes.append(_box(*box, colour))
+        elif char in LINES:
+            pen = f'fill="none" stroke="{colour}" stroke-width="{3 if char == "━" else 1}"'
+            shapes.append(f'<path d="M{x + WIDTH / 2} {y + HEIGHT / 2}{LINES[char]}" {pen}/>')
         elif "⠀" <= char <= "⣿":
             dots = (dot for bit, dot in enumerate(BRAILLE_DOTS) if ord(char) >> bit & 1)
             shapes += [_box(x + 1 + 4.5 * i, y + 1 + 4.75 * j, 3, 3, colour) for i, j in dots]
@@ -78,15 +102,18 @@ def svg_of(app: App) -> str:
             x += cell_len(text) * WIDTH
     width, height = app.size.width * WIDTH + 2 * MARGIN, app.size.height * HEIGHT + 2 * MARGIN
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'<svg {XMLNS} width="{width}" height="{height}" '
         f'font-family="{FONT}" font-size="15" shape-rendering="crispEdges">'
         f"{_box(0, 0, width, height, theme.background_color.hex)}{''.join(backs + fronts)}</svg>"
     )
 
 
-def save_picture(app: App, path: Path | str, zoom: float = 1) -> None:
-    command = ["rsvg-convert", "--zoom", str(zoom), "--output", str(path)]
-    subprocess.run(command, input=svg_of(app).encode(), check=True)
+def save_png(svg: str, path: Path | str) -> None:
+    subprocess.run(["rsvg-convert", "--output", str(path)], input=svg.encode(), check=True)
+
+
+def save_picture(app: App, path: Path | str) -> None:
+    save_png(svg_of(app), path)
 
 
 async def act(driver: Driver, keys: list[str]) -> None:
@@ -110,14 +137,41 @@ async def one_picture(args: argparse.Namespace, argv: list[str]) -> None:
             save_picture(driver.app, args.output.with_stem(f"{args.output.stem}-{size[0]}"))
 
 
+async def take(driver: Driver, size: tuple[int, int], *keys: str) -> str:
+    await driver.pilot.resize_terminal(*size)
+    await act(driver, list(keys))
+    return svg_of(driver.app)
+
+
+async def docs_pictures() -> None:
+    IMAGES.mkdir(exist_ok=True)
+    async with running(sample_path("train.txt")) as driver:
+        top = await take(driver, (136, 24))
+        bottom = await take(driver, (136, 24), "2", f"={SENTENCE}", "escape")
+        width, height = 136 * WIDTH + 2 * MARGIN, 24 * HEIGHT + 2 * MARGIN
+        both = f'{top}<g transform="translate(0 {height})">{bottom}</g>'
+        save_png(
+            f'<svg {XMLNS} width="{width}" height="{2 * height}">{both}</svg>', IMAGES / "app.png"
+        )
+        keys = "1", "right", "r", "trained", "tab", "down"
+        save_png(await take(driver, (120, 36), *keys), IMAGES / "train.png")
+        save_png(await take(driver, (136, 38), "2", "escape", "ctrl+t"), IMAGES / "explain.png")
+        await act(driver, ["ctrl+t"])
+        for key, name in (("3", "subwords"), ("4", "huffman"), ("5", "errors")):
+            save_png(await take(driver, (120, 36), key), IMAGES / f"{name}.png")
+    async with running(sample_path("pairs.tsv"), size=(120, 36)) as driver:
+        save_png(await take(driver, (120, 36), *BEAM_KEYS), IMAGES / "beam.png")
+
+
 def main() -> None:
     words = [*sys.argv[1:], "--"]
     own, argv = words[: words.index("--")], words[words.index("--") + 1 : -1]
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("output", type=Path)
+    parser.add_argument("output", type=Path, nargs="?")
     parser.add_argument("--size", nargs="+", default=["120x36"])
     parser.add_argument("--keys", nargs="*", default=[])
-    asyncio.run(one_picture(parser.parse_args(own), argv))
+    args = parser.parse_args(own)
+    asyncio.run(one_picture(args, argv) if args.output else docs_pictures())
 
 
 if __name__ == "__main__":

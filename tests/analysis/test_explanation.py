@@ -140,7 +140,7 @@ def test_neighbours_are_the_lines_with_the_nearest_hidden_vectors():
     hidden = predictor.embed(text_blocks(texts)).astype(np.float64)
     hidden /= np.linalg.norm(hidden, axis=1)[:, None]
     found = Neighbours(predictor, sample()).nearest(texts[7], 3)
-    assert [each.line for each in found] == np.argsort(-hidden @ hidden[7])[:3].tolist()
+    assert [each.line - 1 for each in found] == np.argsort(-hidden @ hidden[7])[:3].tolist()
     assert [each.same for each in found] == [True, False, False]
     others = Neighbours(predictor, sample(), leave_out=np.array([7])).nearest(texts[7], 2)
     assert [each.line for each in others] == [each.line for each in found[1:]]

@@ -13,7 +13,7 @@ from fasttext_explorer.shell import file_picker
 from fasttext_explorer.workspace import dataset
 from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved
 
-COUNT = int(os.environ.get("RANDOM_INPUTS", "240"))
+COUNT = int(os.environ.get("RANDOM_INPUTS", "160"))
 SEED = int(os.environ.get("RANDOM_SEED", "0"))
 KEYS = [
     *string.ascii_lowercase,

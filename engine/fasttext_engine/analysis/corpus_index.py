@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from fasttext_engine.analysis.buckets import wrapped
+from fasttext_engine.analysis.evaluation import as_model_reads
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, Ragged
-from fasttext_engine.text.normalizing import normalize_corpus
 from fasttext_engine.text.table import spans, starts_of
 from fasttext_engine.text.tokens import decode, encode
 
@@ -49,7 +50,7 @@ class CorpusIndex:
         self._tallies: dict[tuple[str, str], Tally] = {}
         self._lines = spread(corpus, MOST_TOKENS)
         corpus = corpus if len(self._lines) == len(corpus) else corpus.select(self._lines)
-        corpus = normalize_corpus(corpus, prefix) if model.settings.normalize else corpus
+        corpus = as_model_reads(model, corpus)
         self._types, is_label = corpus.types, corpus.is_label(prefix)
         ids = np.arange(self._types.size, dtype=np.int32)
         self._words = corpus.pick(np.where(is_label, -1, ids))
@@ -106,9 +107,7 @@ class CorpusIndex:
 
     @cached_property
     def _wrapped(self) -> tuple[bytes, Ints]:
-        """Every type as "<type> ", and where each starts."""
-        text = b"<%b> " % b"> <".join(self._types.tokens())
-        return text, starts_of(np.diff(self._types.offsets) + 3)
+        return wrapped(self._types)
 
 
 @kernel

@@ -18,7 +18,7 @@ USUAL_WORDS = 8
 
 @dataclass(frozen=True, slots=True)
 class Neighbour:
-    line: int  # from 0
+    line: int  # from 1
     text: str
     labels: tuple[str, ...]  # with their prefix
     similarity: float  # the cosine of the two hidden vectors
@@ -58,7 +58,7 @@ class Neighbours:
         for each in best[np.lexsort((best, -cosines[best]))].tolist():
             line = int(self._lines[each])
             other, labels = self.corpus.text(line, prefix), self.corpus.labels(line, prefix)
-            near = Neighbour(line, other, labels, float(cosines[each]), other.split() == words)
+            near = Neighbour(line + 1, other, labels, float(cosines[each]), other.split() == words)
             found.setdefault((other, labels), near)
             if len(found) == k:
                 break

@@ -161,19 +161,19 @@ class Explained:
             Column("adds", 6, right=True),
             Column("", 6, share=4),
             Column("weight", 6, right=True, needs=NEVER * (self.result.pooling == "mean")),
-            Column("without it", 10, share=7 if flips else 0),
-            *self._tally_columns(64, 104),
+            Column("without it", 16 if flips else 10, share=3 if flips else 0),
+            *self._tally_columns(60),
         ]
 
-    def _tally_columns(self, needs: int, commonest_needs: int) -> list[Column]:
+    def _tally_columns(self, needs: int) -> list[Column]:
         """How many lines of the data hold a feature: in all, with the label and with its rival."""
         if not self.corpus_name:
             return []
-        columns = [Column("lines", 6, right=True, needs=needs)]
+        columns = [Column("lines", 6, right=True, needs=needs + 12)]
         for label in filter(None, (self.result.label, self.result.versus)):
             title = literal(self.name(label), self._colour(label))
-            columns.append(Column(title, 5, share=1 + len(title) // 6, right=True, needs=needs))
-        return [*columns, Column("mostly", 12, share=2, needs=commonest_needs)]
+            columns.append(Column(title, 7, share=len(title) // 8, right=True, needs=needs))
+        return [*columns, Column("mostly", 12, share=2, needs=104)]
 
     def word_at(self, row: Row) -> Word | None:
         """Return None for the baseline and for </s>."""
@@ -226,7 +226,7 @@ class Explained:
             Column("adds", 6, right=True),
             Column("", 4, share=3),
             Column("kind", 11, needs=72 if self.corpus_name else 40),
-            *self._tally_columns(40, 104),
+            *self._tally_columns(44),
         ]
 
     def feature_cells(self, features: Sequence[Feature]) -> Callable[[Feature], list[Cell]]:
@@ -247,7 +247,7 @@ class Explained:
             if some := [each.contribution for each in features if each.kind == kind]:
                 parts[f"{len(some):,} subwords" if kind == "subword" else kind] = sum(some)
         if any(each.kind == "word n-gram" for each in features):
-            parts["n-gram parts"] = self.value(row) - sum(parts.values())
+            parts["n-grams"] = self.value(row) - sum(parts.values())
         return ", ".join(f"{name} {signed(value).plain.strip()}" for name, value in parts.items())
 
     def flips(self) -> Iterator[tuple[Edit | None, Text]]:

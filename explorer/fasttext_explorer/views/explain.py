@@ -18,7 +18,7 @@ from fasttext_explorer.printouts import explanation_report as reports
 from fasttext_explorer.printouts.explanation import Explained, Row, wrapped
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.shell.dialogs import Search
-from fasttext_explorer.views.base import TALL, WIDE, Export, View
+from fasttext_explorer.views.base import TALL, Export, View
 from fasttext_explorer.views.explain_study import Study
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.marks import literal, percent
@@ -26,6 +26,7 @@ from fasttext_explorer.widgets.table import Column, Table
 from fasttext_explorer.widgets.text_box import TextBox
 
 CODE_LENGTH = "Each branch of the Huffman tree starts at even odds, so a shorter code starts ahead."
+SIDE_BY_SIDE = 132  # columns, from which a word's features stand beside the words
 WORD_CELLS = 7  # that a word takes on average, with its space
 
 
@@ -104,7 +105,7 @@ class ExplainView(View):
             self.show_explanation(is_new=False)
 
     def _arrange(self) -> None:
-        wide, tall = self.app.size.width >= WIDE, self.app.size.height >= TALL
+        wide, tall = self.app.size.width >= SIDE_BY_SIDE, self.app.size.height >= TALL
         attends = self.run.model.settings.pooling == "self-attention"
         if self.front is self.matrix and not attends:
             self.front = self.words
@@ -144,7 +145,7 @@ class ExplainView(View):
         columns, cursor = explained.label_columns(candidates), 0 if is_new else None
         self.labels.show(candidates, explained.label_cells, columns=columns, cursor=cursor)
         set_title(self.labels, "answer")
-        set_title(self.words, explained.headline())
+        set_title(self.words, explained.headline(), "enter: inside the word")
         self._show_words(explained, cursor)
         self._show_word(explained, share=is_new)
 
@@ -239,7 +240,9 @@ class ExplainView(View):
     @on(Input.Changed)
     def _typed(self) -> None:
         if (text := self.box.text) != self.state.text:
-            self.look_at(text=text, held_out=self.state.subject.held_out and len(text) > 1)
+            # A question asked about one text outlives edits to it, but not a fresh start.
+            fresh = {"label": None, "versus": None, "held_out": False} if len(text) <= 1 else {}
+            self.look_at(text=text, **fresh)
 
     @on(Input.Submitted)
     def _submitted(self) -> None:

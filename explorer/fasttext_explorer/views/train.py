@@ -58,7 +58,7 @@ class TrainView(View):
     TrainView .panel { height: 100%; }
     TrainView #why { display: none; padding: 0 1; }
     .-tall TrainView #board { grid-rows: 1fr auto 14; }
-    .-tall TrainView #why { display: block; height: 7; }
+    .-tall TrainView #why { display: block; height: auto; }
     .-tall TrainView #runs { height: 1fr; }
     .-wide TrainView #board { grid-size: 1; grid-columns: 1fr; }
     .-wide TrainView #charts, .-wide TrainView #status { column-span: 1; }
@@ -124,9 +124,9 @@ class TrainView(View):
         else:
             self._show_curves(run)
         self.status.draw(lambda width, _: self._status(run, width))
-        if (heights := (run, run.facts, run.notices, run.error)) != self._heights:
+        if (heights := (run, run.reasons, run.facts, run.notices, run.error)) != self._heights:
             self._heights = heights
-            for part in (self.heading, self.status):
+            for part in (self.heading, self.status, self.why):
                 part.refresh(layout=True)
         self.why.draw(lambda width, _: self._reasons(run, width))
         set_title(self.why, "why these settings")

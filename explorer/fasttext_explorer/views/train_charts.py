@@ -70,7 +70,7 @@ def loss_chart(runs: Sequence[Run], width: int, height: int) -> list[Text]:
     series.append(_losses(run.curves.valid_loss, colour_of(run)))
     # A run that explodes must not flatten the others, so the scale goes by how each began.
     high = max((value for each in series for _, value in each.points[:20]), default=1.0)
-    high = max([high, *(value for _, value in series[-2].points[-1:] if value < 1e30)])
+    high = max([high * 0.95, *(value for _, value in series[-2].points[-1:] if value < 1e30)])
     low = min((value for each in series for _, value in each.points), default=0.0)
     y_range = (low if low > high / 3 else 0), high
     return chart(series, (width, height), _last_epoch(runs), y_range, "{:g}".format)

@@ -73,6 +73,15 @@ STEPS: dict[str, dict[str, Sequence[Any]]] = {
         "seed": SEEDS,
     },
 }
+ABOUT = {
+    "softmax": "All labels compete.",
+    "hs": "Decisions down a Huffman tree; quick with many labels.",
+    "ns": "Each target against a few drawn at random.",
+    "ova": "Yes or no for each label, so a line can get several.",
+    "mean": "Every feature counts the same.",
+    "weighted": "Each feature learns how much it counts.",
+    "self-attention": "Words attend to each other, and learn how much they count.",
+}
 HINT = "←→ step, enter types, del lets the data decide, r trains."
 NAMES = {"loss": "head", "epoch": "epochs", "word_ngrams": "n-grams", "shared_embeddings": "shared"}
 NAMES |= {"input_feeding": "feeding", "min_count": "min count"}
@@ -119,7 +128,9 @@ class SettingsTable(Table):
     def footnote(self, width: int) -> Sequence[Text]:
         if self.run is None:
             return ()
-        note = Text(f"\n{_about(self.run, self.item)}\n\n{HINT}", "dim")
+        note = Text(
+            f"\n{ABOUT.get(self._value(self.item)) or _about(self.run, self.item)}\n\n{HINT}", "dim"
+        )
         return list(note.wrap(self.app.console, max(width, 1)))
 
     def _value(self, name: str) -> Any:

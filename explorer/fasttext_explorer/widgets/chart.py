@@ -11,8 +11,8 @@ from rich.text import Text
 DOTS = ((1, 2, 4, 64), (8, 16, 32, 128))  # the bit of each column and row of a cell
 BRAILLE = 0x2800
 MOST_POINTS = 2000
-MOST_TICKS = 8
-SLACK = 1.3  # the empty room that finer ticks may cost
+MOST_TICKS = 12
+SLACK = 1.2  # the empty room that finer ticks may cost
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,6 @@ def y_scale(low: float, high: float, rows: int) -> tuple[float, float, int]:
 class _Grid:
     def __init__(self, width: int, height: int, last_x: float, low: float, high: float) -> None:
         self.width, self.height, self.last_x, self.low, self.high = width, height, last_x, low, high
-        self.dots: dict[tuple[int, int], int] = {}
         self.cells: dict[tuple[int, int], tuple[str, str]] = {}  # a character and its style
 
     def x(self, value: float) -> int:
@@ -61,13 +60,14 @@ class _Grid:
         finite = (point for point in points if math.isfinite(point[1]))
         columns = groupby(finite, lambda point: self.x(point[0]))
         path = [(x, self.y(fmean(value for _, value in some))) for x, some in columns]
+        dots: dict[tuple[int, int], int] = {}  # a cell has one colour, so it shows one series
         for (x0, y0), (x1, y1) in pairwise([*path[:1], *path]):
             steps = max(x1 - x0, abs(y1 - y0), 1)
             for step in range(steps + 1):
                 x, y = round(x0 + (x1 - x0) * step / steps), round(y0 + (y1 - y0) * step / steps)
                 place = x // 2, y // 4
-                self.dots[place] = self.dots.get(place, 0) | DOTS[x % 2][y % 4]
-                self.cells[place] = chr(BRAILLE + self.dots[place]), series.colour
+                dots[place] = dots.get(place, 0) | DOTS[x % 2][y % 4]
+                self.cells[place] = chr(BRAILLE + dots[place]), series.colour
 
     def tag(self, series: Series) -> None:
         x, y = self.x(series.points[-1][0]) // 2, self.y(series.points[-1][1]) // 4
