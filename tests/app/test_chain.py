@@ -35,8 +35,9 @@ async def test_a_wrong_label_is_followed_all_the_way_down_and_back():
         )
         assert explanation.probability == pytest.approx(mistake.probability, abs=1e-5)
 
-        is_bias = explanation.words[app.app.focused.item].text == "</s>"
-        await app.press(*["down"] * is_bias, "w")
+        await app.press("w")
+        if app.state.subject.word == "</s>":  # the bias, which has no n-grams
+            await app.press("escape", "down", "w")
         word = app.state.subject.word
         assert app.app.view.name == "subwords" and word in mistake.text.split()
         part = app.app.focused.item

@@ -34,6 +34,7 @@ from fasttext_explorer.widgets.text_box import TextBox
 
 ANALOGY = re.compile(r"\s*(\S+)\s+[-−]\s+(\S+)\s+\+\s+(\S+)\s*")
 VECTORS, SEARCH = "measuring words", "reading the dictionary"
+LOOKED_UP = 4  # n-grams from the cursor down, since each takes a pass over the data's words
 FIRST_ROWS = 8  # in sight on a small screen
 UNASKED_FLOATS = 50_000_000  # more word vectors than this are worked out only on the Words page
 
@@ -97,8 +98,9 @@ class SubwordsView(PagedView):
         self._map = BucketMap(id="map", classes="panel")
         self._word: Breakdown | None = None
         self._moved = False
+        self._labels: dict[Tenant, Text] = {}  # of the lines of the bucket's n-grams
         self._census: Census | None = None
-        self._asked: dict[str, object] = {}  # what each list of words was last asked for
+        self._asked: dict[str, object] = {}  # what each list was last asked for
 
     def compose(self) -> ComposeResult:
         yield from (self._box, self.strip)
@@ -193,6 +195,7 @@ class SubwordsView(PagedView):
             self._map.update()
             self._show_bucket(part.bucket)
 
+    @on(Table.Highlighted, "#tenants")
     @on(Grid.Highlighted)
     def _follow_map(self) -> None:
         self._show_bucket(self._map.cursor)
@@ -207,13 +210,16 @@ class SubwordsView(PagedView):
         tenants, predictor = census.tenants(bucket, MOST_WORDS), self.state.predictor
 
         def show(labels: dict[Tenant, Text], cursor: int | None = None) -> None:
-            listing = bucket_listing(predictor, census, bucket, tenants, labels, own)
+            self._labels |= labels
+            listing = bucket_listing(predictor, census, bucket, tenants, self._labels, own)
             fill(self._tenants, listing, cursor, "its lines" * (run.corpus is not None))
 
+        if not self._is_shown("bucket", census, bucket):
+            self._labels = {}
         show({}, None if self._tenants.has_focus else 0)
-        prefix = run.model.settings.label
+        prefix, near = run.model.settings.label, tenants[self._tenants.cursor :][:LOOKED_UP]
         if census.corpus is not None and (index := self.need("indexing", run.index)):
-            self.ask_slowly("", partial(main_labels, tenants, prefix, index), show, key="labels")
+            self.ask_slowly("", partial(main_labels, near, prefix, index), show, key="labels")
 
     def _is_shown(self, key: str, *question: object) -> bool:
         """Whether a list was last asked the same, so that it may keep its rows and its cursor."""

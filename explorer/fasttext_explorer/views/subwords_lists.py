@@ -25,17 +25,16 @@ from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
 
 MOST_WORDS = 200
-MOST_LOOKED_UP = 8
 NEAREST = 50
 
 
 def main_labels(
     tenants: Sequence[Tenant], prefix: str, index: CorpusIndex, monitor: Monitor
 ) -> dict[Tenant, Text]:
-    """Return the commonest label of the lines that hold each of the first n-grams. Slow."""
+    """Return the commonest label of the lines that hold each n-gram. Slow."""
     labels = {}
-    for number, tenant in enumerate(tenants[:MOST_LOOKED_UP]):
-        monitor.report(Progress("", number / MOST_LOOKED_UP))
+    for number, tenant in enumerate(tenants):
+        monitor.report(Progress("", number / len(tenants)))
         tally = index.tally(tenant.text, tenant.kind)
         for label, lines in islice(tally.labels.items(), 1):
             name = literal(display_label(label, prefix), "blue")
