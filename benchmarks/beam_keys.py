@@ -7,6 +7,7 @@ The whole answer includes the verdict and, after a search error, the search for 
 
 import argparse
 import asyncio
+import gc
 import statistics
 from dataclasses import replace
 
@@ -29,6 +30,7 @@ async def tour(model):
     async with app.run_test(size=SIZE):
         while getattr(app.view, "answer", None) is None:
             await asyncio.sleep(0.05)
+        gc.freeze()  # as the app does when it has a terminal
         for search, changes in SEARCHES.items():
             app.view.change(replace(app.view.settings, **changes))
             await press(app, "home")

@@ -198,17 +198,13 @@ class Search:
             found.append(Hypothesis(text, value, log_prob, tuple(path)) if path else NOTHING)
         return found
 
-    def log_probs(self) -> Floats:
-        """Return the last step's (R, V) log-probabilities, before any constraint."""
-        logits = self.logits[:, : len(self.scorer.vocabulary)]
-        return logits - self.state.normalisers[: len(logits), None]
+    def log_probs(self, rows: Ints | int, tokens: Ints) -> Floats:
+        """Return these tokens' log-probabilities at the last step, before any constraint."""
+        return self.logits[rows, tokens] - self.state.normalisers[rows]
 
-    def scores(self) -> Floats:
-        """Return the (R, V) scores of the last step's candidates, for a search of one source."""
+    def scores(self, rows: Ints, tokens: Ints) -> Floats:
+        """Return the scores of these candidates of the last step, for a search of one source."""
         before = self.state.nodes[self.step - 1, 0]
-        log_probs = before["log_prob"][before["fate"] == LIVE, None] + self.log_probs()
-        divisor, coverage = length_divisor(self.step, self.rule), self.coverage[: len(log_probs)]
-        scores = score(log_probs, divisor, 0.0)
-        ends = slice(None) if self.step == self.constraints.limits[0] else self.constraints.ends
-        scores[:, ends] = score(log_probs[:, ends], divisor, coverage[:, None])
-        return scores
+        totals = before["log_prob"][before["fate"] == LIVE][rows] + self.log_probs(rows, tokens)
+        ends = np.isin(tokens, self.constraints.ends) | (self.step == self.constraints.limits[0])
+        return score(totals, length_divisor(self.step, self.rule), self.coverage[rows] * ends)

@@ -145,10 +145,10 @@ def _force(scorer: Scorer, trace: Trace, expected: str, tokens: tuple[int, ...])
             reason = REASONS.get(search.state.reasons.item(0, token), "given no probability")
             obstacle = f"“{scorer.label(token)}” at step {step.number} is {reason}"
             break
-        log_probs = np.where(search.state.reasons[0] == ALLOWED, search.log_probs()[0], -np.inf)
-        favourite = int(log_probs.argmax())
-        loss = 0.0 if favourite == token else float(log_probs[favourite] - log_probs[token])
-        forced.append(ForcedToken(step.candidates[0], scorer.label(favourite), loss))
+        allowed = np.flatnonzero(search.state.reasons[0] == ALLOWED)
+        favourite = int(allowed[search.log_probs(0, allowed).argmax()])
+        best, own = search.log_probs(0, np.array([favourite, token])).tolist()
+        forced.append(ForcedToken(step.candidates[0], scorer.label(favourite), best - own))
     if obstacle is None and len(forced) < len(tokens):
         obstacle = f"it goes on after the end token at step {len(forced)}"
     verdict = Verdict.UNREACHABLE if obstacle else Verdict.MODEL_ERROR
@@ -175,12 +175,13 @@ def _find_fall(scorer: Scorer, trace: Trace, diagnosis: Diagnosis) -> Fall | Non
     search = Search(scorer, [trace.source], trace.settings, inspected=True)
     for _ in range(step.number):
         search.advance()
-    rows = [c for c in trace.steps[len(kept) - 1].candidates if c.fate is Fate.LIVE] if kept else []
-    scores = search.scores()
-    own = scores.item(rows.index(kept[-1]) if kept else 0, tokens[len(kept)])
-    ahead = np.count_nonzero((scores > own) & (search.state.reasons[: len(scores)] == ALLOWED))
-    if kept and not search.rule.pooled:
-        before = trace.steps[len(kept) - 1].candidates
+    before = trace.steps[len(kept) - 1].candidates if kept else ()
+    live = [candidate for candidate in before if candidate.fate is Fate.LIVE]
+    row = live.index(kept[-1]) if kept else 0
+    own = search.scores(np.array([row]), np.array([tokens[len(kept)]])).item()
+    rivals = search.scores(*np.nonzero(search.state.reasons[: len(search.logits)] == ALLOWED))
+    ahead = np.count_nonzero(rivals > own)
+    if not search.rule.pooled:
         ahead += sum(c.fate in (Fate.FINISHED, Fate.HELD) and c.score > own for c in before)
     return Fall(step.number, int(ahead) + 1, last_kept.score - own)
 

@@ -215,14 +215,13 @@ class _StepReader:
         search = self.search
         reasons = search.state.reasons[: len(self.parents)]
         blocked = np.flatnonzero((reasons != ALLOWED) & (reasons != EXCLUDED))
-        if len(blocked) == 0:
-            return
-        scores, log_probs = search.scores(), search.log_probs()
-        for index in blocked[np.argsort(-scores.ravel()[blocked])[:LISTED_BLOCKED]].tolist():
-            row, token = divmod(index, scores.shape[1])
-            if (score := scores.item(index)) > threshold:
-                log_prob = self._log_prob_before(row) + log_probs.item(index)
-                reason = REASONS[reasons.item(index)]
+        rows, tokens = np.divmod(blocked, reasons.shape[1])
+        scores, log_probs = search.scores(rows, tokens), search.log_probs(rows, tokens)
+        for best in np.argsort(-scores)[:LISTED_BLOCKED].tolist():
+            row, token, score = rows.item(best), tokens.item(best), scores.item(best)
+            if score > threshold:
+                log_prob = self._log_prob_before(row) + log_probs.item(best)
+                reason = REASONS[reasons.item(row, token)]
                 yield self._candidate(row, token, log_prob, score, Fate.BLOCKED, reason)
 
     def _log_prob_before(self, row: int) -> float:
