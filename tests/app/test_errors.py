@@ -24,6 +24,10 @@ async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp
         assert f"{label} is taken for" in app.screen
         await app.press("escape", "h")
         assert f"{label}  code" in app.screen
+        await app.press("t")
+        await app.trained()
+        await app.press("5", "r")
+        assert "held-out lines" in app.screen and "lines that model.bin trained on" in app.screen
 
 
 async def test_a_run_is_scored_on_held_out_lines_compared_and_audited():

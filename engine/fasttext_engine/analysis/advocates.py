@@ -29,7 +29,8 @@ class Advocate:
 class Advocates:
     """Ranks a model's frequent words and n-grams by how hard each pushes toward a label.
 
-    A push is the label's logit above the mean logit, or under hs the weakest logit on its path.
+    A push is the label's logit above the mean logit. Under hs it is halfway between the weakest
+    logit on the label's path and their mean, which alone would favour a whole branch's words.
     Strength is the push times log(1 + count), or features seen once would lead.
     """
 
@@ -71,7 +72,8 @@ class Advocates:
             directions = np.array([output[row] * (2 * bit - 1) for row, bit in path])
         else:
             directions = (output[chosen] - output.mean(axis=0))[None]
-        strengths = np.einsum("fd,pd->pf", vectors, directions).min(axis=0)
+        logits = np.einsum("fd,pd->pf", vectors, directions)
+        strengths = (logits.min(axis=0) + logits.mean(axis=0)) / 2
         best = (
             np.argpartition(-strengths, most)[:most]
             if most < len(vectors)

@@ -78,6 +78,7 @@ class Comparison:
     differing: int
     first_right: int  # of those, where only the first model is right
     second_right: int
+    on_training_lines: tuple[bool, bool]  # whether each model learned from these lines
     examples: tuple[tuple[Answer, Answer], ...]  # the most confident first
 
 
@@ -227,6 +228,7 @@ class Evaluation:
             len(here),
             int((right[0] & ~right[1]).sum()),
             int((right[1] & ~right[0]).sum()),
+            (self.on_training_lines, other.on_training_lines),
             tuple((self.answer(here[at]), other.answer(there[at])) for at in order),
         )
 

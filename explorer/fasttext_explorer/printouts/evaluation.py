@@ -1,6 +1,7 @@
 """A classifier's scores, confusions and mistakes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -142,6 +143,8 @@ def disagreement_listing(comparison: Comparison, first: str, second: str) -> Lis
         return [faint(pair[0].line), ", ".join(pair[0].labels), *answers, pair[0].text]
 
     title = f"They disagree on {comparison.differing:,} of {counted(comparison.lines, 'line')}"
+    if seen := [*compress((first, second), comparison.on_training_lines)]:
+        title += f" that {' and '.join(seen)} trained on"
     note = f"only {first} is right on {comparison.first_right:,}, only {second} on "
     return Listing(title, columns, pairs, cells, "none", f"{note}{comparison.second_right:,}")
 
