@@ -228,14 +228,20 @@ class ExplorerApp(App[None]):
         """Start a run on the data of `run`, with exactly these changes, and make it current."""
         if run.data is None:
             return self.warn("Training needs data. Press o to open some.")
-        self._train(run.data, run.valid, changes)
+        self._train(run.data, run.valid, changes, run.resume)
 
     def action_sample(self, kind: str) -> None:
         self._train(Dataset.sample(kind), None, self.spare_flags)
 
-    def _train(self, data: Dataset, valid: Dataset | None, changes: Mapping[str, Any]) -> None:
+    def _train(
+        self,
+        data: Dataset,
+        valid: Dataset | None,
+        changes: Mapping[str, Any],
+        resume: str | None = None,
+    ) -> None:
         try:
-            self.state.add(new_run(data, valid, changes))
+            self.state.add(new_run(data, valid, changes, resume))
         except USER_ERRORS as error:
             self.fail(error)
         self.sync()

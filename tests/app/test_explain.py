@@ -113,3 +113,25 @@ async def test_awkward_texts_labels_and_file_names_stay_text(tmp_path, size):
             await app.press(key)
             assert "[/b]" in app.screen and "\x1b" not in app.screen
             assert {cell_len(line) for line in app.screen.split("\n")} == {size[0]}
+
+
+async def test_the_mouse_picks_tabs_words_labels_and_keys():
+    async with running(SAMPLE, *QUICK) as app:
+
+        async def click(text, after=""):
+            y, line = next(
+                (y, s) for y, s in enumerate(app.screen.split("\n")) if after + text in s
+            )
+            await app.pilot.click(offset=(line.index(after + text) + len(after), y))
+            await app.settle()
+
+        await click("Explain")
+        await app.type("my parcel refund")
+        await click("parcel", after="my   ")
+        assert app.state.subject.word == "parcel"
+        rival = result(app).versus.removeprefix("__label__")
+        for _ in range(2):
+            await click(rival)
+        await app.see(f"why not {rival}?")
+        await click("subwords")
+        assert app.app.view.name == "subwords"

@@ -10,7 +10,7 @@ from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.workspace.run import Run
 
-COMPILING = "compiling (first run only)"
+COMPILING = "compiling…"
 
 
 def on_click(action: str) -> Style:
@@ -45,7 +45,8 @@ def status_of(run: Run | None, runs: Iterable[Run], jobs: Iterable[Job]) -> Text
         return literal(job.title + done, "yellow")
     if busy := next((each for each in runs if each.active), None):
         done = f" {busy.progress.fraction:.0%}" if busy.progress else "…"
-        return Text(("paused" if busy.monitor.paused else busy.stage) + done, "yellow")
+        stage = "starting" if busy.stage == "waiting" else busy.stage
+        return Text(("paused" if busy.monitor.paused else stage) + done, "yellow")
     return literal(run.name + ", unsaved" * run.unsaved if run else "", "dim")
 
 

@@ -6,11 +6,11 @@ from rich.text import Text
 from textual import on
 from textual.widgets import Input
 
+from fasttext_engine.workflows.decoders import HF_PREFIX
 from fasttext_explorer.shell.dialogs import Search
 from fasttext_explorer.widgets.marks import literal, short_count
 from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.widgets.text_box import TextBox
-from fasttext_explorer.workspace.opening import HF_PREFIX
 
 UP = os.pardir + os.sep
 

@@ -13,7 +13,7 @@ from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_explorer.printouts.explanation import Explained
 
 if TYPE_CHECKING:
-    from fasttext_explorer.views.explain import ExplainView
+    from fasttext_explorer.views.explain_panes import ExplainPanes
 
 SIMILAR_LINES = 20
 MOST_TALLIED = 60
@@ -22,7 +22,7 @@ MOST_TALLIED = 60
 class Study:
     """The explanation is shown as soon as it is there; edits and the data's evidence follow."""
 
-    def __init__(self, view: "ExplainView") -> None:
+    def __init__(self, view: "ExplainPanes") -> None:
         self.view = view
         self.explained: Explained | None = None
         self.tallies: dict[tuple[str, str], Tally] = {}

@@ -1,7 +1,7 @@
 """The lines of the data that hold a feature. Each leads to its explanation."""
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -18,6 +18,8 @@ from fasttext_explorer.workspace.fasttext_run import NO_DATA
 if TYPE_CHECKING:
     from fasttext_engine.analysis.corpus_index import Usage
 
+EXCERPT = 500  # characters on each side of the feature
+
 
 def show_lines(view: View, feature: str, kind: str) -> None:
     run = view.run
@@ -26,9 +28,10 @@ def show_lines(view: View, feature: str, kind: str) -> None:
         return view.shell.warn(NO_DATA)
     pattern = _pattern(feature, kind)
 
+    @lru_cache(200)  # a line may be a whole corpus
     def cells(line: int) -> list[Cell]:
         labels = ", ".join(display_label(label, prefix) for label in corpus.labels(line, prefix))
-        text = partial(_marked, corpus.text(line, prefix), pattern)
+        text = partial(_marked, _excerpt(corpus.text(line, prefix), pattern), pattern)
         return [Text(f"{line + 1:,}", "dim"), literal(labels, "blue"), text]
 
     def explain(line: int | None) -> None:
@@ -64,8 +67,12 @@ def _pattern(feature: str, kind: str) -> re.Pattern[str]:
     return re.compile(r"(?<!\S)" * starts + re.escape(core) + r"(?!\S)" * ends)
 
 
+def _excerpt(text: str, pattern: re.Pattern[str]) -> str:
+    start = match.start() if len(text) > EXCERPT and (match := pattern.search(text)) else 0
+    return visible(text[max(start - EXCERPT, 0) : start + EXCERPT])
+
+
 def _marked(text: str, pattern: re.Pattern[str], width: int) -> Text:
-    text = visible(text)
     if (match := pattern.search(text)) and cell_len(text[: match.end()]) >= width:
         text = "…" + text[max(match.start() - width // 3, 0) :]
     marked = Text(text[: 2 * width])

@@ -65,6 +65,7 @@ STEPS: dict[str, dict[str, Sequence[Any]]] = {
         "dim": (16, 32, 64, 128, 256),
         "hidden": (32, 64, 128, 256, 512),
         "layers": (1, 2, 3),
+        "optimizer": CHOICES["optimizer"],
         "window": (0, 1, 2, 3, 5, 10),
         "batch": (16, 32, 64, 128, 256),
         "dropout": (0.0, 0.1, 0.2, 0.3, 0.5),

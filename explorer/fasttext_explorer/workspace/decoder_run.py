@@ -20,7 +20,6 @@ class DecoderRun(Run):
 
     model: "Model | None" = None  # None for a Hugging Face model; live while it learns
     examples: tuple[tuple[str, str], ...] = ()  # sources and their targets
-    resume: str | None = None  # a model file to go on from
     _scorer: "Scorer"
 
     @classmethod
@@ -63,7 +62,7 @@ class DecoderRun(Run):
                 words.append(flag_of(name if value else f"no_{name}"))
             else:
                 words += [flag_of(name), str(value)]
-        return words + (["--resume", self.resume] if self.resume else [])
+        return words
 
     def _train(self) -> None:
         from fasttext_engine.seq2seq import training

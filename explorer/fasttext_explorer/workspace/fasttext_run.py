@@ -55,7 +55,6 @@ class FastTextRun(Run):
     exam: Exam | None = None  # once training has ended
     trained_on_corpus = True
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
-    resume: str | None = None  # a model file to go on from
 
     _index: "CorpusIndex | None" = None
     _indexing = threading.Lock()
@@ -113,9 +112,8 @@ class FastTextRun(Run):
         assert self.data is not None
         name, path = self.changes.get("model", "train"), self.data.source.name
         start = ["train", path] if name == "train" else [name, "-input", path]
-        resume = ["--resume", self.resume] if self.resume else []
         flags = *self._file_flags(), *self.data.column_flags(), *flags_for(self.changes)
-        return [*start, *flags, *resume]
+        return [*start, *flags]
 
     def _train(self) -> None:
         from fasttext_engine.fasttext.files import load_model

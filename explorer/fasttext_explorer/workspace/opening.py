@@ -11,13 +11,13 @@ from fasttext_engine.seq2seq.options import Options
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.sniffing import Kind, Option, Sniffed, sniff
 from fasttext_engine.text.source import Source, is_model
+from fasttext_engine.workflows.decoders import HF_PREFIX
 from fasttext_explorer.cli.settings_flags import flag_of
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import Run
 
-HF_PREFIX = "hf:"
 SEQ2SEQ_NAMES = {"epoch": "epochs", "thread": "threads"}
 MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
 
@@ -97,7 +97,7 @@ def new_run(
     data: Dataset, valid: Dataset | None, flags: Mapping[str, Any], resume: str | None = None
 ) -> Run:
     """Return a run that has not begun, or refuse settings that it cannot have."""
-    run: FastTextRun | DecoderRun
+    run: Run
     if data.kind == "pairs":
         changes = {SEQ2SEQ_NAMES.get(name, name): value for name, value in flags.items()}
         _refuse_foreign(changes, [each.name for each in fields(Options)], data)

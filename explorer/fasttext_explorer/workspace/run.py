@@ -42,6 +42,7 @@ class Run:
     ) -> None:
         self.data, self.valid = data, valid
         self.changes = dict(changes or {})  # the settings that the user chose
+        self.resume: str | None = None  # a model file to go on from
         self.number = 0  # the workspace gives it
         self.path: str | None = None  # that it was opened from or saved to
         self.stage = "waiting"  # then "reading", "training", "refitting" and one of ENDED
@@ -145,4 +146,5 @@ class Run:
         raise NotImplementedError
 
     def _file_flags(self) -> list[str]:
-        return ["--output", self.file, *(["--valid", self.valid.source.name] if self.valid else [])]
+        valid = ["--valid", self.valid.source.name] if self.valid else []
+        return ["--output", self.file, *valid, *(["--resume", self.resume] if self.resume else [])]
