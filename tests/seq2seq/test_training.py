@@ -187,7 +187,8 @@ def test_a_run_that_overfits_goes_back_to_its_best_weights():
     run = seq2seq.Run(noise[:60], noise[60:], seq2seq.Options(epochs=200, dropout=0, **SMALL))
     outcome = run.fit(Monitor(reports.append))
     assert outcome.epochs < 200 and "Overfitting" in outcome.notes[0]
-    assert outcome.valid_loss == min(p.valid_loss for p in reports if p.valid_loss)
+    curve = [report.valid_loss for report in reports if report.valid_loss]
+    assert outcome.valid_loss < 1.04 * min(curve) < 0.9 * max(curve)
     losses = [run.model.inspect(*pair).loss for pair in run.held_out]
     assert np.mean(losses) == pytest.approx(outcome.valid_loss, rel=1e-4)
 

@@ -4,12 +4,13 @@ import dataclasses
 import itertools
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import DivergedError
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.seq2seq.corpus import FEWEST_TO_SPLIT, Corpus, checked_pairs, hold_out
@@ -141,7 +142,8 @@ class _Fitting:
         plan, corpus = self.plan, self.run.corpus
         rng = np.random.default_rng([plan.seed, int(self.fraction * 1e6)])
         epochs = (corpus.batches(plan.batch, rng) for _ in itertools.count())
-        for batch in itertools.chain.from_iterable(epochs):
+        batches = itertools.chain.from_iterable(epochs)
+        for batch in batches:
             self.losses.append(self.learner.update(batch, self._rate()))
             if not self.seen:  # the first update may have had to compile
                 self.began = self.saved = self.monitor.clock()
@@ -151,30 +153,43 @@ class _Fitting:
             self.fraction = min(
                 1, self.run.first_fraction + max(by_clock, self.epoch / plan.epochs)
             )
-            if self.fraction == 1 or self._look_up(before):
+            if self.fraction == 1:
+                return True
+            self._look_up(before)
+            if self.validator and self.fraction < 0.9 and self.validator.overfitting():
+                self._cool_down(self.validator, batches)
                 return True
             if self.monitor.stopped:
                 break
         return False
 
+    def _cool_down(self, validator: Validator, batches: Iterator[Ints]) -> None:
+        """Go back to the best weights, and give them the fall in rate that they never had."""
+        note = f"Overfitting by epoch {self.epoch:.1f}: stopped early"
+        _, best = validator.keep_best()
+        self.notes.append(
+            f"{note}." if best is None else f"{note}, and went back to epoch {best:.1f}."
+        )
+        for rate in np.linspace(self._rate() / 2, 0, self.learner.optimizer.steps // 20):
+            self.losses.append(self.learner.update(next(batches), rate))
+            self._poll()
+            if self.monitor.stopped:
+                break
+
     def _rate(self) -> float:
         warmth = min(1, (self.learner.optimizer.steps + 1) / WARM_UP_STEPS)
         return self.plan.lr * warmth * (1 - self.fraction)
 
-    def _look_up(self, before: float) -> bool:
-        """Report, score and save as each falls due. Return whether to end early."""
+    def _look_up(self, before: float) -> None:
+        """Report, score and save as each falls due."""
         now = self.monitor.clock()
         if self.validator and int(self.fraction * SCORINGS) > int(before * SCORINGS):
             self._report(score=True)
-            if self.validator.overfitting():
-                self.notes.append(f"Overfitting: stopped at epoch {self.epoch:.1f}.")
-                return True
         elif int(self.fraction * REPORTS) > int(before * REPORTS) or now > self.reported + 2:
             self._report()
         self._poll()
         if now > self.saved + CHECKPOINT_SECONDS:
             self.save_checkpoint()
-        return False
 
     def _progress(self) -> Progress:
         done, seconds = self.fraction - self.run.first_fraction, self.monitor.clock() - self.began
