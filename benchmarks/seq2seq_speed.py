@@ -23,6 +23,7 @@ from fasttext_engine.text.pairs import read_pairs
 SETS = ("cmudict", "tatoeba-en-fr")
 SEARCH = Settings(width=5, max_length=40)
 TORCH_SOURCES = (64, 256)  # decoded at once; the faster counts
+OPTIONS = ("cell", "hidden", "batch", "threads", "minutes")
 RATE = 1e-4
 
 
@@ -96,6 +97,8 @@ def main():
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--work", nargs="+", default=("training", "decoding"))
     parser.add_argument("--cell", choices=("lstm", "gru"))
+    parser.add_argument("--hidden", type=int)
+    parser.add_argument("--batch", type=int)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--batches", type=int, default=16)
     parser.add_argument("--sources", type=int, default=1000)
@@ -106,7 +109,7 @@ def main():
     torch.set_num_threads(args.threads)
     print("| Set | Work | Ours, a second | PyTorch | Ratio |\n|---|---|---|---|---|")
     for name in args.sets:
-        options = seq2seq.Options(cell=args.cell, threads=args.threads, minutes=args.minutes)
+        options = seq2seq.Options(**{name: getattr(args, name) for name in OPTIONS})
         trained = args.models and args.models / f"{name}.ftx"
         run = seq2seq.Run(args.data / name / "train.tsv.gz", options=options, resume=trained)
         if not trained:

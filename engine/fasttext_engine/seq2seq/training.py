@@ -128,6 +128,7 @@ class _Fitting:
         self.validator = Validator(run.model, run.held_out, run.plan) if run.held_out else None
         self.fraction = run.first_fraction
         self.seen = 0  # pairs
+        self.scoring = 0.0  # seconds
         self.began = self.reported = self.saved = monitor.clock()
         self.losses: list[float] = []  # since the last report
         self.loss: float | None = None
@@ -183,8 +184,11 @@ class _Fitting:
     def _look_up(self, before: float) -> None:
         """Report, score and save as each falls due."""
         now = self.monitor.clock()
-        if self.validator and int(self.fraction * SCORINGS) > int(before * SCORINGS):
+        # On the clock, scoring takes time from learning, so it gets a tenth at most.
+        affordable = not self.plan.minutes or self.scoring <= (now - self.began) / 10
+        if affordable and int(self.fraction * SCORINGS) > int(before * SCORINGS):
             self._report(score=True)
+            self.scoring += self.monitor.clock() - now
         elif int(self.fraction * REPORTS) > int(before * REPORTS) or now > self.reported + 2:
             self._report()
         self._poll()
