@@ -2,7 +2,7 @@
 
 import gc
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -16,7 +16,7 @@ from fasttext_engine.errors import USER_ERRORS, Cancelled, describe
 from fasttext_explorer.exports import command_line
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell import bars, keys
-from fasttext_explorer.shell.dialogs import Choice
+from fasttext_explorer.shell.dialogs import Choice, Palette
 from fasttext_explorer.shell.files import SAVING, Files
 from fasttext_explorer.shell.jobs import Job, Jobs
 from fasttext_explorer.shell.themes import app_theme, named_colours
@@ -58,7 +58,7 @@ class ExplorerApp(App[None]):
     def __init__(self, request: Request | None = None) -> None:
         super().__init__()
         self.request = request or Request()
-        self.state, self.files, self.jobs = Workspace(), Files(self), Jobs(self.call_later)
+        self.state, self.files, self.jobs = Workspace(), Files(self), Jobs(self._from_thread)
         # Flags given with no file apply to whatever is opened later.
         self.spare_flags = {} if self.request.data else self.request.flags
         self.view: View | None = None
@@ -105,7 +105,7 @@ class ExplorerApp(App[None]):
     def sync(self) -> None:
         if self.view is None or not self.screen_stack:
             return
-        self.view.sync()
+        self._guarded(self.view.sync)
         name, run = str(self.view.name), self.view.needed_run
         status = bars.status_of(run, self.state.runs, self.jobs.running.values())
         if (shown := (name, status, run and run.version, run and run.path)) != self._shown:
@@ -121,6 +121,16 @@ class ExplorerApp(App[None]):
                 message = f"{run.name}: {self.describe(run.error)}"
                 if name != "train" or run is not self.state.selected:
                     self.warn(message)
+
+    def _from_thread(self, function: Callable[..., object], *args: object) -> None:
+        self.call_later(self._guarded, function, *args)
+
+    def _guarded(self, function: Callable[..., object], *args: object) -> None:
+        """A view that cannot draw an answer must not take unsaved runs down with it."""
+        try:
+            function(*args)
+        except Exception as error:
+            self.fail(error)
 
     def _preload(self, _: object) -> None:
         for name in VIEWS:
@@ -291,6 +301,10 @@ class ExplorerApp(App[None]):
 
     def action_toggle_theme(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"
+
+    def action_command_palette(self) -> None:
+        if len(self.screen_stack) == 1:
+            self.push_screen(Palette(placeholder="Find an action"))
 
     def action_help(self) -> None:
         self.push_screen(keys.help_page(self))

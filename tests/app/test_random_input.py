@@ -25,6 +25,8 @@ KEYS = [
 ]
 PASTED = [AWKWARD, "my parcel is late", "the car is red", "a\nb\tc", "__label__x </s>", "w " * 300]
 SIZES = [(80, 24), (80, 24), (120, 36), (160, 48), (200, 20), (60, 50), (30, 8), (3, 3)]
+CLICK = (events.MouseDown, events.MouseUp)
+MOUSE = [CLICK, CLICK, CLICK, CLICK * 2, (events.MouseScrollDown,), (events.MouseMove,)]
 MOST_RUNS = 4
 
 
@@ -50,7 +52,9 @@ async def send_one(app, rng):
         key = rng.choice(KEYS)  # it has no character unless it is one, so no path gets a slash
         app.app.post_message(events.Key(key, " " if key == "space" else None))
     elif choice < 0.95:
-        await app.pilot.click(offset=(rng.randrange(size.width), rng.randrange(size.height)))
+        place = rng.randrange(size.width), rng.randrange(size.height)
+        for kind in rng.choice(MOUSE):
+            app.app.post_message(kind(None, *place, 0, 0, 1, False, False, False))
     elif choice < 0.98:
         app.app.post_message(events.Paste(rng.choice(PASTED)))
     else:

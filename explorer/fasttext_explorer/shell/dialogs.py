@@ -7,7 +7,9 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
@@ -16,6 +18,12 @@ from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Cell, Column, Table
 from fasttext_explorer.widgets.text_box import TextBox
+
+
+class Palette(CommandPalette):
+    def dismiss(self, result: None = None) -> AwaitComplete:
+        """Textual's own closes two screens on a double click beside it."""
+        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
 
 
 class Dialog(ModalScreen[Any]):

@@ -68,12 +68,16 @@ class Canvas(Widget):
     def show(self, *lines: Text) -> None:
         self.draw(lambda width, height: lines)
 
+    def _fit_drawing(self, width: int, height: int) -> Sequence[Text]:
+        """No drawing is asked to fit in less than one wide character."""
+        return self._drawing(width, height) if self._drawing and width >= 2 else ()
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._drawing(max(width, 1), 0)) if self._drawing else 0
+        return len(self._fit_drawing(width, 0))
 
     def render_line(self, y: int) -> Strip:
         width, height = self.size
         if self._drawn is None or self._drawn[0] != (width, height):
-            self._drawn = (width, height), self._drawing(width, height) if self._drawing else ()
+            self._drawn = (width, height), self._fit_drawing(width, height)
         parts = fitted([Column()], [width], self._drawn[1][y : y + 1])
         return strip_of(parts, width, self.rich_style, self.app.console)

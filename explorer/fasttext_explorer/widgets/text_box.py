@@ -57,7 +57,7 @@ class TextBox(Input):
     async def _on_key(self, event: events.Key) -> None:
         if event.is_printable and not self.check_consume_key(event.key, event.character):
             event.prevent_default()
-        else:
+        elif event.key != "ctrl+t":
             self.passing = False
 
     def _on_paste(self, event: events.Paste) -> None:
