@@ -40,6 +40,7 @@ def view_class(name: str) -> type[View]:
 class ExplorerApp(App[None]):
     TITLE = "fasttext-explore"
     CSS_PATH = "shell/app.tcss"
+    ALLOW_SELECT = False  # Textual's selecting crashes on a click at a message as it vanishes
     AUTO_FOCUS = "Input, Table, VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(n), f"tab('{name}')", show=False) for n, name in enumerate(VIEWS, 1)),

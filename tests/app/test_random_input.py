@@ -80,4 +80,6 @@ async def test_nothing_crashes(files, folder):
             assert not app.app.faults, app.app.faults
             assert app.app.return_code is None
             assert rng.random() < 0.9 or "\x1b" not in app.screen
+        for _ in range(3):  # the last keys must have bubbled up before the screens are taken away
+            await app.pilot.pause(0)
         del app.app.exit
