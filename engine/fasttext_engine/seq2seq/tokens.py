@@ -14,6 +14,7 @@ MAX_TOKENS = 1000  # on either side of a pair
 
 JOINER = "‿"  # on the side of a token that had no space
 _MARKS = re.escape("!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~¡¿«»‘’“”„…–—、。，！？：；،؟।")
+_MARK = re.compile(f"[{_MARKS}]")
 # A run of letters, with the apostrophe of an elision such as l'eau; or one mark.
 _PIECE = re.compile(rf"([^{_MARKS}]+(?:['’](?=[^{_MARKS}]))?)|(.)")
 _JOINT = re.compile(f"{JOINER} {JOINER}?| {JOINER}|^{JOINER}|{JOINER}$")
@@ -34,6 +35,8 @@ def split(text: str, unit: str) -> list[str]:
     words = text.split()
     if unit == "char":
         return list(" ".join(words))
+    if not _MARK.search(text):
+        return words
     tokens = []
     for word in words:
         if word.isalnum():
