@@ -101,7 +101,7 @@ def main():
     parser.add_argument("--batch", type=int)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--batches", type=int, default=32)
-    parser.add_argument("--sources", type=int, default=1000)
+    parser.add_argument("--sources", type=int, default=5000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--minutes", type=float, default=0.5, help="of training, before timing")
     parser.add_argument("--models", type=Path, help="time SET.ftx from this folder instead")

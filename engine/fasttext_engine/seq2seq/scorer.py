@@ -48,7 +48,8 @@ class ModelScorer(Scorer):
             {part: own[name] for part, name in STEP_WEIGHTS.items() if name in own}
         )
         self.ends = Ends.of(own, design.dim)
-        self.batch_rows = 480 if len(target) < 2000 else 240
+        # More rows spread Python's cost, until logits or long sources outgrow the cache.
+        self.batch_rows = 1280 if len(target) < 2000 and longest * design.pace < 100 else 240
 
     def start(self, sources: Sequence[str], width: int, attention: bool) -> "Decoding":
         return Decoding(self, sources)
