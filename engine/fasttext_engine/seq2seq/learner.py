@@ -25,9 +25,6 @@ class Learner:
             plan.lr, CLIP, BETAS, decay=DECAY
         )
         self._rngs = np.random.default_rng([plan.seed, 1]).spawn(plan.threads)
-        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise
-        # every batch would get its arrays from the kernel afresh, a page fault at a time.
-        np.empty(31 << 20, np.uint8)
 
     def update(self, batch: Ints, rate: float) -> float:
         """Learn from the pairs of these numbers, and return their mean loss on a token."""

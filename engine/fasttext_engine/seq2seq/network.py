@@ -1,5 +1,6 @@
 """The encoder-decoder, as ops on a graph."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -36,6 +37,15 @@ def attention_spans(design: Architecture, sources: Ragged, owners: Ints, times: 
     return make_spans(origins, firsts, np.minimum(stops, centres + design.window + 1))
 
 
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for reuse.
+
+    Otherwise every batch would get its arrays from the system afresh, a page fault at a time.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
 class Network:
     """Adds one batch's nodes to a graph, whose variables share the model's weights."""
 
@@ -46,6 +56,7 @@ class Network:
         dropout: float = 0.0,
         rng: np.random.Generator | None = None,
     ) -> None:
+        _keep_freed_memory()
         self.design = design
         self.weights = weights
         self.graph = Graph(weights["embeddings"].dtype)
