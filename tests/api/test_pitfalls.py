@@ -46,7 +46,7 @@ def test_divergence_suggests_a_rate(six):
 def test_a_callback_sees_recent_loss_and_can_stop_the_run(six):
     seen = []
     fasttext.train_supervised(six, valid=six, callback=seen.append, **KEEN)
-    losses = [progress.loss for progress in seen]
+    losses = [progress.loss for progress in seen[1:]]
     assert len(losses) >= 100 and np.mean(losses[-20:]) < losses[0] / 4
     assert {p.epoch for p in seen if p.valid_score is not None} >= set(map(float, range(1, 26)))
     stopped = fasttext.train_supervised(six, callback=lambda p: bool(p.epoch < 10), **KEEN)
@@ -64,7 +64,7 @@ def test_patience_goes_back_to_the_best_epoch(tmp_path):
         write(tmp_path / "valid.txt", noisy[300:]),
     )
     seen = []
-    with pytest.warns(Notice, match="Overfitting after epoch"):
+    with pytest.warns(Notice, match="after epoch .* goes back"):
         model = fasttext.train_supervised(
             train, valid=valid, patience=2, callback=seen.append, **KEEN | {"epoch": 200}
         )

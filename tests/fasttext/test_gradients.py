@@ -37,7 +37,9 @@ def head_loss(trainer, output, hidden, gold):
     if settings.multi_label == "each":
         wrong = np.delete(logits, gold)
         return -np.mean([np.log(reference.softmax(np.append(wrong, logits[g]))[-1]) for g in gold])
-    return -np.log(reference.softmax(logits)[gold]).mean()
+    drawn = trainer._workers[0].step.choice.drawn[0]
+    assert drawn in gold
+    return -np.log(reference.softmax(logits)[drawn])
 
 
 def check_step(lines, settings):
@@ -75,7 +77,7 @@ def test_every_head_with_every_pooling(loss, pooling):
 
 
 @pytest.mark.parametrize(
-    ("loss", "rule"), [("softmax", "share"), ("softmax", "each"), ("ova", "share")]
+    ("loss", "rule"), [("softmax", "draw"), ("softmax", "each"), ("ova", "draw")]
 )
 def test_several_labels(loss, rule):
     lines = ["__label__l0 w1 w2 __label__l3 w1 __label__l2", *labelled_lines(30)]

@@ -79,12 +79,12 @@ class KernelCache(NullCache):
         try:
             payload = pickle.loads(self._entry(signature, context).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
-            activity.in_progress.add(self._name)
+            activity.begin(self._name)
             return None
         return CompileResult._rebuild(context, *payload)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        activity.in_progress.discard(self._name)
+        activity.end(self._name)
         entry = self._entry(signature, compiled.target_context)
         partial = entry.with_name(uuid.uuid4().hex)
         # A full or read-only disk costs only another compile next time.

@@ -30,7 +30,7 @@ class Head(NamedTuple):
     kind: int
     n_targets: int
     neg: int
-    each_alone: bool  # under softmax, a line's labels do not compete with one another
+    each_alone: bool  # under softmax, all of a line's labels are targets, and they do not compete
     parents: Ints  # the tree's, for hs
     negatives: Ints  # for ns: targets in random order, each as often as √count says
 
@@ -60,13 +60,16 @@ class Choice(NamedTuple):
     rows: Ints  # (C,) output rows
     errors: Floats  # (C,) first what is wanted of each row, then that less its probability
     probabilities: Floats  # (C,)
+    drawn: Ints  # (1,) the one label that softmax was given
     next_negative: Ints  # (1,) a position in `Head.negatives`
 
     @classmethod
     def for_head(cls, head: Head, dtype: DTypeLike) -> "Choice":
         room = head.most_rows() + 2 * LANES
         floats = aligned_zeros(room, dtype), aligned_zeros(room, dtype)
-        return cls(aligned_zeros(room, np.int32), *floats, aligned_zeros(1, np.int64))
+        return cls(
+            aligned_zeros(room, np.int32), *floats, *(aligned_zeros(1, np.int64) for _ in range(2))
+        )
 
 
 @inlined
@@ -75,15 +78,17 @@ def choose_rows(
 ) -> int:
     """Set the rows of this step and the probability wanted of each; return how many."""
     rows, wanted = choice.rows, choice.errors
+    target, count = targets[next_below(random, n_gold) if n_gold > 1 else 0], 0
     if head.kind in (SOFTMAX, OVA):
         for row in range(head.n_targets):
             rows[row] = row
         fill(wanted, head.n_targets, 0.0)
-        for n in range(n_gold):
-            # fastText draws one of a line's labels for softmax; this is that, on average.
-            wanted[targets[n]] = wanted[targets[n]] + 1 / n_gold if head.kind == SOFTMAX else 1
+        if head.kind == SOFTMAX and not head.each_alone:
+            wanted[target], choice.drawn[0] = 1, target
+        else:
+            for n in range(n_gold):
+                wanted[targets[n]] = 1 if head.kind == OVA else wanted[targets[n]] + 1 / n_gold
         return head.n_targets
-    target, count = targets[next_below(random, n_gold) if n_gold > 1 else 0], 0
     if head.kind == HS:
         link = head.parents[target]
         while link >= 0:
@@ -136,16 +141,16 @@ def find_errors(
 def _softmax_loss(
     each_alone: bool, targets: Ints, n_gold: int, choice: Choice, count: int
 ) -> float:
-    """Return the mean of -ln p over the gold labels.
+    """Return -ln p of the drawn label, or its mean over the gold labels.
 
     With `each_alone`, each p is from a softmax over that label and the wrong ones only, and the
     probabilities become the means over those softmaxes.
     """
     wanted, probabilities, loss = choice.errors, choice.probabilities, 0.0
     if not (each_alone and n_gold > 1):
-        for n in range(n_gold):
-            loss -= np.log(np.float32(probabilities[targets[n]] + TINY))
-        return loss / n_gold
+        return -np.log(
+            np.float32(probabilities[targets[0] if each_alone else choice.drawn[0]] + TINY)
+        )
     wrong, spread = TINY, 0.0
     for row in range(count):
         wrong += 0.0 if wanted[row] else probabilities[row]

@@ -43,9 +43,9 @@ class Settings:
     damping: float = _setting(0.0, "under adagrad, slows the learning of rare features", (0, 1e30))
     dropout: float = _setting(0.0, "share of a line's features left out at each step", (0, 0.99))
     multi_label: str = _setting(
-        "share",
-        "under softmax, a line's labels share one probability, or each must beat the wrong ones",
-        ("share", "each"),
+        "draw",
+        "under softmax, draw one of a line's labels, or make each beat the wrong ones",
+        ("draw", "each"),
     )
     normalize: bool = _setting(False, "apply NFKC and case folding, and split off punctuation")
     balance: bool = _setting(False, "repeat the lines of rare labels")

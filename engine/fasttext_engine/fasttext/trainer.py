@@ -42,7 +42,7 @@ HUGE_WEIGHT = 1e6
 NEGLIGIBLE_ERROR = 0.02  # summed over a step's rows
 ADAGRAD_SCALE = 8.0  # a row's first step has length 8 lr, so that usual rates suit both optimisers
 ADAGRAD_FLOOR = 1e-8
-ADAGRAD_SCORE_RATE = 0.1
+ADAGRAD_SCORE_RATE = 0.05
 
 
 class Verdict(NamedTuple):
@@ -146,6 +146,8 @@ class Trainer:
         total, loss = slices * epochs, math.nan
         words = np.diff(self._starts)[self._lines].sum() / slices
         speed = 0.0
+        if check and total and (start := check(0.0)):
+            monitor.report(Progress(stage, 0.0, 0.0, epochs, None, start[0], start[1], rate))
         for done in range(total):
             began = monitor.clock()
             parts = math.ceil(CURVE_POINTS / total)

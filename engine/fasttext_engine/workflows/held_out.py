@@ -65,7 +65,7 @@ class Examiner:
             raise InputError(f"{corpus.name} has no line with a label that the training data has.")
         if held_out.is_separate_file:
             lines = np.random.default_rng(0).permutation(lines)[: 2 * _affordable(corpus, lines)]
-        self._predictor, self._head = predictor, head
+        self._predictor, self._head, self.n_lines = predictor, head, len(lines)
         self._blocks, self._gold = list(corpus.select(lines).blocks()), gold.select(lines)
 
     def examine(self) -> tuple[float, float]:

@@ -7,9 +7,11 @@ from typing import Any
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.workflows.profile import Profile
 
-BASE = Settings(dim=64, optimizer="adagrad", lr=0.4, word_ngrams=2, multi_label="each", patience=3)
+BASE = Settings(dim=64, optimizer="adagrad", lr=0.4, word_ngrams=2, multi_label="each")
 LONG_LINE = 100  # words
 PLENTY = 500  # lines to a label
+MANY_LINES = 15_000
+MOST_WORDS_READ = 200_000_000  # in all epochs together
 HUGE_FILE = 20_000_000  # words
 MOST_SOFTMAX_PRODUCTS = 10**10  # lines × labels × epochs; about a minute on two cores
 
@@ -57,7 +59,7 @@ def choose_recipe(profile: Profile, changes: Mapping[str, Any]) -> Recipe:
 
 def _consistent(changes: Mapping[str, Any]) -> dict[str, Any]:
     """Add what a user's choices imply, so that the recipe does not work against them."""
-    implied: dict[str, Any] = {"patience": 0} if "epoch" in changes else {}
+    implied: dict[str, Any] = {}
     if "maxn" in changes:
         implied["minn"] = min(2, changes["maxn"])
     if changes.get("minn"):
@@ -69,11 +71,14 @@ def _consistent(changes: Mapping[str, Any]) -> dict[str, Any]:
 
 def _features(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
     if profile.is_unspaced:
-        return {"word_ngrams": 1, "minn": 1, "maxn": 2}, "the text has few spaces"
+        return {"word_ngrams": 1, "minn": 1, "maxn": 3}, "the text has few spaces"
     if profile.words > HUGE_FILE:
         return {"minn": 0, "maxn": 0, "min_count": 2}, "a huge file has words enough"
     if profile.words_a_line > LONG_LINE:
-        return {"minn": 0, "maxn": 0}, "long lines have words enough"
+        word_ngrams = (
+            2 if profile.lines >= MANY_LINES else 1
+        )  # a few lines would be learned by heart
+        return {"word_ngrams": word_ngrams, "minn": 0, "maxn": 0}, "long lines have words enough"
     if profile.mixes_scripts:
         return {"word_ngrams": 1, "minn": 1, "maxn": 4}, "several scripts and many rare words"
     return {"minn": 2, "maxn": 5}, "short lines"
@@ -89,13 +94,15 @@ def _buckets(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]
 
 def _has_plenty(profile: Profile) -> bool:
     """With many lines to a label, what remains to be learned from rare features is mostly noise."""
-    return profile.lines >= PLENTY * profile.labels and not profile.mixes_scripts
+    has_rare_cues = profile.mixes_scripts or profile.words_a_line > LONG_LINE
+    return profile.lines >= max(PLENTY * profile.labels, MANY_LINES) and not has_rare_cues
 
 
 def _epochs(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
     usual = 3_000 if _has_plenty(profile) else 50_000  # the most lines that get 20 epochs
     epochs = min(20 * (usual / profile.lines) ** 0.5, max(20, 40_000 / profile.lines), 100)
-    why = f"{profile.lines:,} lines" + "; it stops sooner if it overfits" * (settings.patience > 0)
+    epochs = min(epochs, MOST_WORDS_READ / profile.words)
+    why = f"{profile.lines:,} lines; it stops sooner if it overfits"
     return {"epoch": max(round(epochs), 3)}, why
 
 
@@ -115,6 +122,8 @@ def _steps(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
         return {
             "dropout": 0.3,
             "damping": 3.0,
-        }, "labels have many lines, so rare features count less"
-    dropout = 0.8 if settings.maxn else 0.5
-    return {"dropout": dropout}, "rare features are learned fast, and none is relied on"
+        }, "many lines to a label: rare features count less"
+    if settings.loss in ("ova", "ns"):
+        return {"lr": 1.0, "dropout": 0.5}, "with no bias term, these heads need a high rate"
+    dropout = 0.8 if settings.maxn > 0 or profile.words_a_line > LONG_LINE else 0.5
+    return {"dropout": dropout}, "rare features learn fast, and none is relied on"

@@ -9,7 +9,11 @@ from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.fasttext.trainer import Trainer, Verdict
 from fasttext_engine.workflows.held_out import Examiner
 
+FEWEST_CHECKS = 20
+MOST_CHECKS = 100
+OWN_PATIENCE = 3
 OVERFIT_LOSS = 1.05  # times the lowest
+OVERFIT_ERRORS = 1.5  # standard errors of precision
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,69 +26,73 @@ class _Point:
 class Stopper:
     """An epoch is a gain if its held-out loss or its precision is the best so far.
 
-    Loss alone would stop too soon: it rises with confidence while answers still improve.
+    Loss alone would stop too soon: it rises with confidence while answers still improve. With the
+    user's patience, a run stops after that many epochs with no gain. With none, a `watchful` run
+    stops only if both have clearly worsened too, since the falling rate usually brings a late gain.
     """
 
-    def __init__(self, trainer: Trainer, examiner: Examiner, checks: int) -> None:
+    def __init__(self, trainer: Trainer, examiner: Examiner, watchful: bool) -> None:
         self._trainer, self._examiner = trainer, examiner
-        self._patience, self._epochs = trainer.settings.patience, max(trainer.settings.epoch, 1)
-        self.checks_an_epoch = math.ceil(checks / self._epochs)
-        # A long run is checked more often, so that its curve keeps moving.
-        self._every = (
-            min(self._epochs / checks, 1.0)
-            if self._epochs < 5 * checks
-            else self._epochs / (5 * checks)
+        self._epochs, self._is_strict = (
+            max(trainer.settings.epoch, 1),
+            trainer.settings.patience > 0,
         )
-        self._due = 0.0
-        self._points: list[_Point] = []
+        self._patience = trainer.settings.patience or OWN_PATIENCE * watchful
+        self.checks_an_epoch = math.ceil(FEWEST_CHECKS / self._epochs)
+        self._every = max(min(self._epochs / FEWEST_CHECKS, 1), self._epochs / MOST_CHECKS)
+        self._checks = 0
+        self._epoch_ends: list[_Point] = []
         self._best: _Point | None = None
-        self._weights: list[Floats] = []
-        self._overfits = False
+        self._weights: list[Floats] = []  # at the best
+        self._has_stopped = False
 
     def check(self, epoch: float) -> Verdict | None:
-        whole = epoch == int(epoch) and (self._patience > 0 or epoch == self._epochs)
-        if epoch < self._due - 1e-9 and not whole:
+        is_end = epoch == int(epoch) and (self._patience > 0 or epoch == self._epochs)
+        due = int(epoch / self._every + 1e-9)
+        if due < self._checks and not is_end:
             return None
-        self._due = epoch + self._every
-        point = _Point(epoch, *self._examiner.examine())
-        if whole and self._patience:
+        self._checks, point = due + 1, _Point(epoch, *self._examiner.examine())
+        if epoch == int(epoch) > 0:
             self._judge(point)
-        self._points.append(point)
-        return Verdict(point.loss, point.precision, self._overfits)
+            self._epoch_ends.append(point)
+        return Verdict(point.loss, point.precision, self._has_stopped)
 
     def _judge(self, point: _Point) -> None:
-        ends = [earlier for earlier in self._points if earlier.epoch == int(earlier.epoch)]
-        lowest = min((earlier.loss for earlier in ends), default=math.inf)
-        if point.loss < lowest or point.precision > max(earlier.precision for earlier in ends):
+        earlier = self._epoch_ends
+        if all(point.loss < p.loss for p in earlier) or all(
+            point.precision > p.precision for p in earlier
+        ):
             self._best = point
-            parts = self._parts()
-            self._weights = self._weights or [np.empty_like(part) for part in parts]
-            for kept, part in zip(self._weights, parts, strict=True):
-                kept[:] = part
-        elif self._best and point.epoch - self._best.epoch >= self._patience:
-            self._overfits = point.loss > OVERFIT_LOSS * lowest
+            if self._patience:
+                self._weights = self._weights or [np.empty_like(part) for part in self._parts()]
+                for kept, part in zip(self._weights, self._parts(), strict=True):
+                    kept[:] = part
+        elif self._best and point.epoch - self._best.epoch >= self._patience > 0:
+            self._has_stopped = self._is_strict or self._is_clearly_worse(point, self._best)
+
+    def _is_clearly_worse(self, point: _Point, best: _Point) -> bool:
+        error = math.sqrt(best.precision * (1 - best.precision) / self._examiner.n_lines)
+        lowest = min(each.loss for each in self._epoch_ends)
+        return (
+            point.loss > OVERFIT_LOSS * lowest
+            and point.precision < best.precision - OVERFIT_ERRORS * error
+        )
 
     def _parts(self) -> list[Floats]:
         model = self._trainer.model
-        return [model.input, model.output, model.scores]  # type: ignore[list-item]
+        return [np.asarray(part) for part in (model.input, model.output, model.scores)]
 
     def conclude(self) -> tuple[float, tuple[str, ...]]:
-        """Go back to the best epoch if the run overfitted. Return the epochs kept, and notices."""
+        """Go back to the best epoch if the run was stopped. Return the epochs kept, and notices."""
         done, best = self._trainer.epochs_done, self._best
-        if self._overfits and best:
+        overfits = best is not None and self._is_clearly_worse(self._epoch_ends[-1], best)
+        if best and self._has_stopped:
             for kept, part in zip(self._weights, self._parts(), strict=True):
                 part[:] = kept
-            notice = (
-                f"Overfitting after epoch {best.epoch:g}, so the model goes back to that epoch."
+            cause = "Overfitting" if overfits else "No held-out gain"
+            return best.epoch, (
+                f"{cause} after epoch {best.epoch:g}, so the model goes back to it.",
             )
-            return best.epoch, (notice,)
-        lowest = min(self._points, key=lambda point: point.loss, default=None)
-        last = self._points[-1] if self._points else None
-        if (
-            lowest
-            and last
-            and last.loss > OVERFIT_LOSS * lowest.loss
-            and last.precision < lowest.precision
-        ):
-            return done, (f"Overfitting: held-out scores were better at epoch {lowest.epoch:.3g}.",)
+        if best and overfits:
+            return done, (f"Overfitting: the held-out scores were better at epoch {best.epoch:g}.",)
         return done, ()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fasttext_engine.analysis.scores import score
+from fasttext_engine.compute.activity import seconds_compiling
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.initial import INHERITED_SETTINGS
@@ -24,10 +25,9 @@ from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.recipe import Recipe, choose_recipe
 from fasttext_engine.workflows.stopping import Stopper
 
-CHECKS = 20  # of the held-out lines in a run, at least
 REFIT_EPOCHS = 0.25  # of the run's
-REFIT_RATE = 0.5
-REFIT_COMPANIONS = 3  # other lines for each held-out one, so that they are not forgotten
+REFIT_RATE = 0.25
+REFIT_COMPANIONS = 10  # other lines for each held-out one, so that they are not forgotten
 FAR_FROM_TRAINED = 0.6  # the final loss, as a share of that of guessing
 
 
@@ -35,7 +35,7 @@ FAR_FROM_TRAINED = 0.6  # the final loss, as a share of that of guessing
 class Outcome:
     """The held-out figures are None if no lines were held out."""
 
-    seconds: float
+    seconds: float  # without pauses and compiling
     epochs: float  # that the model learned for; fewer than planned if it stopped early
     loss: float  # on training lines, with any dropout
     precision: float | None  # at 1
@@ -72,7 +72,10 @@ class TrainingRun:
             self.recipe = choose_recipe(self.profile, changes)
         else:
             self.recipe = Recipe(plain.with_changes(**changes), ())
-        self.settings = self.recipe.settings
+        self.settings, self._watchful = (
+            self.recipe.settings,
+            self.automatic and "epoch" not in changes,
+        )
         self.notices = tuple(data_notices(corpus, self.profile, self.settings))
         self._lines, self.held_out = self._hold_out(valid)
         self.model: Model | None = None
@@ -93,14 +96,18 @@ class TrainingRun:
     def train(self, monitor: Monitor | None = None, *, keep_held_out: bool = False) -> Outcome:
         """Train `model`. With `keep_held_out`, also keep `held_out_model`, which may be a copy."""
         monitor, settings, held_out = monitor or Monitor(), self.settings, self.held_out
-        began = monitor.clock()
+        began, compiled = monitor.clock(), seconds_compiling()
+
+        def seconds() -> float:
+            return max(monitor.clock() - began - (seconds_compiling() - compiled), 1e-3)
+
         trainer = Trainer(self.corpus, settings, self._lines, self.resume)
         self.model = self.held_out_model = trainer.model
         if held_out is None:
             loss = trainer.run(monitor)
             notices = () if monitor.stopped else self._far_from_trained(trainer, loss)
             return Outcome(
-                monitor.clock() - began,
+                seconds(),
                 trainer.epochs_done,
                 loss,
                 None,
@@ -109,7 +116,7 @@ class TrainingRun:
                 trainer.threads,
             )
         predictor = Predictor(trainer.model)
-        stopper = Stopper(trainer, Examiner(predictor, trainer.head, held_out), CHECKS)
+        stopper = Stopper(trainer, Examiner(predictor, trainer.head, held_out), self._watchful)
         loss = trainer.run(monitor, check=stopper.check, checks_an_epoch=stopper.checks_an_epoch)
         epochs, notices = stopper.conclude()
         scores = score(predictor, held_out.corpus.select(held_out.lines))
@@ -118,14 +125,14 @@ class TrainingRun:
             self._refit(trainer, held_out.lines, epochs, monitor)
         notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
         figures = loss, scores.precision, scores.macro_f1
-        return Outcome(monitor.clock() - began, epochs, *figures, notices, trainer.threads)
+        return Outcome(seconds(), epochs, *figures, notices, trainer.threads)
 
     def _refit(self, trainer: Trainer, held: Ints, epochs: float, monitor: Monitor) -> None:
         """Let the model learn from the held-out lines too, among as many others."""
         assert self._lines is not None
         others = np.random.default_rng(self.settings.seed).permutation(self._lines)
         repeats = max(min(round(epochs / 5), 4), 1)
-        others = others[: 10 * len(held)]
+        others = others[: REFIT_COMPANIONS * len(held)]
         trainer.use_lines(np.concatenate([others, np.tile(held, repeats)]))
         passes = math.ceil(epochs * REFIT_EPOCHS)
         trainer.run(monitor, epochs=passes, rate=self.settings.lr * REFIT_RATE, stage="refitting")

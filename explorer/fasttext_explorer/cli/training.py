@@ -2,6 +2,8 @@
 
 import argparse
 import functools
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from fasttext_engine.errors import InputError
@@ -57,15 +59,22 @@ def _plan(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Train
     valid = _read(args, args.valid, prefix, monitor) if args.valid else None
     changes = changes_from(args) | {"model": args.model}
     run = TrainingRun(corpus, changes, valid=valid, automatic=automatic, resume=parent)
-    for notice in run.notices:
-        note(notice)
     return run
+
+
+def _train(run: "TrainingRun", preface: list[str], monitor: Monitor) -> "Outcome":
+    """A person at a terminal reads the preface while waiting. A log gets it only on success."""
+    lines = [*preface, *run.notices]
+    while lines and sys.stderr.isatty():
+        note(lines.pop(0))
+    outcome = run.train(monitor)
+    for line in (*lines, *outcome.notices):
+        note(line)
+    return outcome
 
 
 def _destination(args: argparse.Namespace, suffix: str) -> str:
     """Return a file to write, having checked that it can be and that it is none of the data."""
-    import os
-
     from fasttext_engine.fasttext.files import output_path
 
     path = output_path(args.output, suffix)
@@ -82,8 +91,6 @@ def _destination(args: argparse.Namespace, suffix: str) -> str:
 
 
 def _save(args: argparse.Namespace, model: "Model") -> str:
-    import os
-
     from fasttext_engine.fasttext.files import save_model
 
     save_model(model, path := _destination(args, model.suffix))
@@ -110,12 +117,9 @@ def train(argv: list[str]) -> None:
     with progress_bar() as monitor:
         run = _plan(args, True, monitor)
         profile = run.profile
-        note(f"{run.corpus.name}: {profile.lines:,} lines, {profile.labels:,} labels")
-        for decision in run.recipe.decisions if args.verbose else ():
-            note(f"  {decision.what}: {decision.why}")
-        outcome = run.train(monitor)
-    for notice in outcome.notices:
-        note(notice)
+        preface = [f"{run.corpus.name}: {profile.lines:,} lines, {profile.labels:,} labels"]
+        preface += [f"  {decision.what}: {decision.why}" for decision in run.recipe.decisions]
+        outcome = _train(run, preface if args.verbose else [], monitor)
     assert run.model is not None
     saved = _save(args, run.model)
     if line := _held_out_line(run, outcome):
@@ -152,7 +156,7 @@ cbow = functools.partial(_as_fasttext, "cbow")
 
 def _fit(args: argparse.Namespace, monitor: Monitor) -> "Model":
     run = _plan(args, False, monitor)
-    outcome = run.train(monitor)
+    outcome = _train(run, [], monitor)
     assert run.model is not None
     dictionary = run.model.dictionary
     if args.verbose:
@@ -164,7 +168,7 @@ def _fit(args: argparse.Namespace, monitor: Monitor) -> "Model":
             f"Progress: 100.0% words/sec/thread: {speed:7.0f} lr:  0.000000 "
             f"avg.loss: {outcome.loss:9.6f} ETA:   0h 0m 0s"
         )
-    for line in filter(None, [_held_out_line(run, outcome), *outcome.notices]):
+    if line := _held_out_line(run, outcome):
         note(line)
     return run.model
 

@@ -1,0 +1,165 @@
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import fasttext_engine as fasttext
+import reference
+from fasttext_engine.analysis.scores import score
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
+from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.text.reading import corpus_of, read_corpus
+from fasttext_engine.workflows.held_out import split_lines
+from fasttext_engine.workflows.profile import Profile
+from fasttext_engine.workflows.recipe import choose_recipe
+from fasttext_engine.workflows.training import TrainingRun
+from fasttext_explorer.samples import sample_path
+from made_data import labelled_lines, texts_of, write
+
+pytestmark = pytest.mark.filterwarnings("ignore::fasttext_engine.errors.Notice")
+PREFIX = "__label__"
+
+
+def corpus_from(lines):
+    return corpus_of(["\n".join(lines).encode()], "lines")
+
+
+def test_held_out_lines_are_stratified_and_share_no_text_with_the_rest():
+    lines = labelled_lines(900) + labelled_lines(300) + ["__label__once alone", "no label"]
+    corpus = corpus_from(lines)
+    kept, held = split_lines(corpus, PREFIX, 0)
+    assert sorted([*kept, *held]) == list(range(1201)) and 1200 in kept
+    assert not {corpus.text(n, PREFIX) for n in kept} & {corpus.text(n, PREFIX) for n in held}
+    for label in range(6):
+        own = [n for n, line in enumerate(lines) if line.startswith(f"{PREFIX}l{label} ")]
+        assert np.isin(own, held).mean() == pytest.approx(0.1, abs=0.035)
+
+
+def test_scores_are_the_held_out_models_and_the_final_model_learns_those_lines_too():
+    run = TrainingRun(read_corpus(sample_path("train.txt")))
+    outcome = run.train(keep_held_out=True)
+    held = run.corpus.select(run.held_out.lines)
+    before, after = (
+        score(Predictor(model), held).precision for model in (run.held_out_model, run.model)
+    )
+    assert 0.75 < before == outcome.precision < 0.95 < after
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, {"maxn": 5, "word_ngrams": 2, "loss": "softmax", "dropout": 0.8}),
+        ({"words": 10_000_000}, {"maxn": 0}),
+        ({"ideographic": 0.9, "characters_a_word": 20}, {"minn": 1, "maxn": 3}),
+        (
+            {"lines": 2_000_000, "words": 15_000_000, "labels": 20_000},
+            {"loss": "hs", "bucket": 2_000_000},
+        ),
+        ({"labels": 3, "lines": 20_000}, {"dropout": 0.3}),
+    ],
+)
+def test_the_recipe_follows_the_data(changes, expected):
+    usual = {
+        "lines": 10_000,
+        "labels": 50,
+        "words": 100_000,
+        "distinct_words": 5000,
+        "characters_a_word": 5,
+    }
+    profile = Profile(**usual | {"non_ascii": 0, "ideographic": 0, "majority": 0.1} | changes)
+    settings = choose_recipe(profile, {}).settings
+    assert {name: getattr(settings, name) for name in expected} == expected
+    given = {
+        "dim": 7,
+        "epoch": 3,
+        "loss": "ova",
+        "maxn": 3,
+        "dropout": 0.0,
+        "bucket": 11,
+        "lr": 0.2,
+    }
+    assert {name: getattr(choose_recipe(profile, given).settings, name) for name in given} == given
+
+
+def test_long_documents_train_well_with_no_flags(tmp_path):
+    random = np.random.default_rng(0)
+    common = np.array([f"w{n}" for n in random.zipf(1.3, 500_000) % 20_000]).reshape(500, 1000)
+    for number, document in enumerate(common):  # one word in a hundred tells the label
+        document[::100] = [f"t{number % 5}-{n}" for n in random.integers(60, size=10)]
+    texts, labels = [" ".join(document) for document in common], np.arange(500) % 5
+    found = fasttext.train(texts[:400], labels[:400].tolist()).predict_batch(texts[400:])[0][:, 0]
+    assert np.mean(found == [f"{PREFIX}{label}" for label in labels[400:]]) > 0.9
+
+
+@pytest.mark.parametrize(
+    "changes", [{"loss": loss} for loss in LOSSES] + [{"optimizer": "adagrad", "dropout": 0.3}]
+)
+def test_64_workers_learn_about_as_well_as_one(changes):
+    corpus, unseen = corpus_from(labelled_lines(4000)), corpus_from(labelled_lines(1000, seed=1))
+    precisions = []
+    for threads in (1, 64):
+        trainer = Trainer(
+            corpus, Settings(dim=16, lr=0.3, minn=2, maxn=3, bucket=999, **changes), threads=threads
+        )
+        trainer.run()
+        precisions.append(score(Predictor(trainer.model), unseen).precision)
+    assert precisions[1] > precisions[0] - 0.03 > 0.85
+
+
+@pytest.mark.parametrize("mode", ["skipgram", "cbow"])
+@pytest.mark.parametrize("loss", ["ns", "hs"])
+def test_word_vectors_group_words_that_share_contexts(tmp_path, mode, loss):
+    random = np.random.default_rng(0)
+    words = [
+        f"{chr(97 + n)}{topic}"
+        for topic in random.integers(4, size=3000)
+        for n in random.integers(9, size=20)
+    ]
+    path = write(tmp_path / "one-line.txt", " ".join(words))
+    model = fasttext.train_unsupervised(path, mode, loss=loss, dim=10, maxn=0, t=1, ws=2)
+    assert {word[1] for _, word in model.get_nearest_neighbors("a2", 8)} == {"2"}
+
+
+@pytest.mark.parametrize("pooling", POOLINGS)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_prediction_pools_as_defined_and_explanations_add_up(six, pooling, loss):
+    model = fasttext.train(six, pooling=pooling, loss=loss, dim=12, epoch=5)
+    assert model.test(six)[1] > 0.85
+    core = model.core
+    for text in ("w1 café unseen w1", " ".join(texts_of(labelled_lines(40)))):
+        expected = reference.pool(
+            pooling, core.input[:, :12], core.scores, reference.units(core, text)
+        )
+        np.testing.assert_allclose(model.get_sentence_vector(text), expected, atol=1e-4)
+        explanation = model.explain(text, label="l3", versus="l1")
+        for parts in (explanation.features, explanation.words):
+            summed = explanation.baseline + sum(part.contribution for part in parts)
+            assert summed == pytest.approx(explanation.margin, abs=1e-4)
+        if loss in ("softmax", "hs"):
+            odds = explanation.probability / explanation.versus_probability
+            assert explanation.margin == pytest.approx(np.log(odds), abs=1e-4)
+
+
+def test_self_attention_on_a_very_long_line_takes_little_memory(six):
+    model = fasttext.train(six, pooling="self-attention", epoch=2)
+    text = " ".join(texts_of(labelled_lines(1250)))
+    model.explain("w1")
+    tracemalloc.start()
+    label = model.predict(text)[0][0]
+    explanation = model.explain(text)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert explanation.label == label and len(explanation.words) == 10_001 and peak < 100e6
+
+
+def test_batches_single_texts_and_threads_agree(six):
+    model = fasttext.train(six, epoch=3)
+    texts = [*texts_of(labelled_lines(9000, seed=2)), "w1 " * 70_000, "x" * 50_000, "", "a\x01b\0c"]
+    labels, probabilities = model.predict_batch(texts, k=2)
+    with ThreadPoolExecutor(4) as pool:
+        singles = list(pool.map(lambda text: model.predict(text, 2), texts))
+    assert labels.tolist() == [list(single[0]) for single in singles]
+    np.testing.assert_allclose(probabilities, [single[1] for single in singles], atol=1e-6)
+    assert model.predict([]) == ([], [])
