@@ -135,7 +135,7 @@ def test_the_dictionary_and_the_defaults_are_fasttexts(tmp_path, command):
         assert sorted(ours.splitlines()) == sorted(theirs.splitlines())
 
 
-# Flags from fastText's tutorial, and the precision at 1 that it reports or fastText reaches with them.
+# Flags from fastText's tutorial, and the precision at 1 that it gives for them.
 TUTORIAL = {
     "": 0.16,
     "-lr 1.0 -epoch 25": 0.58,
