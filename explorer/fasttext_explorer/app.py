@@ -2,21 +2,19 @@
 
 import gc
 import importlib
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from textual.app import App, ComposeResult, SystemCommand
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.screen import Screen
 from textual.widgets import Input
 
 from fasttext_engine.errors import USER_ERRORS, Cancelled, describe
 from fasttext_explorer.exports import command_line
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell import bars, keys
-from fasttext_explorer.shell.dialogs import Choice, Palette
+from fasttext_explorer.shell.dialogs import Choice
 from fasttext_explorer.shell.files import SAVING, Files
 from fasttext_explorer.shell.jobs import Job, Jobs
 from fasttext_explorer.shell.themes import app_theme, named_colours
@@ -217,22 +215,6 @@ class ExplorerApp(App[None]):
             return view is not None and not view.blocked and view.needed_run is not None
         return True
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for number, name in enumerate(VIEWS, 1):
-            yield SystemCommand(
-                f"Go to {name.title()}", str(number), partial(self.action_tab, name)
-            )
-        for node, binding in (
-            *keys.view_bindings(self),
-            *((self, b) for b in keys.described(self)),
-        ):
-            act = partial(self.run_action, binding.action, node)
-            yield SystemCommand(
-                binding.tooltip or binding.description, keys.display(self, binding), act
-            )
-        for kind, title in (("labels", "classifier"), ("pairs", "seq2seq model")):
-            yield SystemCommand(f"Train the sample {title}", "", partial(self.action_sample, kind))
-
     # Runs.
 
     def retrain(self, run: Run, changes: Mapping[str, Any]) -> None:
@@ -304,8 +286,9 @@ class ExplorerApp(App[None]):
         self.theme = "light" if self.current_theme.dark else "dark"
 
     def action_command_palette(self) -> None:
+        """Textual's own palette can crash on a click while its list changes."""
         if len(self.screen_stack) == 1:
-            self.push_screen(Palette(placeholder="Find an action"))
+            self.files.ask(keys.palette(self, VIEWS), lambda found: self.call_later(found[2]))
 
     def action_help(self) -> None:
         self.push_screen(keys.help_page(self))

@@ -5,7 +5,6 @@ import sys
 import threading
 
 import pytest
-from textual import events
 
 from app_driver import QUICK, running
 from fasttext_engine.errors import InputError, ModelFileError
@@ -148,13 +147,3 @@ async def test_every_view_survives_a_terminal_with_no_room():
         await app.press(*"23456712")
         await app.pilot.resize_terminal(80, 24)
         await app.see("words known")
-
-
-async def test_a_double_click_beside_the_palette_closes_only_the_palette():
-    async with running() as app:
-        await app.press("ctrl+p")
-        for kind in (events.MouseDown, events.MouseUp) * 2:
-            app.app.post_message(kind(None, 0, 0, 0, 0, 1, False, False, False))
-        await app.until(lambda: len(app.app.screen_stack) == 1)
-        await app.press("2")
-        await app.see("No classifier is open")

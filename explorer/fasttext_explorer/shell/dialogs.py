@@ -7,9 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
-from textual.command import CommandPalette
 from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
@@ -18,12 +16,6 @@ from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Cell, Column, Table
 from fasttext_explorer.widgets.text_box import TextBox
-
-
-class Palette(CommandPalette):
-    def dismiss(self, result: None = None) -> AwaitComplete:
-        """Textual's own closes two screens on a double click beside it."""
-        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
 
 
 class Dialog(ModalScreen[Any]):
@@ -92,7 +84,7 @@ class Choice(Dialog):
 
 
 class Search(Choice):
-    """A choice among many, narrowed by typing part of an item's first cell."""
+    """A choice among many, narrowed by typing words of an item's first cell."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "step(-1)", show=False, priority=True),
@@ -109,7 +101,9 @@ class Search(Choice):
     def found(self, typed: str) -> Sequence[Any]:
         typed = typed.casefold().strip()
         names = ((str(self.cells(item)[0]).casefold(), item) for item in self.items)
-        matches = [(name != typed, item) for name, item in names if typed in name]
+        matches = [
+            (name != typed, item) for name, item in names if all(w in name for w in typed.split())
+        ]
         return [item for _, item in sorted(matches, key=lambda match: match[0])]
 
     @on(Input.Changed)

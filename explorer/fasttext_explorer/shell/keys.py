@@ -1,6 +1,7 @@
 """The keys that apply now, for the bottom line, the help page and the command palette."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.table import Table
@@ -9,7 +10,8 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.widgets import Input
 
-from fasttext_explorer.shell.dialogs import Page
+from fasttext_explorer.shell.dialogs import Page, Search
+from fasttext_explorer.widgets.columns import Column
 
 if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
@@ -60,6 +62,22 @@ def active_keys(app: "ExplorerApp") -> list[tuple[str, str, str]]:
         others = (each for each in keys if each[0] not in ("escape", "slash"))
         return [IN_A_BOX, *others, ("ctrl+q", "ctrl+q", "quit"), ("f1", "f1", "keys")]
     return [*keys, HELP]
+
+
+def palette(app: "ExplorerApp", tabs: Sequence[str]) -> Search:
+    """Return a dialog that answers with an action's title, its key and a function that does it."""
+    bindings = [*view_bindings(app), *((app, binding) for binding in described(app))]
+    actions = [
+        (b.tooltip or b.description, display(app, b), b.action, node) for node, b in bindings
+    ]
+    actions += [
+        (f"Go to {tab.title()}", str(n), f"tab('{tab}')", app) for n, tab in enumerate(tabs, 1)
+    ]
+    for kind, model in (("labels", "classifier"), ("pairs", "seq2seq model")):
+        actions.append((f"Train the sample {model}", "", f"sample('{kind}')", app))
+    items = [(title, key, partial(app.run_action, do, node)) for title, key, do, node in actions]
+    columns = Column(), Column(width=10, right=True)
+    return Search("Actions", "", items, lambda item: [item[0], Text(item[1], "blue")], columns)
 
 
 def help_page(app: "ExplorerApp") -> Page:
