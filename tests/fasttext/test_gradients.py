@@ -15,7 +15,7 @@ RATE = 1e-7
 def prepared(lines, settings):
     corpus = corpus_of(["\n".join(lines).encode()], "lines")
     trainer = Trainer(corpus, settings, np.array([0]), dtype=np.float64)
-    trainer.weights = trainer.weights._replace(negligible=0.0)
+    trainer.weights = trainer.weights._replace(negligible=np.float32(0))
     model, random = trainer.model, np.random.default_rng(0)
     parts = [model.input[:, : settings.dim], model.output[:, : settings.dim], model.scores]
     for part in parts:

@@ -98,7 +98,9 @@ def score(predictor: Predictor, corpus: Corpus, k: int = 1, threshold: float = 0
         predicted += np.bincount(found.ids[found.ids >= 0], minlength=n_labels)
         hits += np.bincount(found.ids[find_hits(found, gold.select(some))], minlength=n_labels)
     unseen = corpus.is_label(prefix) & (predictor.model.dictionary.table.ids_of(corpus.types) < 0)
-    unseen_counts = {t: corpus.counts[t] for t in np.flatnonzero(unseen & (corpus.counts > 0))}
+    unseen_counts = {
+        t: corpus.counts[t] for t in np.flatnonzero(unseen & (corpus.counts > 0)).tolist()
+    }
     counted = np.union1d(lines, labelled)
     return Scores(
         lines=len(lines),

@@ -77,7 +77,7 @@ def train_supervised(
 ) -> Model:
     """Train a classifier with fastText's arguments and defaults, autotune's included."""
     changes = name_arguments(SUPERVISED_ORDER, args, settings) | {"model": "supervised"}
-    goal = {
+    goal: dict[str, Any] = {
         k.removeprefix("autotune_"): changes.pop(k) for k in SUPERVISED_ORDER[-5:] if k in changes
     }
     if not (validation := goal.pop("validation_file", None)):

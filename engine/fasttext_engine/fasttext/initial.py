@@ -67,9 +67,8 @@ def _dictionary(corpus: Corpus, settings: Settings, parent: Model | None) -> Dic
         old = parent.dictionary
         table = table.extend(old.table)
         ids, added = table.ids_of(old.table), (0, table.size - corpus.types.size)
-        counts, is_label, inherited = (
-            np.pad(part, added) for part in (counts, is_label, inherited)
-        )
+        counts, is_label = np.pad(counts, added), np.pad(is_label, added)
+        inherited = np.zeros(table.size, bool)
         counts[ids] += old.counts
         inherited[ids], is_label[ids[old.n_words :]] = True, True
     words = ~is_label & (inherited | (counts >= max(settings.min_count, 1)))

@@ -86,7 +86,8 @@ class _Desk:
 class Predictor:
     """It reads the model's own matrices where it can, so it follows a model that is learning."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, bare_words: bool = False) -> None:
+        """With `bare_words` a line is just its words: it has no labels and no </s>."""
         self.model, settings, dictionary = model, model.settings, model.dictionary
         matrix, quantized = model.input, None
         if isinstance(matrix, QuantizedMatrix):
@@ -95,6 +96,7 @@ class Predictor:
             else:
                 matrix, quantized = np.zeros((0, LANES), np.float32), matrix
         vocabulary = Vocabulary(dictionary.table, encode(settings.label), dictionary.word_id(EOS))
+        vocabulary = Vocabulary(dictionary.table, b" ", -1) if bare_words else vocabulary
         self.parts = vocabulary, model.hashing, read_only(matrix), quantized
         self.output = _padded_output(model)
         self._idle: list[_Desk] = []
@@ -127,6 +129,14 @@ class Predictor:
         result = ids.tolist()[0][:size], probabilities[0, :size].astype(np.float64)
         self._idle.append(desk)
         return result
+
+    def embed_few(self, lines: str) -> Floats:
+        """Like `embed` for one string of lines, the last unended, with little overhead."""
+        block, desk = self._prepare(encode(lines + "\n")), self._take_desk()
+        whole = desk.embed(block, 0, *desk.parts, desk.hidden, desk.n_features) == len(block)
+        hidden = desk.hidden[: desk.scratch.sizes[0], : self.model.settings.dim].copy()
+        self._idle.append(desk)
+        return hidden if whole else self.embed([encode(lines + "\n")])[:, : hidden.shape[1]]
 
     def predict(
         self, blocks: Iterable[bytes], k: int = 1, threshold: float = 0.0, threads: int = 0

@@ -25,7 +25,7 @@ class Weights(NamedTuple):
     input_squares: Floats  # AdaGrad's sum of squared gradients for each row; empty for SGD
     score_squares: Floats
     score_rate: float  # as a share of the learning rate
-    negligible: float  # an output row with a smaller error is left alone
+    negligible: np.float32  # an output row with a smaller error is left alone
 
 
 class OwnOutput(NamedTuple):

@@ -1,7 +1,7 @@
 """Word and sentence vectors, nearest neighbours and analogies. W = words, D = padded width."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,11 +67,24 @@ class WordVectors:
         """(len(words), dim) the mean of each word's rows; zeros if it has none."""
         return self._of_table(TokenTable.of([self.spelling(word) for word in words]))
 
+    @cached_property
+    def _word_predictor(self) -> Predictor:
+        """A word's vector is the hidden vector of a line that has nothing else."""
+        settings = replace(self.model.settings, word_ngrams=1, pooling="mean", normalize=False)
+        return Predictor(replace(self.model, settings=settings), bare_words=True)
+
     def of_word(self, word: str) -> Floats:
-        return self.of_words([word])[0]
+        is_one_token = word.isprintable() and " " not in word and not self.model.settings.normalize
+        return (self._word_predictor.embed_few(word) if is_one_token else self.of_words([word]))[0]
 
     def of_sentence(self, text: str) -> Floats:
-        return self.of_sentences([text])[0]
+        """A classifier's hidden vector; otherwise the mean of the words' unit vectors."""
+        if self.model.settings.supervised:
+            return self.predictor.embed_few(text.replace("\n", " "))[0]
+        vectors = self._word_predictor.embed_few(decode(b"\n".join(self.spelling(text).split())))
+        mean = np.zeros(vectors.shape[1], np.float32)
+        _average_directions(np.ascontiguousarray(vectors), mean)
+        return mean
 
     def _of_table(self, words: TokenTable) -> Floats:
         starts, rows, _ = self._rows(words)
@@ -89,20 +102,9 @@ class WordVectors:
             yield self._of_table(table.part(start, min(start + WORDS_AT_ONCE, n_words)))
 
     def of_sentences(self, texts: Sequence[str]) -> Floats:
-        """A classifier's hidden vectors; otherwise the mean of the words' unit vectors."""
-        dim = self.model.settings.dim
         if self.model.settings.supervised:
-            return self.predictor.embed(text_blocks(texts))[:, :dim]
-        sentences = [self.spelling(text).split() for text in texts]
-        units = _unit(
-            self._of_table(TokenTable.of([word for words in sentences for word in words]))
-        )
-        owners = np.repeat(np.arange(len(texts)), [len(words) for words in sentences])
-        sums = np.zeros((len(texts), dim), np.float32)
-        np.add.at(sums, owners, units)
-        return sums / np.bincount(owners, units.any(axis=1), len(texts)).clip(1)[:, None].astype(
-            "f4"
-        )
+            return self.predictor.embed(text_blocks(texts))[:, : self.model.settings.dim]
+        return np.array([self.of_sentence(text) for text in texts])
 
     @cached_property
     def unit_vectors(self) -> Floats:
@@ -147,6 +149,20 @@ def _mean_rows(matrix: Floats, starts: Ints, rows: Ints, shares: Floats, out: Fl
         size = starts[word + 1] - starts[word]
         fill(shares, size, 1 / size)
         combine(matrix, rows[starts[word] :], shares, 0, size, out[word])
+
+
+@kernel
+def _average_directions(vectors: Floats, mean: Floats) -> None:
+    count = 0
+    for vector in vectors:
+        squared = 0.0
+        for value in vector:
+            squared += value * value
+        scale, count = 1 / np.sqrt(squared) if squared else 0.0, count + (squared > 0)
+        for column in range(len(mean)):
+            mean[column] += scale * vector[column]
+    for column in range(len(mean)):
+        mean[column] /= max(count, 1)
 
 
 def save_word_vectors(model: Model, path: PathLike) -> None:

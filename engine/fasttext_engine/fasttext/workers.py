@@ -9,10 +9,11 @@ from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.fasttext.examples import Worker
 from fasttext_engine.fasttext.heads import HS, NS, REUSES, Choice, Head
-from fasttext_engine.fasttext.lexicon import Lexicon
+from fasttext_engine.fasttext.initial import Layout
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.step import Example, OwnOutput, Step
 from fasttext_engine.fasttext.word_cache import WordCache
+from fasttext_engine.text.corpus import Corpus
 
 # Threads learn from weights that lack each other's latest steps, which a small file cannot absorb.
 LINES_A_THREAD = 250
@@ -50,10 +51,10 @@ class Division:
 
 
 def divide(
-    settings: Settings, head: Head, lexicon: Lexicon, visits: Floats, longest: int, threads: int
+    corpus: Corpus, layout: Layout, head: Head, visits: Floats, longest: int, threads: int
 ) -> Division:
     """`visits` is how often each type is an input in an epoch; `longest` is in tokens."""
-    entries = lexicon.entries
+    settings, entries = layout.settings, layout.lexicon.entries
     cached, age = np.zeros(0, np.int32), int(min(UNSETTLED_TOKENS, visits.sum() / SETTLEMENTS))
     if settings.pooling == "mean" and settings.optimizer == "sgd" and not settings.dropout:
         visits = visits * (entries["size"] > (0 if threads > 1 else 1))
@@ -65,16 +66,18 @@ def divide(
     busy = n if n <= 4 * OWN_SPARSE_ROWS else OWN_SPARSE_ROWS
     own_rows = {HS: range(n - busy, n), NS: range(busy)}.get(head.kind, range(n))
     gap = -(-2 * MARGIN // (4 * padded(settings.dim)))
+    # A bound on a line's features, which is tight for the longest lines.
+    a_type = entries["size"] + max(settings.word_ngrams, 1)
     return Division(
-        threads,
-        cached,
-        age,
-        len(cached) + window,
-        own_rows,
-        int(entries["size"].max()),
-        longest,
-        window,
-        gap,
+        threads=threads,
+        cached_types=cached,
+        most_age=age,
+        slots=len(cached) + window,
+        own_rows=own_rows,
+        most_word_rows=int(entries["size"].max()),
+        most_words=longest,
+        most_features=window or int(corpus.sum_in_lines(a_type).max()),
+        gap=gap,
     )
 
 

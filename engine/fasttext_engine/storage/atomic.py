@@ -41,8 +41,9 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if target.exists():  # a power cut must leave either the old file or the new
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(partial, target)
     except OSError as error:
         if error.filename in (None, str(partial)):

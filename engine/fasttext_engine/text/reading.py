@@ -51,7 +51,7 @@ class _Builder:
             np.zeros(0, np.uint32),
             empty_slots(0),
         )
-        self.counts = np.zeros(0, np.int64)
+        self.counts: Ints = np.zeros(0, np.int64)
         self.scratch = np.empty(SCRATCH_TOKENS, np.int32), np.empty(SCRATCH_TOKENS, np.int64)
         # A bytearray grows in place, so a large corpus is never held twice.
         self.tokens, self.line_starts = bytearray(), bytearray(8)

@@ -63,7 +63,7 @@ def autotune(
     ]
     while free and not search.is_over:
         trial, trial_dsub = best, int(random.choice([dsub, 2, 4]))
-        for name in random.choice(free, min(len(free), random.integers(1, 4)), replace=False):
+        for name in random.permutation(free)[: random.integers(1, 4)]:
             trial = _moved(trial, MOVES[name](asdict(trial), random.normal(), random))
         try:
             if trial != best and search.run_trial(trial, trial_dsub):

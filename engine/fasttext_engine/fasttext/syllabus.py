@@ -1,0 +1,78 @@
+"""Which stretches of a corpus an epoch learns from, and how much work that is."""
+
+import math
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import LANES, Floats, Ints, padded
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.heads import HS, Head
+from fasttext_engine.fasttext.lexicon import Lexicon
+from fasttext_engine.fasttext.pooling import BLOCK
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.text.corpus import EOS_ID, Corpus
+from fasttext_engine.text.table import spans
+
+PIECE_TOKENS = 1024  # of a long line, for word vectors
+MOST_BALANCED_GROWTH = 4
+
+
+def choose_lines(
+    corpus: Corpus, settings: Settings, lexicon: Lexicon, lines: Ints | None
+) -> tuple[Ints, Ints]:
+    """Return where examples start in the corpus's tokens, and which of them to learn from."""
+    if settings.supervised:
+        labelled = corpus.sum_in_lines(lexicon.entries["target"] >= 0) > 0
+        chosen = np.flatnonzero(labelled) if lines is None else lines[labelled[lines]]
+        starts = corpus.line_starts
+    else:
+        pieces = -(-corpus.lines.lengths // PIECE_TOKENS)
+        within = spans(np.zeros_like(pieces), pieces) * PIECE_TOKENS
+        starts = np.append(np.repeat(corpus.line_starts[:-1], pieces) + within, len(corpus.tokens))
+        chosen = np.flatnonzero(np.diff(starts) > 1)
+    if len(chosen) == 0:
+        raise InputError(f"{corpus.name} has no line to learn from.")
+    return starts, chosen
+
+
+def balanced(corpus: Corpus, lines: Ints, lexicon: Lexicon) -> Ints:
+    """Repeat each line as its rarest label needs, as far as a few times more lines allow."""
+    labels = corpus.pick(lexicon.entries["target"]).select(lines)
+    lines, labels = lines[labels.lengths > 0], labels.select(np.flatnonzero(labels.lengths))
+    counts = np.bincount(labels.values)
+    rarest = np.minimum.reduceat(counts[labels.values], labels.starts[:-1])
+    goal = float(counts.max())
+    while True:
+        repeats = np.maximum(np.rint(goal / rarest), 1).astype(np.int64)
+        if repeats.sum() <= MOST_BALANCED_GROWTH * len(lines):
+            return np.repeat(lines, repeats)
+        goal *= 0.8
+
+
+def count_visits(corpus: Corpus, settings: Settings, lexicon: Lexicon) -> Floats:
+    """Return how often each type is an input in an epoch."""
+    entries = lexicon.entries
+    visits = corpus.counts.astype(np.float64)
+    visits[EOS_ID] -= np.count_nonzero(corpus.lines.lengths == 1)  # blank lines teach nothing
+    return visits * (entries["is_word"] if settings.supervised else entries["keep"] / 2**32)
+
+
+def count_features(settings: Settings, visits: Floats, sizes: Ints) -> float:
+    """Return roughly how many input rows an epoch learns on, given each type's."""
+    word_ngrams = max(settings.word_ngrams - 1, 0) * settings.supervised
+    return float((visits * (sizes + word_ngrams)).sum()) * (1 - settings.dropout)
+
+
+def estimate_work(
+    settings: Settings, head: Head, visits: Floats, sizes: Ints, cached: Ints, lines: int
+) -> float:
+    """Return roughly the vector operations of an epoch."""
+    sizes = sizes.copy()
+    sizes[cached] = 1 + sizes[cached] // 4
+    features, words = count_features(settings, visits, sizes), float(visits.sum())
+    steps = {"supervised": lines, "cbow": words, "skipgram": words * (settings.ws + 1)}
+    output_rows = math.log2(head.n_targets + 1) if head.kind == HS else head.most_rows()
+    rows = 3 * features + steps[settings.model] * (output_rows + 8)
+    if settings.pooling == "self-attention":
+        rows += 3 * words * min(words / lines, BLOCK)
+    return max(rows * padded(settings.dim) / LANES + features / (1 - settings.dropout), 1)
