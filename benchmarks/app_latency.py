@@ -16,6 +16,7 @@ import sys
 import tempfile
 import termios
 import time
+from collections.abc import Iterator
 
 SENTENCE = "my new card still has not come and I would like to know where it is right now please"
 CONTROL = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[A-Za-z]")
@@ -52,21 +53,21 @@ class Terminal:
         os.write(self.port, keys.encode())
 
 
-def measure(terminal: Terminal, cold: bool) -> list[tuple[str, str]]:
-    rows = [("first frame", f"{terminal.wait_for('Explain'):.2f} s")]
+def measure(terminal: Terminal, cold: bool) -> Iterator[tuple[str, str]]:
+    yield "first frame", f"{terminal.wait_for('Explain'):.2f} s"
     if cold:
-        rows.append(("says that it is compiling", f"{terminal.wait_for('ompiling'):.2f} s"))
-    rows.append(("trained or opened", f"{terminal.wait_for('Done|words known'):.2f} s"))
+        yield "says that it is compiling", f"{terminal.wait_for('ompiling'):.2f} s"
+    yield "trained or opened", f"{terminal.wait_for('Done|words known'):.2f} s"
     terminal.press("2", 1)
     terminal.press("\x15", 30 if cold else 3)  # Ctrl-U empties the box
     waits = []
     for count, word in enumerate(SENTENCE.split(), 1):
         terminal.press(word[0])
-        waits.append(1000 * terminal.wait_for(f"of {count} words", r"\? it"))
+        waits.append(1000 * terminal.wait_for(f"of {count} words|nothing here", r"\? it"))
         for key in f"{word[1:]} ":
             terminal.press(key)
     typing = f"{statistics.median(waits):.0f} ms (slowest {max(waits):.0f})"
-    return [*rows, ("from a key to its explanation", typing)]
+    yield "from a key to its explanation", typing
 
 
 def main() -> None:
@@ -79,7 +80,7 @@ def main() -> None:
         terminal = Terminal(args.files, *args.size, cache if args.cold else None)
         try:
             for what, time_taken in measure(terminal, args.cold):
-                print(f"{what:32}{time_taken}")
+                print(f"{what:32}{time_taken}", flush=True)
         finally:
             terminal.process.kill()
 
