@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import reference
+from fasttext_engine.fasttext.heads import Head
 from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
 from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of
@@ -124,3 +125,12 @@ def test_adagrads_first_step_has_one_length_for_every_row():
         zip(trainer.model.dictionary.words, np.linalg.norm(parts[0] - before, axis=1), strict=True)
     )
     assert moved == pytest.approx({"</s>": 0.08, "one": 0.08, "two": 0.08, "three": 0}, abs=1e-4)
+
+
+@pytest.mark.parametrize("targets", [5, 20_000])
+def test_threads_together_draw_negatives_by_the_root_of_the_count(targets):
+    counts = 10**6 // np.arange(1, targets + 1)
+    parts = [head.negatives for head in Head.build(Settings(loss="ns"), counts).for_threads(4)]
+    shares = np.mean([np.bincount(part, minlength=targets) / len(part) for part in parts], axis=0)
+    np.testing.assert_allclose(shares, np.sqrt(counts) / np.sqrt(counts).sum(), rtol=0.1)
+    assert len(np.intersect1d(parts[0], parts[2])) == (5 if targets == 5 else 0)

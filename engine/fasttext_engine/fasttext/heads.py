@@ -19,11 +19,8 @@ from fasttext_engine.fasttext.settings import LOSSES, Settings
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
 LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
 TINY = 1e-30
-# Eight cursors walk the table of negatives, one behind the other, and take turns. So a row that
-# was fetched once serves eight different words while it is still in this core's cache.
-REUSES = 8
-REUSE_LAG = 13
-NEGATIVES_AHEAD = 3
+NEGATIVES_AHEAD = 8
+TARGETS_A_THREAD = 1000  # the fewest that are worth dividing among threads
 
 
 class Head(NamedTuple):
@@ -41,6 +38,24 @@ class Head(NamedTuple):
         negatives = _draws(counts, settings.seed) if kind == NS else nothing
         each_alone = settings.multi_label == "each"
         return cls(kind, len(counts), settings.neg, each_alone, parents, negatives)
+
+    def for_threads(self, threads: int) -> list["Head"]:
+        """Give each thread its own share of the targets to draw, so that none writes another's.
+
+        Lines reach threads at random, so a word still meets each negative as often as it should.
+        """
+        if self.kind != NS or threads == 1:
+            return [self] * threads
+        draws, random = self.negatives, np.random.default_rng(0)
+        slots = np.bincount(draws)
+        if self.n_targets < TARGETS_A_THREAD * threads or slots.max() * 8 * threads > len(draws):
+            parts = [np.roll(draws, len(draws) * thread // threads) for thread in range(threads)]
+        else:
+            targets = random.permutation(self.n_targets).astype(np.int32)
+            parts = np.array_split(np.repeat(targets, slots[targets]), threads)
+            for part in parts:
+                random.shuffle(part)
+        return [self._replace(negatives=part) for part in parts]
 
     def most_rows(self) -> int:
         return self.neg + 1 if self.kind == NS else self.n_targets
@@ -96,15 +111,13 @@ def choose_rows(
             link, count = head.parents[head.n_targets + (link >> 1)], count + 1
         return count
     rows[0], wanted[0], count = target, 1, 1
-    draw, last = choice.next_negative[0], REUSES * (len(head.negatives) - REUSES * REUSE_LAG)
+    at, last = choice.next_negative[0], len(head.negatives) - 1
     while count <= head.neg:
-        draw = draw + 1 if draw + 1 < last else 0
-        at = draw // REUSES + draw % REUSES * REUSE_LAG
-        if draw % REUSES == REUSES - 1:
-            reserve_row(output, head.negatives[at + NEGATIVES_AHEAD])
+        at = at + 1 if at < last else 0
+        reserve_row(output, head.negatives[min(at + NEGATIVES_AHEAD, last)])
         rows[count], wanted[count] = head.negatives[at], 0
         count += head.negatives[at] != target
-    choice.next_negative[0] = draw
+    choice.next_negative[0] = at
     return count
 
 

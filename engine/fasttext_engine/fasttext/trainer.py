@@ -123,6 +123,7 @@ class Trainer:
             )
             for n in threads
         ]
+        self._heads = head.for_threads(self.threads)
         room = self.model.scores, division.most_features, division.most_words, matrix.shape[1]
         attends = settings.pooling != "mean"
         self._attention = [
@@ -208,7 +209,7 @@ class Trainer:
         def work(thread: int) -> Floats:
             stretch = Stretch(*lines, *schedule, aligned_zeros((parts, 2), np.float64))
             worker, attention = self._workers[thread], self._attention[thread]
-            learn(self._data, self.weights, self.head, worker, attention, stretch)
+            learn(self._data, self.weights, self._heads[thread], worker, attention, stretch)
             return stretch.tallies
 
         return np.sum(in_parallel(work, self.threads), axis=0).tolist()

@@ -8,7 +8,7 @@ from fasttext_engine.compute.arrays import LANES, MARGIN, Floats, Ints, aligned_
 from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.fasttext.examples import Worker
-from fasttext_engine.fasttext.heads import HS, NS, REUSES, Choice, Head
+from fasttext_engine.fasttext.heads import HS, NS, Choice, Head
 from fasttext_engine.fasttext.initial import Layout
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.step import Example, OwnOutput, Step
@@ -96,7 +96,6 @@ def make_worker(
     width, features = output.shape[1], division.most_features + 2 * LANES
     words, slots, own_rows = division.most_words + 1, division.slots, division.own_rows
     choice = Choice.for_head(head, output.dtype)
-    choice.next_negative[0] = REUSES * len(head.negatives) * thread // division.threads
 
     def new_example() -> Example:
         rows, ends, targets = (aligned_zeros(size, np.int32) for size in (features, words, words))
