@@ -5,9 +5,12 @@ import pytest
 
 from app_driver import QUICK, running
 from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.runs.monitor import Progress
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
+from fasttext_explorer.views.train_charts import loss_chart, score_chart
 from fasttext_explorer.widgets.chart import Series, chart
+from fasttext_explorer.workspace.run import Run
 from inspected import SAMPLE, sample_model, saved
 
 ENDLESS = (*QUICK, "-epoch", 1_000_000)
@@ -15,6 +18,16 @@ ENDLESS = (*QUICK, "-epoch", 1_000_000)
 
 def has_curve(screen):
     return sum("⠁" <= char <= "⣿" for char in screen) > 20
+
+
+def test_the_untrained_score_does_not_set_the_scale():
+    run = Run()
+    run.curves.add(Progress("training", 0.0, epoch=0.0, valid_loss=2.0, valid_score=0.05))
+    assert "5.0%" in "".join(map(str, score_chart([run], 60, 14)))
+    assert "2.00" in "".join(map(str, loss_chart([run], 60, 14)))
+    for epoch, score in enumerate((0.8, 0.9, 0.95), 1):
+        run.curves.add(Progress("training", epoch / 3, epoch=epoch, loss=1.0, valid_score=score))
+    assert str(score_chart([run], 60, 14)[-2]).split()[0] == "80%"
 
 
 async def test_a_file_trains_by_itself_and_runs_are_compared_and_chosen():

@@ -88,8 +88,11 @@ def score_chart(runs: Sequence[Run], width: int, height: int) -> list[Text]:
         for run in runs
     ]
     # Among several runs the first climb is left off the scale, so that a point's lead shows.
+    # So is the untrained model's score, at epoch 0, as soon as there is a later one.
     skip = 1 / 8 if len(runs) > 1 else 0
-    settled = [value for each in series for _, value in each.points[int(len(each.points) * skip) :]]
+    trained = [[score for epoch, score in each.points if epoch > 0] for each in series]
+    settled = [score for scores in trained for score in scores[int(len(scores) * skip) :]]
+    settled = settled or [score for each in series for _, score in each.points]
     low, high = min(settled, default=0.0), max(settled, default=1.0)
     y_range = max(min(low, high - NARROWEST_SCORES), 0), max(high, NARROWEST_SCORES)
     return chart(series, (width, height), _last_epoch(runs), y_range, _score_name)
