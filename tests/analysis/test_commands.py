@@ -66,6 +66,41 @@ def test_audit(run, tmp_path):
     assert "New York ×1 · new york ×1" in run("audit", train, "--test", test)
 
 
+def test_json_gives_labels_as_the_model_stores_them(run, tmp_path):
+    rows = [f"big apple {n},New York\nseine river {n},Paris\n" for n in range(30)]
+    rows.append("big apple 0,Paris\nbig apple pie,new york\n")
+    (data := tmp_path / "a.csv").write_text("".join(["text,label\n", *rows]))
+    (other := tmp_path / "b.csv").write_text("text,label\nbig apple 1,Rome\n")
+    run("train", data, "-output", model := tmp_path / "m.bin", "-dim", 8)
+    for argv in (
+        ["evaluate", model, data],
+        ["audit", data, other],
+        ["subwords", model, "apple"],
+        ["explain", model, "big apple", "--data", data],
+        ["huffman", model, "--text", "big apple"],
+    ):
+        printed = json.dumps(run(*argv, "--json"), ensure_ascii=False)
+        assert '"__label__New␣York"' in printed
+        assert not any(f'"{name}"' in printed for name in ("New York", "new york", "Paris", "Rome"))
+
+
+def test_no_output_replaces_an_input(run, model, tmp_path):
+    (data := tmp_path / "a.txt").write_text(f"__label__spam {TEXT}\n")
+    (pairs := tmp_path / "pairs.ftx").write_text("a\tb\n")
+    (link := tmp_path / "link.html").symlink_to(model)
+    before = [path.read_bytes() for path in (data, pairs, link)]
+    for argv in (
+        ["evaluate", model, data, "--html", data],
+        ["evaluate", model, data, "--html", link],
+        ["explain", model, TEXT, "--html", model],
+        ["explain", model, TEXT, "--data", data, "--html", data],
+        ["beam", model, TEXT, "--html", model],
+        ["seq2seq", pairs, "-output", pairs],
+    ):
+        assert "would overwrite that input" in run(*argv, status=1)
+    assert [path.read_bytes() for path in (data, pairs, link)] == before
+
+
 def test_awkward_text_stays_text(run, tmp_path):
     data, page = awkward_file(tmp_path), tmp_path / "page.html"
     run("train", data, "-output", model := tmp_path / "m.bin", "-dim", 8, "-epoch", 2)

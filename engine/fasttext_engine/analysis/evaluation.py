@@ -104,7 +104,7 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Labels are named without their prefix. Confusions and mistakes concern the best answer."""
+    """Labels are `LabelName`s, with no prefix. Confusions and mistakes concern the best answer."""
 
     model: Model
     corpus: Corpus

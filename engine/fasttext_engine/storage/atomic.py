@@ -9,12 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from fasttext_engine.errors import InputError
+
 PathLike = str | os.PathLike[str]
 
 
-def check_writable(path: PathLike) -> None:
-    """Fail now, rather than after long work, if `path` cannot be saved."""
+def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
+    """Fail now, rather than after long work, if `path` cannot be saved or is one of `inputs`."""
     target = Path(os.path.realpath(path))
+    for source in filter(None, inputs):
+        if target.is_file() and os.path.exists(source) and target.samefile(source):
+            raise InputError(f"Saving {path} would overwrite that input. Choose another name.")
     if target.is_dir():
         code = errno.EISDIR
     elif not target.parent.is_dir():

@@ -10,18 +10,28 @@ SEPARATORS = "\0\t\n\v\f\r "
 TO_SPACE_SIGN = str.maketrans(dict.fromkeys(SEPARATORS, SPACE))
 # Half of an emoji, as JSON may hold when a message was cut off. U+DC80 to U+DCFF stand for bytes.
 HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+MISSING = ("nan", "<NA>", "NaT")  # how NumPy's and pandas' empty cells print
 
 
-def display_label(token: str, prefix: str = PREFIX) -> str:
+class LabelName(str):
+    """A label as people read it. Output for programs gives its `token`, which has the prefix."""
+
+    __slots__ = ("token",)
+    token: str
+
+
+def display_label(token: str, prefix: str = PREFIX) -> LabelName:
     """Return the label that a token stands for, as the user typed it."""
-    return (token.removeprefix(prefix) or token).replace(SPACE, " ")
+    name = LabelName((token.removeprefix(prefix) or token).replace(SPACE, " "))
+    name.token = token
+    return name
 
 
 def label_tokens(label: object, prefix: str = PREFIX) -> list[str]:
     """Return the tokens for a string, a number or a list of them. None, NaN and "" have none."""
     if isinstance(label, Iterable) and not isinstance(label, str | bytes):
         return list(dict.fromkeys(token for one in label for token in label_tokens(one, prefix)))
-    if label is None or (isinstance(label, float) and label != label):
+    if label is None or (not isinstance(label, str) and str(label) in MISSING):
         return []
     name = as_text(label).strip()
     if name.startswith(prefix) and all(word.startswith(prefix) for word in name.split()):

@@ -166,7 +166,7 @@ def beam(argv: list[str]) -> None:
     from fasttext_explorer.printouts.beam.report import page, report, report_json
 
     if args.html:
-        check_writable(args.html)
+        check_writable(args.html, args.model)
     scorer = open_scorer(args.model)
     with progress_bar() as monitor:
         trace = trace_search(scorer, args.text, _settings(args, scorer, args.text), monitor)

@@ -36,7 +36,7 @@ def evaluate(argv: list[str]) -> None:
     from fasttext_explorer.printouts.listing import print_page
 
     if args.html:
-        check_writable(args.html)
+        check_writable(args.html, args.model, args.data)
     predictor = Predictor(load_model(args.model))
     k, prefix = predictor.wanted(args.k), predictor.model.settings.label
     with progress_bar() as monitor:

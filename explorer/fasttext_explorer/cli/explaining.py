@@ -36,7 +36,7 @@ def explain(argv: list[str]) -> None:
     from fasttext_explorer.printouts.explanation_report import page_title, report, report_json
 
     if args.html:
-        check_writable(args.html)
+        check_writable(args.html, args.model, args.data)
     text = (
         sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
         if args.text == "-"

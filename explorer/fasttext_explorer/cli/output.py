@@ -12,6 +12,7 @@ from typing import Any
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.labels import LabelName
 from fasttext_explorer.safe_text import visible
 
 REDRAW_SECONDS = 0.1
@@ -19,7 +20,12 @@ BAR_WIDTH = 20
 
 
 def plain(value: Any) -> Any:
-    """Turn an engine result into what JSON can hold; NaN and infinity become null."""
+    """Turn an engine result into what JSON can hold; NaN and infinity become null.
+
+    A label is given as the model stores it, with its prefix.
+    """
+    if isinstance(value, LabelName):
+        return value.token
     if dataclasses.is_dataclass(value):
         return {part.name: plain(getattr(value, part.name)) for part in dataclasses.fields(value)}
     if hasattr(value, "tolist"):

@@ -86,7 +86,7 @@ def seq2seq(argv: list[str]) -> None:
     args = parser.read(argv)
     options, stem = options_from(args), args.output.removesuffix(".ftx")
     path, checkpoint = f"{stem}.ftx", Path(f"{stem}.checkpoint.ftx")
-    check_writable(path)
+    check_writable(path, args.pairs, args.valid)
     if checkpoint.exists() and not (args.resume and checkpoint.samefile(args.resume)):
         raise InputError(
             f"{checkpoint} holds an unfinished run. Give it to --resume, or delete it."

@@ -78,15 +78,8 @@ def _destination(args: argparse.Namespace, suffix: str) -> str:
     from fasttext_engine.fasttext.files import output_path
 
     path = output_path(args.output, suffix)
-    check_writable(path)
-    for source in (args.input, args.data, args.pretrained_vectors, getattr(args, "valid", None)):
-        if (
-            source
-            and os.path.exists(path)
-            and os.path.exists(source)
-            and os.path.samefile(path, source)
-        ):
-            raise InputError(f"Saving {path} would overwrite that input. Choose another -output.")
+    valid = getattr(args, "valid", None)
+    check_writable(path, args.input, args.data, args.pretrained_vectors, valid)
     return path
 
 
