@@ -29,13 +29,12 @@ __all__ = [
     "train_supervised",
     "train_unsupervised",
 ]
-_MODULES = {name: name for name in ("autodiff", "errors", "search", "seq2seq", "util")}
-_MODULES["FastText"] = "api.calls"  # where fastText's package defines its names
+_MODULES = ("FastText", "autodiff", "errors", "search", "seq2seq", "util")
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return importlib.import_module(f"{__name__}.{_MODULES[name]}")
+        return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
         return getattr(importlib.import_module(f"{__name__}.api.calls"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

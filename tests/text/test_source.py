@@ -136,7 +136,7 @@ def test_a_label_is_one_token_that_displays_as_typed(label):
 
 @pytest.mark.parametrize(
     ("texts", "labels", "cause"),
-    [("abc", None, "not one string"), (["a"], [1, 2], "1 texts but 2"), ([None], [1], "index 0")],
+    [("abc", None, "not one str"), (["a"], [1, 2], "1 texts but 2"), ([None], [1], "index 0")],
 )
 def test_bad_lists_are_refused(texts, labels, cause):
     with pytest.raises(InputError, match=cause):

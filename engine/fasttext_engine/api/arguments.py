@@ -2,16 +2,20 @@
 
 import os
 import re
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fasttext_engine.errors import MissingFileError, Notice
+from fasttext_engine.errors import InputError, MissingFileError, Notice
 from fasttext_engine.fasttext.settings import FIELDS
+from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.reading import read_corpus
-from fasttext_engine.text.source import Source
+from fasttext_engine.text.reading import corpus_of, read_corpus
+from fasttext_engine.text.source import Source, lines_from
+
+Data = PathLike | Source | tuple[Iterable[str], Iterable[Any]]
 
 # The order of positional arguments, after the input.
 SUPERVISED_ORDER = (
@@ -55,13 +59,27 @@ def opening_files() -> Iterator[None]:
         raise MissingFileError(error.errno, error.strerror, error.filename) from None
 
 
-def read(path: Any, prefix: str, labelled: bool = True, **columns: str | None) -> Corpus:
+def read(data: Any, prefix: str, labelled: bool = True, **columns: str | None) -> Corpus:
+    """Read a file, or (texts, labels)."""
+    if isinstance(data, tuple | list) and len(data) == 2 and not isinstance(data[0], str):
+        return corpus_of(lines_from(data[0], data[1], prefix), "The list of texts")
+    if not isinstance(data, str | bytes | os.PathLike | Source):
+        kind = type(data).__name__
+        raise InputError(f"Expected a file's path, or a pair of lists (texts, labels), not {kind}.")
     with opening_files():
-        source = path if isinstance(path, Source) else Source(path, **columns)  # type: ignore[arg-type]
+        source = data if isinstance(data, Source) else Source(data, **columns)  # type: ignore[arg-type]
         return read_corpus(source, prefix=prefix, labelled=labelled)
 
 
+def require_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"Expected a text, not the {type(text).__name__} {text!r:.40}.")
+
+
 def warn(notices: Iterable[str | None]) -> None:
-    for notice in notices:
-        if notice:
-            warnings.warn(notice, Notice, stacklevel=3)
+    """Warn at the caller's own line, however deep in the engine this is."""
+    for notice in filter(None, notices):
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("fasttext_engine."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(notice, Notice, stacklevel=level)

@@ -7,6 +7,7 @@ from typing import Any
 from fasttext_engine.api.arguments import (
     SUPERVISED_ORDER,
     UNSUPERVISED_ORDER,
+    Data,
     name_arguments,
     opening_files,
     read,
@@ -14,25 +15,18 @@ from fasttext_engine.api.arguments import (
 )
 from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext import files
 from fasttext_engine.fasttext.settings import DEFAULT_PREFIX
 from fasttext_engine.runs.monitor import Callback, Monitor
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.reading import corpus_of
-from fasttext_engine.text.source import Source, lines_from
+from fasttext_engine.text.source import Source
 from fasttext_engine.text.tokens import EOS, decode, encode, split
 from fasttext_engine.workflows.autotune import Goal, autotune
 from fasttext_engine.workflows.training import TrainingRun
 
-_FastText = Model  # the name that programs use in annotations and isinstance
-Data = PathLike | Source | tuple[Iterable[str], Iterable[Any]]
-
 
 def load_model(path: PathLike) -> Model:
     """Open a .bin, .ftz or .ftx. It is mapped, so only the rows that are used take memory."""
-    with opening_files():
-        return Model(files.load_model(path))
+    return Model(path)
 
 
 def tokenize(text: str) -> list[str]:
@@ -84,10 +78,7 @@ def train_supervised(
         return _train(input, changes, valid, resume, callback, False, {})
     if resume is not None:
         raise InputError("Autotune cannot resume a model.")
-    corpora = (
-        _corpus(data, changes.get("label", DEFAULT_PREFIX), True, {})
-        for data in (input, validation)
-    )
+    corpora = (read(data, changes.get("label", DEFAULT_PREFIX)) for data in (input, validation))
     tuned = autotune(next(corpora), next(corpora), Goal(**goal), changes, Monitor(callback))
     warn(tuned.notices)
     return Model(tuned.model)
@@ -105,12 +96,6 @@ def train_unsupervised(
     if resume is None:
         changes.setdefault("model", "skipgram")
     return _train(input, changes, None, resume, callback, False, {})
-
-
-def _corpus(data: Any, prefix: str, labelled: bool, columns: dict[str, str | None]) -> Corpus:
-    if isinstance(data, tuple):
-        return corpus_of(lines_from(data[0], data[1], prefix), "The list of texts")
-    return read(data, prefix, labelled, **columns)
 
 
 def _train(
@@ -131,8 +116,8 @@ def _train(
     labelled = (
         changes.get("model", parent.settings.model if parent else "supervised") == "supervised"
     )
-    corpus = _corpus(data, prefix, labelled, columns)
-    held_out = None if valid is None else _corpus(valid, prefix, True, columns)
+    corpus = read(data, prefix, labelled, **columns)
+    held_out = None if valid is None else read(valid, prefix, True, **columns)
     with opening_files():
         run = TrainingRun(corpus, changes, valid=held_out, automatic=automatic, resume=parent)
         outcome = run.train(Monitor(callback))

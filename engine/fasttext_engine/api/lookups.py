@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttext_engine.api.arguments import require_text
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
@@ -39,6 +40,7 @@ class Lookups:
 
     def _raw(self, word: str) -> str:
         """Undo ESCAPE, so that every one of `words` can be looked up."""
+        require_text(word)
         return self._escaped.get(word, word) if "\\x" in word else word
 
     @cached_property
@@ -50,7 +52,7 @@ class Lookups:
         return self.get_labels()
 
     def __contains__(self, word: str) -> bool:
-        return self.core.dictionary.word_id(self._raw(word)) >= 0
+        return isinstance(word, str) and self.core.dictionary.word_id(self._raw(word)) >= 0
 
     def __getitem__(self, word: str) -> Floats:
         return self.get_word_vector(word)
@@ -113,6 +115,7 @@ class Lookups:
         return self._vectors.of_word(self._raw(word))
 
     def get_sentence_vector(self, text: str) -> Floats:
+        require_text(text)
         return self._vectors.of_sentence(text)
 
     def get_input_vector(self, ind: int) -> Floats:

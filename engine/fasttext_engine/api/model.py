@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fasttext_engine.analysis.curves import Meter
 from fasttext_engine.analysis.explanation import Explanation, explain
 from fasttext_engine.analysis.scores import Scores, score
-from fasttext_engine.api.arguments import read, snake_case, warn
+from fasttext_engine.api.arguments import Data, opening_files, read, require_text, snake_case, warn
 from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
@@ -20,6 +20,7 @@ from fasttext_engine.fasttext import model as parts
 from fasttext_engine.fasttext.predictor import text_blocks
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.source import require_list
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
 from fasttext_engine.workflows.shrinking import Shrinking, shrink
 
@@ -42,8 +43,16 @@ class Model(Lookups):
     """
 
     def __init__(
-        self, core: parts.Model, recipe: "Recipe | None" = None, outcome: "Outcome | None" = None
+        self,
+        model_path: PathLike | parts.Model,
+        recipe: "Recipe | None" = None,
+        outcome: "Outcome | None" = None,
     ) -> None:
+        """Open a file, as fastText's class does, or hold a model that the engine has made."""
+        core = model_path
+        if not isinstance(core, parts.Model):
+            with opening_files():
+                core = files.load_model(core)
         self.core, self.recipe, self.outcome = core, recipe, outcome
 
     def _become(self, core: parts.Model) -> None:
@@ -91,6 +100,8 @@ class Model(Lookups):
             ids, probabilities = self._predictor.predict_one(text, k, threshold)
             names = self._label_array(on_unicode_error)
             return (names[ids[0]],) if len(ids) == 1 else tuple(names[ids]), probabilities
+        if isinstance(text, bytes | float | None):
+            require_text(text)
         labels, rows = self.predict_batch(text, k, threshold, on_unicode_error=on_unicode_error)
         label_lists, arrays = labels.tolist(), list(rows)
         for line in np.flatnonzero(labels[:, -1] == "").tolist():
@@ -107,8 +118,7 @@ class Model(Lookups):
         on_unicode_error: str = ESCAPE,
     ) -> tuple[NDArray[np.object_], Floats]:
         """Predict on every core. Return two (texts, k) arrays, with "" and 0 for no label."""
-        if isinstance(texts, str | bytes):
-            raise InputError("Expected a list of texts.")
+        require_list(texts, "texts")
         blocks = text_blocks(texts if isinstance(texts, list) else list(texts))
         found = self._predictor.predict(map(_noting_eos, blocks), k, threshold, threads or 0)
         return self._label_array(on_unicode_error)[found.ids], found.probabilities
@@ -117,20 +127,21 @@ class Model(Lookups):
         self, text: str, label: str | None = None, versus: str | None = None
     ) -> Explanation:
         """Split the margin of `label` over `versus` exactly among the text's words and features."""
+        require_text(text)
         return explain(self._predictor, text, label, versus)
 
-    def _score(self, path: PathLike, k: int, threshold: float) -> Scores:
+    def _score(self, path: Data, k: int, threshold: float) -> Scores:
         scores = score(self._predictor, read(path, self.core.settings.label), k, threshold)
         warn([scores.skipped])
         return scores
 
-    def test(self, path: PathLike, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
+    def test(self, path: Data, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         """Return the number of lines, the precision and the recall."""
         scores = self._score(path, k, threshold)
         return scores.lines, scores.precision, scores.recall
 
     def test_label(
-        self, path: PathLike, k: int = 1, threshold: float = 0.0
+        self, path: Data, k: int = 1, threshold: float = 0.0
     ) -> dict[str, dict[str, float]]:
         scores = self._score(path, k, threshold)
         table = np.stack([scores.label_precision, scores.label_recall, scores.label_f1], axis=1)
@@ -140,7 +151,7 @@ class Model(Lookups):
         )
         return dict(zip(self.labels, rows, strict=True))
 
-    def get_meter(self, path: PathLike, k: int = -1) -> Meter:
+    def get_meter(self, path: Data, k: int = -1) -> Meter:
         return Meter.measure(self._predictor, read(path, self.core.settings.label), k)
 
     def save_model(self, path: PathLike) -> None:

@@ -9,7 +9,7 @@ import re
 import stat
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,7 +28,7 @@ from fasttext_engine.text.labels import (
 from fasttext_engine.text.row_lines import row_lines
 from fasttext_engine.text.tables import SAMPLE_BYTES, Table, find_table, sample_lines
 
-__all__ = ["Source", "display_label", "lines_from", "read_blocks"]
+__all__ = ["Source", "display_label", "lines_from", "read_blocks", "require_list"]
 
 PathLike = str | os.PathLike[str]
 BLOCK_BYTES = 1 << 20
@@ -149,18 +149,42 @@ def _after(head: bytes, blocks: Iterator[bytes]) -> Iterator[bytes]:
     return itertools.chain(iter([head] if head else []), blocks)
 
 
+def require_list(values: object, what: str) -> None:
+    """Refuse what is no list, or would be read as the wrong one: a table gives its column names."""
+    kind = type(values).__name__
+    if isinstance(values, Mapping) or hasattr(type(values), "columns"):
+        raise InputError(f"Expected a list of {what}, not a whole {kind}. Give one column of it.")
+    is_iterable = isinstance(values, Iterable) or hasattr(values, "__getitem__")
+    if isinstance(values, str | bytes) or not is_iterable:
+        raise InputError(f"Expected a list of {what}, not one {kind}: {values!r:.40}.")
+
+
+def _is_indicator_matrix(labels: Iterable[Any]) -> bool:
+    """Whether the labels are one-hot rows, which would give nearly every text both 0 and 1."""
+    widths = set()
+    for row in labels:
+        if isinstance(row, str | bytes) or not isinstance(row, Collection):
+            return False
+        if not all(str(cell) in ("0", "1", "0.0", "1.0", "False", "True") for cell in row):
+            return False
+        widths.add(len(row))
+    return len(widths) == 1 and widths.pop() > 1
+
+
 def lines_from(
     texts: Iterable[str | bytes], labels: Iterable[Any] | None = None, prefix: str = PREFIX
 ) -> Iterator[bytes]:
     """Yield blocks with one line for each text. A label is a string, a number or a list."""
-    if isinstance(texts, str | bytes) or isinstance(labels, str | bytes):
-        raise InputError("Expected a list of texts and a list of labels, not one string.")
+    require_list(texts, "texts")
     if labels is not None:
+        require_list(labels, "labels")
         texts, labels = (
             each if isinstance(each, Sized) else list(each) for each in (texts, labels)
         )
         if len(texts) != len(labels):
             raise InputError(f"There are {len(texts):,} texts but {len(labels):,} labels.")
+        if _is_indicator_matrix(labels):
+            raise InputError("The labels are rows of 0 and 1. Give each text's label names.")
     lines, size = [], 0
     for number, (text, label) in enumerate(
         zip(texts, itertools.repeat(None) if labels is None else labels, strict=False)
