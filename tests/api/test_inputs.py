@@ -82,3 +82,15 @@ def test_lists_can_be_scored(model):
     assert model.test((TEXTS, LABELS)) == model.test([TEXTS, LABELS]) == (20, 1.0, 1.0)
     with pytest.raises(InputError, match="path, or a pair"):
         model.test(["__label__up good", "__label__down bad"])
+
+
+@pytest.mark.parametrize("loss", ["ns", "hs"])
+def test_text_with_only_rare_words_names_the_setting(tmp_path, loss):
+    (path := tmp_path / "rare.txt").write_text("".join(f"word{n}\n" for n in range(20)))
+    with pytest.raises(InputError, match=r"occurs 5 times.*minCount"):
+        fasttext.train_unsupervised(path, loss=loss, bucket=100)
+
+
+def test_a_resumed_run_says_where_its_settings_come_from(model):
+    decisions = fasttext.train(TEXTS, LABELS, resume=model).recipe.decisions
+    assert "old model" in decisions[0].why

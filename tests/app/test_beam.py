@@ -187,3 +187,9 @@ async def test_the_view_agrees_with_the_commands(tmp_path, capsys, monkeypatch):
     flags = [word for word in command[3:] if not word.startswith("--expect")]
     assert main(["generate", "model.ftx", "source.txt", *flags]) == 0
     assert capsys.readouterr().out == shown + "\n"
+
+
+async def test_a_model_with_no_examples_says_how_to_get_some(beam):
+    async with beam() as app:
+        await app.press("escape", "1")
+        assert "with a file of pairs" in app.screen

@@ -70,8 +70,13 @@ class Trainer:
         self._adaptive = settings.optimizer == "adagrad"
         self._lexicon, dictionary = layout.lexicon, layout.dictionary
         counts = dictionary.label_counts if settings.supervised else dictionary.word_counts
+        if not settings.supervised and len(counts) < 2:
+            raise InputError(
+                f"No word of {corpus.name} occurs {settings.min_count} times or more. "
+                "Lower -minCount, or put spaces between the words."
+            )
         if settings.loss == "ns" and len(counts) < 2:
-            raise InputError("Negative sampling needs at least two different targets.")
+            raise InputError("Negative sampling needs at least two different labels.")
         self.head = Head.build(settings, counts)
         self._starts, self._lines = syllabus.choose_lines(corpus, settings, self._lexicon, lines)
         visits, size = syllabus.count_visits(corpus, settings, self._lexicon), len(self._lines)

@@ -40,8 +40,9 @@ def describe_features(settings: Settings) -> str:
     return words + (f", chars {max(settings.minn, 1)}-{settings.maxn}" if settings.maxn else "")
 
 
-def choose_recipe(profile: Profile, changes: Mapping[str, Any]) -> Recipe:
+def choose_recipe(profile: Profile, changes: Mapping[str, Any], resumed: bool = False) -> Recipe:
     """Choose every setting that `changes` does not give."""
+    given = "from the old model, or as you asked" if resumed else "as you asked"
     settings, decisions = BASE.with_changes(**_consistent(changes)), []
     for decide, describe in (
         (_features, describe_features),
@@ -53,7 +54,7 @@ def choose_recipe(profile: Profile, changes: Mapping[str, Any]) -> Recipe:
         chosen, why = decide(profile, settings)
         free = {name: value for name, value in chosen.items() if name not in _consistent(changes)}
         settings = replace(settings, **free)
-        decisions.append(Decision(describe(settings), why if free == chosen else "as you asked"))
+        decisions.append(Decision(describe(settings), why if free == chosen else given))
     return Recipe(settings.with_changes(), tuple(decisions))
 
 

@@ -69,7 +69,7 @@ class TrainingRun:
         self.profile = profile_of(corpus, prefix.label)
         refuse_unusable(corpus, self.profile, prefix)
         if self.automatic:
-            self.recipe = choose_recipe(self.profile, changes)
+            self.recipe = choose_recipe(self.profile, changes, resume is not None)
         else:
             self.recipe = Recipe(plain.with_changes(**changes), ())
         self.settings, self._watchful = (

@@ -157,7 +157,11 @@ class TrainView(View):
         self.right.display = isinstance(run, FastTextRun) and run.kind == "labels"
         if not isinstance(run, FastTextRun):
             examples = [list(pair) for pair in getattr(run, "examples", ())]
-            self.left.draw(lambda width, _: table_lines([Column(), Column()], examples, width))
+            hint = [Text("Open the model with a file of pairs to see some here.", "dim")]
+            columns = Column(), Column()
+            self.left.draw(
+                lambda width, _: table_lines(columns, examples, width) if examples else hint
+            )
             return set_title(self.left, "examples")
         dictionary = run.model.dictionary
         tokens = dictionary.table.tokens(0, min(dictionary.n_words, MOST_COUNTS))
