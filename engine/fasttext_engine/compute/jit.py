@@ -13,14 +13,14 @@ from numba import njit, typeof
 from numba.extending import register_jitable
 
 from fasttext_engine.compute.cache import KernelCache
-from fasttext_engine.compute.indexing import ForwardIndexCompiler
+from fasttext_engine.compute.lowering import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    "pipeline_class": ForwardIndexCompiler,
+    "pipeline_class": KernelCompiler,
 }
 
 

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
-from fasttext_engine.compute.jit import kernel
+from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, reserve_row
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.pooling import Attention, attend
@@ -18,18 +20,45 @@ from fasttext_engine.text.features import (
     read_words,
 )
 
+REPEAT_SLOTS = 8192
+WORTH_MERGING = 1 << 15  # floats to add up; a document that long repeats most of its rows
+
 
 class Scratch(NamedTuple):
     """After a call it describes the last line, which is how explanations see inside."""
 
     features: Features
     shares: Floats
+    latest: Ints  # (REPEAT_SLOTS,)
+    twins: Ints
     sizes: Ints  # lines done; the last one's tokens, features and units
 
     @classmethod
     def with_room(cls, features: int, tokens: int, trace: bool) -> "Scratch":
         found = Features.with_room(features, tokens, trace)
-        return cls(found, aligned_zeros(features + 2 * LANES), aligned_zeros(4, "int64"))
+        repeats = aligned_zeros(REPEAT_SLOTS, np.int32), aligned_zeros(features + LANES, np.int32)
+        return cls(found, aligned_zeros(features + 2 * LANES), *repeats, aligned_zeros(4, np.int64))
+
+
+@inlined
+def _merge_repeats(rows: Ints, shares: Floats, count: int, latest: Ints, twins: Ints) -> int:
+    """Give the equal shares of a repeated row to one copy of it, and return how many rows remain.
+
+    The loops are separate so that no step of one has to wait for the step before.
+    """
+    for n in range(count):
+        latest[rows[n] & REPEAT_SLOTS - 1] = n
+    for n in range(count):
+        twin = latest[rows[n] & REPEAT_SLOTS - 1]
+        twins[n] = twin if rows[twin] == rows[n] else n
+    share, kept = shares[0], 0
+    fill(shares, count, 0.0)
+    for n in range(count):
+        shares[twins[n]] += share
+    for n in range(count):
+        rows[kept], shares[kept] = rows[n], shares[n]
+        kept += twins[n] == n
+    return kept
 
 
 @kernel
@@ -50,6 +79,7 @@ def embed_lines(
     Returns the position reached. `matrix` is ignored if there is a quantized one.
     """
     found, shares, sizes, line = scratch.features, scratch.shares, scratch.sizes, 0
+    may_merge = hidden.shape[1] > 2 * LANES and len(found.origins) == 0
     while line < len(hidden) and position < len(text):
         n_tokens, following = read_words(vocabulary, hashing.n_words, text, position, found)
         count = expand_words(hashing, text, n_tokens, found)
@@ -59,6 +89,9 @@ def embed_lines(
         if attention is not None and count:
             sizes[3] = n_units = drop_empty_units(found.unit_ends, n_tokens)
             attend(attention, matrix, found.rows, found.unit_ends, n_units, shares)
+        n_features[line], sizes[1], sizes[2] = count, n_tokens, count
+        if attention is None and count * hidden.shape[1] > WORTH_MERGING and may_merge:
+            count = _merge_repeats(found.rows, shares, count, scratch.latest, scratch.twins)
         if quantized is None:
             for n in range(min(count, LOOKAHEAD)):
                 reserve_row(matrix, found.rows[n])
@@ -68,7 +101,6 @@ def embed_lines(
             for n in range(count):
                 prefetch(quantized.codes, (found.rows[min(n + LOOKAHEAD, count - 1)], 0))
                 add_row(quantized, found.rows[n], shares[n], hidden[line])
-        n_features[line], sizes[1], sizes[2] = count, n_tokens, count
         line, position = line + 1, following
     sizes[0] = line
     return position

@@ -189,7 +189,8 @@ class Predictor:
         desk = _Desk(self, len(line) // 2 + 2, True)
         while not desk.embed(line, 0, *desk.parts, *desk.one_line):
             desk = _Desk(self, 2 * desk.room, True)
-        (found, shares, (_, n_tokens, count, n_units)), attention = desk.scratch, desk.attention
+        found, shares, attention = desk.scratch.features, desk.scratch.shares, desk.attention
+        _, n_tokens, count, n_units = desk.scratch.sizes
         over_units = attention is not None and attention.over_units
         return Trace(
             line,

@@ -27,7 +27,7 @@ WORD_NGRAM_FACTOR = uint64(116049371)
 PRUNED = -1
 NO_ROOM = -1
 LABEL = 2**31
-RECENT_TOKENS = 8192
+RECENT_TOKENS = 1 << 14
 MIXER = 0x2545F4914F6CDD1D
 
 
@@ -58,7 +58,7 @@ class Features(NamedTuple):
     hashes: Ints  # (U,) of the tokens that are not labels
     tokens: Ints  # (U, 3) their start, stop and row, which is -1 for an unknown word
     origins: Ints  # (F, 5) kind, token, start, stop, bucket; empty unless tracing
-    recent: Ints  # (RECENT_TOKENS, 4) two halves of a short token, its hash and its row
+    recent: Ints  # for each of some short tokens: its two halves, its hash and its row
 
     @classmethod
     def with_room(cls, features: int, tokens: int, trace: bool = False) -> "Features":
@@ -68,7 +68,7 @@ class Features(NamedTuple):
             aligned_zeros(tokens, np.int64),
             aligned_zeros((tokens, 3), np.int64),
             aligned_zeros(((features + LANES) * trace, 5), np.int64),
-            aligned_zeros((RECENT_TOKENS, 4), np.int64),
+            aligned_zeros(4 * RECENT_TOKENS, np.int64),
         )
 
 
@@ -176,30 +176,30 @@ def read_words(
     """Look up a line's tokens, labels left out. Return their number and the next line's start."""
     recent, count = found.recent, 0
     while count < len(found.hashes):
-        size, low, high = short_token(text, position)
-        place = ((low ^ high * 31) * MIXER >> 40) & (len(recent) - 1)
-        if size and recent[place, 0] == low and recent[place, 1] == high:
-            start, stop, token_hash, row = (
-                position,
-                position + size,
-                recent[place, 2],
-                recent[place, 3],
-            )
+        size, step, low, high = short_token(text, position)
+        at = 4 * (((low + high) * MIXER >> 50) & RECENT_TOKENS - 1)
+        if size and recent[at] == low and recent[at + 1] == high:
+            start, stop, token_hash, row = position, position + size, recent[at + 2], recent[at + 3]
+            position += step
         else:
             start, stop, token_hash = next_token(text, position)
-            row = _look_up(vocabulary, text, start, stop, token_hash)
+            row, position = _look_up(vocabulary, text, start, stop, token_hash), stop
+            position += text[stop] != NEWLINE
             if size:
-                recent[place, 0], recent[place, 1] = low, high
-                recent[place, 2], recent[place, 3] = token_hash, row
-        if start == stop:
-            token_hash, row = EOS_HASH, vocabulary.eos_row
+                recent[at], recent[at + 1], recent[at + 2], recent[at + 3] = (
+                    low,
+                    high,
+                    token_hash,
+                    row,
+                )
+            if start == stop:
+                token_hash, row = EOS_HASH, vocabulary.eos_row
         if row < n_words:
             found.hashes[count], found.tokens[count, 2] = token_hash, row
             found.tokens[count, 0], found.tokens[count, 1] = start, stop
             count += 1
         if start == stop:
             return count, stop + 1
-        position = stop + (text[stop] != NEWLINE)
     return NO_ROOM, position
 
 
@@ -215,6 +215,11 @@ def expand_words(hashing: Hashing, text: bytes, n_tokens: int, found: Features) 
     """Fill in the rows of the tokens that `read_words` found; and return how many."""
     rows, origins = found.rows, found.origins
     count, ends, room = 0, found.unit_ends, len(rows) - LANES - hashing.word_ngrams
+    if hashing.maxn == 0 and hashing.word_ngrams == 1 and len(origins) == 0:  # fastText's default
+        for token in range(n_tokens):
+            rows[count] = found.tokens[token, 2]
+            ends[token] = count = count + (found.tokens[token, 2] >= 0)
+        return count
     for token in range(n_tokens):
         start, stop, row = found.tokens[token, 0], found.tokens[token, 1], found.tokens[token, 2]
         if count + (most_subwords(hashing, stop - start) if hashing.maxn else 0) > room:

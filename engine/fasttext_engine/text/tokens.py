@@ -1,5 +1,6 @@
 """Splitting bytes into tokens and hashing them, exactly as fastText does."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -70,38 +71,36 @@ def next_token(text: bytes, position: int) -> tuple[int, int, int]:
 
 @intrinsic
 def _sixteen_bytes(typing: Any, text: Any, position: Any) -> Any:
-    """Return how many bytes come before a space or a control byte, and those as two integers."""
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes, wide, long = ir.VectorType(ir.IntType(8), 16), ir.IntType(128), ir.IntType(64)
         data = context.make_array(text)(context, builder, args[0]).data
         loaded = builder.load(builder.gep(data, [args[1]]), typ=lanes, align=1)
-        ends = builder.bitcast(
-            builder.icmp_unsigned("<=", loaded, lanes([32] * 16)), ir.IntType(16)
-        )
-        size = builder.and_(builder.cttz(ends, ir.IntType(1)(0)), ends.type(15))  # 16 becomes 0
-        kept = builder.sub(
-            builder.shl(wide(1), builder.mul(builder.zext(size, wide), wide(8))), wide(1)
-        )
-        token = builder.and_(builder.bitcast(loaded, wide), kept)
-        halves = [builder.trunc(half, long) for half in (token, builder.lshr(token, wide(64)))]
-        return context.make_tuple(
-            builder, signature.return_type, [builder.zext(size, long), *halves]
-        )
 
-    return types.UniTuple(int64, 3)(text, int64), emit
+        def bits_of(wanted: bytes) -> Any:
+            tests = (builder.icmp_unsigned("==", loaded, lanes([byte] * 16)) for byte in wanted)
+            return builder.zext(builder.bitcast(reduce(builder.or_, tests), ir.IntType(16)), long)
+
+        size = builder.and_(
+            builder.cttz(bits_of(SEPARATORS), ir.IntType(1)(0)), long(15)
+        )  # 64 is 0
+        ends_line = builder.and_(builder.lshr(bits_of(b"\n"), size), long(1))
+        step = builder.sub(builder.add(size, long(1)), ends_line)
+        kept = builder.shl(wide(1), builder.zext(builder.mul(size, long(8)), wide))
+        token = builder.and_(builder.bitcast(loaded, wide), builder.sub(kept, wide(1)))
+        halves = [builder.trunc(half, long) for half in (token, builder.lshr(token, wide(64)))]
+        return context.make_tuple(builder, signature.return_type, [size, step, *halves])
+
+    return types.UniTuple(int64, 4)(text, int64), emit
 
 
 @inlined
-def short_token(text: bytes, position: int) -> tuple[int, int, int]:
-    """Return the size and the bytes of a token of up to 15 that starts here; else a size of 0.
+def short_token(text: bytes, position: int) -> tuple[int, int, int, int]:
+    """Read a token of up to 15 bytes that starts here, or else give a size of 0.
 
-    Unlike `next_token` it has no loop, whose end the processor would mispredict at every word.
+    Returns its size, the step past it and past any separator but a newline, and its bytes as two
+    integers. Unlike `next_token` it has no loop, whose end would be mispredicted at every word.
     """
-    if position + 16 > len(text):
-        return 0, 0, 0
-    size, low, high = _sixteen_bytes(text, position)
-    return size if size and SEPARATOR_BITS >> text[position + size] & 1 else 0, low, high
+    return _sixteen_bytes(text, position) if position + 16 <= len(text) else (0, 0, 0, 0)
 
 
 EOS_HASH = int(hash_span(EOS_BYTES, 0, len(EOS_BYTES)))

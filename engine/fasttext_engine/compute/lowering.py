@@ -1,12 +1,15 @@
-"""A compiler for kernels in which an index is never negative.
+"""Two changes to how numba turns a kernel into machine code.
 
-numba tests every signed index in case it counts from the end, which is a fifth of the
-instructions in a loop over tokens. Lowering the index as unsigned removes the test.
+numba tests every signed index in case it counts from the end, which is much of the work in a loop
+over tokens: here indexes are lowered as unsigned. It also optimises each inner function and makes
+machine code for it, a quarter of the first run's wait: here that is left to the kernel.
 """
 
 from typing import Any
 
+from llvmlite import binding
 from numba import types
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
@@ -36,13 +39,33 @@ class _Lower(Lower):
         return super().lower_setitem(array, index, value, _unsigned(signature))
 
 
+class _InlinedLibrary(JITCodeLibrary):
+    """Keeps a function's IR for its callers, and neither optimises it nor makes machine code."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()
+        # numba still stores each function's environment in a global, so the globals must exist.
+        shared = (g for g in self._final_module.global_variables if "NumbaEnv" in g.name)
+        stub = "\n".join(f'@"{each.name}" = common global ptr null' for each in shared)
+        self._codegen._add_module(binding.parse_assembly(stub))
+
+
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(NativeLowering):
     _name = "fasttext_engine_lowering"
     lowering_class = _Lower
 
+    def run_pass(self, state: Any) -> bool:
+        if state.flags.forceinline and state.flags.no_cpython_wrapper:
+            state.library = _InlinedLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().run_pass(state)
 
-class ForwardIndexCompiler(CompilerBase):
+
+class KernelCompiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
