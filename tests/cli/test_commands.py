@@ -25,6 +25,11 @@ def test_train_says_what_it_chose_and_how_it_did(six, tmp_path, command):
     assert fasttext.load_model(tmp_path / "m.bin").wordNgrams == 1
 
 
+def test_a_second_file_is_for_validation(six, tmp_path, command):
+    valid = write(tmp_path / "valid.txt", "__label__l0 w4\n")
+    assert f"On {valid}: ".encode() in command("train", six, valid, "-output", tmp_path / "m").out
+
+
 @pytest.mark.parametrize("flags", [["--normalize"], ["--pooling", "weighted"]])
 def test_a_model_that_fasttext_would_misread_is_a_ftx(two, tmp_path, command, flags):
     command("train", two, "-output", tmp_path / "m", *flags)

@@ -163,3 +163,15 @@ def test_batches_single_texts_and_threads_agree(six):
     assert labels.tolist() == [list(single[0]) for single in singles]
     np.testing.assert_allclose(probabilities, [single[1] for single in singles], atol=1e-6)
     assert model.predict([]) == ([], [])
+
+
+def test_a_title_and_empty_rows_do_not_change_the_recipes_model(six, tmp_path):
+    lines = [
+        "Messages exported on Monday",
+        "",
+        *(f"{line}\n" for line in labelled_lines()),
+        "the end",
+    ]
+    clean, untidy = fasttext.train(six), fasttext.train(write(tmp_path / "untidy.txt", lines))
+    assert sorted(clean.words) == sorted(untidy.words)
+    np.testing.assert_equal(clean.predict("w1 on Monday", -1), untidy.predict("w1 on Monday", -1))

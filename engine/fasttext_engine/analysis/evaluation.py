@@ -313,7 +313,8 @@ def was_trained_on(model: Model, corpus: Corpus) -> bool:
     ids = dictionary.table.ids_of(corpus.types)
     labels = ids >= dictionary.n_words
     # fastText counts no end of line after an unterminated last line.
-    if 0 <= len(corpus.tokens) - dictionary.n_tokens <= 1 and np.array_equal(
+    totals = len(corpus.tokens), len(corpus.only_labelled(model.settings.label).tokens)
+    if any(0 <= total - dictionary.n_tokens <= 1 for total in totals) and np.array_equal(
         corpus.counts[labels], dictionary.counts[ids[labels]]
     ):
         return True

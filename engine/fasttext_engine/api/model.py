@@ -42,6 +42,8 @@ class Model(Lookups):
     chosen and `outcome` how it went.
     """
 
+    verbose = 0  # fastText's attribute; the engine never prints
+
     def __init__(
         self,
         model_path: PathLike | parts.Model,

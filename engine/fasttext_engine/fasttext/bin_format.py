@@ -30,7 +30,6 @@ HEADER_FIELDS = (
 CODES = {"loss": ("hs", "ns", "softmax", "ova"), "model": ("cbow", "skipgram", "supervised")}
 ENTRY_TAIL = np.dtype([("end", "u1"), ("count", "<i8"), ("is_label", "u1")])  # after the text
 TAIL_SIZE = ENTRY_TAIL.itemsize
-MOST_PRUNED_BUCKETS = 100_000_000  # their map is as long as this, however small the file
 UNPRUNED = -1
 
 
@@ -120,8 +119,6 @@ def _split_entries(data: Bytes, offsets: Ints, text: Bytes, tails: Bytes) -> Non
 
 
 def _bucket_rows(cursor: Cursor, pairs: Ints, buckets: int, n_words: int) -> Ints:
-    if buckets > MOST_PRUNED_BUCKETS:
-        cursor.fail(f"it is pruned from more than {MOST_PRUNED_BUCKETS:,} buckets")
     if ((pairs < 0) | (pairs >= (buckets, len(pairs)))).any():
         cursor.fail("its list of kept buckets points outside the matrix")
     rows = np.full(buckets, PRUNED, np.int32)

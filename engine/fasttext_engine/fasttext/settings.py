@@ -31,7 +31,7 @@ class Settings:
     word_ngrams: int = _setting(1, "longest word n-gram", (0, 256))
     minn: int = _setting(0, "shortest character n-gram", (0, 256))
     maxn: int = _setting(0, "longest character n-gram; 0 for none", (0, 256))
-    bucket: int = _setting(2_000_000, "rows that n-grams are hashed into", (0, 1_000_000_000))
+    bucket: int = _setting(2_000_000, "rows that n-grams are hashed into", (0, 100_000_000))
     min_count: int = _setting(1, "fewest occurrences of a word", (0, INT32_MAX))
     min_count_label: int = _setting(0, "fewest occurrences of a label", (0, INT32_MAX))
     neg: int = _setting(5, "negatives drawn by the ns head", (0, 100_000))

@@ -95,6 +95,18 @@ class Corpus:
         counts = np.bincount(part.values, minlength=self.types.size)
         return Corpus(self.name, self.types, counts, part.values, part.starts, self._label_types)
 
+    def only_labelled(self, prefix: str) -> "Corpus":
+        """Return the same lines, with those that have no label made blank."""
+        lengths = self.lines.lengths
+        kept = np.where(self.sum_in_lines(self.is_label(prefix)) > 0, lengths, 1)
+        if np.array_equal(kept, lengths):
+            return self
+        is_kept = np.repeat(kept == lengths, lengths)
+        is_kept[self.line_starts[1:] - 1] = True
+        tokens = self.tokens[is_kept]
+        counts = self.counts - np.bincount(self.tokens[~is_kept], minlength=self.types.size)
+        return Corpus(self.name, self.types, counts, tokens, starts_of(kept), self._label_types)
+
     def text(self, line: int, prefix: str) -> str:
         """Return a line's words, without its labels, joined by single spaces."""
         types = self.lines[line][:-1]

@@ -68,14 +68,17 @@ class TrainingRun:
         prefix = replace(plain, label=changes.get("label", plain.label))
         self.profile = profile_of(corpus, prefix.label)
         refuse_unusable(corpus, self.profile, prefix)
+        # fastText counts the words of unlabelled lines, so there a title changes the model.
+        self._taught = corpus.only_labelled(prefix.label) if self.automatic else corpus
+        if self._taught is not corpus:
+            self.profile = profile_of(self._taught, prefix.label)
+            refuse_unusable(self._taught, self.profile, prefix)
         if self.automatic:
             self.recipe = choose_recipe(self.profile, changes, resume is not None)
         else:
             self.recipe = Recipe(plain.with_changes(**changes), ())
-        self.settings, self._watchful = (
-            self.recipe.settings,
-            self.automatic and "epoch" not in changes,
-        )
+        self.settings = self.recipe.settings
+        self._watchful = self.automatic and "epoch" not in changes
         self.notices = tuple(data_notices(corpus, self.profile, self.settings))
         self._lines, self.held_out = self._hold_out(valid)
         self.model: Model | None = None
@@ -101,20 +104,13 @@ class TrainingRun:
         def seconds() -> float:
             return max(monitor.clock() - began - (seconds_compiling() - compiled), 1e-3)
 
-        trainer = Trainer(self.corpus, settings, self._lines, self.resume)
+        trainer = Trainer(self._taught, settings, self._lines, self.resume)
         self.model = self.held_out_model = trainer.model
         if held_out is None:
             loss = trainer.run(monitor)
             notices = () if monitor.stopped else self._far_from_trained(trainer, loss)
-            return Outcome(
-                seconds(),
-                trainer.epochs_done,
-                loss,
-                None,
-                None,
-                notices,
-                trainer.threads,
-            )
+            figures = trainer.epochs_done, loss, None, None
+            return Outcome(seconds(), *figures, notices, trainer.threads)
         predictor = Predictor(trainer.model)
         stopper = Stopper(trainer, Examiner(predictor, trainer.head, held_out), self._watchful)
         loss = trainer.run(monitor, check=stopper.check, checks_an_epoch=stopper.checks_an_epoch)
@@ -124,8 +120,8 @@ class TrainingRun:
             self.held_out_model = trainer.model.snapshot() if keep_held_out else None
             self._refit(trainer, held_out.lines, epochs, monitor)
         notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
-        figures = loss, scores.precision, scores.macro_f1
-        return Outcome(seconds(), epochs, *figures, notices, trainer.threads)
+        measured = epochs, loss, scores.precision, scores.macro_f1
+        return Outcome(seconds(), *measured, notices, trainer.threads)
 
     def _refit(self, trainer: Trainer, held: Ints, epochs: float, monitor: Monitor) -> None:
         """Let the model learn from the held-out lines too, among as many others."""

@@ -43,6 +43,8 @@ def _add_run_flags(parser: Parser) -> None:
 def _read(args: argparse.Namespace, path: str | None, prefix: str, monitor: Monitor) -> "Corpus":
     from fasttext_engine.text.reading import read_corpus
 
+    if args.input and args.data:
+        raise InputError(f"Name one training file, not both {args.input} and {args.data}.")
     if path is None:
         raise InputError("Name the training file with -input FILE.")
     labelled = getattr(args, "model", "supervised") == "supervised"
@@ -58,8 +60,7 @@ def _plan(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Train
     corpus = _read(args, args.input or args.data, prefix, monitor)
     valid = _read(args, args.valid, prefix, monitor) if args.valid else None
     changes = changes_from(args) | {"model": args.model}
-    run = TrainingRun(corpus, changes, valid=valid, automatic=automatic, resume=parent)
-    return run
+    return TrainingRun(corpus, changes, valid=valid, automatic=automatic, resume=parent)
 
 
 def _train(run: "TrainingRun", preface: list[str], monitor: Monitor) -> "Outcome":
@@ -103,9 +104,11 @@ def _held_out_line(run: "TrainingRun", outcome: "Outcome") -> str | None:
 
 def train(argv: list[str]) -> None:
     parser = _parser("train", "Train a classifier. Settings not given are chosen from the data.")
+    parser.add_argument("second", nargs="?", metavar="valid", help="the same as --valid")
     _add_run_flags(parser)
     parser.set_defaults(model="supervised")
     args = parser.read(argv)
+    args.valid = args.valid or args.second
     _destination(args, ".bin")
     with progress_bar() as monitor:
         run = _plan(args, True, monitor)
