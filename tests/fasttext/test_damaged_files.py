@@ -13,6 +13,7 @@ import pytest
 import fasttext_engine as fasttext
 from fasttext_engine import seq2seq
 from fasttext_engine.errors import InputError
+from fasttext_engine.storage.ftx import read_ftx, write_ftx
 from fasttext_engine.text.pairs import read_pairs
 from made_data import labelled_lines
 from stored import STORED
@@ -96,6 +97,18 @@ def test_models(stored, tmp_path):
     use = use_seq2seq if "seq2seq" in stored.name else use_model
     assert tally(use, tmp_path / "model", variants) < CASES
     assert tally(use, tmp_path / "model", [data]) == 1
+
+
+@pytest.mark.parametrize("name", ["bucket_rows", "offsets", "counts"])
+@pytest.mark.parametrize("end", ["min", "max"])
+def test_an_integer_at_the_end_of_its_range_is_refused(name, end, tmp_path):
+    archive = read_ftx(STORED / "v1-self-attention.ftx")
+    array = archive.arrays[name].copy()
+    array[3] = getattr(np.iinfo(array.dtype), end)
+    with open(tmp_path / "model.ftx", "wb") as file:
+        write_ftx(file, archive.kind, archive.meta, archive.arrays | {name: array})
+    with pytest.raises(InputError, match="damaged"):
+        fasttext.load_model(tmp_path / "model.ftx")
 
 
 LINES = labelled_lines(12, 3)

@@ -62,7 +62,7 @@ def read_model_ftx(archive: Archive) -> Model:
     if len(bucket_rows):
         lowest = PRUNED if pruned else 0
         fits = len(bucket_rows) == settings.bucket and bucket_rows.min() >= lowest
-        fits = fits and n_rows >= max(n_words, bucket_rows.max() + 1)
+        fits = fits and n_rows >= max(n_words, int(bucket_rows.max()) + 1)
     else:
         fits = n_rows == n_words + settings.bucket
     if not fits or n_targets == 0 or n_rows >= 2**31:
