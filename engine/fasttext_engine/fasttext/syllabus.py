@@ -22,8 +22,11 @@ def choose_lines(
 ) -> tuple[Ints, Ints]:
     """Return where examples start in the corpus's tokens, and which of them to learn from."""
     if settings.supervised:
-        labelled = corpus.sum_in_lines(lexicon.entries["target"] >= 0) > 0
-        chosen = np.flatnonzero(labelled) if lines is None else lines[labelled[lines]]
+        is_target = lexicon.entries["target"] >= 0
+        if lines is None:
+            chosen = corpus.lines_with(is_target)
+        else:
+            chosen = lines[(corpus.sum_in_lines(is_target) > 0)[lines]]
         starts = corpus.line_starts
     else:
         pieces = -(-corpus.lines.lengths // PIECE_TOKENS)

@@ -27,7 +27,7 @@ from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.step import Weights
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.corpus import Corpus, Ragged
 from fasttext_engine.text.normalizing import normalize_corpus
 
 CURVE_POINTS = 128
@@ -81,7 +81,7 @@ class Trainer:
         self._starts, self._lines = syllabus.choose_lines(corpus, settings, self._lexicon, lines)
         visits, size = syllabus.count_visits(corpus, settings, self._lexicon), len(self._lines)
         self.threads = threads or workers.thread_count(settings, size, int(visits.sum()))
-        longest = int(np.diff(self._starts).max())
+        longest = int(Ragged(self._starts, corpus.tokens).lengths.max())
         division = workers.divide(corpus, layout, self.head, visits, longest, self.threads)
         sizes = self._lexicon.entries["size"]
         self._equip(
@@ -164,7 +164,7 @@ class Trainer:
         slices = math.ceil(work / self.threads / SLICE_VECTORS / checks_an_epoch)
         slices = min(slices * checks_an_epoch, max(len(self._lines) // self.threads, 1))
         total, loss = slices * epochs, math.nan
-        words = np.diff(self._starts)[self._lines].sum() / slices
+        words = len(self.corpus.tokens) / (len(self._starts) - 1) * len(self._lines) / slices
         speed = 0.0
         if check and total and (start := check(0.0)):
             monitor.report(Progress(stage, 0.0, 0.0, epochs, None, start[0], start[1], rate))

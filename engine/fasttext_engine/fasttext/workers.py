@@ -7,6 +7,7 @@ import numpy as np
 from fasttext_engine.compute.arrays import LANES, MARGIN, Floats, Ints, aligned_zeros, padded
 from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.threads import usable_cores
+from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.examples import Worker
 from fasttext_engine.fasttext.heads import HS, NS, Choice, Head
 from fasttext_engine.fasttext.initial import Layout
@@ -23,6 +24,7 @@ UNSETTLED_USES = 64  # of one word, over all threads
 UNSETTLED_TOKENS = 16_000
 SETTLEMENTS = 64  # of each word in an epoch, at least
 MOST_CACHED_WORDS = 4096
+MOST_FEATURES = 200_000_000  # in one labelled line
 OWN_SPARSE_ROWS = 32
 
 
@@ -68,6 +70,9 @@ def divide(
     gap = -(-2 * MARGIN // (4 * padded(settings.dim)))
     # A bound on a line's features, which is tight for the longest lines.
     a_type = entries["size"] + max(settings.word_ngrams, 1)
+    most_features = window or int(corpus.sum_in_lines(a_type).max())
+    if most_features > MOST_FEATURES:
+        raise InputError(f"{corpus.name} has a line with more than {MOST_FEATURES:,} features.")
     return Division(
         threads=threads,
         cached_types=cached,
@@ -76,7 +81,7 @@ def divide(
         own_rows=own_rows,
         most_word_rows=int(entries["size"].max()),
         most_words=longest,
-        most_features=window or int(corpus.sum_in_lines(a_type).max()),
+        most_features=most_features,
         gap=gap,
     )
 

@@ -36,7 +36,8 @@ class Ragged:
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.starts)
+        lengths = np.empty(len(self), np.int32)  # half the memory of np.diff, on a large file
+        return np.subtract(self.starts[1:], self.starts[:-1], out=lengths, casting="unsafe")
 
     @property
     def owners(self) -> Ints:
@@ -75,13 +76,17 @@ class Corpus:
         return self._label_types[prefix]
 
     def sum_in_lines(self, values: Ints | NDArray[np.bool_]) -> Ints:
-        """(N,) each line's sum of `values[type]` over its tokens."""
-        sums = np.empty(len(self), np.int64)
+        """(N,) each line's sum of `values[type]` over its tokens, up to 2^31 - 1."""
+        sums = np.empty(len(self), np.int32)
         _sum_in_lines(self.tokens, self.line_starts, values.astype(np.int32), sums)
         return sums
 
     def labelled_lines(self, prefix: str) -> Ints:
-        return np.flatnonzero(self.sum_in_lines(self.is_label(prefix)))
+        return self.lines_with(self.is_label(prefix))
+
+    def lines_with(self, types: NDArray[np.bool_]) -> Ints:
+        found = self.sum_in_lines(types) > 0
+        return np.arange(len(self), dtype=np.int32)[found]
 
     def pick(self, ids: Ints) -> Ragged:
         """Return each line's `ids[type]` that are not negative: its labels' ids, for example."""
@@ -97,11 +102,10 @@ class Corpus:
 
     def only_labelled(self, prefix: str) -> "Corpus":
         """Return the same lines, with those that have no label made blank."""
-        lengths = self.lines.lengths
-        kept = np.where(self.sum_in_lines(self.is_label(prefix)) > 0, lengths, 1)
-        if np.array_equal(kept, lengths):
+        labelled, lengths = self.sum_in_lines(self.is_label(prefix)) > 0, self.lines.lengths
+        if (labelled | (lengths == 1)).all():
             return self
-        is_kept = np.repeat(kept == lengths, lengths)
+        kept, is_kept = np.where(labelled, lengths, 1), np.repeat(labelled, lengths)
         is_kept[self.line_starts[1:] - 1] = True
         tokens = self.tokens[is_kept]
         counts = self.counts - np.bincount(self.tokens[~is_kept], minlength=self.types.size)
@@ -117,12 +121,13 @@ class Corpus:
         types = self.lines[line]
         return tuple(decode(self.types.token(t)) for t in types[self.is_label(prefix)[types]])
 
-    def text_keys(self, prefix: str) -> NDArray[np.uint64]:
+    def text_keys(self, prefix: str, lines: Ints | None = None) -> NDArray[np.uint64]:
         """(N,) a 64-bit hash of each line's words, equal for equal texts, in any corpus."""
-        keys = np.empty(len(self), np.uint64)
+        lines = np.arange(len(self)) if lines is None else lines.astype(np.int64)
+        keys = np.empty(len(lines), np.uint64)
         words = ~self.is_label(prefix)
         type_keys = (self.types.hashes | np.diff(self.types.offsets) << 32) * words
-        _hash_lines(self.tokens, self.line_starts, type_keys, keys)
+        _hash_lines(self.tokens, self.line_starts, lines, type_keys, keys)
         return keys
 
     def blocks(self) -> Iterator[bytes]:
@@ -145,15 +150,17 @@ def _sum_in_lines(tokens: Ints, line_starts: Ints, values: Ints, out: Ints) -> N
         count, at = 0, line_starts[line]
         while at < line_starts[line + 1]:
             count, at = count + values[tokens[at]], at + 1
-        out[line] = count
+        out[line] = min(count, 2**31 - 1)
 
 
 @kernel
-def _hash_lines(tokens: Ints, line_starts: Ints, type_keys: Ints, keys: NDArray[np.uint64]) -> None:
-    for line in range(len(keys)):
+def _hash_lines(
+    tokens: Ints, line_starts: Ints, lines: Ints, type_keys: Ints, keys: NDArray[np.uint64]
+) -> None:
+    for n in range(len(keys)):
         key = uint64(0)
-        for at in range(line_starts[line], line_starts[line + 1]):
+        for at in range(line_starts[lines[n]], line_starts[lines[n] + 1]):
             type_key = type_keys[tokens[at]]
             if type_key:
                 key = scramble(key ^ uint64(type_key))
-        keys[line] = key
+        keys[n] = key

@@ -16,6 +16,7 @@ from fasttext_engine.text.corpus import Corpus
 SHARE = 0.1
 FEWEST_LINES = 50  # a smaller file needs all its lines
 MOST_LINES = 3000
+MOST_CANDIDATES = 1_000_000
 MOST_TOKENS = 400_000
 
 
@@ -27,7 +28,15 @@ class HeldOut:
 
 
 def _affordable(corpus: Corpus, lines: Ints) -> int:
-    return int(max(min(MOST_LINES, MOST_TOKENS / corpus.lines.lengths[lines].mean()), 1))
+    return int(
+        max(
+            min(
+                MOST_LINES,
+                MOST_TOKENS / corpus.lines.lengths[lines[:: len(lines) // 10_000 + 1]].mean(),
+            ),
+            1,
+        )
+    )
 
 
 def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
@@ -39,12 +48,15 @@ def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
     if len(lines) < FEWEST_LINES:
         return lines, lines[:0]
     size = min(round(SHARE * len(lines)), _affordable(corpus, lines))
+    mixer = new_state(seed) | np.uint64(1)
+    candidates, keys = _sample_texts(corpus, lines, prefix, mixer)
     keys, firsts, group_of, copies = np.unique(
-        corpus.text_keys(prefix)[lines], return_index=True, return_inverse=True, return_counts=True
+        keys, return_index=True, return_inverse=True, return_counts=True
     )
-    labels = corpus.pick(np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1))
-    group_labels = labels.values[labels.starts[lines[firsts]]]
-    order = np.lexsort((keys * (new_state(seed) | np.uint64(1)), group_labels))
+    label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
+    labels = corpus.select(candidates[firsts]).pick(label_ids)
+    group_labels = labels.values[labels.starts[:-1]]
+    order = np.lexsort((keys, group_labels))
     is_first_of_label = np.diff(group_labels[order], prepend=-1) != 0
     # A text with very many copies would drown the rest of the held-out lines.
     eligible = order[~is_first_of_label & (copies[order] <= max(size // 50, 3))]
@@ -52,7 +64,20 @@ def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
     held = np.isin(
         group_of, eligible[(np.arange(wanted) * 2 + 1) * len(eligible) // (2 * wanted or 1)]
     )
-    return lines[~held], lines[held]
+    is_kept = np.ones(len(corpus), bool)
+    is_kept[candidates[held]] = False
+    return lines[is_kept[lines]], candidates[held].astype(np.int64)
+
+
+def _sample_texts(corpus: Corpus, lines: Ints, prefix: str, mixer: Ints) -> tuple[Ints, Ints]:
+    """Return some of a large file's lines, chosen by their text alone, and their texts' keys."""
+    highest = np.uint64(min(int(2**64 * MOST_CANDIDATES / len(lines)), 2**64 - 1))
+    found = []
+    for start in range(0, len(lines), MOST_CANDIDATES):
+        some = lines[start : start + MOST_CANDIDATES]
+        keys = corpus.text_keys(prefix, some) * mixer
+        found.append((some[keys <= highest], keys[keys <= highest]))
+    return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
 
 
 class Examiner:

@@ -126,9 +126,9 @@ class TrainingRun:
     def _refit(self, trainer: Trainer, held: Ints, epochs: float, monitor: Monitor) -> None:
         """Let the model learn from the held-out lines too, among as many others."""
         assert self._lines is not None
-        others = np.random.default_rng(self.settings.seed).permutation(self._lines)
+        size = min(REFIT_COMPANIONS * len(held), len(self._lines))
+        others = np.random.default_rng(self.settings.seed).choice(self._lines, size, replace=False)
         repeats = max(min(round(epochs / 5), 4), 1)
-        others = others[: REFIT_COMPANIONS * len(held)]
         trainer.use_lines(np.concatenate([others, np.tile(held, repeats)]))
         passes = math.ceil(epochs * REFIT_EPOCHS)
         trainer.run(monitor, epochs=passes, rate=self.settings.lr * REFIT_RATE, stage="refitting")
