@@ -1,6 +1,7 @@
 """The automatic recipe's test precision and training time, with each pooling and no other flags."""
 
 import statistics
+import warnings
 
 from benchmarks import harness
 
@@ -12,6 +13,7 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--poolings", nargs="+", default=POOLINGS)
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     for pooling in args.poolings:  # load the compiled kernels
         fasttext_engine.train([f"a {n}" for n in range(60)], ["x", "y"] * 30, pooling=pooling)
     harness.header("Precision at 1 (lowest), seconds", *args.poolings, "MB on disk")

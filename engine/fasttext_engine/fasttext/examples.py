@@ -161,6 +161,14 @@ def _prepare(
     return count, n_units, real, n_gold
 
 
+@inlined
+def _reserve_scores(scores: Floats, weights: Weights, rows: Ints, count: int) -> None:
+    for n in range(count):
+        reserve(scores, rows[n])
+        if len(weights.score_squares):
+            reserve(weights.score_squares, rows[n])
+
+
 @kernel
 def learn_labels(
     data: Data,
@@ -182,6 +190,8 @@ def learn_labels(
             start, stop = _line_at(data.tokens, data.starts, stretch.order, at)
             now += stop - start
             waiting = _prepare(data, worker, weights, worker.examples[turn], start, stop, now)
+            if attention is not None:
+                _reserve_scores(attention.scores, weights, worker.examples[turn].rows, waiting[0])
         turn, unmerged = 1 - turn, unmerged + 1
         if count and n_gold:
             example, share = worker.examples[turn], 1 / real
