@@ -94,15 +94,32 @@ def scatter(matrix: Floats, rows: Ints, gains: Floats, start: int, stop: int, x:
 
 @inlined
 def exchange(
-    matrix: Floats, rows: Ints, count: int, weights: Floats, out: Floats, gains: Floats, x: Floats
+    matrix: Floats,
+    rows: Ints,
+    count: int,
+    weights: Floats,
+    out: Floats,
+    gains: Floats,
+    x: Floats,
+    upcoming: tuple[Ints, Floats, Ints],
 ) -> None:
-    """`combine` into `out` and then `scatter` x, in one pass over the rows."""
+    """`combine` into `out` and then `scatter` x, in one pass over the rows.
+
+    Meanwhile it sends for what is `upcoming`: rows of this matrix, and another matrix and its rows.
+    """
+    later, other, others = upcoming
     fill(out, len(out), 0.0)
     for n in range(0, count, 2):
         a, weight_a, gain_a = rows[n], splat(x, weights[n]), splat(x, gains[n])
         b, weight_b, gain_b = a, splat(x, 0), splat(x, 0)
         if n + 1 < count:
             b, weight_b, gain_b = rows[n + 1], splat(x, weights[n + 1]), splat(x, gains[n + 1])
+        if n < len(later):
+            reserve_row(matrix, later[n])
+            reserve_row(matrix, later[min(n + 1, len(later) - 1)])
+        if n < len(others):
+            reserve_row(other, others[n])
+            reserve_row(other, others[min(n + 1, len(others) - 1)])
         for column in range(0, len(x), LANES):
             step, old = load(x, column), load(matrix, (a, column))
             sums = fma(old, weight_a, load(out, column))

@@ -211,6 +211,7 @@ def learn_labels(
                 n_gold,
                 share,
                 share,
+                example.rows[:0],
                 rate,
             )
             tallies[part, 1] += 1
@@ -228,29 +229,50 @@ def _slot(worker: Worker, entry: Any, position: int, ring: int) -> int:
 
 @inlined
 def _learn_around(
-    data: Data, weights: Weights, head: Head, worker: Worker, centre: int, n_words: int, rate: float
+    data: Data,
+    weights: Weights,
+    head: Head,
+    worker: Worker,
+    centre: int,
+    n_words: int,
+    upcoming: Ints,
+    rate: float,
 ) -> tuple[float, int]:
     """Return the summed loss and the number of steps taken for one centre word."""
     step, words, entries = worker.step, worker.words, data.lexicon.entries
-    example = worker.examples[0]
-    stand_ins, radius = worker.hashes, 1 + next_below(step.random, data.window)
-    loss, steps, count, real = 0.0, 0, 0, 0
+    example, stand_ins = worker.examples[0], worker.hashes
+    radius = 1 + next_below(step.random, data.window)
+    loss, steps, count, real, n_gold = 0.0, 0, 0, 0, 0
     last = min(centre + radius, n_words - 1)
     last -= last == centre
     for other in range(max(centre - radius, 0), last + 1):
         if other == centre:
             continue
         source, target = (centre, other) if data.skipgram else (other, centre)
-        size = entries[words[source]].size
-        example.rows[count], example.sizes[count] = stand_ins[source], size
-        count, real = count + 1, real + size
-        if data.skipgram or other == last:
-            example.targets[0] = entries[words[target]].target
+        if count == 0 or not data.skipgram:
+            size = entries[words[source]].size
+            example.rows[count], example.sizes[count] = stand_ins[source], size
+            count, real = count + 1, real + size
+        if n_gold == 0 or data.skipgram:
+            example.targets[n_gold], n_gold = entries[words[target]].target, n_gold + 1
+        if other == last or (data.skipgram and head.most_targets == 1):
             # fastText gives each row the whole gradient here, not its share of it.
             loss += learn(
-                weights, worker.own, head, step, example, None, count, 0, 1, 1 / real, 1.0, rate
+                weights,
+                worker.own,
+                head,
+                step,
+                example,
+                None,
+                count,
+                0,
+                n_gold,
+                1 / real,
+                1.0,
+                upcoming,
+                rate,
             )
-            steps, count, real = steps + 1, 0, 0
+            steps, count, real, n_gold, upcoming = steps + n_gold, 0, 0, 0, upcoming[:0]
     return loss, steps
 
 
@@ -264,18 +286,6 @@ def _subsample(data: Data, worker: Worker, start: int, stop: int) -> int:
         prefetch(data.lexicon.rows, entry.start)
         n_words += next_bits(worker.step.random) < entry.keep
     return n_words
-
-
-@inlined
-def _enter(
-    data: Data, matrix: Floats, worker: Worker, at: int, n_words: int, ring: int, now: int
-) -> None:
-    """Find the row that stands for a word as it enters the window, and send for the next one's."""
-    entries, rows = data.lexicon.entries, data.lexicon.rows
-    entry, upcoming = entries[worker.words[at]], entries[worker.words[min(at + 1, n_words - 1)]]
-    worker.hashes[at] = take(matrix, worker.cache, _slot(worker, entry, at, ring), rows, entry, now)
-    if upcoming.slot < 0 and at + 1 < n_words:
-        reserve_word(matrix, rows, upcoming)
 
 
 @kernel
@@ -300,6 +310,8 @@ def learn_contexts(
     while at < len(stretch.order):
         start, stop = _line_at(data.tokens, data.starts, stretch.order, at)
         n_words = _subsample(data, worker, start, stop)
+        for n in range(n_words if n_words > 1 else 0):
+            reserve_row(weights.output, entries[words[n]].target)
         rate, part = stretch.rate + stretch.rate_change * at, int(at * stretch.parts_a_line)
         for centre in range(-reach, n_words + reach if n_words > 1 else -reach):
             if unmerged >= worker.merge_every:
@@ -307,11 +319,18 @@ def learn_contexts(
                 unmerged = 0
             entering, leaving = centre + reach, centre - reach
             if entering < n_words:
-                now += 1
-                reserve_row(weights.output, entries[words[min(entering + 1, n_words - 1)]].target)
-                _enter(data, weights.input, worker, entering, n_words, ring, now)
+                entry, now = entries[words[entering]], now + 1
+                if centre <= 0 and entry.slot < 0:  # later rows come while the head works
+                    reserve_word(weights.input, rows, entry)
+                slot = _slot(worker, entry, entering, ring)
+                worker.hashes[entering] = take(weights.input, cache, slot, rows, entry, now)
             if 0 <= centre < n_words:
-                loss, steps = _learn_around(data, weights, head, worker, centre, n_words, rate)
+                entry = entries[words[min(entering + 1, n_words - 1)]]
+                is_needed = entry.slot < 0 and entering + 1 < n_words
+                upcoming = rows[entry.start : entry.start + entry.size * is_needed]
+                loss, steps = _learn_around(
+                    data, weights, head, worker, centre, n_words, upcoming, rate
+                )
                 stretch.tallies[part, 0] += loss
                 stretch.tallies[part, 1] += steps
                 unmerged += steps

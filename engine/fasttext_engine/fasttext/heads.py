@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State, next_below
-from fasttext_engine.compute.rows import dots, fill, reserve_row, sigmoid, softmax
+from fasttext_engine.compute.rows import dots, fill, sigmoid, softmax
 from fasttext_engine.compute.simd import load, store
 from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.settings import LOSSES, Settings
@@ -19,7 +19,8 @@ from fasttext_engine.fasttext.settings import LOSSES, Settings
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
 LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
 TINY = 1e-30
-NEGATIVES_AHEAD = 8
+NEGATIVES_AHEAD = 48
+NEIGHBOURS = 64
 TARGETS_A_THREAD = 1000  # the fewest that are worth dividing among threads
 
 
@@ -27,6 +28,7 @@ class Head(NamedTuple):
     kind: int
     n_targets: int
     neg: int
+    most_targets: int  # under ns, skipgram takes all of a word's neighbours in one step
     each_alone: bool  # under softmax, all of a line's labels are targets, and they do not compete
     parents: Ints  # the tree's, for hs
     negatives: Ints  # for ns: targets in random order, each as often as √count says
@@ -37,7 +39,8 @@ class Head(NamedTuple):
         parents = Tree.build(counts).parents if kind == HS else nothing
         negatives = _draws(counts, settings.seed) if kind == NS else nothing
         each_alone = settings.multi_label == "each"
-        return cls(kind, len(counts), settings.neg, each_alone, parents, negatives)
+        most_targets = 2 * settings.ws if kind == NS and settings.model == "skipgram" else 1
+        return cls(kind, len(counts), settings.neg, most_targets, each_alone, parents, negatives)
 
     def for_threads(self, threads: int) -> list["Head"]:
         """Give each thread its own share of the targets to draw, so that none writes another's.
@@ -51,14 +54,16 @@ class Head(NamedTuple):
         if self.n_targets < TARGETS_A_THREAD * threads or slots.max() * 8 * threads > len(draws):
             parts = [np.roll(draws, len(draws) * thread // threads) for thread in range(threads)]
         else:
-            targets = random.permutation(self.n_targets).astype(np.int32)
+            # Neighbouring rows go together, so that each thread touches fewer memory pages.
+            lots = random.random(self.n_targets // NEIGHBOURS + 1).repeat(NEIGHBOURS)
+            targets = np.argsort(lots[: self.n_targets], kind="stable").astype(np.int32)
             parts = np.array_split(np.repeat(targets, slots[targets]), threads)
             for part in parts:
                 random.shuffle(part)
         return [self._replace(negatives=part) for part in parts]
 
     def most_rows(self) -> int:
-        return self.neg + 1 if self.kind == NS else self.n_targets
+        return (self.neg + 1) * self.most_targets if self.kind == NS else self.n_targets
 
 
 def _draws(counts: Ints, seed: int) -> Ints:
@@ -110,13 +115,16 @@ def choose_rows(
             rows[count], wanted[count] = link >> 1, link & 1
             link, count = head.parents[head.n_targets + (link >> 1)], count + 1
         return count
-    rows[0], wanted[0], count = target, 1, 1
     at, last = choice.next_negative[0], len(head.negatives) - 1
-    while count <= head.neg:
-        at = at + 1 if at < last else 0
-        reserve_row(output, head.negatives[min(at + NEGATIVES_AHEAD, last)])
-        rows[count], wanted[count] = head.negatives[at], 0
-        count += head.negatives[at] != target
+    for n in range(n_gold if head.most_targets > 1 else 1):
+        target = targets[n] if head.most_targets > 1 else target
+        rows[count], wanted[count] = target, 1
+        count, stop = count + 1, count + 1 + head.neg
+        while count < stop:
+            at = at + 1 if at < last else 0
+            if head.negatives[at] != target:
+                rows[count], wanted[count] = head.negatives[at], 0
+                count += 1
     choice.next_negative[0] = at
     return count
 

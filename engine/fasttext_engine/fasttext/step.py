@@ -13,7 +13,13 @@ from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State
 from fasttext_engine.compute.rows import LOOKAHEAD, combine, dot, exchange, fill, scatter
 from fasttext_engine.compute.simd import load, reserve, store
-from fasttext_engine.fasttext.heads import Choice, Head, choose_rows, find_errors
+from fasttext_engine.fasttext.heads import (
+    NEGATIVES_AHEAD,
+    Choice,
+    Head,
+    choose_rows,
+    find_errors,
+)
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
 
 
@@ -84,13 +90,14 @@ def learn_output(
     own: OwnOutput,
     head: Head,
     step: Step,
-    targets: Ints,
+    example: Example,
     n_gold: int,
+    upcoming: Ints,
     rate: float,
 ) -> float:
     """Update the output rows, set `d_hidden` and return the loss."""
     choice, hidden, output = step.choice, step.hidden, weights.output
-    rows, errors = choice.rows, choice.errors
+    rows, errors, targets = choice.rows, choice.errors, example.targets
     count = choose_rows(head, output, targets, n_gold, choice, step.random)
     for n in range(count):
         rows[n] += own.shift if own.start <= rows[n] < own.start + len(own.merged) else 0
@@ -101,7 +108,11 @@ def learn_output(
         kept += not abs(errors[n]) < weights.negligible
     energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
     set_gains(step.gains, rate, slopes, energy, own.squares, moving, 0, kept)
-    exchange(output, moving, kept, slopes, step.d_hidden, step.gains, hidden)
+    # As many later negatives as were just used, so that fetching stays a little ahead.
+    stop = choice.next_negative[0] + NEGATIVES_AHEAD
+    negatives = head.negatives[max(stop - count + count // (head.neg + 1), 0) : stop]
+    ahead = negatives, weights.input, upcoming
+    exchange(output, moving, kept, slopes, step.d_hidden, step.gains, hidden, ahead)
     return loss
 
 
@@ -137,19 +148,20 @@ def learn(
     n_gold: int,
     share: float,
     scale: float,
+    upcoming: Ints,
     rate: float,
 ) -> float:
     """Learn from an example, and return its loss.
 
     Under the mean, each real row has this `share` of the hidden vector, and moves by `scale`
-    times its gradient.
+    times its gradient. `upcoming` are input rows to send for meanwhile.
     """
     if attention is None:
         fill(step.shares, count, share)
     else:
         attend(attention, weights.input, example.rows, example.unit_ends, n_units, step.shares)
     combine(weights.input, example.rows, step.shares, 0, count, step.hidden)
-    loss = learn_output(weights, own, head, step, example.targets, n_gold, rate)
+    loss = learn_output(weights, own, head, step, example, n_gold, upcoming, rate)
     if attention is None:
         descend(
             weights, step.gains, example.rows, example.sizes, 0, count, step.d_hidden, scale, rate

@@ -74,7 +74,9 @@ def estimate_work(
     sizes[cached] = 1 + sizes[cached] // 4
     features, words = count_features(settings, visits, sizes), float(visits.sum())
     steps = {"supervised": lines, "cbow": words, "skipgram": words * (settings.ws + 1)}
-    output_rows = math.log2(head.n_targets + 1) if head.kind == HS else head.most_rows()
+    output_rows = (
+        math.log2(head.n_targets + 1) if head.kind == HS else head.most_rows() // head.most_targets
+    )
     rows = 3 * features + steps[settings.model] * (output_rows + 8)
     if settings.pooling == "self-attention":
         rows += 3 * words * min(words / lines, BLOCK)
