@@ -49,3 +49,9 @@ def test_every_page_command_and_setting_is_listed():
     assert [name for name in MODULES if f"`{name}" not in commands] == []
     flags = [f"`--{name.replace('_', '-')}`" for name in FIELDS if name != "model"]
     assert [flag for flag in flags if flag not in training] == []
+
+
+def test_no_test_folder_can_be_imported_in_place_of_a_missing_peer():
+    """`tests` is on the path, so such a folder would stop the README's command from skipping."""
+    peers = {"fasttext", "gensim", "torch", "transformers", "dask", "distributed", "playwright"}
+    assert not peers & {path.stem for path in (ROOT / "tests").iterdir()}
