@@ -19,15 +19,15 @@ def read_texts(path: str, documents: bool) -> list[str]:
     return [" ".join(flat[at : at + DOCUMENT_WORDS]) for at in range(0, len(flat), DOCUMENT_WORDS)]
 
 
+def predict_all(library, model, texts: list[str], threads: int):
+    if library.__name__ == FASTTEXT:  # it has no threads for this
+        return model.predict(texts)
+    return model.predict_batch(texts, threads=threads)
+
+
 def predict_batch(library, model_file: str, data: str, documents: bool, threads: int) -> dict:
-    model, texts = library.load_model(model_file), read_texts(data, documents)
-
-    def work():
-        if library.__name__ == FASTTEXT:  # it has no threads for this
-            return model.predict(texts)
-        return model.predict_batch(texts, threads=threads)
-
-    return {"seconds": min(harness.timed(work)[0] for _ in range(3))}
+    given = library, library.load_model(model_file), read_texts(data, documents), threads
+    return {"seconds": min(harness.timed(lambda: predict_all(*given))[0] for _ in range(3))}
 
 
 def predict_strings(library, model_file: str, data: str) -> dict:
