@@ -45,3 +45,9 @@ def describe(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return f"Out of memory. {error}".strip()
     return str(error)
+
+
+def counted(count: float, noun: str) -> str:
+    """Return "1 label" or "1,200 labels", for a message."""
+    number = f"{count:,.0f}" if count == int(count) else f"{count:g}"
+    return f"{number} {noun}{'' if count == 1 else 's'}"

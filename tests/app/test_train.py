@@ -8,7 +8,7 @@ from fasttext_engine.fasttext.files import load_model
 from fasttext_engine.runs.monitor import Progress
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
-from fasttext_explorer.views.train_charts import loss_chart, score_chart
+from fasttext_explorer.views.train.charts import loss_chart, score_chart
 from fasttext_explorer.widgets.chart import Series, chart
 from fasttext_explorer.workspace.run import Run
 from inspected import SAMPLE, sample_model, saved

@@ -10,7 +10,7 @@ from fasttext_explorer.cli.parser import Parser
 
 if TYPE_CHECKING:
     from fasttext_engine.runs.monitor import Monitor
-    from fasttext_explorer.printouts.explanation import Explained
+    from fasttext_explorer.printouts.explanation.explained import Explained
 
 SIMILAR_LINES = 5
 MOST_TALLIED = 300  # of the strongest words, and of the strongest features
@@ -33,7 +33,7 @@ def explain(argv: list[str]) -> None:
 
     from fasttext_engine.storage.atomic import check_writable
     from fasttext_explorer.exports import PAGE_COLUMNS, save_html
-    from fasttext_explorer.printouts.explanation_report import page_title, report, report_json
+    from fasttext_explorer.printouts.explanation.report import page_title, report, report_json
 
     if args.html:
         check_writable(args.html, args.model, args.data)
@@ -61,7 +61,7 @@ def _study(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explaine
     from fasttext_engine.analysis.neighbours import Neighbours
     from fasttext_engine.fasttext.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
-    from fasttext_explorer.printouts.explanation import Explained
+    from fasttext_explorer.printouts.explanation.explained import Explained
 
     predictor = Predictor(model := load_model(args.model))
     result = explanation.explain(predictor, text, args.label, args.versus)

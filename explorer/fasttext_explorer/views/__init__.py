@@ -1,1 +1,1 @@
-"""The app's tabs, one to a file."""
+"""The app's tabs, each a package or a file, and what they share."""

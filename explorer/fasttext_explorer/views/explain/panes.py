@@ -8,10 +8,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from fasttext_explorer.printouts.explanation import Explained, Row, wrapped
+from fasttext_explorer.printouts.explanation.explained import Explained, Row, wrapped
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.views.base import TALL, View
-from fasttext_explorer.views.explain_study import Study
+from fasttext_explorer.views.explain.study import Study
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Table

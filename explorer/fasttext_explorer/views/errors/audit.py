@@ -10,12 +10,12 @@ from fasttext_engine.workflows.audit import Audit, Leak, Repeat, audit
 from fasttext_engine.workflows.audit_suspects import Suspect
 from fasttext_explorer.printouts.audit import audit_page, summary_listing
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.errors_page import MOST_LINES, ErrorsPage, table_of
+from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage, table_of
 from fasttext_explorer.views.paged import clear, fill
 from fasttext_explorer.widgets.table import Table
 
 if TYPE_CHECKING:
-    from fasttext_explorer.views.errors import ErrorsView
+    from fasttext_explorer.views.errors.view import ErrorsView
 
 AUDITING = "auditing"
 TEXTS = Suspect, Repeat, Leak

@@ -6,7 +6,7 @@ from typing import Any
 from rich.text import Text
 
 from fasttext_explorer.cli.output import plain
-from fasttext_explorer.printouts.explanation import Explained, wrapped
+from fasttext_explorer.printouts.explanation.explained import Explained, wrapped
 from fasttext_explorer.widgets.columns import table_lines
 from fasttext_explorer.widgets.marks import literal, signed
 

@@ -19,14 +19,14 @@ from fasttext_explorer.printouts.listing import counted
 from fasttext_explorer.printouts.subwords import NO_BUCKETS, row_listing, sizing_listing, word_page
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.paged import CENSUS, PagedView, clear, fill, page_bindings
-from fasttext_explorer.views.subwords_lists import (
+from fasttext_explorer.views.subwords.bucket_map import BucketMap
+from fasttext_explorer.views.subwords.lists import (
     MOST_WORDS,
     bucket_listing,
     dictionary_listing,
     main_labels,
     neighbour_listing,
 )
-from fasttext_explorer.widgets.bucket_map import BucketMap
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.table import Table

@@ -10,10 +10,10 @@ from fasttext_engine.analysis.edits import find_edits
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.neighbours import Neighbours
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_explorer.printouts.explanation import Explained
+from fasttext_explorer.printouts.explanation.explained import Explained
 
 if TYPE_CHECKING:
-    from fasttext_explorer.views.explain_panes import ExplainPanes
+    from fasttext_explorer.views.explain.panes import ExplainPanes
 
 SIMILAR_LINES = 20
 MOST_TALLIED = 60

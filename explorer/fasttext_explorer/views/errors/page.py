@@ -12,7 +12,7 @@ from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.table import Table
 
 if TYPE_CHECKING:
-    from fasttext_explorer.views.errors import ErrorsView
+    from fasttext_explorer.views.errors.view import ErrorsView
 
 MOST_LINES = 500  # in one list
 

@@ -14,7 +14,7 @@ from fasttext_explorer.printouts.evaluation import cutoff_listing, label_listing
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.shell.dialogs import Search
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.errors_page import ErrorsPage, table_of
+from fasttext_explorer.views.errors.page import ErrorsPage, table_of
 from fasttext_explorer.views.paged import CENSUS, clear, fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.columns import Cell, Column
@@ -24,7 +24,7 @@ from fasttext_explorer.widgets.slider import Slider
 from fasttext_explorer.widgets.table import Table
 
 if TYPE_CHECKING:
-    from fasttext_explorer.views.errors import ErrorsView
+    from fasttext_explorer.views.errors.view import ErrorsView
 
 TOP_K = (1, 2, 3, 5)
 RANKING = "ranking features"

@@ -13,15 +13,15 @@ from fasttext_engine.analysis.evaluation import Confusion, Evaluation
 from fasttext_explorer.printouts.evaluation import confusion_listing, mistake_listing
 from fasttext_explorer.printouts.listing import Listing, counted
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.errors_page import MOST_LINES, ErrorsPage, table_of
+from fasttext_explorer.views.errors.confusion_matrix import ConfusionMatrix
+from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage, table_of
 from fasttext_explorer.views.paged import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas
-from fasttext_explorer.widgets.confusion_matrix import ConfusionMatrix
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.table import Table
 
 if TYPE_CHECKING:
-    from fasttext_explorer.views.errors import ErrorsView
+    from fasttext_explorer.views.errors.view import ErrorsView
 
 
 class MistakesPage(ErrorsPage):

@@ -14,9 +14,9 @@ from textual.widgets import Input
 from fasttext_engine.analysis.tree import Decision, Descent, LabelTree, Visit, path_to
 from fasttext_explorer.printouts.huffman import code_listing, tree_facts, tree_listing, tree_page
 from fasttext_explorer.shell.dialogs import Search
-from fasttext_explorer.views import huffman_steps as steps
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.huffman_path import leaf_listing, push_listing, ribbon, weakest
+from fasttext_explorer.views.huffman import steps
+from fasttext_explorer.views.huffman.path import leaf_listing, push_listing, ribbon, weakest
 from fasttext_explorer.views.paged import PagedView, clear, fill, page_bindings
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.marks import literal

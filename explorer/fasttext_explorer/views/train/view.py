@@ -14,9 +14,9 @@ from textual.widgets import Static
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.shell.dialogs import Choice, Page
-from fasttext_explorer.views import train_charts as charts
 from fasttext_explorer.views.base import COMPILING, Export, Obstacle, View
-from fasttext_explorer.views.train_settings import SettingsTable, name_of
+from fasttext_explorer.views.train import charts
+from fasttext_explorer.views.train.settings import SettingsTable, name_of
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.columns import table_lines
 from fasttext_explorer.widgets.marks import literal, percent

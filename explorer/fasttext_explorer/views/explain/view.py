@@ -10,10 +10,10 @@ from textual.widgets import Input
 
 from fasttext_engine.analysis.explanation import Feature
 from fasttext_explorer.exports import PAGE_COLUMNS
-from fasttext_explorer.printouts import explanation_report as reports
+from fasttext_explorer.printouts.explanation import report as reports
 from fasttext_explorer.shell.dialogs import Search
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.explain_panes import ExplainPanes
+from fasttext_explorer.views.explain.panes import ExplainPanes
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.widgets.table import Column, Table

@@ -10,7 +10,7 @@ from fasttext_explorer.cli.settings_flags import flags_for
 from fasttext_explorer.printouts.evaluation import disagreement_listing
 from fasttext_explorer.printouts.listing import Listing, name_column
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.errors_page import MOST_LINES, ErrorsPage
+from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage
 from fasttext_explorer.views.paged import clear, fill
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
@@ -18,7 +18,7 @@ from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 
 if TYPE_CHECKING:
-    from fasttext_explorer.views.errors import ErrorsView
+    from fasttext_explorer.views.errors.view import ErrorsView
 
 ALONE = "There is no other run on this data. Press n to train one with another head."
 

@@ -12,11 +12,11 @@ from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.printouts.evaluation import headline, report_page
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.errors_audit import AuditPage
-from fasttext_explorer.views.errors_labels import TOP_K, LabelsPage, ThresholdPage
-from fasttext_explorer.views.errors_mistakes import MatrixPage, MistakesPage
-from fasttext_explorer.views.errors_page import MOST_LINES, ErrorsPage
-from fasttext_explorer.views.errors_runs import RunsPage
+from fasttext_explorer.views.errors.audit import AuditPage
+from fasttext_explorer.views.errors.labels import TOP_K, LabelsPage, ThresholdPage
+from fasttext_explorer.views.errors.mistakes import MatrixPage, MistakesPage
+from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage
+from fasttext_explorer.views.errors.runs import RunsPage
 from fasttext_explorer.views.paged import PagedView, page_bindings
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.marks import literal

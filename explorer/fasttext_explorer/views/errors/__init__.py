@@ -1,0 +1,5 @@
+"""Where a classifier goes wrong."""
+
+from fasttext_explorer.views.errors.view import ErrorsView
+
+__all__ = ["ErrorsView"]
