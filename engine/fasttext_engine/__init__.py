@@ -4,8 +4,9 @@
 load on first use, so that importing this costs nothing.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fasttext_engine.compute.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fasttext_engine.api.calls import (
@@ -30,14 +31,9 @@ __all__ = [
     "train_unsupervised",
 ]
 _MODULES = ("FastText", "autodiff", "errors", "search", "seq2seq", "util")
-
-
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return importlib.import_module(f"{__name__}.{name}")
-    if name in __all__:
-        return getattr(importlib.import_module(f"{__name__}.api.calls"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(
+    __name__, dict.fromkeys(__all__, "api.calls") | {name: name for name in _MODULES}
+)
 
 
 def __dir__() -> list[str]:

@@ -80,3 +80,10 @@ def test_what_cannot_be_opened_is_named(file, tmp_path):
             sniff(path)
     with pytest.raises(FileNotFoundError):
         sniff(tmp_path / "missing.txt")
+
+
+def test_ids_and_dates_are_not_offered_as_sides_of_a_pair(file):
+    path = file("No.,Before,After,Day\n" + rows("{n},a b {n},c d {n},2020-1-{many}\n"), "d.csv")
+    offered = [option.source for option in sniff(path, kind="pairs").options]
+    sides = [(each.text_column, each.label_column) for each in offered]
+    assert sides == [("Before", "After"), ("After", "Before")]

@@ -11,7 +11,9 @@ import pytest
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.text import source as source_module
-from fasttext_engine.text.source import Source, display_label, lines_from, read_blocks
+from fasttext_engine.text.labels import display_label
+from fasttext_engine.text.lists import lines_from
+from fasttext_engine.text.source import Source, read_blocks
 
 LINES = b"__label__a good, great\tfilm\n\n__label__b caf\xe9 \0 bad\r\n"
 
@@ -117,7 +119,7 @@ def test_gzip_on_standard_input(monkeypatch):
 
 def test_lists_become_lines():
     texts = ["a\nb", "c __label__x d", b"caf\xe9", "e", "half \ud83d"]
-    labels = ["New York", [1, 2.5, 1], "__label__z", None, float("nan")]
+    labels = ["New York", [1, 2.5, 1.0], "__label__z", None, float("nan")]
     assert b"".join(lines_from(texts, labels)).split(b"\n") == [
         "__label__New␣York a b".encode(),
         b"__label__1 __label__2.5 c  d",

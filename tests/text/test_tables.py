@@ -48,6 +48,8 @@ SAVES = {
     "bom": "\ufeff" + table(),
     "crlf": table(lineterminator="\r\n"),
     "cr": table(lineterminator="\r\n").replace("\r\n", "\n").replace("\n", "\r"),
+    "cr, with newlines in cells": table(lineterminator="\r\n").replace("\r\n", "\r"),
+    "numbered": table([(n, *row) for n, row in enumerate(ROWS)], ("#", "text", "Ort")),
     "header case": table(header=(" TEXT", "Label ")),
     "empty rows": "\n" + table([*ROWS[:3], (), ("", ""), *ROWS[3:], ("", ""), ()]),
     "title": "Tickets\n\n" + table(),
@@ -218,3 +220,40 @@ def test_labels_with_spaces_stay_distinct_in_stock_fasttext(tmp_path):
     assert main(["train", str(tmp_path / "d.csv"), "-output", str(tmp_path / "m")]) == 0
     labels, _ = fasttext.load_model(str(tmp_path / "m.bin")).predict(["bagel", "chai"])
     assert labels == [["__label__New␣York"], ["__label__New␣Delhi"]]
+
+
+ODD_HEADERS = [
+    ("No.", "Quote", "Topic"),
+    ("#", "Wortlaut", "Ort"),
+    ("2024", "What would you like to tell us about your order?", "Where are you?"),
+    ("", "0", "1"),
+]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("header", ODD_HEADERS)
+def test_a_header_that_is_unlike_names_is_still_no_row(read, header, delimiter):
+    content, more = (
+        table([(n, *row) for n, row in enumerate(ROWS, first)], header, delimiter=delimiter)
+        for first in (1, 100)
+    )
+    assert read(content) == WANTED and read(content + more) == WANTED * 2
+    assert read(content, labelled=False) == [line[1:] for line in WANTED]
+
+
+def test_a_few_numbered_rows_show_which_is_the_header(read):
+    assert read("No.,Quote\n1,Be brief.\n2,Why?\n", labelled=False) == [["Be", "brief."], ["Why?"]]
+    assert len(read("1,Be brief.\n2,Why?\n3,So there.\n", labelled=False)) == 3
+
+
+def test_a_first_row_of_data_is_kept(read):
+    rare = [(f"Is it label {n}?", f"kind {n % 200}") for n in range(260)]
+    for rows in ([("Only 1.", "kind 999"), *rare], [("No digit.", "other"), *ROWS[:9]]):
+        assert len(read(table(rows, None), text_column="1", label_column="2")) == len(rows)
+
+
+def test_a_whole_number_is_one_label_however_it_was_saved(read):
+    cells = ["4", "4.0", "4.00", "-1.0", "4.5", "1.10", "v1.0", "__label__4.0"]
+    names = ["4", "4", "4", "-1", "4.5", "1.10", "v1.0", "4.0"]
+    assert read(table([("a", cell) for cell in cells])) == [[f"__label__{n}", "a"] for n in names]
+    assert read('{"text":"a","label":4.0}\n', "d.jsonl") == [["__label__4", "a"]]

@@ -12,8 +12,9 @@ from fasttext_engine.analysis.subwords import rows_of_buckets
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
+from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.features import rows_of_words
-from fasttext_engine.text.tokens import EOS, decode
+from fasttext_engine.text.tokens import EOS
 
 CANDIDATES = 10 * WORDS_AT_ONCE  # of the most frequent words, and as many n-grams
 

@@ -15,10 +15,10 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.features import WORD_NGRAM_FACTOR, Hashing, rows_of_words
 from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.table import TokenTable, empty_slots, starts_of
-from fasttext_engine.text.tokens import SEPARATORS, decode, encode
 
 Hashes = NDArray[np.uint64]
 STAGE = "listing n-grams"

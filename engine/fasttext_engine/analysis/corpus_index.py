@@ -13,8 +13,8 @@ from fasttext_engine.compute.jit import kernel
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.table import spans, starts_of
-from fasttext_engine.text.tokens import decode, encode
 
 MOST_TOKENS = 20_000_000  # of a larger corpus, only evenly spaced lines are indexed
 TALLIES_KEPT = 2000

@@ -16,7 +16,8 @@ from fasttext_engine.analysis.explanation import Explanation, margin_direction
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.fasttext.predictor import Predictor, text_blocks
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.tokens import EOS, decode
+from fasttext_engine.text.encoding import decode
+from fasttext_engine.text.tokens import EOS
 
 CHARACTERS_A_ROUND = 200_000  # predicted at each size of edit, which bounds the wait on long texts
 MOST_TRIES = 400

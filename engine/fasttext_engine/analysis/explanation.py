@@ -16,8 +16,9 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor, Trace
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.features import SUBWORD, WORD, WORD_NGRAM
-from fasttext_engine.text.tokens import EOS, decode, encode
+from fasttext_engine.text.tokens import EOS
 
 KINDS = {WORD: "word", SUBWORD: "subword", WORD_NGRAM: "word n-gram"}
 ROWS_AT_ONCE = 1 << 13

@@ -14,7 +14,7 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.text.corpus import Corpus, Ragged
-from fasttext_engine.text.tokens import decode
+from fasttext_engine.text.encoding import decode
 
 PREDICTIONS_AT_ONCE = 1 << 22
 

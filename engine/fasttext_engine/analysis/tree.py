@@ -15,7 +15,8 @@ from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.text.tokens import EOS, decode
+from fasttext_engine.text.encoding import decode
+from fasttext_engine.text.tokens import EOS
 
 ROWS_AT_ONCE = 1 << 13
 

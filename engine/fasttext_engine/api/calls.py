@@ -18,8 +18,9 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import DEFAULT_PREFIX
 from fasttext_engine.runs.monitor import Callback, Monitor
 from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.source import Source
-from fasttext_engine.text.tokens import EOS, decode, encode, split
+from fasttext_engine.text.tokens import EOS, split
 from fasttext_engine.workflows.autotune import Goal, autotune
 from fasttext_engine.workflows.training import TrainingRun
 

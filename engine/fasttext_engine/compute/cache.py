@@ -2,17 +2,17 @@
 
 numba's own cache misses edits to a callee in another file, lets two first runs overwrite each
 other's entries, and imports its whole compiler before it loads anything. Here an entry is one
-file, named by everything that its machine code depends on.
+file, named by everything that its machine code depends on. It starts with a checksum, so one
+that is damaged, half written or mixed from two runs is compiled again and never run.
 """
 
 import contextlib
 import functools
 import hashlib
-import os
 import pickle
 import re
 import sys
-import uuid
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,9 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
 from fasttext_engine.compute import activity
+from fasttext_engine.errors import Notice
 
+SEAL_BYTES = 32
 PACKAGE = Path(__file__).parent.parent
 ENGINE_IMPORT = re.compile(rb"^from fasttext_engine\.([\w.]+) import (?:\(([^)]*)\)|(.*))", re.M)
 
@@ -76,22 +78,35 @@ class KernelCache(NullCache):
         return cache_folder() / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            payload = pickle.loads(self._entry(signature, context).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            activity.begin(self._name)
-            return None
-        return CompileResult._rebuild(context, *payload)
+        entry = self._entry(signature, context)
+        with contextlib.suppress(OSError):
+            content = entry.read_bytes()
+            payload = content[SEAL_BYTES:]
+            if content[:SEAL_BYTES] == _seal(entry, payload):
+                return CompileResult._rebuild(context, *pickle.loads(payload))
+        activity.begin(self._name)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         activity.end(self._name)
         entry = self._entry(signature, compiled.target_context)
-        partial = entry.with_name(uuid.uuid4().hex)
-        # A full or read-only disk costs only another compile next time.
-        with contextlib.suppress(OSError):
+        payload = serialize.dumps(compiled._reduce())
+        try:
             entry.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                partial.write_bytes(serialize.dumps(compiled._reduce()))
-                os.replace(partial, entry)
-            finally:
-                partial.unlink(missing_ok=True)
+            entry.write_bytes(_seal(entry, payload) + payload)
+        except OSError as error:
+            _warn_once(entry.parent, error.strerror)
+
+
+def _seal(entry: Path, payload: bytes) -> bytes:
+    return hashlib.sha256(entry.name.encode() + payload).digest()
+
+
+@functools.cache
+def _warn_once(folder: Path, cause: str | None) -> None:
+    warnings.warn(
+        f"Compiled code cannot be kept in {folder} ({cause}), so every run compiles again. "
+        "Set NUMBA_CACHE_DIR to a folder that can be written.",
+        Notice,
+        stacklevel=1,
+    )

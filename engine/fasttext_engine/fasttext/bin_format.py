@@ -16,9 +16,9 @@ from fasttext_engine.fasttext.quantized import CENTROIDS, QuantizedMatrix
 from fasttext_engine.fasttext.settings import DEFAULT_PREFIX, Settings
 from fasttext_engine.storage.mapped import Cursor
 from fasttext_engine.text.dictionary import Dictionary
+from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.features import PRUNED
 from fasttext_engine.text.table import TokenTable, spans
-from fasttext_engine.text.tokens import decode
 
 MAGIC = struct.pack("<i", 793712314)
 VERSION = 12

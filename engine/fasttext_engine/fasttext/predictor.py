@@ -26,9 +26,10 @@ from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.ranking import Ranker, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
+from fasttext_engine.text.encoding import encode
 from fasttext_engine.text.features import Vocabulary
 from fasttext_engine.text.normalizing import normalize
-from fasttext_engine.text.tokens import EOS, NEWLINE, encode
+from fasttext_engine.text.tokens import EOS, NEWLINE
 
 Result = TypeVar("Result")
 DECODE_AT_ONCE = 1 << 23  # floats; a quantized input this small is decoded when first used

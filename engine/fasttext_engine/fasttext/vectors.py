@@ -15,10 +15,10 @@ from fasttext_engine.fasttext.predictor import Predictor, text_blocks
 from fasttext_engine.fasttext.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.vec_format import save_vec
 from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.features import SUBWORD, rows_of_words
 from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.table import TokenTable
-from fasttext_engine.text.tokens import decode, encode
 
 WORDS_AT_ONCE = 4096
 

@@ -1,48 +1,78 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all.
+
+A save writes a hidden partial file, which it keeps locked, and renames it. A partial file that
+nobody has locked is what a killed save left, and the next save of that name deletes it.
+"""
 
 import errno
 import os
+import re
 import shutil
+import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.storage.kinds import FileKind
 
 PathLike = str | os.PathLike[str]
+PARTIAL = re.compile(r"\.(.*)\.[0-9a-f]{8}\.partial", re.S)
+NAME_CHARS = 50  # of the target's, in its partial file's; each may take 4 of a name's 255 bytes
 
 
-def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
-    """Fail now, rather than after long work, if `path` cannot be saved or is one of `inputs`."""
+def check_writable(path: PathLike, *inputs: PathLike | None, kind: FileKind | None = None) -> None:
+    """Fail now, rather than after long work, if `path` cannot be saved.
+
+    Nor may it be one of `inputs`, or hold anything but an earlier file of this `kind`.
+    """
     target = Path(os.path.realpath(path))
-    for source in filter(None, inputs):
-        if target.is_file() and os.path.exists(source) and target.samefile(source):
+    if target.is_file():
+        if any(os.path.exists(each) and target.samefile(each) for each in filter(None, inputs)):
             raise InputError(f"Saving {path} would overwrite that input. Choose another name.")
+        if kind and target.stat().st_size and not kind.matches(target):
+            raise InputError(f"{path} exists and is not {kind.name}. Choose another name.")
+    changed = [target] * target.exists() + [target.parent] * (not _is_device(path))
     if target.is_dir():
-        code = errno.EISDIR
+        code, cause = errno.EISDIR, "it is a folder"
     elif not target.parent.is_dir():
-        code = errno.ENOENT
-    elif not os.access(target if target.exists() else target.parent, os.W_OK):
-        code = errno.EACCES
+        code, cause = errno.ENOENT, "its folder does not exist"
+    elif not all(os.access(place, os.W_OK) for place in changed):
+        code, cause = errno.EACCES, "it or its folder is read-only"
     else:
         return
-    raise OSError(code, f"Cannot save here ({os.strerror(code)})", os.fspath(path))
+    raise OSError(code, f"Cannot save here: {cause}", os.fspath(path))
+
+
+def _is_device(path: PathLike) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 @contextmanager
-def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """Write beside `path` and rename at the end, so that a failure leaves the old file whole."""
+def atomic_write(path: PathLike, *, tidy: bool = True) -> Iterator[BinaryIO]:
+    """Write beside `path` and rename at the end, so that a failure leaves the old file whole.
+
+    To `tidy` is to list the folder. Whoever saves many files calls `remove_leftovers` once instead.
+    """
     check_writable(path)
-    if Path(path).exists() and not Path(path).is_file():
-        with open(path, "wb") as device:  # a pipe or a device must not be renamed over
-            yield device
-        return
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        with open(partial, "xb") as file:
+        with open(path, "wb") if _is_device(path) else _replacing(path, tidy) as file:
+            yield file
+    except OSError as error:
+        if error.filename is None or PARTIAL.fullmatch(os.path.basename(str(error.filename))):
+            error.filename = os.fspath(path)
+        raise
+
+
+@contextmanager
+def _replacing(path: PathLike, tidy: bool) -> Iterator[BinaryIO]:
+    target = Path(os.path.realpath(path))
+    if tidy:
+        remove_leftovers(target.parent, [target.name])
+    with _partial_for(target) as partial:
+        with open(partial, "r+b") as file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file
@@ -50,9 +80,44 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
         os.replace(partial, target)
-    except OSError as error:
-        if error.filename in (None, str(partial)):
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _partial_for(target: Path) -> Iterator[Path]:
+    """Yield a new, locked file. Try again if another save takes it for a leftover before that."""
+    while True:
+        partial = target.with_name(f".{target.name[:NAME_CHARS]}.{uuid.uuid4().hex[:8]}.partial")
+        try:
+            with _locked(partial, "xb") as is_ours:
+                if is_ours and partial.exists():
+                    yield partial
+                    return
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
+    """Delete what killed saves of these files have left."""
+    wanted = {name[:NAME_CHARS] for name in names}
+    for path in folder.glob(".*.partial"):
+        if (match := PARTIAL.fullmatch(path.name)) and match[1] in wanted:
+            with suppress(OSError), _locked(path, "r+b") as is_ours:
+                if is_ours:
+                    path.unlink()
+
+
+@contextmanager
+def _locked(path: Path, mode: str) -> Iterator[bool]:
+    """Lock the file for the while, and yield False if somebody else has."""
+    with open(path, mode) as file:
+        is_ours = True
+        if sys.platform == "win32":  # which by itself refuses to delete a file being written
+            file.close()
+        else:
+            import fcntl
+
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError as error:  # some file systems have no locks
+                is_ours = not isinstance(error, BlockingIOError)
+        yield is_ours

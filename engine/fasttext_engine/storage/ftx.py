@@ -80,7 +80,7 @@ def read_ftx(source: Cursor | PathLike) -> Archive:
 
 
 def _parse(cursor: Cursor) -> Archive:
-    with cursor.stream() as file, zipfile.ZipFile(file) as archive:
+    with zipfile.ZipFile(cursor.stream()) as archive:
         if any(info.compress_type != zipfile.ZIP_STORED for info in archive.infolist()):
             cursor.fail("it has been compressed")
         manifest = json.loads(archive.read(MANIFEST))

@@ -5,13 +5,18 @@ import math
 import mmap
 import os
 import struct
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO, Literal, NoReturn, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fasttext_engine.errors import ModelFileError
 from fasttext_engine.storage.atomic import PathLike
+
+
+class _Mapping(mmap.mmap):
+    def seekable(self) -> Literal[True]:  # zipfile asks, and mmap answers only from Python 3.13
+        return True
 
 
 class Cursor:
@@ -27,11 +32,11 @@ class Cursor:
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size == 0:  # empty, or a pipe: neither can be mapped
                 return cls(file.read(), os.fspath(path))
-            return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), os.fspath(path))
+            return cls(_Mapping(file.fileno(), 0, access=mmap.ACCESS_READ), os.fspath(path))
 
     def stream(self) -> BinaryIO:
-        """Open the same bytes as a file."""
-        return io.BytesIO(self.data) if isinstance(self.data, bytes) else open(self.name, "rb")
+        """Return the same bytes as a file. By now the name may belong to a newer one."""
+        return io.BytesIO(self.data) if isinstance(self.data, bytes) else cast(BinaryIO, self.data)
 
     def fail(self, problem: str) -> NoReturn:
         raise ModelFileError(f"{self.name} is damaged: {problem}.")

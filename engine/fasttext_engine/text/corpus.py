@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.random import scramble
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.table import TokenTable, spans, starts_of
-from fasttext_engine.text.tokens import NEWLINE, decode, encode
+from fasttext_engine.text.tokens import NEWLINE
 
 EOS_ID = 0
 BLOCK_TOKENS = 1 << 17

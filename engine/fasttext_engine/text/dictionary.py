@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.table import TokenTable
-from fasttext_engine.text.tokens import decode, encode
 
 
 @dataclass(frozen=True, eq=False)

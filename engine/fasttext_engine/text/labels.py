@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 
+from fasttext_engine.text.encoding import SEPARATORS, decode
+
 PREFIX = "__label__"
 # A label is one token, so its spaces are stored as this sign. Stock fastText reads it as a letter.
 SPACE = "␣"
-SEPARATORS = "\0\t\n\v\f\r "
-TO_SPACE_SIGN = str.maketrans(dict.fromkeys(SEPARATORS, SPACE))
-# Half of an emoji, as JSON may hold when a message was cut off. U+DC80 to U+DCFF stand for bytes.
-HALF_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+BETWEEN_WORDS = decode(SEPARATORS)
+TO_SPACE_SIGN = str.maketrans(dict.fromkeys(BETWEEN_WORDS, SPACE))
+WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
 MISSING = ("nan", "<NA>", "NaT")  # how NumPy's and pandas' empty cells print
 
 
@@ -36,11 +37,14 @@ def label_tokens(label: object, prefix: str = PREFIX) -> list[str]:
     name = as_text(label).strip()
     if name.startswith(prefix) and all(word.startswith(prefix) for word in name.split()):
         return name.split()
+    # pandas writes 4 as 4.0 once its column has a gap, and a spreadsheet turns that back into 4.
+    if whole := WHOLE_FLOAT.fullmatch(name):
+        name = whole[1]
     return [prefix + name.translate(TO_SPACE_SIGN)] if name else []
 
 
 def as_text(value: object) -> str:
-    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+    return decode(value) if isinstance(value, bytes) else str(value)
 
 
 def text_line(text: str, prefix: str = PREFIX) -> str:
@@ -49,16 +53,8 @@ def text_line(text: str, prefix: str = PREFIX) -> str:
     A word that starts with the prefix is left out, as it is whenever a model predicts.
     """
     if prefix in text:
-        text = re.sub(f"(?<![^{SEPARATORS}]){re.escape(prefix)}[^{SEPARATORS}]*", "", text)
+        text = re.sub(f"(?<![^{BETWEEN_WORDS}]){re.escape(prefix)}[^{BETWEEN_WORDS}]*", "", text)
     return text.replace("\r\n", " ").replace("\n", " ")
-
-
-def encode_lines(lines: list[str]) -> bytes:
-    text = "\n".join([*lines, ""])
-    try:
-        return text.encode(errors="surrogateescape")
-    except UnicodeEncodeError:
-        return HALF_CHARACTER.sub("\ufffd", text).encode(errors="surrogateescape")
 
 
 def starts_with_label(line: str, prefix: str = PREFIX) -> bool:

@@ -7,9 +7,10 @@ import unicodedata
 import numpy as np
 
 from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.table import starts_of
-from fasttext_engine.text.tokens import EOS, SEPARATORS, decode, encode
+from fasttext_engine.text.tokens import EOS
 
 
 class _Spacing(dict[int, str]):

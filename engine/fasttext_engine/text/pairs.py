@@ -3,10 +3,10 @@
 import itertools
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.columns import Chooser, Columns
-from fasttext_engine.text.records import cell_text
-from fasttext_engine.text.row_lines import row_text
-from fasttext_engine.text.source import PathLike, Source, raw_blocks
+from fasttext_engine.text.row_lines import row_texts
+from fasttext_engine.text.source import Source, raw_blocks
 from fasttext_engine.text.tables import (
     TABLE_SUFFIX,
     Table,
@@ -29,8 +29,9 @@ def read_pairs(source: Source | PathLike) -> list[tuple[str, str]]:
     table = table or Table("\t", PLAIN.names, quoted=is_quoted(lines, "\t"))
     assert columns.label is not None
     pairs = []
-    for number, cells in itertools.chain.from_iterable(table.rows([data], source.name)):
-        pair = row_text(cells, columns), cell_text(cells[columns.label])
+    rows = list(itertools.chain.from_iterable(table.rows([data], source.name)))
+    sides = row_texts(rows, columns.text), row_texts(rows, (columns.label,))
+    for (number, cells), *pair in zip(rows, *sides, strict=True):
         left, right = (side.replace("\r\n", " ").replace("\n", " ").strip() for side in pair)
         if left and right:
             pairs.append((left, right))

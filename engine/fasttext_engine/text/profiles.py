@@ -1,6 +1,7 @@
 """What a column's name and a sample of its cells suggest that it holds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,9 +20,11 @@ TARGET_NAMES = {"target", "tgt", "trg", "output", "completion", "response", "ans
 TARGET_NAMES |= {"translation", "headline", "title"}
 ID_NAMES = {"id", "uid", "uuid", "idx", "index"}
 KNOWN_NAMES = set().union(*TEXT_NAMES, *LABEL_NAMES, SOURCE_NAMES, TARGET_NAMES, ID_NAMES)
+ODD_NAMES = {"", "#", "№", "no.", "nr."}  # of a column of row numbers
 
 MAX_LABEL_CHARS = 60
 LETTER = re.compile(r"[^\W\d_]")
+DIGIT = re.compile(r"\d")
 CODE = re.compile(r"[!-~]*\d[!-~]*")  # such as an id, a time or an address
 
 
@@ -33,7 +36,7 @@ def name_key(name: str) -> str:
 def looks_like_name(cell: str) -> bool:
     cell = cell.strip()
     short = len(cell) <= 40 and len(cell.split()) <= 4 and not cell.endswith((".", "?", "!"))
-    return not cell or (short and LETTER.search(cell) is not None)
+    return name_key(cell) in ODD_NAMES or (short and LETTER.search(cell) is not None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,8 @@ class Profile:
     lettered: float
     spaced: float
     coded: float
+    numbered: float  # with a digit
+    lone: float  # that no other cell repeats
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "Profile":
@@ -58,6 +63,8 @@ class Profile:
             lettered=sum(LETTER.search(value) is not None for value in values) / count,
             spaced=sum(" " in value for value in values) / count,
             coded=sum(CODE.fullmatch(value) is not None for value in values) / count,
+            numbered=sum(DIGIT.search(value) is not None for value in values) / count,
+            lone=sum(times == 1 for times in Counter(values).values()) / count,
         )
 
     @property

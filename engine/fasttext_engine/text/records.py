@@ -44,11 +44,12 @@ def decoded_lines(blocks: Iterable[bytes], name: str) -> Iterator[list[str]]:
 
 
 def json_object(line: str) -> dict[str, Any] | None:
+    line = line.strip()
     try:
-        value = JSON.decode(line)
+        value, end = JSON.raw_decode(line)  # `decode` spends as long again on the spaces around it
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and end == len(line) else None
 
 
 def json_rows(
@@ -59,7 +60,7 @@ def json_rows(
         rows = []
         for line, number in zip(lines, numbers, strict=False):
             if (record := json_object(line)) is not None:
-                rows.append((number, [record.get(key) for key in keys]))
+                rows.append((number, [*map(record.get, keys)]))
             elif line.strip():
                 raise InputError(f"Line {number} of {name} is not one whole JSON object.")
         yield rows
@@ -98,8 +99,8 @@ def _parse(lines: list[str], first: int, delimiter: str, final: bool) -> tuple[l
         try:
             for cells in reader:
                 stop = start + reader.line_num
-                if stop > used + 1 and delimiter == "\t" and _each_is_a_row(lines[used:stop]):
-                    raise csv.Error("two stray quotes that happen to pair up")
+                if stop > used + 1 and delimiter == "\t":
+                    _refuse_stray_quotes(lines[used:stop], len(rows[-1][1] if rows else cells))
                 rows.append((first + used, cells))
                 used = stop
         except csv.Error as error:
@@ -112,8 +113,10 @@ def _parse(lines: list[str], first: int, delimiter: str, final: bool) -> tuple[l
     return rows, used
 
 
-def _each_is_a_row(lines: list[str]) -> bool:
-    return all("\t" in line for line in lines if line.strip())
+def _refuse_stray_quotes(lines: list[str], width: int) -> None:
+    """If each line of a quoted cell has a whole row's tabs, two quotes only happen to pair up."""
+    if all(line.count("\t") >= max(width - 1, 1) for line in lines if line.strip()):
+        raise csv.Error("stray quotes")
 
 
 def _split(line: str, delimiter: str) -> list[str]:

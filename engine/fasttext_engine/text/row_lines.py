@@ -3,7 +3,6 @@
 import ast
 import functools
 import warnings
-from typing import Any
 
 from fasttext_engine.text.columns import Columns
 from fasttext_engine.text.labels import label_tokens, text_line
@@ -12,25 +11,31 @@ from fasttext_engine.text.records import Row, cell_text
 MAX_LIST_CHARS = 10_000
 
 
-def row_text(cells: list[Any], columns: Columns) -> str:
-    if len(columns.text) == 1:
-        return cell_text(cells[columns.text[0]])
-    return " ".join(cell_text(cells[column]) for column in columns.text)
+def row_texts(rows: list[Row], columns: tuple[int, ...]) -> list[str]:
+    """Return the cells of some columns as one text for each row."""
+    parts = [
+        [cell if isinstance(cell := cells[column], str) else cell_text(cell) for _, cells in rows]
+        for column in columns
+    ]
+    return parts[0] if len(parts) == 1 else list(map(" ".join, zip(*parts, strict=True)))
 
 
 def row_lines(rows: list[Row], columns: Columns, prefix: str) -> list[str]:
+    texts = [
+        text_line(text, prefix) if "\n" in text or prefix in text else text
+        for text in row_texts(rows, columns.text)
+    ]
     if columns.label is None:
-        return [text_line(row_text(cells, columns), prefix) for _, cells in rows]
+        return texts
     lines = []
-    for _, cells in rows:
-        text, label = text_line(row_text(cells, columns), prefix), cells[columns.label]
+    for text, (_, cells) in zip(texts, rows, strict=True):
+        label = cells[columns.label]
         if isinstance(label, list):
             start = _line_start([cell_text(one) for one in label], prefix)
+        elif cells[columns.text[0]] is None:  # a row that stops before its text, such as a footer
+            start = ""
         else:
-            # A row that stops before its text, such as a footer, holds no label either.
-            start = (
-                _cell_start(cell_text(label), prefix) if cells[columns.text[0]] is not None else ""
-            )
+            start = _cell_start(label if isinstance(label, str) else cell_text(label), prefix)
         if start or text.strip():
             lines.append(start + text)
     return lines

@@ -9,11 +9,12 @@ from itertools import islice
 from typing import Literal
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.columns import FLAGS, Chooser, Columns, ColumnsUnclear
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.pairs import pair_table
 from fasttext_engine.text.profiles import LABEL_NAMES, TARGET_NAMES, name_key
-from fasttext_engine.text.source import PathLike, Source, is_model, raw_blocks
+from fasttext_engine.text.source import Source, is_model, raw_blocks
 from fasttext_engine.text.tables import Table, find_table, guess_table, sample_lines
 
 Kind = Literal["labels", "text", "pairs", "model"]
@@ -132,7 +133,11 @@ def _readings(source: Source, table: Table, kind: Kind) -> Iterator[tuple[Source
     try:
         columns = PURPOSES[kind](source.chooser(table))
     except ColumnsUnclear as unclear:
-        for choice in unclear.choices:
+        choices = unclear.choices
+        if kind == "pairs":  # a column of ids or dates is hardly a side of a pair
+            profiles = dict(zip(table.names, table.profiles, strict=True))
+            choices = tuple(name for name in choices if profiles[name].could_be_text) or choices
+        for choice in choices:
             if FLAGS[unclear.role] == "text":
                 yield from _readings(replace(source, text_column=choice), table, kind)
             else:

@@ -9,40 +9,30 @@ import re
 import stat
 import sys
 import zlib
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.storage.kinds import MODEL
 from fasttext_engine.text.columns import Chooser, Columns
-from fasttext_engine.text.labels import (
-    PREFIX,
-    as_text,
-    display_label,
-    encode_lines,
-    label_tokens,
-    starts_with_label,
-    text_line,
-)
+from fasttext_engine.text.encoding import encode_lines
+from fasttext_engine.text.labels import PREFIX, starts_with_label
 from fasttext_engine.text.row_lines import row_lines
 from fasttext_engine.text.tables import SAMPLE_BYTES, Table, find_table, sample_lines
 
-__all__ = ["Source", "display_label", "lines_from", "read_blocks", "require_list"]
-
-PathLike = str | os.PathLike[str]
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
 GZIP = b"\x1f\x8b"
 GZIP_RATIO = 3  # usual for text
-FASTTEXT_MAGIC = b"\xba\x16\x4f\x2f"
-FTX_START = rb"PK\x03\x04.{26}(\w+\.json|[\w/.]+\.npy)"
 NOT_TEXT = {
     rb"\xff\xfe\0\0|\0\0\xfe\xff|(?:[^\0]\0\0\0){4}|(?:\0\0\0[^\0]){4}": (
         "is encoded as UTF-32. Save it as UTF-8"
     ),
     rb"\xff\xfe|\xfe\xff|(?:[^\0]\0){8}|(?:\0[^\0]){8}": "is encoded as UTF-16. Save it as UTF-8",
-    FASTTEXT_MAGIC + b"|" + FTX_START: "is a model, not a data file",
+    MODEL.start: "is a model, not a data file",
     rb"PK\x03\x04": (
         "is a zip archive, such as a spreadsheet (.xlsx, .ods). Unpack it, or save the sheet as CSV"
     ),
@@ -53,6 +43,7 @@ NOT_TEXT = {
     rb"%PDF-\d": "is a PDF, not a text file",
 }
 CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+QUOTED = re.compile(rb'"[^"]*"')
 LONE_CR = re.compile(rb"\r[^\r\n]")
 
 
@@ -149,66 +140,11 @@ def _after(head: bytes, blocks: Iterator[bytes]) -> Iterator[bytes]:
     return itertools.chain(iter([head] if head else []), blocks)
 
 
-def require_list(values: object, what: str) -> None:
-    """Refuse what is no list, or would be read as the wrong one: a table gives its column names."""
-    kind = type(values).__name__
-    if isinstance(values, Mapping) or hasattr(type(values), "columns"):
-        raise InputError(f"Expected a list of {what}, not a whole {kind}. Give one column of it.")
-    is_iterable = isinstance(values, Iterable) or hasattr(values, "__getitem__")
-    if isinstance(values, str | bytes) or not is_iterable:
-        raise InputError(f"Expected a list of {what}, not one {kind}: {values!r:.40}.")
-
-
-def _is_indicator_matrix(labels: Iterable[Any]) -> bool:
-    """Whether the labels are one-hot rows, which would give nearly every text both 0 and 1."""
-    widths = set()
-    for row in labels:
-        if isinstance(row, str | bytes) or not isinstance(row, Collection):
-            return False
-        if not all(str(cell) in ("0", "1", "0.0", "1.0", "False", "True") for cell in row):
-            return False
-        widths.add(len(row))
-    return len(widths) == 1 and widths.pop() > 1
-
-
-def lines_from(
-    texts: Iterable[str | bytes], labels: Iterable[Any] | None = None, prefix: str = PREFIX
-) -> Iterator[bytes]:
-    """Yield blocks with one line for each text. A label is a string, a number or a list."""
-    require_list(texts, "texts")
-    if labels is not None:
-        require_list(labels, "labels")
-        texts, labels = (
-            each if isinstance(each, Sized) else list(each) for each in (texts, labels)
-        )
-        if len(texts) != len(labels):
-            raise InputError(f"There are {len(texts):,} texts but {len(labels):,} labels.")
-        if _is_indicator_matrix(labels):
-            raise InputError("The labels are rows of 0 and 1. Give each text's label names.")
-    lines, size = [], 0
-    for number, (text, label) in enumerate(
-        zip(texts, itertools.repeat(None) if labels is None else labels, strict=False)
-    ):
-        if not isinstance(text, str | bytes):
-            raise InputError(f"The text at index {number} is {text!r:.40}, not a string.")
-        line = text_line(as_text(text), prefix)
-        lines.append(line if label is None else " ".join([*label_tokens(label, prefix), line]))
-        size += len(line) + 1
-        if size >= BLOCK_BYTES:
-            yield encode_lines(lines)
-            lines, size = [], 0
-    if lines:
-        yield encode_lines(lines)
-
-
 def is_model(source: Source) -> bool:
     """Whether the file is a model. It must be one that can be read again afterwards."""
     source.require_file()
-    with open(source.path, "rb") as file:
-        start = file.read(64)
     # A damaged model is still a model: its loader says best what is wrong with it.
-    named = source.name.lower().endswith((".bin", ".ftz", ".ftx"))
-    return named or start.startswith(FASTTEXT_MAGIC) or re.match(FTX_START, start, re.S) is not None
+    return source.name.lower().endswith((".bin", ".ftz", ".ftx")) or MODEL.matches(source.path)
 
 
 def raw_blocks(source: Source) -> Generator[bytes, None, None]:
@@ -242,10 +178,15 @@ def _text_chunks(source: Source) -> Iterator[bytes]:
             break
     _refuse_binary(head[:4096], source.name)
     text = itertools.chain([head.removeprefix(codecs.BOM_UTF8)], chunks)
-    # To fastText a stray CR is a space, so CR ends lines only where newlines hardly occur.
-    if b"\r" in head and len(LONE_CR.findall(head)) > 5 * head.count(b"\n"):
-        return (chunk.replace(b"\r", b"\n") for chunk in text)
-    return text
+    return (chunk.replace(b"\r", b"\n") for chunk in text) if _ends_lines_in_cr(head) else text
+
+
+def _ends_lines_in_cr(head: bytes) -> bool:
+    """To fastText a stray CR is a space, so it ends lines only where newlines hardly do."""
+    if b"\r" not in head:
+        return False
+    outside = QUOTED.sub(b'""', head)  # Excel for the Mac puts newlines inside its cells
+    return any(len(LONE_CR.findall(text)) > 5 * text.count(b"\n") for text in (head, outside))
 
 
 def _refuse_binary(start: bytes, name: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.text.labels import starts_with_label
-from fasttext_engine.text.profiles import KNOWN_NAMES, Profile, looks_like_name, name_key
+from fasttext_engine.text.profiles import DIGIT, KNOWN_NAMES, Profile, looks_like_name, name_key
 from fasttext_engine.text.records import (
     MAX_CELL_CHARS,
     Row,
@@ -24,6 +24,8 @@ DELIMITERS = "\t;,|"  # the less likely a sign is in prose, the more it counts a
 SAMPLE_BYTES = 1 << 18
 SAMPLE_LINES = 2000
 MAX_TITLE_ROWS = 20
+SURE_ROWS = 20  # enough to know what a column is like
+RARELY_NEW = 0.01
 TABLE_SUFFIX = re.compile(r"\.(csv|tsv|tab|jsonl|ndjson|json)(?:\.gz)?$", re.I)
 BARE_QUOTE = re.compile(r'[^"\t\n]"[^"\t\r\n]')  # no writer that quotes its cells leaves one
 
@@ -107,7 +109,7 @@ def find_table(
     if guess is None:
         refuse_columns(name, wanted)
         return None
-    if wanted or (TABLE_SUFFIX.search(name) and (labelled or guess.known_names)):
+    if wanted or (TABLE_SUFFIX.search(name) and (labelled or guess.table.header)):
         return guess.table
     if guess.like_prose:
         return None
@@ -223,13 +225,31 @@ def _named_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
 def _differs_from_its_columns(rows: list[Row], profiles: tuple[Profile, ...]) -> bool:
     """Whether the first row is a header, although none of its names is a usual one."""
     first = rows[0][1][: len(profiles)]
+    if any(_stands_out(cell, column, rows, profiles[column]) for column, cell in enumerate(first)):
+        return True
     if not all(map(looks_like_name, first)):
         return False
     for column, (cell, profile) in enumerate(zip(first, profiles, strict=True)):
         if cell.strip() and profile.filled and (profile.could_be_labels or not profile.lettered):
-            return all(cells[column : column + 1] != [cell] for _, cells in rows[1:])
-    single_words = all(cell.isidentifier() for cell in first)
+            return not _recurs(cell, column, rows)
+    single_words = all(cell.strip().isidentifier() for cell in first)
     return single_words and all(p.filled >= 10 and p.spaced > 0.9 for p in profiles)
+
+
+def _stands_out(cell: str, column: int, rows: list[Row], below: Profile) -> bool:
+    """Whether a row of data would hardly have this cell. A header such as "No." or "#" does."""
+    if not cell.strip() or _recurs(cell, column, rows):
+        return False
+    if below.numbered == 1 and below.filled >= (SURE_ROWS if below.lettered else 2):
+        return DIGIT.search(cell) is None
+    # The share of values that occur once is the chance that the next is new (Good and Turing).
+    return below.filled >= SURE_ROWS and below.lone < RARELY_NEW
+
+
+def _recurs(cell: str, column: int, rows: list[Row]) -> bool:
+    """Whether the first row's cell comes again, other than in the headers of joined files."""
+    again = [cells for _, cells in rows[1:] if cells[column : column + 1] == [cell]]
+    return len(again) > len(rows) / SURE_ROWS or any(cells != rows[0][1] for cells in again)
 
 
 def _table(delimiter: str, quoted: bool, rows: list[Row], width: int, has_header: bool) -> Table:
@@ -238,7 +258,7 @@ def _table(delimiter: str, quoted: bool, rows: list[Row], width: int, has_header
     for column in range(width):
         name = first[column].strip() if has_header else ""
         names.append(name if name and name not in names else str(column + 1))
-    body = [cells for _, cells in rows[has_header:] if len(cells) >= width]
-    profiles = tuple(Profile.of(cells[column] for cells in body) for column in range(width))
     header = first if has_header else None
+    body = [cells for _, cells in rows if len(cells) >= width and cells != header]
+    profiles = tuple(Profile.of(cells[column] for cells in body) for column in range(width))
     return Table(delimiter, tuple(names), header, number + has_header, quoted, profiles)

@@ -9,28 +9,16 @@ from numba import int64, types
 from numba.extending import intrinsic
 
 from fasttext_engine.compute.jit import inlined
+from fasttext_engine.text.encoding import SEPARATORS
 
 EOS = "</s>"  # the token that ends every line
 EOS_BYTES = EOS.encode()
 LITERAL_EOS = f"{EOS} inside a text is read as a word. In fastText it would end the line."
 NEWLINE = 10
-SEPARATORS = b"\0\t\n\v\f\r "
 SEPARATOR_BITS = sum(1 << byte for byte in SEPARATORS)
 FNV_OFFSET = 2166136261
 FNV_PRIME = 16777619
 _TO_SPACES = bytes.maketrans(SEPARATORS, b" " * len(SEPARATORS))
-
-
-def encode(text: str) -> bytes:
-    """Return the bytes that `text` stands for, those that were not UTF-8 included."""
-    try:
-        return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:  # half a surrogate pair, as cut-off JSON leaves
-        return text.encode("utf-8", "replace")
-
-
-def decode(data: bytes, errors: str = "surrogateescape") -> str:
-    return data.decode("utf-8", errors)
 
 
 def split(data: bytes) -> list[bytes]:

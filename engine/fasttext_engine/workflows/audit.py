@@ -13,8 +13,8 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.fasttext.settings import DEFAULT_PREFIX, Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.labels import display_label
-from fasttext_engine.text.tokens import decode, encode
 from fasttext_engine.workflows.audit_suspects import Verdicts, find_suspects
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of

@@ -7,7 +7,8 @@ import numpy as np
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.corpus import EOS_ID, Corpus
-from fasttext_engine.text.tokens import LITERAL_EOS, decode, encode
+from fasttext_engine.text.encoding import decode, encode
+from fasttext_engine.text.tokens import LITERAL_EOS
 from fasttext_engine.workflows.profile import Profile
 
 

@@ -7,7 +7,6 @@ changes, so wherever a run is killed, every output in place matches its receipt.
 import hashlib
 import json
 import os
-import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
@@ -15,13 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.storage.atomic import atomic_write
+from fasttext_engine.storage.atomic import atomic_write, remove_leftovers
 from fasttext_engine.workflows.scoring_job import Job
 
 SUFFIX = ".labels.jsonl"
 RECEIPTS = ".receipts"
 VERSION = 1  # of the outputs' format
-PARTIAL = re.compile(r"\.(.*)\.[0-9a-f]{8}\.partial", re.S)  # as `atomic_write` names them
 
 
 class Folder:
@@ -40,6 +38,12 @@ class Folder:
             raise InputError(
                 f"{min(both)} would be both an input and an output. Use another folder."
             )
+        for output in outputs:
+            if output.exists() and not self._receipt_path(output).exists():
+                raise InputError(
+                    f"{output} exists, and there is no record that `score` wrote it. "
+                    "Move it, or use another folder."
+                )
         return outputs
 
     def _output_for(self, path: Path, is_shared: bool) -> Path:
@@ -59,15 +63,13 @@ class Folder:
         (self.path / RECEIPTS).mkdir(parents=True, exist_ok=True)
         if job.output.is_file():
             job.output.replace(self._outdated(job.output))
-        with atomic_write(self._receipt_path(job.output)) as file:
+        with atomic_write(self._receipt_path(job.output), tidy=False) as file:
             file.write(json.dumps(self._receipt_for(job), indent=1).encode())
 
     def tidy(self, finished: list[Path]) -> None:
         """Delete what the finished outputs replace, and what killed workers left of them."""
-        names = {output.name[:100] for output in finished}
-        for path in self.path.iterdir():
-            if (match := PARTIAL.fullmatch(path.name)) and match[1] in names:
-                path.unlink(missing_ok=True)
+        remove_leftovers(self.path, [output.name for output in finished])
+        remove_leftovers(self.path / RECEIPTS, [self._receipt_path(each).name for each in finished])
         for output in finished:
             self._outdated(output).unlink(missing_ok=True)
 

@@ -14,7 +14,7 @@ from fasttext_engine.fasttext.files import load_model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.storage.atomic import atomic_write
 from fasttext_engine.text.columns import Chooser, Columns
-from fasttext_engine.text.labels import encode_lines
+from fasttext_engine.text.encoding import encode_lines
 from fasttext_engine.text.records import Number, cell_text
 from fasttext_engine.text.row_lines import row_lines
 from fasttext_engine.text.source import Source, open_table
@@ -95,7 +95,7 @@ def run_job(job: Job, threads: int = 1, tick: Callable[[int], None] | None = Non
         k = predictor.wanted(job.options.k)
         names = [_json_text(name) for name in predictor.model.label_names]
         blocks = _blocks_and_ids(source, job.options.id_column, predictor.model.settings.label)
-        with atomic_write(job.output) as file:
+        with atomic_write(job.output, tidy=False) as file:
             for block, ids in blocks:
                 for part, starts in _parts(block, ids, max(ANSWERS_AT_ONCE // k, 1)):
                     found = predictor.predict([part], k, job.options.threshold, threads)
