@@ -12,7 +12,7 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.columns import Chooser, Columns
 from fasttext_engine.text.labels import as_text
 from fasttext_engine.text.pairs import PLAIN
-from fasttext_engine.text.row_lines import row_text
+from fasttext_engine.text.row_lines import row_texts
 from fasttext_engine.text.source import Source, open_table
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def read_sources(source: Source | PathLike) -> Iterator[list[str]]:
     if table is not None:
         columns = source.choose(table, _source_column)
         for rows in table.rows(blocks, source.name):
-            yield [row_text(cells, columns) for _, cells in rows]
+            yield row_texts(rows, columns.text)
         return
     are_pairs = None
     for block in blocks:
