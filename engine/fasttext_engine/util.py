@@ -4,7 +4,9 @@ import gzip
 import os
 import re
 import shutil
+import urllib.error
 import urllib.request
+import zlib
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -38,14 +40,23 @@ def download_model(lang_id: str, if_exists: str = "strict", dimension: None = No
     """
     if not re.fullmatch("[a-z]{2,3}", lang_id):
         raise InputError(f"{lang_id!r} is not a language code such as en.")
+    if if_exists not in ("strict", "ignore", "overwrite"):
+        raise InputError(f"if_exists must be strict, ignore or overwrite, not {if_exists!r}.")
     name = f"cc.{lang_id}.300.bin"
     if os.path.exists(name) and if_exists != "overwrite":
         return name if if_exists == "ignore" else None
-    with (
-        urllib.request.urlopen(f"{VECTORS_ADDRESS}/{name}.gz", timeout=60) as response,
-        atomic_write(name) as file,
-    ):
-        shutil.copyfileobj(gzip.GzipFile(fileobj=response), file)
+    try:
+        with (
+            urllib.request.urlopen(f"{VECTORS_ADDRESS}/{name}.gz", timeout=60) as response,
+            atomic_write(name) as file,
+        ):
+            shutil.copyfileobj(gzip.GzipFile(fileobj=response), file)
+            if not file.tell():
+                raise EOFError
+    except urllib.error.HTTPError as error:
+        raise InputError(f"The server has no vectors for {lang_id} ({error}).") from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"The download of {name} is damaged or incomplete. Try again.") from error
     return name
 
 

@@ -74,7 +74,7 @@ def test_patience_goes_back_to_the_best_epoch(tmp_path):
 
 
 def test_ctrl_c_stops_training_and_spares_the_old_model(six, tmp_path):
-    (tmp_path / "model.bin").write_bytes(b"precious")
+    (tmp_path / "model.bin").write_bytes(old := b"\xba\x16\x4f\x2f old")
     script = (
         "import sys, signal; from fasttext_engine.runs.monitor import Monitor\n"
         "from fasttext_explorer.cli.main import main\n"
@@ -89,7 +89,7 @@ def test_ctrl_c_stops_training_and_spares_the_old_model(six, tmp_path):
         assert b"training\n" in iter(process.stdout.readline, b"")
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == 130 and (tmp_path / "model.bin").read_bytes() == b"precious"
+    assert process.returncode == 130 and (tmp_path / "model.bin").read_bytes() == old
 
 
 def test_a_model_cut_anywhere_names_the_damaged_section(six, tmp_path):

@@ -1,12 +1,17 @@
+import os
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 
 import fasttext_engine as fasttext
-from fasttext_explorer.cli.main import MODULES
+from fasttext_engine.text import source
+from fasttext_explorer.cli.main import MODULES, main
 from made_data import TWO, write
+from stored import STORED
 
+OLD_MODEL = (STORED / "v12-classifier.bin").read_bytes()
 PROGRAM = [sys.executable, "-m", "fasttext_explorer"]
 
 
@@ -88,11 +93,11 @@ def test_a_mistake_gives_one_line_and_spares_the_old_model(
     data = tmp_path / "data.txt"
     if content is not None:
         write(data, content)
-    (tmp_path / "m.bin").write_bytes(b"precious")
+    (tmp_path / "m.bin").write_bytes(OLD_MODEL)
     result = command(name, "-input", data, "-output", tmp_path / "m", *flags)
     assert result.status == 1 and result.out == b""
     assert result.err.startswith("error: ") and cause in result.err and result.err.count("\n") == 1
-    assert (tmp_path / "m.bin").read_bytes() == b"precious"
+    assert (tmp_path / "m.bin").read_bytes() == OLD_MODEL
 
 
 def test_an_output_that_cannot_be_written_or_is_an_input_is_refused(two, tmp_path, command):
@@ -102,6 +107,64 @@ def test_an_output_that_cannot_be_written_or_is_an_input_is_refused(two, tmp_pat
         "supervised", two, "-output", tmp_path / "m", "-dim", 2, "-pretrainedVectors", vectors
     )
     assert "would overwrite" in result.err and (tmp_path / "m.vec").read_text() == "1 2\ngood 1 2\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("train DATA -o m", "m.bin"),
+        ("train DATA -o m --normalize", "m.ftx"),
+        ("supervised -input DATA -output m", "m.vec"),
+        ("supervised -input DATA -output m -saveOutput", "m.output"),
+        ("quantize -output old", "old.ftz"),
+        ("explain old.bin good --html why.html", "why.html"),
+        ("evaluate old.bin DATA --html why.html", "why.html"),
+    ],
+)
+def test_an_output_replaces_only_a_file_of_its_kind(
+    two, model, tmp_path, monkeypatch, command, words, name
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.bin").write_bytes(model.read_bytes())
+    words = [two if word == "DATA" else word for word in words.split()]
+    write(tmp_path / name, mine := "<!DOCTYPE html>\n<p>mine</p>\n")
+    assert f"{name} exists and is not a" in command(*words).err
+    assert (tmp_path / name).read_text() == mine and set(os.listdir()) == {"old.bin", name}
+    write(tmp_path / name, "")  # as a failed run of fastText leaves
+    assert [command(*words).status, command(*words).status] == [0, 0]
+
+
+def test_likely_slips_get_a_hint(two, model, tmp_path, command):
+    assert f"Did you mean {model}?" in command("predict", model.with_suffix(""), two).err
+    assert "To label one text" in command("predict", model, "a good film").err
+    assert "not a folder" in command("train", two, "-output", f"{tmp_path}/").err
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+def test_printing_to_a_full_disk_gives_one_line(two, model):
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([*PROGRAM, "test", model, two], stdout=full, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (1, b"error: No space left on device.\n")
+
+
+def test_a_report_prints_where_the_locale_lacks_its_signs(model):
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    printed = subprocess.check_output([*PROGRAM, "explain", model, "good café"], env=environment)
+    assert b"why pos?" in printed
+
+
+def test_predict_takes_no_more_memory_for_more_lines(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1 << 14)
+    peaks = []
+    with open(os.devnull, "w") as nowhere:
+        monkeypatch.setattr(sys, "stdout", nowhere)
+        for lines in (1, 10_000, 200_000):
+            path = write(tmp_path / "in.txt", "good great film\n" * lines)
+            tracemalloc.start()
+            assert main(["predict-prob", str(model), path, "2"]) == 0
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[2] < peaks[1] + os.path.getsize(path) / 10
 
 
 def test_the_wrong_kind_of_model_is_named(two, model, tmp_path, command):

@@ -104,6 +104,13 @@ def test_an_output_is_never_an_input(models, inputs, tmp_path):
         score_files(models[0], [inputs[0], outcome.output], tmp_path)
 
 
+def test_a_file_that_score_did_not_write_is_left_alone(models, inputs, tmp_path):
+    (mine := tmp_path / "a.txt.labels.jsonl").write_text('{"labels": ["refund"]}\n')
+    with pytest.raises(InputError, match="no record that `score` wrote it"):
+        score_files(models[0], inputs, tmp_path)
+    assert mine.read_text() == '{"labels": ["refund"]}\n'
+
+
 def test_memory_does_not_grow_with_the_input(models, inputs, tmp_path, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 1 << 14)
     score_files(models[0], inputs, tmp_path / "warm")

@@ -1,11 +1,10 @@
 """The `audit` command."""
 
-from fasttext_engine.fasttext.settings import DEFAULT_PREFIX
+from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
-
-TOP = 15
+from fasttext_explorer.cli.report_flags import TOP, add_json_flag, add_top_flag
 
 
 def audit(argv: list[str]) -> None:
@@ -13,15 +12,11 @@ def audit(argv: list[str]) -> None:
     parser.add_argument("data", metavar="DATA", help="labelled lines, or - for standard input")
     parser.add_argument("other", metavar="TEST", nargs="?", help="a file to check for overlap")
     parser.add_argument("--test", "--valid", metavar="FILE", help="the same as TEST")
-    parser.add_argument("--label", default=DEFAULT_PREFIX, metavar="TEXT", help="the label prefix")
-    parser.add_argument(
-        "--top", type=int, metavar="N", help=f"examples of each fault ({TOP}; in JSON, all)"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--label", default=PREFIX, metavar="TEXT", help="the label prefix")
+    add_top_flag(parser, "examples of each fault")
+    add_json_flag(parser)
     add_column_flags(parser)
     args = parser.read(argv)
-    if args.top is not None and args.top < 1:
-        parser.error("--top must be at least 1")
     if args.test and args.other:
         parser.error("give one test file")
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.search.settings import RULES, Settings
+from fasttext_engine.text.encoding import encode_lines
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
-from fasttext_explorer.cli.output import note, print_json, progress_bar
+from fasttext_explorer.cli.output import note, print_json, progress_bar, write_bytes
 from fasttext_explorer.cli.parser import Parser
-from fasttext_explorer.safe_text import visible
+from fasttext_explorer.cli.report_flags import add_html_flag, add_json_flag, check_page
 
 if TYPE_CHECKING:
     from fasttext_engine.search.beam import Hypothesis
@@ -139,11 +140,8 @@ def _troubles(
 
 def _write(texts: list[str]) -> None:
     """Write a line for each text, even one that holds line breaks."""
-    if sys.stdout.isatty():
-        texts = list(map(visible, texts))
-    lines = "".join(text.replace("\r", "\\r").replace("\n", "\\n") + "\n" for text in texts)
-    sys.stdout.buffer.write(lines.encode(errors="surrogateescape"))
-    sys.stdout.buffer.flush()
+    write_bytes(encode_lines([text.replace("\r", "\\r").replace("\n", "\\n") for text in texts]))
+    sys.stdout.flush()
 
 
 def beam(argv: list[str]) -> None:
@@ -151,22 +149,20 @@ def beam(argv: list[str]) -> None:
     parser.add_argument("text", metavar="TEXT", help="the source, or the prompt")
     parser.add_argument("--expect", metavar="TEXT", help="say why this output does not win")
     parser.add_argument("--sweep", action="store_true", help="add the winners at widths up to 64")
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--html", metavar="FILE", help="also save a self-contained page")
+    add_json_flag(parser)
+    add_html_flag(parser)
     args = parser.read(argv)
 
     from rich.console import Console
 
     from fasttext_engine.search.diagnosis import diagnose, sweep_widths
     from fasttext_engine.search.trace import trace_search
-    from fasttext_engine.storage.atomic import check_writable
     from fasttext_engine.workflows.decoders import open_scorer
     from fasttext_explorer.exports import save_html
     from fasttext_explorer.printouts.beam.marks import Paths
     from fasttext_explorer.printouts.beam.report import page, report, report_json
 
-    if args.html:
-        check_writable(args.html, args.model)
+    check_page(args, args.model)
     scorer = open_scorer(args.model)
     with progress_bar() as monitor:
         trace = trace_search(scorer, args.text, _settings(args, scorer, args.text), monitor)

@@ -3,8 +3,14 @@
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import note, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.report_flags import (
+    TOP,
+    add_html_flag,
+    add_json_flag,
+    add_top_flag,
+    check_page,
+)
 
-TOP = 15
 PRINTED_LABELS = 200
 
 
@@ -14,29 +20,23 @@ def evaluate(argv: list[str]) -> None:
     parser.add_argument("data", metavar="DATA", help="labelled lines, or - for standard input")
     parser.add_argument("-k", type=int, default=1, help="answers for each line; -1 for all (1)")
     parser.add_argument("--threshold", type=float, default=0.0, metavar="P", help="lowest kept (0)")
-    parser.add_argument(
-        "--top", type=int, metavar="N", help=f"confusions and errors to list ({TOP}; in JSON, all)"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--html", metavar="FILE", help="also save a self-contained page")
+    add_top_flag(parser, "confusions and errors to list")
+    add_json_flag(parser)
+    add_html_flag(parser)
     add_column_flags(parser)
     args = parser.read(argv)
     if not 0 <= args.threshold <= 1:
         parser.error("--threshold must be from 0 to 1")
-    if args.top is not None and args.top < 1:
-        parser.error("--top must be at least 1")
 
     from fasttext_engine.analysis import evaluation
     from fasttext_engine.fasttext.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
-    from fasttext_engine.storage.atomic import check_writable
     from fasttext_engine.text.reading import read_corpus
     from fasttext_explorer.exports import save_html
     from fasttext_explorer.printouts.evaluation import FLATTERING, report_page
     from fasttext_explorer.printouts.listing import print_page
 
-    if args.html:
-        check_writable(args.html, args.model, args.data)
+    check_page(args, args.model, args.data)
     predictor = Predictor(load_model(args.model))
     k, prefix = predictor.wanted(args.k), predictor.model.settings.label
     with progress_bar() as monitor:

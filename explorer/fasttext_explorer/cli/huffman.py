@@ -2,6 +2,7 @@
 
 from fasttext_explorer.cli.output import print_json
 from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.report_flags import add_json_flag
 
 
 def huffman(argv: list[str]) -> None:
@@ -9,7 +10,7 @@ def huffman(argv: list[str]) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("--label", help="show the path to this label, or word of word vectors")
     parser.add_argument("--text", help="show this text's decisions, by default toward its label")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json_flag(parser)
     args = parser.read(argv)
 
     from fasttext_engine.analysis.tree import Descent, LabelTree, path_to

@@ -1,8 +1,11 @@
 """The entry point. A command's module is imported only when it runs, to keep start-up short."""
 
+import gc
 import importlib
+import io
 import os
 import sys
+import warnings
 
 from fasttext_engine.errors import USER_ERRORS, describe
 from fasttext_explorer.safe_text import visible
@@ -42,6 +45,7 @@ COMMANDS = {
     "Window": {"desktop": ("desktop", "Open the app in its own window")},
 }
 MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+YOUNG_OBJECTS = 50_000
 USAGE = """\
 usage: fasttext-explore [FILE...] [flags]   open the app on data or a model, or on the samples
        fasttext-explore COMMAND ...         run a command; COMMAND --help lists its flags
@@ -70,15 +74,43 @@ def run(argv: list[str]) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is None:
+        return _as_process(sys.argv[1:])
     try:
-        run(sys.argv[1:] if argv is None else argv)
+        run(argv)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has gone, as with `| head`. Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has gone, as with `| head`
+        pass
     except KeyboardInterrupt:
         return 130
     except USER_ERRORS as error:
-        print(f"error: {visible(describe(error))}", file=sys.stderr)
+        print(f"error: {visible(describe(error) + _hint(error, argv))}", file=sys.stderr)
         return 1
     return 0
+
+
+def _hint(error: BaseException, argv: list[str]) -> str:
+    """Guess what was meant by the name of a file that does not exist."""
+    if not isinstance(error, FileNotFoundError) or error.filename not in argv:
+        return ""
+    for suffix in (".bin", ".ftz", ".ftx"):  # -output takes a model's name without one
+        if os.path.isfile(error.filename + suffix):
+            return f" Did you mean {error.filename}{suffix}?"
+    is_text = argv[0].startswith("predict") and " " in error.filename and error.filename != argv[1]
+    return " To label one text, use `explain`, or pipe it in and give - as the file." * is_text
+
+
+def _as_process(argv: list[str]) -> int:
+    """Run with the settings of a whole process, which another caller would not want."""
+    if MODULES.keys() & argv[:1]:
+        gc.set_threshold(YOUNG_OBJECTS)  # collecting as often as usual slows imports and tables
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a report's bars, where the locale lacks them
+    warnings.formatwarning = lambda message, *_, **__: f"{visible(str(message))}\n"
+    status = main(argv)
+    try:
+        sys.stdout.flush()
+    except OSError:  # a closed pipe or a full disk, of which Python would complain again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares the collections at exit, a tenth of a short command's time
+    return status

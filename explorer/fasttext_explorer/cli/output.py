@@ -12,6 +12,7 @@ from typing import Any
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.labels import LabelName
 from fasttext_explorer.safe_text import visible
 
@@ -44,7 +45,7 @@ def print_json(result: Any) -> None:
 def write_bytes(data: bytes) -> None:
     """Print users' bytes as they are to a file or a pipe, and harmlessly to a terminal."""
     if sys.stdout.isatty():
-        lines = data.decode(errors="surrogateescape").split("\n")
+        lines = decode(data).split("\n")
         sys.stdout.write("\n".join(map(visible, lines)))
     else:
         sys.stdout.flush()

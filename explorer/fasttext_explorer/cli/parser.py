@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import os
 import re
 from collections.abc import Iterator
 from typing import NoReturn
@@ -42,3 +43,15 @@ class Parser(argparse.ArgumentParser):
                 nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
                 hint = f" (did you mean {known[nearest[0]]}?)" if nearest else ""
                 self.error(f"unknown flag {match[1]}{hint}")
+
+
+def add_output_flag(parser: Parser, suffix: str) -> None:
+    about = f"the model's name: writes P{suffix}"
+    parser.add_argument("--output", "-o", metavar="P", type=_name, required=True, help=about)
+
+
+def _name(word: str) -> str:
+    if os.path.basename(word) in ("", ".", ".."):
+        example = os.path.join(word, "model")
+        raise argparse.ArgumentTypeError(f"expected a name such as {example}, not a folder")
+    return word

@@ -14,7 +14,9 @@ def score(argv: list[str]) -> None:
     )
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("files", metavar="FILE", nargs="+", help="text, JSON Lines, CSV or TSV")
-    parser.add_argument("--output", metavar="DIR", required=True, help="the folder of outputs")
+    parser.add_argument(
+        "--output", "-o", metavar="DIR", required=True, help="the folder of outputs"
+    )
     parser.add_argument("-k", type=int, default=1, help="labels a line, or -1 for all (default: 1)")
     parser.add_argument("--threshold", type=float, default=0.0, help="the least probability kept")
     parser.add_argument("--thread", "--threads", type=int, default=0, help="(default: every core)")

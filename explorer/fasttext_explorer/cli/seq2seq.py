@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from fasttext_engine.errors import InputError
 from fasttext_engine.seq2seq.options import CHOICES, REAL, SWITCHES, Options
 from fasttext_engine.storage.atomic import check_writable
+from fasttext_engine.storage.kinds import MODEL
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import note, progress_bar
-from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.parser import Parser, add_output_flag
 from fasttext_explorer.safe_text import visible
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def _summary(run: "Run", outcome: "Outcome", path: str) -> str:
 def seq2seq(argv: list[str]) -> None:
     parser = Parser("seq2seq", "Train an encoder-decoder on lines of source, tab, target.")
     parser.add_argument("pairs", metavar="PAIRS", help="the training file, or - for standard input")
-    parser.add_argument("--output", metavar="P", required=True, help="write the model to P.ftx")
+    add_output_flag(parser, ".ftx")
     parser.add_argument("--valid", metavar="FILE", help="score on these pairs, and hold none out")
     parser.add_argument("--resume", metavar="MODEL", help="go on from a checkpoint or a model")
     add_column_flags(parser)
@@ -86,7 +87,7 @@ def seq2seq(argv: list[str]) -> None:
     args = parser.read(argv)
     options, stem = options_from(args), args.output.removesuffix(".ftx")
     path, checkpoint = f"{stem}.ftx", Path(f"{stem}.checkpoint.ftx")
-    check_writable(path, args.pairs, args.valid)
+    check_writable(path, args.pairs, args.valid, kind=MODEL)
     if checkpoint.exists() and not (args.resume and checkpoint.samefile(args.resume)):
         raise InputError(
             f"{checkpoint} holds an unfinished run. Give it to --resume, or delete it."

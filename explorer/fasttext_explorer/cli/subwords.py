@@ -3,6 +3,7 @@
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import plain, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.report_flags import add_json_flag
 
 
 def subwords(argv: list[str]) -> None:
@@ -10,7 +11,7 @@ def subwords(argv: list[str]) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("word", metavar="WORD", help="a word, or a few for their word n-grams")
     parser.add_argument("--data", metavar="FILE", help="the training data, to name word n-grams")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json_flag(parser)
     add_column_flags(parser)
     args = parser.read(argv)
 

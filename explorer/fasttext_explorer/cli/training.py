@@ -7,12 +7,13 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.settings import DEFAULT_PREFIX
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import check_writable
+from fasttext_engine.storage.kinds import MODEL, VECTORS
+from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import note, progress_bar
-from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.parser import Parser, add_output_flag
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
 from fasttext_explorer.safe_text import visible
 
@@ -26,9 +27,7 @@ def _parser(command: str, description: str) -> Parser:
     parser = Parser(command, description)
     parser.add_argument("data", nargs="?", help="the training file, or - for standard input")
     parser.add_argument("--input", metavar="FILE", help="the same, as fastText takes it")
-    parser.add_argument(
-        "--output", metavar="P", required=True, help="the model's name: writes P.bin"
-    )
+    add_output_flag(parser, ".bin")
     parser.add_argument("--verbose", type=int, default=2, metavar="N", help="0 for less on stderr")
     add_settings_flags(parser)
     add_column_flags(parser)
@@ -56,7 +55,7 @@ def _plan(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Train
     from fasttext_engine.workflows.training import TrainingRun
 
     parent = load_model(args.resume) if args.resume else None
-    prefix = args.label or (parent.settings.label if parent else DEFAULT_PREFIX)
+    prefix = args.label or (parent.settings.label if parent else PREFIX)
     corpus = _read(args, args.input or args.data, prefix, monitor)
     valid = _read(args, args.valid, prefix, monitor) if args.valid else None
     changes = changes_from(args) | {"model": args.model}
@@ -75,13 +74,26 @@ def _train(run: "TrainingRun", preface: list[str], monitor: Monitor) -> "Outcome
 
 
 def _destination(args: argparse.Namespace, suffix: str) -> str:
-    """Return a file to write, having checked that it can be and that it is none of the data."""
+    """Return a file to write. It may replace an earlier one of its kind, and nothing else."""
     from fasttext_engine.fasttext.files import output_path
 
     path = output_path(args.output, suffix)
-    valid = getattr(args, "valid", None)
-    check_writable(path, args.input, args.data, args.pretrained_vectors, valid)
+    kind = VECTORS if suffix in (".vec", ".output") else MODEL
+    check_writable(path, args.input, args.data, args.pretrained_vectors, kind=kind)
     return path
+
+
+def _check_destinations(args: argparse.Namespace) -> None:
+    """Check each file that the flags may lead to, so that no training is done in vain."""
+    may_write = {
+        ".bin": True,
+        ".ftx": args.normalize or args.pooling or args.resume,
+        ".ftz": getattr(args, "autotune_modelsize", None),
+        ".vec": hasattr(args, "save_output"),
+        ".output": getattr(args, "save_output", None),
+    }
+    for suffix in filter(may_write.get, may_write):
+        _destination(args, suffix)
 
 
 def _save(args: argparse.Namespace, model: "Model") -> str:
@@ -109,7 +121,7 @@ def train(argv: list[str]) -> None:
     parser.set_defaults(model="supervised")
     args = parser.read(argv)
     args.valid = args.valid or args.second
-    _destination(args, ".bin")
+    _check_destinations(args)
     with progress_bar() as monitor:
         run = _plan(args, True, monitor)
         profile = run.profile
@@ -133,14 +145,13 @@ def _as_fasttext(model: str, argv: list[str]) -> None:
     if model == "supervised":
         _add_autotune_flags(parser)
     args = parser.read(argv)
-    _destination(args, ".bin")
-    vec_path = _destination(args, ".vec")
+    _check_destinations(args)
     with progress_bar() as monitor:
         trained = _tune(args, monitor) if args.autotune_validation else _fit(args, monitor)
     from fasttext_engine.fasttext.vectors import save_output_vectors, save_word_vectors
 
     _save(args, trained)
-    save_word_vectors(trained, vec_path)
+    save_word_vectors(trained, _destination(args, ".vec"))
     if args.save_output:
         save_output_vectors(trained, _destination(args, ".output"))
 
@@ -189,7 +200,7 @@ def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
 
     if args.resume:
         raise InputError("Autotune cannot resume a model.")
-    prefix = args.label or DEFAULT_PREFIX
+    prefix = args.label or PREFIX
     corpus = _read(args, args.input or args.data, prefix, monitor)
     valid = _read(args, args.autotune_validation, prefix, monitor)
     limits = args.autotune_predictions, args.autotune_duration, args.autotune_modelsize
@@ -218,6 +229,7 @@ def quantize(argv: list[str]) -> None:
     model = load_model(args.output if is_ftx else output_path(args.output, ".bin"))
     if not model.is_stock:  # it stays a .ftx, and must not replace the one it came from
         args.output = output_path(args.output, "-quantized")
+    _destination(args, ".ftz" if model.is_stock else ".ftx")
     given = {k: v for k, v in changes_from(args).items() if k in ("lr", "epoch", "thread", "seed")}
     changes: dict[str, Any] = ({} if is_ftx else RETRAINING) | given
     with progress_bar() as monitor:

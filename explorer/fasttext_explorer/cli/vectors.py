@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.source import Source, raw_blocks
 from fasttext_explorer.cli.output import note, write_bytes
 from fasttext_explorer.cli.parser import Parser
@@ -40,10 +41,6 @@ def _input_blocks() -> Iterator[bytes]:
         sys.stdout.flush()
 
 
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
-
-
 def _print_vectors(names: list[bytes] | None, vectors: "Floats") -> None:
     from fasttext_engine.fasttext.vec_format import vec_lines
 
@@ -56,7 +53,7 @@ def print_word_vectors(argv: list[str]) -> None:
         words = block.split()
         for start in range(0, len(words), WORDS_AT_ONCE):
             some = words[start : start + WORDS_AT_ONCE]
-            _print_vectors(some, vectors.of_words([_text(word) for word in some]))
+            _print_vectors(some, vectors.of_words([decode(word) for word in some]))
 
 
 def print_sentence_vectors(argv: list[str]) -> None:
@@ -65,7 +62,7 @@ def print_sentence_vectors(argv: list[str]) -> None:
 
     for block in _input_blocks():
         for part in cut_lines(block, 4 * WORDS_AT_ONCE):
-            _print_vectors(None, vectors.of_sentences(_text(part).split("\n")[:-1]))
+            _print_vectors(None, vectors.of_sentences(decode(part).split("\n")[:-1]))
 
 
 def print_ngrams(argv: list[str]) -> None:
@@ -76,7 +73,7 @@ def print_ngrams(argv: list[str]) -> None:
 
     pieces = vectors.pieces(args.word)
     rows = np.array([piece.memory_row for piece in pieces], np.int64)
-    names = [piece.text.encode(errors="surrogateescape") for piece in pieces]
+    names = [encode(piece.text) for piece in pieces]
     _print_vectors(names, vectors.model.vectors(rows))
 
 
@@ -85,13 +82,13 @@ def _answer_queries(prompt: str, size: int, search: Callable[..., list[tuple[flo
     query: list[str] = []
     print(prompt, end="")
     for word in (word for block in _input_blocks() for word in block.split()):
-        query.append(_text(word))
+        query.append(decode(word))
         if len(query) == size:
             found = search(*query)
             if not found:
                 note(f"The model has no vector for {' '.join(query)}.")
             for cosine, other in found:
-                write_bytes(f"{other} {cosine:g}\n".encode(errors="surrogateescape"))
+                write_bytes(encode(f"{other} {cosine:g}\n"))
             query = []
             print(prompt, end="")
 
@@ -109,7 +106,7 @@ def nn(argv: list[str]) -> None:
 
 def analogies(argv: list[str]) -> None:
     vectors = _open(args := _search_arguments("analogies", "Complete A - B + C.", argv))
-    write_bytes(f"Loading model {args.model}\n".encode(errors="surrogateescape"))
+    write_bytes(encode(f"Loading model {args.model}\n"))
     _answer_queries(
         "Query triplet (A - B + C)? ", 3, lambda a, b, c: vectors.analogies(a, b, c, args.k)
     )

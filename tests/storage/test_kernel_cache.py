@@ -1,0 +1,49 @@
+"""Whatever state the cache of compiled kernels is in, a run gives the right answer."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+from fasttext_engine.compute.activity import seconds_compiling
+from fasttext_engine.compute.jit import kernel
+
+@kernel
+def add(a, b):
+    return a + b
+
+print(add(2, 3), add(0.5, 1.0), "compiled" if seconds_compiling() else "cached")
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    (script := tmp_path / "program.py").write_text(SCRIPT)
+
+    def start(cache):
+        pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+        return subprocess.Popen([sys.executable, script], env=environment, text=True, **pipes)
+
+    return start
+
+
+def test_two_first_runs_and_damaged_entries_leave_a_sound_cache(start, tmp_path):
+    cache = tmp_path / "cache"
+    for run in [start(cache), start(cache)]:
+        assert run.communicate() in [("5 1.5 compiled\n", ""), ("5 1.5 cached\n", "")]
+    assert start(cache).communicate() == ("5 1.5 cached\n", "")
+    cut, changed = cache.iterdir()
+    cut.write_bytes(cut.read_bytes()[:100])
+    sound = changed.read_bytes()
+    changed.write_bytes(damaged := sound.replace(b"\x7fELF", b"\x7fELV") + b"\0")
+    assert start(cache).communicate() == ("5 1.5 compiled\n", "")
+    assert changed.read_bytes() != damaged
+    assert start(cache).communicate() == ("5 1.5 cached\n", "")
+
+
+def test_a_cache_that_cannot_be_written_is_told_once(start, tmp_path):
+    out, err = start(tmp_path / "program.py" / "cache").communicate()
+    assert out == "5 1.5 compiled\n" and err.count("Set NUMBA_CACHE_DIR") == 1
