@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fasttext_engine.analysis import buckets
+from fasttext_engine.analysis import buckets, spellings
 from fasttext_engine.analysis.advocates import Advocates
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.explanation import explain
-from fasttext_engine.analysis.subwords import Neighbours, WordSearch, break_down
+from fasttext_engine.analysis.subwords import MeasuredWords, WordSearch, break_down
 from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.fasttext.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
@@ -150,4 +150,31 @@ def test_indexes_report_and_can_be_cancelled():
     with pytest.raises(Cancelled):
         Census(sample_model().model, sample(), monitor)
     with pytest.raises(Cancelled):
-        Neighbours(sample_model(), monitor)
+        MeasuredWords(sample_model(), monitor)
+
+
+@pytest.mark.parametrize("most", [None, 3])
+def test_words_are_found_by_any_part(most, monkeypatch):
+    monkeypatch.setattr(spellings, "EARLY_BYTES", 200)
+    words = [word.encode() for word in [*sample_model().model.dictionary.words, "aaa", "日本"]]
+    found = spellings.Spellings(TokenTable.of(words))
+    for part in (b"", b"e", b"aa", b"<re", b"d>", b"<aaa>", b"> <", "本".encode(), b"z" * 99_999):
+        expected = [at for at, word in enumerate(words) if part in b"<%b>" % word]
+        assert found.holding(part, most).tolist() == expected[:most]
+
+
+def test_a_labels_strongest_ngrams_come_from_different_words():
+    census = Census((predictor := sample_model()).model, sample())
+    found = Advocates(predictor, census).ngrams("refund", 10)
+    owners = {
+        tenant.text: tenant.word or tenant.text
+        for bucket in range(census.load.buckets)
+        for tenant in census.tenants(bucket, 1)
+    }
+    assert len({owners[each.text] for each in found}) == 10
+
+
+def test_a_huge_corpus_is_counted_in_spaced_lines(monkeypatch):
+    monkeypatch.setattr(buckets, "MOST_TOKENS", len(sample().tokens) // 2 + 1)
+    census = Census(sample_model(normalize=True).model, sample())
+    assert "one line in 2" in census.load.missing and len(census.corpus) == (len(sample()) + 1) // 2

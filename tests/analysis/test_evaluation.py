@@ -3,7 +3,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fasttext_engine.analysis.evaluation import evaluate, was_trained_on
+from fasttext_engine.analysis import evaluation as evaluating
+from fasttext_engine.analysis.data import was_trained_on
+from fasttext_engine.analysis.evaluation import evaluate
+from fasttext_engine.analysis.scores import score
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
@@ -90,3 +93,29 @@ def test_training_lines_are_recognised(changes):
 def test_data_that_cannot_be_scored_is_refused(line, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(sample_model(), corpus_from(line))
+
+
+def test_each_line_is_predicted_once(monkeypatch):
+    predictor, blocks = Predictor(sample_model().model), []
+    predict = predictor.predict_block
+    monkeypatch.setattr(predictor, "predict_block", lambda *a: blocks.append(a[0]) or predict(*a))
+    evaluate(predictor, sample(), k=2).report()
+    assert b"".join(blocks).count(b"\n") == len(sample())
+
+
+def test_the_best_recall_is_that_of_perfect_answers():
+    labels = [f"__label__{name}" for name in sample_model().model.label_names]
+    corpus = corpus_from(*(" ".join([*labels[:size], "a parcel"]) for size in (1, 3, 4)))
+    evaluation = evaluate(sample_model(), corpus, k=4)
+    assert [evaluation.scores(k).best_recall for k in (1, 2, 4)] == [3 / 8, 5 / 8, 1]
+    assert score(sample_model(), corpus, 3).best_recall == 7 / 8
+
+
+def test_a_huge_corpus_is_sampled_or_else_refused_too_many_answers(monkeypatch):
+    whole = evaluate(sample_model(epoch=1), sample())
+    some = evaluate(sample_model(epoch=1), sample(), most_tokens=len(sample().tokens) // 3 + 1)
+    assert some.is_sample and some.on_training_lines and not whole.is_sample
+    assert set(some.mistakes()) == {each for each in whole.mistakes() if each.line % 3 == 1}
+    monkeypatch.setattr(evaluating, "MOST_ANSWERS", 2 * len(sample()))
+    with pytest.raises(InputError, match="at most 2"):
+        evaluate(sample_model(), sample(), k=-1)

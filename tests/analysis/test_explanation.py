@@ -144,3 +144,12 @@ def test_neighbours_are_the_lines_with_the_nearest_hidden_vectors():
     assert [each.same for each in found] == [True, False, False]
     others = Neighbours(predictor, sample(), leave_out=np.array([7])).nearest(texts[7], 2)
     assert [each.line for each in others] == [each.line for each in found[1:]]
+
+
+def test_a_words_features_are_those_that_cover_it():
+    found = explain(sample_model(word_ngrams=3), "my parcel is late , late " * 100)
+    every = list(found.features)
+    assert every[-1] == found.features[-1] and len(every) == len(found.features) > 5000
+    for places in ({0}, {3, 5}, {len(found.words) - 1}, set()):
+        covers = [f for f in every if places & set(range(f.first_word, f.first_word + f.n_words))]
+        assert list(found.features.touching(places)) == covers

@@ -89,3 +89,11 @@ def test_one_label_is_a_tree_with_no_decision():
     descent = Descent(predictor, tree, "x")
     assert (path_to(tree, 0, descent), descent.probability(0), tree.entropy) == ((), 1, 0)
     assert np.array_equal(tree.queue(0, 5), [0])
+
+
+def test_the_likeliest_leaves_under_a_node_are_its_own_in_order():
+    tree = LabelTree((predictor := sample_model(loss="hs")).model)
+    descent = Descent(predictor, tree, "where is my parcel")
+    for node in range(tree.root + 1):
+        under = [leaf for leaf in range(tree.n_leaves) if node in tree.lineage(leaf)]
+        assert descent.likeliest(node, 5) == sorted(under, key=descent.probability)[::-1][:5]

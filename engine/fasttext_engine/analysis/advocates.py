@@ -5,9 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from fasttext_engine.analysis.buckets import (
-    Census,
-)
+from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.subwords import rows_of_buckets
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.fasttext.predictor import Predictor
@@ -17,6 +15,7 @@ from fasttext_engine.text.features import rows_of_words
 from fasttext_engine.text.tokens import EOS
 
 CANDIDATES = 10 * WORDS_AT_ONCE  # of the most frequent words, and as many n-grams
+PARTS_A_WORD = 10  # about how many of a strong word's subwords are strong too
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +58,15 @@ class Advocates:
         return [advocate for advocate in found if advocate.text != EOS][:most]
 
     def ngrams(self, label: str, most: int) -> list[Advocate]:
-        """Each bucket goes by the name of its most frequent n-gram."""
-        return [
-            Advocate(tenant.text, tenant.kind, tenant.count, strength)
-            for at, strength in self._strongest(self._ngrams, label, most)
-            for tenant in self._census.tenants(self._buckets[at], 1)
-        ]
+        """Each bucket goes by its most frequent n-gram. A word gives only its strongest subword."""
+        found: dict[str, Advocate] = {}
+        for at, strength in self._strongest(self._ngrams, label, PARTS_A_WORD * most):
+            for tenant in self._census.tenants(self._buckets[at], 1):
+                advocate = Advocate(tenant.text, tenant.kind, tenant.count, strength)
+                found.setdefault(tenant.word or tenant.text, advocate)
+            if len(found) == most:
+                break
+        return list(found.values())
 
     def _strongest(self, vectors: Floats, label: str, most: int) -> list[tuple[int, float]]:
         model, output = self._model, self._output
@@ -73,12 +75,10 @@ class Advocates:
             directions = np.array([output[row] * (2 * bit - 1) for row, bit in path])
         else:
             directions = (output[chosen] - output.mean(axis=0))[None]
+        if len(vectors) == 0:
+            return []
         logits = np.einsum("fd,pd->pf", vectors, directions)
         strengths = (logits.min(axis=0) + logits.mean(axis=0)) / 2
-        best = (
-            np.argpartition(-strengths, most)[:most]
-            if most < len(vectors)
-            else np.arange(len(vectors))
-        )
+        best = np.argpartition(-strengths, min(most, len(vectors) - 1))[:most]
         best = best[np.argsort(-strengths[best])]
         return [(at, float(strengths[at])) for at in best.tolist() if strengths[at] > 0]

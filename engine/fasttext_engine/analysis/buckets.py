@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttext_engine.analysis.evaluation import as_model_reads
+from fasttext_engine.analysis.data import as_model_reads, spread
+from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.runs.monitor import Monitor, Progress
@@ -23,7 +24,7 @@ from fasttext_engine.text.table import TokenTable, empty_slots, starts_of
 Hashes = NDArray[np.uint64]
 STAGE = "listing n-grams"
 BYTES_AT_ONCE = 1 << 15
-MOST_TOKENS = 10_000_000  # of a corpus, for word n-grams
+MOST_TOKENS = 10_000_000  # of a larger corpus, evenly spaced lines are counted
 SIZE_FACTORS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 ID_BITS = 32
 UNNAMED = "Word n-grams share these buckets too. Naming them needs the training data."
@@ -56,22 +57,13 @@ class Load:
     missing: str | None  # which n-grams could not be listed
 
 
-def wrapped(words: TokenTable) -> tuple[bytes, Ints]:
-    """Return "<one> <two> ", and where each word starts in it and the last ends."""
-    text, cuts = np.frombuffer(words.text, np.uint8), words.offsets
-    text, cuts = text[cuts[0] : cuts[-1]], cuts - cuts[0]
-    places = np.column_stack([cuts[:-1], cuts[1:], cuts[1:]]).ravel()
-    marked = np.insert(text, places, np.tile(np.frombuffer(b"<> ", np.uint8), words.size))
-    return marked.tobytes(), cuts + 3 * np.arange(len(cuts))
-
-
 def spell_subwords(hashing: Hashing, words: TokenTable) -> tuple[Ints, bytes]:
     """Return where each word's n-grams start, and all of them, each followed by a space."""
     unpruned = hashing._replace(bucket_rows=np.zeros(0, np.int32))
     starts, _, origins = rows_of_words(unpruned, words, np.full(words.size, -1), trace=True)
-    text, word_starts = wrapped(words)
-    cuts = (origins[:, 2:4] + np.repeat(word_starts[:-1], np.diff(starts))[:, None]).ravel()
-    spans = TokenTable(text, cuts, words.hashes, words.slots)  # every other one counts
+    wrapped = Spellings(words)
+    cuts = (origins[:, 2:4] + np.repeat(wrapped.starts[:-1], np.diff(starts))[:, None]).ravel()
+    spans = TokenTable(wrapped.text.tobytes(), cuts, words.hashes, words.slots)  # every other one
     return starts, spans.join(np.arange(0, len(cuts), 2), b" ").tobytes()
 
 
@@ -95,21 +87,17 @@ class Census:
     ) -> None:
         self.model, hashing, monitor = model, model.hashing, monitor or Monitor()
         # Word vectors learn nothing from words outside their dictionary.
-        corpus = as_model_reads(model, corpus) if corpus and model.settings.supervised else None
+        corpus = corpus if corpus and model.settings.supervised else None
+        missing = _missing(model, corpus)
+        self.corpus = corpus = corpus and as_model_reads(model, corpus, spread(corpus, MOST_TOKENS))
         self._spellings, word_counts = _words(model, corpus)
-        counted = _count_subwords(hashing, self._spellings, word_counts, monitor)
-        self._subwords, subword_counts, self._examples = counted
+        found = _count_subwords(hashing, self._spellings, word_counts, monitor)
+        self._subwords, subword_counts, self._examples = found
         hashes, counts = [self._subwords.hashes.astype(np.uint64)], [subword_counts]
-        self.corpus, missing = corpus, PRUNED_WORDS if model.pruned and corpus is None else None
         self._words: Ints = np.zeros(0, np.int32)  # the corpus's tokens, without its labels
         self._spans = np.zeros((0, 2), np.int64)  # of each word n-gram, in `_words`
-        if hashing.word_ngrams > 1 and corpus is None:
-            missing = UNNAMED
-        elif hashing.word_ngrams > 1 and corpus is not None:
-            step = len(corpus.tokens) // MOST_TOKENS + 1
-            missing = f"Word n-grams are counted in one line in {step}." if step > 1 else None
-            sample = corpus.select(np.arange(0, len(corpus), step))
-            lines = sample.pick(np.where(_is_word(model, corpus), np.arange(corpus.types.size), -1))
+        if hashing.word_ngrams > 1 and corpus is not None:
+            lines = corpus.pick(np.where(_is_word(model, corpus), np.arange(corpus.types.size), -1))
             self._words, token_hashes = lines.values, corpus.types.hashes[lines.values]
             for size, firsts, copies in _count_word_ngrams(lines, hashing.word_ngrams):
                 monitor.report(Progress(STAGE, 0.8))
@@ -160,6 +148,13 @@ class Census:
             return Tenant(decode(self._subwords.token(ngram)), "subword", count, word)
         words = self._words[slice(*self._spans[ngram - self._subwords.size])]
         return Tenant(decode(b" ".join(map(self.corpus.types.token, words))), "word n-gram", count)
+
+
+def _missing(model: Model, corpus: Corpus | None) -> str | None:
+    if corpus is None:
+        return UNNAMED if model.hashing.word_ngrams > 1 else PRUNED_WORDS if model.pruned else None
+    step = len(corpus.tokens) // MOST_TOKENS + 1
+    return f"The data's n-grams are counted in one line in {step}." if step > 1 else None
 
 
 def _is_word(model: Model, corpus: Corpus) -> NDArray[np.bool_]:

@@ -1,13 +1,12 @@
 """Which lines of a corpus hold a word, a subword or a word n-gram. T = words, V = types."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fasttext_engine.analysis.buckets import wrapped
-from fasttext_engine.analysis.evaluation import as_model_reads
+from fasttext_engine.analysis.data import as_model_reads, spread
+from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.fasttext.model import Model
@@ -35,12 +34,6 @@ class Tally:
     labels: dict[str, int]  # the commonest first
 
 
-def spread(corpus: Corpus, most_tokens: int, most_lines: int | None = None) -> Ints:
-    """Return every line, or evenly spaced ones if there are too many."""
-    step = max(len(corpus.tokens) // most_tokens, len(corpus) // (most_lines or len(corpus) + 1))
-    return np.arange(0, len(corpus), step + 1)
-
-
 class CorpusIndex:
     """It goes by spelling, as the model reads it, so n-grams that share a bucket stay apart."""
 
@@ -49,13 +42,12 @@ class CorpusIndex:
         monitor.report(Progress("indexing", 0.0))
         self._tallies: dict[tuple[str, str], Tally] = {}
         self._lines = spread(corpus, MOST_TOKENS)
-        corpus = corpus if len(self._lines) == len(corpus) else corpus.select(self._lines)
-        corpus = as_model_reads(model, corpus)
+        corpus = as_model_reads(model, corpus, self._lines)
         self._types, is_label = corpus.types, corpus.is_label(prefix)
         ids = np.arange(self._types.size, dtype=np.int32)
         self._words = corpus.pick(np.where(is_label, -1, ids))
         monitor.report(Progress("indexing", 0.3))
-        self._label_types = np.flatnonzero(is_label)
+        self._names = [decode(self._types.token(each)) for each in np.flatnonzero(is_label)]
         self._labels = corpus.pick(np.where(is_label, np.cumsum(is_label) - 1, -1))
         monitor.report(Progress("indexing", 0.6))
         starts = starts_of(np.bincount(self._words.values, minlength=len(ids)))
@@ -71,7 +63,7 @@ class CorpusIndex:
         lines = np.flatnonzero(holds)
         counts = np.bincount(self._labels.select(lines).values, minlength=1)
         commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        names = (decode(self._types.token(each)) for each in self._label_types[commonest])
+        names = map(self._names.__getitem__, commonest.tolist())
         labels = tuple(zip(names, counts[commonest].tolist(), strict=True))
         return Usage(self._lines[lines], labels, len(self._lines))
 
@@ -96,18 +88,14 @@ class CorpusIndex:
         return places
 
     def _subword_places(self, spelled: bytes) -> Ints:
-        text, starts = self._wrapped
-        found = (
-            [match.start() for match in re.finditer(re.escape(spelled), text)] if spelled else []
-        )
-        types = np.unique(np.searchsorted(starts, found, "right") - 1)
+        types = self._spellings.holding(spelled or b" ")
         types = types[types > 0]  # </s> has no subwords
         first = self._places.starts[types]
         return self._places.values[spans(first, self._places.starts[types + 1] - first)]
 
     @cached_property
-    def _wrapped(self) -> tuple[bytes, Ints]:
-        return wrapped(self._types)
+    def _spellings(self) -> Spellings:
+        return Spellings(self._types)
 
 
 @kernel

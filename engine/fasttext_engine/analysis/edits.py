@@ -25,7 +25,7 @@ MOST_SEARCHED = 4  # words; a larger removal takes the strongest words in order
 MOST_ADDED = 3
 COMMON_WORDS = 3000
 WORDS_OFFERED = 12
-MOST_RANKED = 1000
+MOST_RANKED = 1000  # a label that ranks lower is given a probability of 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +76,10 @@ class _Search:
         text, find = " ".join(self.words), predictor.model.find_label
         self.tries = min(max(CHARACTERS_A_ROUND // (len(text) + 1), 2), MOST_TRIES)
         self.goal, self.label = goal, find(explanation.label)
-        self.rival = find(goal or explanation.likeliest[:2][-1].label)
+        rival = find(goal or explanation.likeliest[:2][-1].label)
         # An edit makes progress by as much as it moves the hidden vector this way.
         hidden = self._embed([text])[0]
-        self.direction = margin_direction(predictor, hidden, self.rival, find(explanation.answer))[
-            0
-        ]
+        self.direction, _ = margin_direction(predictor, hidden, rival, find(explanation.answer))
 
     def _embed(self, texts: Sequence[str]) -> Floats:
         hidden = self.predictor.embed(text_blocks(texts), threads=1)
@@ -91,12 +89,12 @@ class _Search:
         gone = set(change.removed)
         return " ".join([*(w for at, w in enumerate(self.words) if at not in gone), *change.added])
 
-    def judge(self, changes: Sequence[_Change]) -> tuple[list[Edit], Floats]:
-        """Return each change's outcome, and how near it is to a flip."""
+    def judge(self, changes: Sequence[_Change], k: int = MOST_RANKED) -> tuple[list[Edit], Floats]:
+        """Return each change's outcome, and how near it is to a flip. A `k` of 1 is quicker."""
         self.monitor.report(Progress("editing", 0.0))
         texts = [self._text(change) for change in changes]
         hidden, labels = self._embed(texts), self.predictor.model.dictionary.labels
-        ranked = self.predictor.rank(hidden, MOST_RANKED)
+        ranked = self.predictor.rank(hidden, k)
         kept = np.where(ranked.ids == self.label, ranked.probabilities, 0).sum(axis=1).tolist()
         best = zip(
             ranked.ids[:, 0].tolist(), ranked.probabilities[:, 0].tolist(), kept, strict=True
@@ -120,9 +118,10 @@ class _Search:
         beam = [_Change()]
         for _ in range(depth if choices else 0):
             changes = list(dict.fromkeys(bigger for change in beam for bigger in grow(change)))
-            edits, nearness = self.judge(changes)
+            edits, nearness = self.judge(changes, k=1)
             if flips := [edit for edit in edits if self._flips(edit)]:
-                return max(flips, key=lambda edit: edit.probability)
+                surest = max(flips, key=lambda edit: edit.probability)
+                return self.judge([_Change(surest.removed, surest.added)])[0][0]
             beam = [changes[at] for at in np.argsort(-nearness)[: max(self.tries // choices, 1)]]
         return None
 

@@ -12,108 +12,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttext_engine.analysis.scores import Scores, find_hits, gold_labels, score
+from fasttext_engine.analysis.data import spread, was_trained_on
+from fasttext_engine.analysis.report import (
+    Answer,
+    Comparison,
+    Confusion,
+    Cutoff,
+    LabelScore,
+    Matrix,
+    Report,
+)
+from fasttext_engine.analysis.scores import Scores, find_hits, gold_labels, unanswered
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, Ragged
-from fasttext_engine.text.normalizing import normalize_corpus
 
 TOKENS_AT_ONCE = 1 << 19
 THRESHOLDS = (*(step / 20 for step in range(20)), 0.98, 0.99)
-TELLING_UNKNOWN_WORDS = 20  # when so many are expected and there are none, it is no chance
-
-
-@dataclass(frozen=True, slots=True)
-class LabelScore:
-    label: str
-    lines: int  # that have the label
-    predicted: int
-    precision: float  # NaN if it was never predicted
-    recall: float
-    f1: float
-
-
-@dataclass(frozen=True, slots=True)
-class Confusion:
-    label: str
-    predicted: str
-    lines: int
-    share: float  # of the label's lines
-
-
-@dataclass(frozen=True, slots=True)
-class Matrix:
-    labels: tuple[str, ...]
-    lines: Ints  # by label and by answer
-
-
-@dataclass(frozen=True, slots=True)
-class Cutoff:
-    threshold: float
-    precision: float
-    recall: float
-    f1: float
-    kept: float  # share of the lines that still get an answer
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    line: int  # from 1
-    text: str
-    labels: tuple[str, ...]
-    predicted: str | None  # None if the model knows nothing in the text
-    probability: float
-
-    @property
-    def is_right(self) -> bool:
-        return self.predicted in self.labels
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    lines: int  # that both models were scored on
-    differing: int
-    first_right: int  # of those, where only the first model is right
-    second_right: int
-    on_training_lines: tuple[bool, bool]  # whether each model learned from these lines
-    examples: tuple[tuple[Answer, Answer], ...]  # the most confident first
-
-
-@dataclass(frozen=True, slots=True)
-class Report:
-    data: str
-    on_training_lines: bool
-    lines: int
-    labels_a_line: float
-    k: int
-    threshold: float
-    precision: float
-    recall: float
-    f1: float
-    macro_f1: float
-    wrong: int  # lines whose best answer is none of their labels
-    skipped: str | None
-    labels: tuple[LabelScore, ...]  # the weakest first
-    confusions: tuple[Confusion, ...]
-    thresholds: tuple[Cutoff, ...]
-    errors: tuple[Answer, ...]  # the most confident first
+MOST_ANSWERS = 100_000_000  # of more than one a line; each takes about 30 bytes
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Labels are `LabelName`s, with no prefix. Confusions and mistakes concern the best answer."""
+    """Confusions and mistakes concern the best answer."""
 
     model: Model
     corpus: Corpus
     on_training_lines: bool
+    is_sample: bool  # of a corpus too large to be scored whole
     lines: Ints  # (N,) in the corpus, ascending
     gold: Ragged
     answers: Predictions
     hits: NDArray[np.bool_]  # (N, K)
-    tally: Scores  # at k = 1
+    blank: Scores  # of no answers
     # For each rank, the probabilities in rising order, and with each 2 × the label + the hit.
     _ranked: list[tuple[Floats, Ints]] = field(default_factory=list, init=False, repr=False)
 
@@ -131,10 +65,10 @@ class Evaluation:
         ]
 
     def scores(self, k: int = 1, threshold: float = 0.0) -> Scores:
-        counts = np.zeros(2 * len(self.tally.gold), np.int64)
+        counts = np.zeros(2 * len(self.blank.gold), np.int64)
         for outcomes in self._kept(k, threshold):
             counts += np.bincount(outcomes, minlength=len(counts))
-        return replace(self.tally, predicted=counts[::2] + counts[1::2], hits=counts[1::2])
+        return replace(self.blank, k=k, predicted=counts[::2] + counts[1::2], hits=counts[1::2])
 
     def cutoff(self, k: int, threshold: float) -> Cutoff:
         scores, kept = self.scores(k, threshold), len(self._kept(1, threshold)[0])
@@ -152,7 +86,7 @@ class Evaluation:
     @cached_property
     def _pairs(self) -> tuple[Ints, Ints]:
         """The label and the answer of each miss. A line misses each of its labels."""
-        owners, best, span = self.gold.owners, self.answers.ids[:, 0], len(self.tally.gold)
+        owners, best, span = self.gold.owners, self.answers.ids[:, 0], len(self.blank.gold)
         missed = ~self.hits[owners, 0] & (best[owners] >= 0)
         owners, labels = np.divmod(np.unique((owners * span + self.gold.values)[missed]), span)
         return labels, best[owners]
@@ -167,7 +101,7 @@ class Evaluation:
             labels, answers = labels[chosen], answers[chosen]
         pairs, counts = np.unique(labels * np.int64(len(names)) + answers, return_counts=True)
         labels, answers = np.divmod(pairs, len(names))
-        shares = counts / self.tally.gold[labels]
+        shares = counts / self.blank.gold[labels]
         return tuple(
             Confusion(names[labels[at]], names[answers[at]], int(counts[at]), float(shares[at]))
             for at in np.lexsort((-shares, -counts))[:most]
@@ -182,7 +116,7 @@ class Evaluation:
             worst = list(dict.fromkeys([*chain.from_iterable(pairs), *names[:most]]))[:most]
             chosen = np.array([self.model.find_label(name) for name in worst])
         places = np.full(len(names), len(chosen))  # the rest fall into a spare row and column
-        places[chosen], counts = np.arange(len(chosen)), np.diag([*self.tally.hits[chosen], 0])
+        places[chosen], counts = np.arange(len(chosen)), np.diag([*self.scores().hits[chosen], 0])
         np.add.at(counts, (places[labels], places[answers]), 1)
         return Matrix(tuple(names[label] for label in chosen), counts[:-1, :-1])
 
@@ -239,11 +173,12 @@ class Evaluation:
             data=self.corpus.name,
             on_training_lines=self.on_training_lines,
             lines=len(self.lines),
-            labels_a_line=len(self.gold.values) / len(self.gold),
+            labels_a_line=scores.labels_a_line,
             k=k,
             threshold=threshold,
             precision=scores.precision,
             recall=scores.recall,
+            best_recall=scores.best_recall,
             f1=scores.f1,
             macro_f1=scores.macro_f1,
             wrong=len(self._wrong),
@@ -277,49 +212,42 @@ def evaluate(
     held_out: Ints | None = None,
     k: int = 1,
     monitor: Monitor | None = None,
+    *,
+    most_tokens: int | None = None,
 ) -> Evaluation:
-    """Keep `k` answers for each line, or only for those that were `held_out` of training."""
-    model, monitor = predictor.model, monitor or Monitor()
-    model.require_classifier()
-    lines = np.arange(len(corpus)) if held_out is None else np.sort(held_out)
-    part = corpus if held_out is None else corpus.select(lines)
+    """Keep `k` answers for each line, or only for those that were `held_out` of training.
+
+    Of a corpus with more than `most_tokens`, evenly spaced lines are scored.
+    """
+    model, monitor, k = predictor.model, monitor or Monitor(), predictor.wanted(k)
     monitor.report(Progress("scoring", 0.0))
-    tally, gold = score(predictor, part), gold_labels(predictor, part)
-    if tally.lines == 0:
-        examples = ", ".join(tally.unseen_labels[:3])
+    if held_out is None:
+        lines = spread(corpus, most_tokens or len(corpus.tokens) + 1)
+    else:
+        lines = np.sort(held_out)
+    if k > 1 and k * len(lines) > MOST_ANSWERS:
+        most = max(MOST_ANSWERS // len(lines), 1)
+        raise InputError(f"{corpus.name} has too many lines for k {k:,}. Give at most {most:,}.")
+    part = corpus if len(lines) == len(corpus) else corpus.select(lines)
+    blank = unanswered(predictor, part, gold := gold_labels(predictor, part))
+    if blank.lines == 0:
+        examples = ", ".join(blank.unseen_labels[:3])
         raise InputError(f"The model has none of the labels of {corpus.name} ({examples}).")
     scored = np.flatnonzero(gold.lengths)
-    pieces, found = np.array_split(scored, len(part.tokens) // TOKENS_AT_ONCE + 1), []
+    answers, gold = _answer(predictor, part, scored, k, monitor), gold.select(scored)
+    seen = held_out is None and was_trained_on(model, corpus)
+    is_sample, hits = held_out is None and part is not corpus, find_hits(answers, gold)
+    return Evaluation(model, corpus, seen, is_sample, lines[scored], gold, answers, hits, blank)
+
+
+def _answer(
+    predictor: Predictor, corpus: Corpus, lines: Ints, k: int, monitor: Monitor
+) -> Predictions:
+    pieces, found = np.array_split(lines, len(corpus.tokens) // TOKENS_AT_ONCE + 1), []
     for number, piece in enumerate(pieces, 1):
-        found.append(predictor.predict(part.select(piece).blocks(), k))
+        found.append(predictor.predict(corpus.select(piece).blocks(), k))
         monitor.report(Progress("scoring", number / len(pieces)))
-    answers = Predictions(
+    return Predictions(
         np.concatenate([each.ids for each in found]),
         np.concatenate([each.probabilities for each in found]),
     )
-    gold, seen = gold.select(scored), held_out is None and was_trained_on(model, corpus)
-    hits = find_hits(answers, gold)
-    return Evaluation(model, corpus, seen, lines[scored], gold, answers, hits, tally)
-
-
-def as_model_reads(model: Model, corpus: Corpus) -> Corpus:
-    settings = model.settings
-    return normalize_corpus(corpus, settings.label) if settings.normalize else corpus
-
-
-def was_trained_on(model: Model, corpus: Corpus) -> bool:
-    """Tell from a model's counts whether `corpus` is its training file, or a part of it."""
-    corpus, dictionary = as_model_reads(model, corpus), model.dictionary
-    ids = dictionary.table.ids_of(corpus.types)
-    labels = ids >= dictionary.n_words
-    # fastText counts no end of line after an unterminated last line.
-    totals = len(corpus.tokens), len(corpus.only_labelled(model.settings.label).tokens)
-    if any(0 <= total - dictionary.n_tokens <= 1 for total in totals) and np.array_equal(
-        corpus.counts[labels], dictionary.counts[ids[labels]]
-    ):
-        return True
-    # New text holds unknown words about as often as the training text holds words only once.
-    expected = (
-        (dictionary.word_counts == 1).sum() / max(dictionary.n_tokens, 1) * len(corpus.tokens)
-    )
-    return bool(expected >= TELLING_UNKNOWN_WORDS and not corpus.counts[ids < 0].any())

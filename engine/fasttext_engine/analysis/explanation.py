@@ -1,7 +1,6 @@
 """Why a text gets a label. It is exact: margin = baseline + Σ contribution.
 
-Every pooling is h = Σ share·x, so each head needs only the direction d for which the margin is
-baseline + d·h. Feature j then contributes share_j d·x_j.
+Each head needs only the direction d for which the margin is baseline + d·h.
 """
 
 import math
@@ -12,30 +11,22 @@ from itertools import accumulate
 
 import numpy as np
 
+from fasttext_engine.analysis.contributions import (
+    NOT_FINITE,
+    Feature,
+    Features,
+    contributions_along,
+    spelled_words,
+    traced,
+    word_totals,
+)
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor, Trace
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.features import SUBWORD, WORD, WORD_NGRAM
-from fasttext_engine.text.tokens import EOS
 
-KINDS = {WORD: "word", SUBWORD: "subword", WORD_NGRAM: "word n-gram"}
-ROWS_AT_ONCE = 1 << 13
 LIKELIEST = 5
-MOST_CHARACTERS = 2_000_000
-
-
-@dataclass(frozen=True, slots=True)
-class Feature:
-    text: str
-    kind: str  # "word", "subword", "word n-gram", or "bias" for </s>
-    row: int  # as fastText numbers it
-    contribution: float
-    share: float  # of the hidden vector
-    first_word: int  # it covers words[first_word : first_word + n_words]
-    n_words: int
-    offset: int  # of a subword, in bytes from the start of "<word>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +61,7 @@ class Explanation:
     versus_probability: float | None
     margin: float
     baseline: float
-    features: tuple[Feature, ...]  # in fastText's order
+    features: Features
     words: tuple[Word, ...]  # the last is </s>
     likeliest: tuple[Candidate, ...]
     known_words: int  # out of len(words) - 1
@@ -95,11 +86,9 @@ class Explanation:
 
     def features_of(self, places: Iterable[int]) -> list[Feature]:
         """Return the features that touch some words, with repeats added up; the strongest first."""
-        wanted, found = set(places), dict[tuple[str, str], list[Feature]]()
-        for each in self.features:
-            first = each.first_word
-            if first in wanted or not wanted.isdisjoint(range(first + 1, first + each.n_words)):
-                found.setdefault((each.text, each.kind), []).append(each)
+        found: dict[tuple[str, str], list[Feature]] = {}
+        for each in self.features.touching(places):
+            found.setdefault((each.text, each.kind), []).append(each)
         merged = (
             replace(same[0], contribution=sum(each.contribution for each in same))
             if len(same) > 1
@@ -115,8 +104,9 @@ class Explanation:
         """
         parts: dict[int, list[float]] = {at: [0.0] * len(self.words[at].text) for at in places}
         starts = {at: _letter_starts(self.words[at].text) for at in places}
-        for each in self.features:
-            if each.kind == "subword" and (at := each.first_word) in parts:
+        for each in self.features.touching(places):
+            if each.kind == "subword":
+                at = each.first_word
                 first = bisect_left(starts[at], each.offset)
                 held = range(first, bisect_left(starts[at], each.offset + len(encode(each.text))))
                 for letter in held:
@@ -135,24 +125,17 @@ def explain(
     predictor: Predictor, text: str, label: str | None = None, versus: str | None = None
 ) -> Explanation:
     """Explain `label`, by default the winner, against `versus`, by default its strongest rival."""
-    model = predictor.model
-    model.require_classifier()
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(f"A text to explain may have at most {MOST_CHARACTERS:,} characters.")
-    trace = predictor.trace(text)
-    if len(trace.rows) == 0:
-        raise InputError("The model knows nothing in this text, so it gives no label.")
+    model, trace = predictor.model, traced(predictor, text)
     ranked = predictor.rank(trace.hidden[None], -1)
     order, chances = ranked.ids[0], ranked.probabilities[0]
-    if order[0] < 0 or not np.isfinite(trace.hidden).all():
-        raise InputError("The model's weights are not all finite numbers.")
+    if order[0] < 0:
+        raise InputError(NOT_FINITE)
     chosen, rival = _contestants(model, order[:2].tolist(), label, versus)
     direction, baseline = margin_direction(predictor, trace.hidden, chosen, rival)
-    contributions = trace.shares * _pulls(model, trace, direction)
+    contributions = contributions_along(model, trace, direction)
     names = model.dictionary.labels
     chance = {each: float(chances[order == each].sum()) for each in (chosen, rival)}
-    spelled = [trace.text[start:stop] for start, stop, _ in trace.tokens.tolist()]
-    spelled[-1] = EOS.encode()
+    spelled = spelled_words(trace)
     words = _words(trace, spelled, contributions)
     likeliest = zip(order[:LIKELIEST].tolist(), chances[:LIKELIEST].tolist(), strict=True)
     return Explanation(
@@ -162,7 +145,7 @@ def explain(
         versus_probability=None if rival is None else chance[rival],
         margin=baseline + float(direction @ trace.hidden),
         baseline=baseline,
-        features=_features(model, trace, spelled, contributions),
+        features=Features(model, trace, spelled, contributions),
         words=words,
         likeliest=tuple(Candidate(names[each], p) for each, p in likeliest if each >= 0),
         known_words=sum(word.known for word in words[:-1]),
@@ -217,45 +200,7 @@ def secant_slope(logit: float) -> float:
     return (math.log(2) - float(np.logaddexp(0, -logit))) / logit
 
 
-def _pulls(model: Model, trace: Trace, direction: Floats) -> Floats:
-    chunks = (trace.rows[at : at + ROWS_AT_ONCE] for at in range(0, len(trace.rows), ROWS_AT_ONCE))
-    return np.concatenate([np.einsum("fd,d", model.vectors(rows), direction) for rows in chunks])
-
-
-def word_totals(trace: Trace, values: Floats) -> Floats:
-    """Roll a value of each feature up into the words; a word n-gram's is split among its words."""
-    kinds, firsts, starts, stops, _ = trace.origins.T
-    sizes = np.where(kinds == WORD_NGRAM, stops - starts, 1)
-    totals = np.zeros(len(trace.tokens))
-    for offset in range(sizes.max(initial=0)):
-        covers = sizes > offset
-        totals += np.bincount(firsts[covers] + offset, (values / sizes)[covers], len(totals))
-    return totals
-
-
 def _words(trace: Trace, spelled: list[bytes], contributions: Floats) -> tuple[Word, ...]:
     totals, known = word_totals(trace, contributions), trace.tokens[:, 2] >= 0
     shares = np.bincount(trace.origins[:, 1], trace.shares, len(spelled))
     return tuple(map(Word, map(decode, spelled), totals.tolist(), known.tolist(), shares.tolist()))
-
-
-def _features(
-    model: Model, trace: Trace, spelled: list[bytes], contributions: Floats
-) -> tuple[Feature, ...]:
-    file_rows = model.file_rows(trace.rows, trace.origins[:, 4])
-    columns = (*trace.origins.T[:4], file_rows, contributions, trace.shares)
-    features = []
-    for chunk in np.array_split(
-        np.argsort(columns[0] == WORD_NGRAM, kind="stable"), len(file_rows) // ROWS_AT_ONCE + 1
-    ):
-        for kind, token, start, stop, row, contribution, share in zip(
-            *(column[chunk].tolist() for column in columns), strict=True
-        ):
-            if kind == SUBWORD:
-                text, size = (b"<%b>" % spelled[token])[start:stop], 1
-            else:
-                text, size = b" ".join(spelled[start:stop]), stop - start
-            name = "bias" if kind == WORD and token == len(spelled) - 1 else KINDS[kind]
-            place = token, size, start * (kind == SUBWORD)
-            features.append(Feature(decode(text), name, row, contribution, share, *place))
-    return tuple(features)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.analysis.corpus_index import spread
+from fasttext_engine.analysis.data import spread
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.fasttext.predictor import Predictor, text_blocks
 from fasttext_engine.runs.monitor import Monitor, Progress
@@ -37,8 +37,7 @@ class Neighbours:
     ) -> None:
         self.predictor, self.corpus, monitor = predictor, corpus, monitor or Monitor()
         lines = spread(corpus, MOST_TOKENS, MOST_FLOATS // predictor.model.settings.dim)
-        self.is_complete = len(lines) == len(corpus)
-        lines = lines[corpus.lines.lengths[lines] > 1]
+        lines = lines[_lengths(corpus, lines) > 1]
         self._lines = lines if leave_out is None else np.setdiff1d(lines, leave_out)
         parts = []
         for step, some in enumerate(np.array_split(self._lines, STEPS)):
@@ -65,6 +64,10 @@ class Neighbours:
         return tuple(found.values())
 
 
+def _lengths(corpus: Corpus, lines: Ints) -> Ints:
+    return corpus.line_starts[lines + 1] - corpus.line_starts[lines]
+
+
 def _unit(vectors: Floats) -> Floats:
     norms = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
     return vectors / np.where(norms > 0, norms, 1)
@@ -73,8 +76,8 @@ def _unit(vectors: Floats) -> Floats:
 def typical_texts(corpus: Corpus, lines: Ints | None, prefix: str, count: int) -> tuple[str, ...]:
     """Return texts from all over `lines`, with those that are easiest to take in first."""
     lines = spread(corpus, MOST_TOKENS, 100 * count) if lines is None else lines
-    lines = lines[corpus.lines.lengths[lines] > 1]
+    lines = lines[_lengths(corpus, lines) > 1]
     lines = lines[:: len(lines) // count + 1]
-    lines = lines[np.argsort(np.abs(corpus.lines.lengths[lines] - 2 - USUAL_WORDS), kind="stable")]
+    lines = lines[np.argsort(np.abs(_lengths(corpus, lines) - 2 - USUAL_WORDS), kind="stable")]
     texts = (corpus.text(line, prefix)[:20_000] for line in lines[:count].tolist())
     return tuple(dict.fromkeys(filter(None, texts)))

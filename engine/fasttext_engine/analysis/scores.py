@@ -4,8 +4,7 @@ N = lines, L = labels, K = predictions for each line.
 """
 
 import math
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,9 @@ PREDICTIONS_AT_ONCE = 1 << 22
 class Scores:
     """A ratio with nothing to divide by is NaN."""
 
+    k: int
     lines: int  # that have a label which the model knows
+    lines_by_size: Ints  # how many have no label, one, two, ...
     gold: Ints  # (L,) how often each label is right
     predicted: Ints  # (L,)
     hits: Ints  # (L,)
@@ -38,6 +39,16 @@ class Scores:
     @property
     def recall(self) -> float:
         return float(_ratio(self.hits.sum(), self.gold.sum()))
+
+    @property
+    def labels_a_line(self) -> float:
+        return float(_ratio(self.gold.sum(), np.array(self.lines)))
+
+    @property
+    def best_recall(self) -> float:
+        """The recall of a perfect model, which is below 1 if lines have more than k labels."""
+        reachable = np.minimum(np.arange(len(self.lines_by_size)), self.k) @ self.lines_by_size
+        return float(_ratio(reachable, self.gold.sum()))
 
     @property
     def f1(self) -> float:
@@ -86,30 +97,36 @@ def find_hits(predictions: Predictions, gold: Ragged) -> NDArray[np.bool_]:
     return np.isin(np.arange(len(ids))[:, None] * span + ids, gold.owners * span + gold.values)
 
 
+def unanswered(predictor: Predictor, corpus: Corpus, gold: Ragged) -> Scores:
+    """Return the scores before any prediction: what there is to find, and what is left out."""
+    dictionary, prefix = predictor.model.dictionary, predictor.model.settings.label
+    is_label, lengths = corpus.is_label(prefix), gold.lengths
+    lines = np.count_nonzero(lengths)
+    labelled = np.count_nonzero(lengths + corpus.sum_in_lines(is_label))
+    if labelled == 0:
+        raise InputError(f"{corpus.name} has no line with a label that starts with {prefix}.")
+    is_unseen = is_label & (dictionary.table.ids_of(corpus.types) < 0) & (corpus.counts > 0)
+    unseen = sorted(np.flatnonzero(is_unseen).tolist(), key=lambda each: -corpus.counts[each])
+    nothing = np.zeros(dictionary.n_labels, np.int64)
+    return Scores(
+        k=0,
+        lines=int(lines),
+        lines_by_size=np.bincount(lengths),
+        gold=np.bincount(gold.values, minlength=dictionary.n_labels),
+        predicted=nothing,
+        hits=nothing,
+        unlabelled_lines=int(np.count_nonzero(corpus.lines.lengths > 1) - labelled),
+        unseen_lines=int(labelled - lines),
+        unseen_labels=tuple(decode(corpus.types.token(each)) for each in unseen),
+    )
+
+
 def score(predictor: Predictor, corpus: Corpus, k: int = 1, threshold: float = 0.0) -> Scores:
     k, n_labels = predictor.wanted(k), predictor.model.dictionary.n_labels
-    gold, prefix = gold_labels(predictor, corpus), predictor.model.settings.label
-    lines, labelled = np.flatnonzero(gold.lengths), corpus.labelled_lines(prefix)
-    if len(lines) == 0 and len(labelled) == 0:
-        raise InputError(f"{corpus.name} has no line with a label that starts with {prefix}.")
-    predicted, hits = np.zeros((2, n_labels), np.int64)
+    blank = unanswered(predictor, corpus, gold := gold_labels(predictor, corpus))
+    lines, (predicted, hits) = np.flatnonzero(gold.lengths), np.zeros((2, n_labels), np.int64)
     for some in np.array_split(lines, len(lines) * k // PREDICTIONS_AT_ONCE + 1):
         found = predictor.predict(corpus.select(some).blocks(), k, threshold)
         predicted += np.bincount(found.ids[found.ids >= 0], minlength=n_labels)
         hits += np.bincount(found.ids[find_hits(found, gold.select(some))], minlength=n_labels)
-    unseen = corpus.is_label(prefix) & (predictor.model.dictionary.table.ids_of(corpus.types) < 0)
-    unseen_counts = {
-        t: corpus.counts[t] for t in np.flatnonzero(unseen & (corpus.counts > 0)).tolist()
-    }
-    counted = np.union1d(lines, labelled)
-    return Scores(
-        lines=len(lines),
-        gold=np.bincount(gold.values, minlength=n_labels),
-        predicted=predicted,
-        hits=hits,
-        unlabelled_lines=int((corpus.lines.lengths > 1).sum()) - len(counted),
-        unseen_lines=len(counted) - len(lines),
-        unseen_labels=tuple(
-            decode(corpus.types.token(t)) for t, _ in Counter(unseen_counts).most_common()
-        ),
-    )
+    return replace(blank, k=k, predicted=predicted, hits=hits)

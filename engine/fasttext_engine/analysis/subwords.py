@@ -5,13 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.analysis.buckets import (
-    Census,
-    Tenant,
-    spell_subwords,
-    word_ngram_hashes,
-    wrapped,
-)
+from fasttext_engine.analysis.buckets import Census, Tenant, spell_subwords, word_ngram_hashes
+from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
@@ -75,10 +70,8 @@ def _subwords(
     buckets = [-1 if row >= 0 else state % model.settings.bucket for *_, state, row in features]
     as_array = np.array(buckets, np.int64)
     rows[as_array >= 0] = rows_of_buckets(model, as_array[as_array >= 0])
-    shown, (norms, labels) = (
-        model.file_rows(rows, as_array).tolist(),
-        describe_rows(predictor, rows),
-    )
+    shown = model.file_rows(rows, as_array).tolist()
+    norms, labels = describe_rows(predictor, rows)
     return [
         Subword(
             *(text, kind, state, None if bucket < 0 else bucket),
@@ -137,24 +130,16 @@ class WordSearch:
 
     def __init__(self, model: Model) -> None:
         self._dictionary = dictionary = model.dictionary
-        self._text, self._starts = wrapped(dictionary.table.part(0, dictionary.n_words))
+        self._spellings = Spellings(dictionary.table.part(0, dictionary.n_words))
 
     def holding(self, part: str, most: int) -> list[tuple[str, int]]:
         """Return words and their counts, the most frequent first."""
-        found: list[tuple[str, int]] = []
-        position, wanted = 0, encode(part)
-        while len(found) < most and " " not in part:
-            position = self._text.find(wanted, position)
-            if not 0 <= position < len(self._text):
-                break
-            word = int(np.searchsorted(self._starts, position, "right")) - 1
-            spelled = decode(self._dictionary.table.token(word))
-            found.append((spelled, int(self._dictionary.counts[word])))
-            position = self._starts[word + 1]
-        return found
+        table, counts = self._dictionary.table, self._dictionary.counts
+        words = self._spellings.holding(encode(part), most).tolist()
+        return [(decode(table.token(word)), int(counts[word])) for word in words]
 
 
-class Neighbours(WordVectors):
+class MeasuredWords(WordVectors):
     """Word vectors that are ready to search, and report while they are worked out."""
 
     def __init__(self, predictor: Predictor, monitor: Monitor) -> None:

@@ -5,20 +5,24 @@ Nodes are numbered as in `fasttext.huffman`. L = leaves, M = 2L - 1 nodes.
 
 import heapq
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, pairwise
 
 import numpy as np
 
-from fasttext_engine.analysis.explanation import MOST_CHARACTERS, word_totals
+from fasttext_engine.analysis.contributions import (
+    NOT_FINITE,
+    contributions_along,
+    spelled_words,
+    traced,
+    word_totals,
+)
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.encoding import decode
-from fasttext_engine.text.tokens import EOS
-
-ROWS_AT_ONCE = 1 << 13
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +58,12 @@ class LabelTree:
     def __init__(self, model: Model) -> None:
         self.model, self.tree, leaf_counts = model, model.tree, model.target_counts
         self.n_leaves, self.root = len(leaf_counts), len(self.tree.parents) - 1
-        self.counts, self.sizes, self.depths, self.leaders = np.zeros((4, self.root + 1), np.int64)
+        measures = np.zeros((5, self.root + 1), np.int64)
+        self.counts, self.sizes, self.depths, self.leaders, self._leaves_to_left = measures
         self.counts[: self.n_leaves], self.sizes[: self.n_leaves] = leaf_counts, 1
         self.leaders[: self.n_leaves] = np.arange(self.n_leaves)  # a node's most frequent leaf
-        _measure(self.tree.children, self.counts, self.sizes, self.depths, self.leaders)
+        _measure(self.tree.children, *measures)
+        self._left_to_right = np.argsort(self._leaves_to_left[: self.n_leaves])
         shares = leaf_counts / max(leaf_counts.sum(), 1)
         self.mean_code_length = float(shares @ self.depths[: self.n_leaves])
         self.entropy = abs(float(shares[shares > 0] @ np.log2(shares[shares > 0])))
@@ -93,6 +99,9 @@ class LabelTree:
             codes[left], codes[right] = codes[node] + "0", codes[node] + "1"
         return codes[: self.n_leaves]
 
+    def leaves(self, node: int) -> Ints:
+        return self._left_to_right[self._leaves_to_left[node] :][: self.sizes[node]]
+
     def frequent_leaves(self, node: int, most: int) -> list[int]:
         found: list[int] = []
         waiting = [(0, node)]
@@ -110,14 +119,19 @@ class LabelTree:
 
 
 @kernel
-def _measure(children: Ints, counts: Ints, sizes: Ints, depths: Ints, leaders: Ints) -> None:
+def _measure(
+    children: Ints, counts: Ints, sizes: Ints, depths: Ints, leaders: Ints, leaves_to_left: Ints
+) -> None:
     n_leaves = len(counts) - len(children)
     for merge in range(len(children)):
         left, right, node = children[merge, 0], children[merge, 1], n_leaves + merge
         counts[node], sizes[node] = counts[left] + counts[right], sizes[left] + sizes[right]
         leaders[node] = min(leaders[left], leaders[right])
     for merge in range(len(children) - 1, -1, -1):
-        depths[children[merge, 0]] = depths[children[merge, 1]] = depths[n_leaves + merge] + 1
+        left, right, node = children[merge, 0], children[merge, 1], n_leaves + merge
+        depths[left] = depths[right] = depths[node] + 1
+        leaves_to_left[left] = leaves_to_left[node]
+        leaves_to_left[right] = leaves_to_left[node] + sizes[left]
 
 
 @kernel
@@ -146,16 +160,11 @@ class Descent:
 
     def __init__(self, predictor: Predictor, tree: LabelTree, text: str) -> None:
         model = predictor.model
-        model.require_classifier()
-        if len(text) > MOST_CHARACTERS:
-            raise InputError(f"A text may have at most {MOST_CHARACTERS:,} characters.")
-        self.tree, self._trace, self._loss = tree, predictor.trace(text), model.settings.loss
-        if len(self._trace.rows) == 0:
-            raise InputError("The model knows nothing in this text, so it gives no label.")
+        self.tree, self._trace, self._loss = tree, traced(predictor, text), model.settings.loss
         self._output = predictor.output[:, : model.settings.dim]
         logits = (self._output @ self._trace.hidden).astype(np.float64)
         if not np.isfinite(logits).all():
-            raise InputError("The model's weights are not all finite numbers.")
+            raise InputError(NOT_FINITE)
         self._reach = np.zeros(tree.root + 1)  # logarithms
         ranked = predictor.rank(self._trace.hidden[None], -1 if self._loss in ("ova", "ns") else 1)
         self.winner = int(ranked.ids[0, 0])
@@ -176,21 +185,19 @@ class Descent:
 
     def likeliest(self, node: int, most: int) -> list[int]:
         """Return leaves under `node`."""
-        leaves, waiting = [], [node]
-        while waiting:
-            node = waiting.pop()
-            leaves += [node] * self.tree.is_leaf(node)
-            waiting += self.tree.children(node)
-        return heapq.nlargest(most, leaves, key=self._reach.__getitem__)
+        leaves = self.tree.leaves(node)
+        return leaves[np.argsort(-self._reach[leaves], kind="stable")[:most]].tolist()
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return list(map(decode, spelled_words(self._trace)))
 
     def pushes(self, node: int) -> tuple[Push, ...]:
         if self._loss != "hs" or self.tree.is_leaf(node):
             return ()
-        trace, model, row = self._trace, self.tree.model, self._output[node - self.tree.n_leaves]
-        chunks = np.array_split(trace.rows, len(trace.rows) // ROWS_AT_ONCE + 1)
-        pulls = np.concatenate([model.vectors(rows) @ row for rows in chunks])
-        words = [decode(trace.text[start:stop]) or EOS for start, stop, _ in trace.tokens.tolist()]
-        return tuple(map(Push, words, word_totals(trace, trace.shares * pulls).tolist()))
+        trace, row = self._trace, self._output[node - self.tree.n_leaves]
+        totals = word_totals(trace, contributions_along(self.tree.model, trace, row))
+        return tuple(map(Push, self._words, totals.tolist()))
 
     def search(self, k: int = 1, threshold: float = 0.0) -> list[Visit]:
         """Replay prediction's search: depth first, the likelier branch first."""

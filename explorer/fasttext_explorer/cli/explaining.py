@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.report_flags import add_html_flag, add_json_flag, check_page
 
 if TYPE_CHECKING:
     from fasttext_engine.runs.monitor import Monitor
@@ -24,19 +25,17 @@ def explain(argv: list[str]) -> None:
     parser.add_argument("--label", help="explain this label, and not the winner")
     parser.add_argument("--versus", metavar="LABEL", help="against this one, and not the runner-up")
     parser.add_argument("--data", metavar="FILE", help="add label counts and similar lines from it")
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--html", metavar="FILE", help="also save a self-contained page")
+    add_json_flag(parser)
+    add_html_flag(parser)
     add_column_flags(parser)
     args = parser.read(argv)
 
     from rich.console import Console
 
-    from fasttext_engine.storage.atomic import check_writable
     from fasttext_explorer.exports import PAGE_COLUMNS, save_html
     from fasttext_explorer.printouts.explanation.report import page_title, report, report_json
 
-    if args.html:
-        check_writable(args.html, args.model, args.data)
+    check_page(args, args.model, args.data)
     text = (
         sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
         if args.text == "-"
@@ -68,7 +67,7 @@ def _study(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explaine
     edits = find_edits(predictor, result, result.versus if args.versus else None)
     explained = Explained(result, model.settings.label, edits)
     if args.data:
-        from fasttext_engine.analysis.evaluation import was_trained_on
+        from fasttext_engine.analysis.data import was_trained_on
         from fasttext_engine.text.reading import read_corpus
 
         corpus = read_corpus(source_from(args, args.data), prefix=explained.prefix, monitor=monitor)

@@ -6,7 +6,7 @@ from itertools import compress
 from rich.console import RenderableType
 from rich.text import Text
 
-from fasttext_engine.analysis.evaluation import (
+from fasttext_engine.analysis.report import (
     Answer,
     Comparison,
     Confusion,

@@ -65,7 +65,7 @@ class FastTextRun(Run):
         cls, model: "Model", path: str, data: Dataset | None, valid: Dataset | None
     ) -> "FastTextRun":
         """Slow, since it reads the data."""
-        from fasttext_engine.analysis.evaluation import was_trained_on
+        from fasttext_engine.analysis.data import was_trained_on
 
         run, words, labels = cls(data, valid), model.dictionary.n_words, model.dictionary.n_labels
         run._take(model)

@@ -9,9 +9,10 @@ from rich.cells import cell_len, chop_cells
 from rich.style import Style
 from rich.text import Text
 
+from fasttext_engine.analysis.contributions import Feature
 from fasttext_engine.analysis.corpus_index import Tally
 from fasttext_engine.analysis.edits import Edit, Edits
-from fasttext_engine.analysis.explanation import Candidate, Explanation, Feature, Word
+from fasttext_engine.analysis.explanation import Candidate, Explanation, Word
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.text.labels import display_label
 from fasttext_explorer.safe_text import visible

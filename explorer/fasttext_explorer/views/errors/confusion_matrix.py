@@ -6,7 +6,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 from rich.text import Text
 
-from fasttext_engine.analysis.evaluation import Evaluation, Matrix
+from fasttext_engine.analysis.evaluation import Evaluation
+from fasttext_engine.analysis.report import Matrix
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.grid import Grid

@@ -8,7 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
 from fasttext_engine.analysis.advocates import Advocate, Advocates
-from fasttext_engine.analysis.evaluation import THRESHOLDS, Cutoff, Evaluation, LabelScore
+from fasttext_engine.analysis.evaluation import THRESHOLDS, Evaluation
+from fasttext_engine.analysis.report import Cutoff, LabelScore
 from fasttext_engine.fasttext.model import Model
 from fasttext_explorer.printouts.evaluation import cutoff_listing, label_listing
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column

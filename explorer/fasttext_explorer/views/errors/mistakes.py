@@ -9,7 +9,8 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.events import DescendantFocus
 
-from fasttext_engine.analysis.evaluation import Confusion, Evaluation
+from fasttext_engine.analysis.evaluation import Evaluation
+from fasttext_engine.analysis.report import Confusion
 from fasttext_explorer.printouts.evaluation import confusion_listing, mistake_listing
 from fasttext_explorer.printouts.listing import Listing, counted
 from fasttext_explorer.views.base import Export

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from textual.containers import Vertical
 
-from fasttext_engine.analysis.evaluation import Answer
+from fasttext_engine.analysis.report import Answer
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.table import Table

@@ -8,7 +8,7 @@ from textual import events, on
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from fasttext_engine.analysis.explanation import Feature
+from fasttext_engine.analysis.contributions import Feature
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts.explanation import report as reports
 from fasttext_explorer.shell.dialogs import Search

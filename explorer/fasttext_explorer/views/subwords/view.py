@@ -13,7 +13,7 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Input
 
 from fasttext_engine.analysis.buckets import Census, Tenant
-from fasttext_engine.analysis.subwords import Breakdown, Neighbours, WordSearch, break_down
+from fasttext_engine.analysis.subwords import Breakdown, MeasuredWords, WordSearch, break_down
 from fasttext_engine.workflows.recipe import describe_features
 from fasttext_explorer.printouts.listing import counted
 from fasttext_explorer.printouts.subwords import NO_BUCKETS, row_listing, sizing_listing, word_page
@@ -247,7 +247,7 @@ class SubwordsView(PagedView):
             self._asked.pop("near", None)
             return clear(self._near, "Nearest", "Press w to measure every word." * is_large)
         stamp = run.version, self.state.uses_held_out
-        vectors = self.need(VECTORS, lambda monitor: Neighbours(predictor, monitor), stamp)
+        vectors = self.need(VECTORS, lambda monitor: MeasuredWords(predictor, monitor), stamp)
         if self._is_shown("near", vectors, typed) and vectors:
             return
         if vectors is None:

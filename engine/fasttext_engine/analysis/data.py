@@ -1,0 +1,39 @@
+"""A corpus as a model meets it: sampled if huge, normalised, and perhaps learned from."""
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.fasttext.model import Model
+from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.normalizing import normalize_corpus
+
+TELLING_UNKNOWN_WORDS = 20  # when so many are expected and there are none, it is no chance
+
+
+def spread(corpus: Corpus, most_tokens: int, most_lines: int | None = None) -> Ints:
+    """Return every line, or evenly spaced ones if there are too many."""
+    step = max(len(corpus.tokens) // most_tokens, len(corpus) // (most_lines or len(corpus) + 1))
+    return np.arange(0, len(corpus), step + 1)
+
+
+def as_model_reads(model: Model, corpus: Corpus, lines: Ints | None = None) -> Corpus:
+    """`lines`, from `spread`, are chosen first, so that a huge corpus is never copied."""
+    settings = model.settings
+    corpus = corpus if lines is None or len(lines) == len(corpus) else corpus.select(lines)
+    return normalize_corpus(corpus, settings.label) if settings.normalize else corpus
+
+
+def was_trained_on(model: Model, corpus: Corpus) -> bool:
+    """Tell from a model's counts whether `corpus` is its training file, or a part of it."""
+    corpus, dictionary = as_model_reads(model, corpus), model.dictionary
+    ids = dictionary.table.ids_of(corpus.types)
+    labels, total = ids >= dictionary.n_words, len(corpus.tokens)
+    if np.array_equal(corpus.counts[labels], dictionary.counts[ids[labels]]):
+        unlabelled = corpus.sum_in_lines(corpus.is_label(model.settings.label)) == 0
+        skipped = (corpus.lines.lengths[unlabelled] - 1).sum()  # as the automatic recipe does
+        # fastText counts no end of line after an unterminated last line.
+        if any(0 <= each - dictionary.n_tokens <= 1 for each in (total, total - skipped)):
+            return True
+    # New text holds unknown words about as often as the training text holds words only once.
+    expected = (dictionary.word_counts == 1).sum() / max(dictionary.n_tokens, 1) * total
+    return bool(expected >= TELLING_UNKNOWN_WORDS and not corpus.counts[ids < 0].any())
