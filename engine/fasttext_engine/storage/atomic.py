@@ -11,7 +11,7 @@ import shutil
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -71,8 +71,8 @@ def _replacing(path: PathLike, tidy: bool) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     if tidy:
         remove_leftovers(target.parent, [target.name])
-    with _partial_for(target) as partial:
-        with open(partial, "r+b") as file:
+    with _partial_for(target) as (partial, file):
+        with file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file
@@ -83,17 +83,16 @@ def _replacing(path: PathLike, tidy: bool) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _partial_for(target: Path) -> Iterator[Path]:
+def _partial_for(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
     """Yield a new, locked file. Try again if another save takes it for a leftover before that."""
     while True:
         partial = target.with_name(f".{target.name[:NAME_CHARS]}.{uuid.uuid4().hex[:8]}.partial")
-        try:
-            with _locked(partial, "xb") as is_ours:
-                if is_ours and partial.exists():
-                    yield partial
-                    return
-        finally:
-            partial.unlink(missing_ok=True)
+        with ExitStack() as stack:
+            stack.callback(partial.unlink, missing_ok=True)
+            file = stack.enter_context(open(partial, "xb"))
+            if _lock(file, stack) and partial.exists():
+                yield partial, file
+                return
 
 
 def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
@@ -101,23 +100,21 @@ def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
     wanted = {name[:NAME_CHARS] for name in names}
     for path in folder.glob(".*.partial"):
         if (match := PARTIAL.fullmatch(path.name)) and match[1] in wanted:
-            with suppress(OSError), _locked(path, "r+b") as is_ours:
-                if is_ours:
+            with suppress(OSError), ExitStack() as stack:
+                with open(path, "r+b") as file:
+                    is_abandoned = _lock(file, stack)
+                if is_abandoned:
                     path.unlink()
 
 
-@contextmanager
-def _locked(path: Path, mode: str) -> Iterator[bool]:
-    """Lock the file for the while, and yield False if somebody else has."""
-    with open(path, mode) as file:
-        is_ours = True
-        if sys.platform == "win32":  # which by itself refuses to delete a file being written
-            file.close()
-        else:
-            import fcntl
+def _lock(file: BinaryIO, until: ExitStack) -> bool:
+    """Take a lock that outlasts the file's closing. Return False if somebody else has it."""
+    if sys.platform != "win32":  # which by itself refuses to delete a file that is being written
+        import fcntl
 
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:  # some file systems have no locks
-                is_ours = not isinstance(error, BlockingIOError)
-        yield is_ours
+        until.callback(os.close, holder := os.dup(file.fileno()))
+        try:
+            fcntl.flock(holder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:  # some file systems have no locks
+            return not isinstance(error, BlockingIOError)
+    return True
