@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Ints
-from fasttext_engine.fasttext.settings import DEFAULT_PREFIX, Settings
+from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.labels import display_label
+from fasttext_engine.text.labels import PREFIX, display_label
 from fasttext_engine.workflows.audit_suspects import Verdicts, find_suspects
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
@@ -82,7 +82,7 @@ def audit(
     corpus: Corpus,
     test: Corpus | None = None,
     *,
-    prefix: str = DEFAULT_PREFIX,
+    prefix: str = PREFIX,
     most: int | None = None,
     monitor: Monitor | None = None,
 ) -> Audit:

@@ -20,6 +20,7 @@ from fasttext_engine.workflows.recipe import choose_recipe
 FOLDS = 6
 FOLDS_OF_A_LARGE_FILE = 2
 LARGE_FILE = 2_000_000  # tokens
+LABELS_TO_A_TOKEN = 50  # that cost a line about as much to train on
 FEWEST_EXAMPLES = 4  # of a label, for the other lines to say anything about it
 EPOCH_SHARE = 0.5  # of the recipe's; longer training learns the wrong labels too
 PROBABILITIES_AT_ONCE = 1 << 22
@@ -48,9 +49,11 @@ def find_suspects(
 ) -> Verdicts | None:
     """Return None if there are too few texts or labels to cross-validate."""
     lines = corpus.labelled_lines(prefix)
-    folds = FOLDS if len(corpus.tokens) < LARGE_FILE else FOLDS_OF_A_LARGE_FILE
     plain = normalize_corpus(corpus, prefix)
-    fold_of, profile = _deal(plain, lines, prefix, folds), profile_of(plain, prefix)
+    profile = profile_of(plain, prefix)
+    work = len(corpus.tokens) + len(lines) * profile.labels / LABELS_TO_A_TOKEN
+    folds = FOLDS if work < LARGE_FILE else FOLDS_OF_A_LARGE_FILE
+    fold_of = _deal(plain, lines, prefix, folds)
     if profile.labels < 2 or profile.words == 0 or len(np.unique(fold_of)) < folds:
         return None
     settings = choose_recipe(profile, {"label": prefix, "thread": 1}).settings
@@ -108,10 +111,8 @@ class _Jury:
         self.names, counts = trainer.model.label_names, trainer.model.target_counts
         for some in np.array_split(held, len(held) * len(counts) // PROBABILITIES_AT_ONCE + 1):
             part = self._corpus.select(self._lines[some])
-            found, gold = (
-                predictor.predict(part.blocks(), -1, threads=1),
-                gold_labels(predictor, part),
-            )
+            found = predictor.predict(part.blocks(), -1, threads=1)
+            gold = gold_labels(predictor, part)
             self.best[some], self.chances[some] = found.ids[:, 0], found.probabilities[:, 0]
             self.own_label[some], self.own[some] = _likeliest_own(
                 found.ids, found.probabilities, gold
