@@ -8,7 +8,7 @@ import pytest
 import fasttext_engine as fasttext
 from fasttext_engine.text import source
 from fasttext_explorer.cli.main import MODULES, main
-from made_data import TWO, write
+from made_data import TWO, labelled_lines, write
 from stored import STORED
 
 OLD_MODEL = (STORED / "v12-classifier.bin").read_bytes()
@@ -28,6 +28,12 @@ def test_train_says_what_it_chose_and_how_it_did(six, tmp_path, command):
     assert b"held-out lines: precision at 1 " in result.out
     assert [path.name for path in tmp_path.iterdir()] == ["m.bin"]
     assert fasttext.load_model(tmp_path / "m.bin").wordNgrams == 1
+
+
+def test_train_gives_no_f1_where_one_answer_cannot_recall_the_labels(six, tmp_path, command):
+    several = write(tmp_path / "several.txt", labelled_lines(several=True))
+    printed = [command("train", data, "-o", tmp_path / "m").out for data in (six, several)]
+    assert [b"macro F1" in each for each in printed] == [True, False]
 
 
 def test_a_second_file_is_for_validation(six, tmp_path, command):

@@ -75,10 +75,8 @@ def _predict(command: str, argv: list[str]) -> None:
 
     dictionary, warned = predictor.model.dictionary, False
     labels = dictionary.table.tokens(dictionary.n_words)
-    source, most_bytes = (
-        source_from(args, args.file),
-        PREDICTIONS_AT_ONCE // predictor.wanted(args.k),
-    )
+    source = source_from(args, args.file)
+    most_bytes = PREDICTIONS_AT_ONCE // predictor.wanted(args.k)
     for block in read_blocks(source, prefix=predictor.model.settings.label, labelled=False):
         if not warned and EOS_BYTES in block:
             note(LITERAL_EOS)

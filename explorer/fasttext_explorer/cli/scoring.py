@@ -1,6 +1,6 @@
 """The `score` command."""
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import InputError, counted
 from fasttext_explorer.cli.data_flags import add_column_flags
 from fasttext_explorer.cli.output import note, progress_bar
 from fasttext_explorer.cli.parser import Parser
@@ -43,7 +43,8 @@ def score(argv: list[str]) -> None:
         note(f"Tables: {columns}")
     kept, lines = sum(outcome.kept for outcome in done), sum(outcome.lines for outcome in done)
     if done:
-        note(f"Labelled {lines:,} lines. Outputs: {len(done) - kept:,} new, {kept:,} up to date.")
+        new = len(done) - kept
+        note(f"Labelled {counted(lines, 'line')}. Outputs: {new:,} new, {kept:,} up to date.")
     if errors := list(dict.fromkeys(outcome.error for outcome in outcomes if outcome.error)):
         for error in errors[:-1]:
             note(f"error: {error}")

@@ -3,24 +3,27 @@
 import argparse
 import functools
 import os
+import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.storage.atomic import check_writable
-from fasttext_engine.storage.kinds import MODEL, VECTORS
 from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.destinations import check_destinations, destination, save
 from fasttext_explorer.cli.output import note, progress_bar
-from fasttext_explorer.cli.parser import Parser, add_output_flag
-from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
+from fasttext_explorer.cli.parser import PROGRAM, Parser, add_output_flag
+from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from, flags_for
 from fasttext_explorer.safe_text import visible
 
 if TYPE_CHECKING:
     from fasttext_engine.fasttext.model import Model
     from fasttext_engine.text.corpus import Corpus
     from fasttext_engine.workflows.training import Outcome, TrainingRun
+
+LARGE_BYTES = 20e6
+MOSTLY = 0.9
 
 
 def _parser(command: str, description: str) -> Parser:
@@ -73,43 +76,16 @@ def _train(run: "TrainingRun", preface: list[str], monitor: Monitor) -> "Outcome
     return outcome
 
 
-def _destination(args: argparse.Namespace, suffix: str) -> str:
-    """Return a file to write. It may replace an earlier one of its kind, and nothing else."""
-    from fasttext_engine.fasttext.files import output_path
-
-    path = output_path(args.output, suffix)
-    kind = VECTORS if suffix in (".vec", ".output") else MODEL
-    check_writable(path, args.input, args.data, args.pretrained_vectors, kind=kind)
-    return path
-
-
-def _check_destinations(args: argparse.Namespace) -> None:
-    """Check each file that the flags may lead to, so that no training is done in vain."""
-    may_write = {
-        ".bin": True,
-        ".ftx": args.normalize or args.pooling or args.resume,
-        ".ftz": getattr(args, "autotune_modelsize", None),
-        ".vec": hasattr(args, "save_output"),
-        ".output": getattr(args, "save_output", None),
-    }
-    for suffix in filter(may_write.get, may_write):
-        _destination(args, suffix)
-
-
-def _save(args: argparse.Namespace, model: "Model") -> str:
-    from fasttext_engine.fasttext.files import save_model
-
-    save_model(model, path := _destination(args, model.suffix))
-    return f"{path} ({os.path.getsize(path) / 1e6:,.1f} MB)"
-
-
 def _held_out_line(run: "TrainingRun", outcome: "Outcome") -> str | None:
     if run.held_out is None:
         return None
-    size = f"{len(run.held_out.lines):,}"
-    where = run.held_out.corpus.name if run.held_out.is_separate_file else f"{size} held-out lines"
+    corpus, size = run.held_out.corpus, len(run.held_out.lines)
+    where = corpus.name if run.held_out.is_separate_file else counted(size, "held-out line")
+    # One answer for each line cannot recall several labels, so their F1 would say little.
+    labels = corpus.sum_in_lines(corpus.is_label(run.settings.label))[run.held_out.lines].sum()
+    f1 = f", macro F1 {outcome.macro_f1:.3f}" if size >= MOSTLY * labels else ""
     return (
-        f"On {where}: precision at 1 {outcome.precision:.3f}, macro F1 {outcome.macro_f1:.3f} "
+        f"On {where}: precision at 1 {outcome.precision:.3f}{f1} "
         f"(the most frequent label alone: {run.profile.majority:.3f})"
     )
 
@@ -121,18 +97,20 @@ def train(argv: list[str]) -> None:
     parser.set_defaults(model="supervised")
     args = parser.read(argv)
     args.valid = args.valid or args.second
-    _check_destinations(args)
+    check_destinations(args)
     with progress_bar() as monitor:
         run = _plan(args, True, monitor)
-        profile = run.profile
-        preface = [f"{run.corpus.name}: {profile.lines:,} lines, {profile.labels:,} labels"]
+        lines, labels = counted(run.profile.lines, "line"), counted(run.profile.labels, "label")
+        preface = [f"{run.corpus.name}: {lines}, {labels}"]
         preface += [f"  {decision.what}: {decision.why}" for decision in run.recipe.decisions]
         outcome = _train(run, preface if args.verbose else [], monitor)
     assert run.model is not None
-    saved = _save(args, run.model)
+    saved = save(args, run.model)
     if line := _held_out_line(run, outcome):
         print(visible(line))
     print(visible(f"Trained in {outcome.seconds:.1f} s. Saved {saved}"))
+    if args.verbose and os.path.getsize(path := destination(args, run.model.suffix)) > LARGE_BYTES:
+        note(f"To make it much smaller: {PROGRAM} quantize -output {shlex.quote(path)}")
 
 
 def _as_fasttext(model: str, argv: list[str]) -> None:
@@ -145,15 +123,15 @@ def _as_fasttext(model: str, argv: list[str]) -> None:
     if model == "supervised":
         _add_autotune_flags(parser)
     args = parser.read(argv)
-    _check_destinations(args)
+    check_destinations(args)
     with progress_bar() as monitor:
         trained = _tune(args, monitor) if args.autotune_validation else _fit(args, monitor)
     from fasttext_engine.fasttext.vectors import save_output_vectors, save_word_vectors
 
-    _save(args, trained)
-    save_word_vectors(trained, _destination(args, ".vec"))
+    save(args, trained)
+    save_word_vectors(trained, destination(args, ".vec"))
     if args.save_output:
-        save_output_vectors(trained, _destination(args, ".output"))
+        save_output_vectors(trained, destination(args, ".output"))
 
 
 supervised = functools.partial(_as_fasttext, "supervised")
@@ -196,7 +174,6 @@ def _add_autotune_flags(parser: Parser) -> None:
 
 def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
     from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
-    from fasttext_explorer.cli.settings_flags import flags_for
 
     if args.resume:
         raise InputError("Autotune cannot resume a model.")
@@ -229,7 +206,7 @@ def quantize(argv: list[str]) -> None:
     model = load_model(args.output if is_ftx else output_path(args.output, ".bin"))
     if not model.is_stock:  # it stays a .ftx, and must not replace the one it came from
         args.output = output_path(args.output, "-quantized")
-    _destination(args, ".ftz" if model.is_stock else ".ftx")
+    destination(args, ".ftz" if model.is_stock else ".ftx")
     given = {k: v for k, v in changes_from(args).items() if k in ("lr", "epoch", "thread", "seed")}
     changes: dict[str, Any] = ({} if is_ftx else RETRAINING) | given
     with progress_bar() as monitor:
@@ -237,6 +214,6 @@ def quantize(argv: list[str]) -> None:
         corpus = _read(args, path, prefix, monitor) if args.retrain else None
         how = Shrinking(args.cutoff, args.dsub, args.qnorm, args.qout)
         small = shrink(model, how, corpus, changes, monitor)
-    saved = _save(args, small)
+    saved = save(args, small)
     if args.verbose:
         note(f"Saved {saved}")

@@ -1,0 +1,42 @@
+"""The files that a training command's -output stands for."""
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+from fasttext_engine.storage.atomic import check_writable
+from fasttext_engine.storage.kinds import MODEL, VECTORS
+
+if TYPE_CHECKING:
+    from fasttext_engine.fasttext.model import Model
+
+
+def destination(args: argparse.Namespace, suffix: str) -> str:
+    """Return a file to write. It may replace an earlier one of its kind, and nothing else."""
+    from fasttext_engine.fasttext.files import output_path
+
+    path = output_path(args.output, suffix)
+    kind = VECTORS if suffix in (".vec", ".output") else MODEL
+    check_writable(path, args.input, args.data, args.pretrained_vectors, kind=kind)
+    return path
+
+
+def check_destinations(args: argparse.Namespace) -> None:
+    """Check each file that the flags may lead to, so that no training is done in vain."""
+    may_write = {
+        ".bin": True,
+        ".ftx": args.normalize or args.pooling or args.resume,
+        ".ftz": getattr(args, "autotune_modelsize", None),
+        ".vec": hasattr(args, "save_output"),
+        ".output": getattr(args, "save_output", None),
+    }
+    for suffix in filter(may_write.get, may_write):
+        destination(args, suffix)
+
+
+def save(args: argparse.Namespace, model: "Model") -> str:
+    """Save the model, and return where and how large it is."""
+    from fasttext_engine.fasttext.files import save_model
+
+    save_model(model, path := destination(args, model.suffix))
+    return f"{path} ({os.path.getsize(path) / 1e6:,.1f} MB)"
