@@ -63,7 +63,7 @@ def measure(terminal: Terminal, cold: bool) -> Iterator[tuple[str, str]]:
     waits = []
     for count, word in enumerate(SENTENCE.split(), 1):
         terminal.press(word[0])
-        waits.append(1000 * terminal.wait_for(f"of {count} words|nothing here", r"\? it"))
+        waits.append(1000 * terminal.wait_for(f"of {count} word|nothing here", r"\? it"))
         for key in f"{word[1:]} ":
             terminal.press(key)
     typing = f"{statistics.median(waits):.0f} ms (slowest {max(waits):.0f})"

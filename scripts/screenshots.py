@@ -47,7 +47,7 @@ BLOCKS |= {"▐": (4, 0, 4, 8), "▕": (7, 0, 1, 8), "▀": (0, 0, 8, 4)}
 # Paths from the middle of a cell, for the same reason.
 UP, DOWN, LEFT, RIGHT = "v-9.5v9.5", "v9.5v-9.5", "h-4.5h4.5", "h4.5h-4.5"
 LINES = {"│": UP + DOWN, "─": LEFT + RIGHT, "━": LEFT + RIGHT, "┤": UP + DOWN + LEFT}
-LINES |= {"├": UP + DOWN + RIGHT, "└": UP + RIGHT, "┬": LEFT + RIGHT + DOWN}
+LINES |= {"├": UP + DOWN + RIGHT, "└": UP + RIGHT, "┬": LEFT + RIGHT + DOWN, "╸": LEFT}
 LINES |= {"╭": "m0 9.5v-5q0-4.5 4.5-4.5", "╮": "m0 9.5v-5q0-4.5-4.5-4.5"}
 LINES |= {"╰": "m0-9.5v5q0 4.5 4.5 4.5", "╯": "m0-9.5v5q0 4.5-4.5 4.5"}
 BRAILLE_DOTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3))
@@ -66,7 +66,7 @@ def _glyphs(text: str, x: int, y: int, colour: str, look: str) -> list[str]:
             box = x + left * WIDTH, y + top * HEIGHT, width * WIDTH, height * HEIGHT
             shapes.append(_box(*box, colour))
         elif char in LINES:
-            pen = f'fill="none" stroke="{colour}" stroke-width="{3 if char == "━" else 1}"'
+            pen = f'fill="none" stroke="{colour}" stroke-width="{3 if char in "━╸" else 1}"'
             shapes.append(f'<path d="M{x + WIDTH / 2} {y + HEIGHT / 2}{LINES[char]}" {pen}/>')
         elif "⠀" <= char <= "⣿":
             dots = (dot for bit, dot in enumerate(BRAILLE_DOTS) if ord(char) >> bit & 1)

@@ -11,12 +11,11 @@ from textual.containers import Container
 from textual.widgets import Input
 
 from fasttext_engine.errors import USER_ERRORS, Cancelled, describe
-from fasttext_explorer.exports import command_line
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell import bars, keys
-from fasttext_explorer.shell.dialogs import Choice
-from fasttext_explorer.shell.files import SAVING, Files
+from fasttext_explorer.shell.files import Files
 from fasttext_explorer.shell.jobs import Job, Jobs
+from fasttext_explorer.shell.quitting import ask_to_quit
 from fasttext_explorer.shell.themes import app_theme, named_colours
 from fasttext_explorer.views.base import TALL, WIDE, View
 from fasttext_explorer.widgets.canvas import Canvas
@@ -252,35 +251,21 @@ class ExplorerApp(App[None]):
     def unsaved_runs(self) -> list[Run]:
         return [] if self._discarded else [run for run in self.state.runs if run.unsaved]
 
-    # Files.
+    # What the other keys do.
 
     def action_open(self) -> None:
         self.files.pick()
 
     def action_save(self) -> None:
-        run = self.view.needed_run if self.view else None
-        if run is None or not run.ready:
-            self.warn("There is no model to save.")
-        elif run.active:
-            self.warn(f"{run.name} is still learning. Ctrl-C stops it and keeps what it has.")
-        elif run.stage == "opened":
-            self.tell(f"{run.name} is unchanged since it was opened.")
-        else:
-            self.files.save(run)
+        self.files.save_if_changed(self.view.needed_run if self.view else None)
 
     def action_export(self) -> None:
-        if self.view and (export := self.view.export()):
-            self.files.export(export, str(self.view.name))
-        else:
-            self.warn("There is nothing to export yet.")
+        if self.view:
+            self.files.export(self.view)
 
     def action_copy_command(self) -> None:
-        if self.view is None or not (words := self.view.command()):
-            return self.warn("No command does this.")
-        command, run = command_line(*words), self.view.needed_run
-        self.copy_to_clipboard(command)
-        needs_file = run is not None and run.path is None and self.view.name != "train"
-        self.tell(f"Copied: {command[:400]}" + "  (save the model first, with s)" * needs_file)
+        if self.view:
+            self.files.copy_command(self.view)
 
     def action_toggle_theme(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"
@@ -294,23 +279,7 @@ class ExplorerApp(App[None]):
         self.push_screen(keys.help_page(self))
 
     async def action_quit(self) -> None:
-        if any(job.title == SAVING for job in self.jobs.running.values()):
-            return self.warn("A file is being saved. Quit when that has ended.")
-        at_risk = [run for run in self.state.runs if run.ready and run.path is None]
-        if not at_risk or getattr(self.screen, "heading", "") == "Quit":
-            return self._leave()
-        saves = {f"Save {run.name} first": run for run in at_risk[::-1] if run.unsaved}
-        names = ", ".join(run.name + " (still learning)" * run.active for run in at_risk[-8:])
-
-        def answered(answer: str) -> None:
-            if answer in saves:
-                self.files.save(saves[answer], lambda: self.call_later(self.action_quit))
-            elif answer != "Stay":
-                self._leave()
-
-        answers = [*saves, "Stay", "Quit without saving"]
-        about = f"Not saved: {names}. Ctrl-Q again quits without saving."
-        self.files.ask(Choice("Quit", about, answers), answered)
+        ask_to_quit(self, self._leave)
 
     def _leave(self) -> None:
         self._discarded = True

@@ -193,3 +193,19 @@ async def test_a_model_with_no_examples_says_how_to_get_some(beam):
     async with beam() as app:
         await app.press("escape", "1")
         assert "with a file of pairs" in app.screen
+
+
+async def test_train_offers_no_settings_for_a_model_from_elsewhere(beam):
+    async with beam() as app:
+        assert "/ source" in app.screen
+        await app.press("1")
+        assert "trained elsewhere" in app.screen
+        assert "bridge" not in app.screen and "retrain" not in app.screen
+
+
+async def test_earlier_tokens_read_as_text_and_the_newest_as_it_is(beam):
+    tokens = ["Puis", "‿-‿", "je", "‿,"]
+    table = {" ".join(tokens[:at]): {token: 0.9} for at, token in enumerate(tokens)}
+    async with beam(TableScorer(table)) as app:
+        await app.press("right", "right", "right")
+        await app.see("Puis-je‿,")

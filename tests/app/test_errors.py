@@ -1,5 +1,6 @@
 from app_driver import running
 from fasttext_engine.analysis.scores import score
+from fasttext_explorer.views.errors import view
 from inspected import SAMPLE, sample, sample_model, saved
 
 
@@ -60,3 +61,20 @@ async def test_a_model_alone_opens_on_each_labels_strongest_words(tmp_path):
         word = app.app.focused.item.text
         await app.press("enter")
         assert "refund" in word and app.state.subject.word == word
+
+
+async def test_recall_is_shown_against_what_k_answers_could_reach(tmp_path):
+    path = tmp_path / "tags.txt"
+    path.write_text("".join(f"__label__a{n % 3} __label__b{n % 2} w{n % 6}\n" for n in range(40)))
+    async with running(path, "-dim", 8) as app:
+        await app.press("5")
+        assert "of a possible 50.0%" in app.screen and "macro F1" not in app.screen
+        await app.press("k")
+        assert "R@2" in app.screen and "macro F1" in app.screen
+
+
+async def test_a_huge_file_is_scored_on_spaced_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr(view, "MOST_TOKENS", len(sample().tokens) // 2 + 1)
+    async with running(saved(sample_model(), tmp_path), SAMPLE) as app:
+        await app.press("5")
+        assert f"on {(len(sample()) + 1) // 2:,} training lines, evenly spaced" in app.screen

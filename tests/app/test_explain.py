@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from app_driver import QUICK, running
 from fasttext_engine.analysis.explanation import explain
 from fasttext_explorer.cli.main import main
+from fasttext_explorer.printouts.explanation.explained import chance
 from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved
 
 TEXT = "my parcel is late and I want a refund"
@@ -135,3 +136,29 @@ async def test_the_mouse_picks_tabs_words_labels_and_keys():
         await app.see(f"why not {rival}?")
         await click("subwords")
         assert app.app.view.name == "subwords"
+
+
+async def test_a_long_text_names_its_strongest_words_and_the_outcome_is_in_sight(tmp_path):
+    async with running(saved(sample_model(), tmp_path), size=(80, 24)) as app:
+        await app.type(" ".join(SAMPLE.read_text("utf-8").replace("__label__", "").split()[:300]))
+        await app.until(lambda: app.app.view.study.explained.edits)
+        explained = app.app.view.study.explained
+        edit = explained.edits.flip_by_removing
+        strongest = next(row for row in explained.rows if row[0] in edit.removed)
+        await app.see(f"remove “{result(app).words[strongest[0]].text}”")
+        await app.see(f"and it becomes {explained.name(edit.answer)} ")
+
+
+async def test_a_text_with_no_spaces_shows_its_inside_at_once(tmp_path):
+    path = tmp_path / "zh.txt"
+    path.write_text("__label__a 我的包裹到了\n__label__b 请给我退款吧\n" * 20, "utf-8")
+    async with running(path, *QUICK, size=(80, 24)) as app:
+        await app.press("2")
+        await app.type("我的退款还没有到请问什么时候到")
+        await app.see("inside “我的")
+        assert "0 of 1 word known, the rest read by their subwords" in app.screen
+        assert " it leads " in app.screen
+
+
+def test_a_probability_that_rounds_to_certainty_is_not_called_certain():
+    assert [chance(each) for each in (0.0, 0.01, 1.0)] == ["<0.1%", "1%", ">99.9%"]

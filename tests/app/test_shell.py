@@ -98,7 +98,7 @@ async def test_a_second_file_is_for_validation(tmp_path):
     )
     async with running(SAMPLE, valid, *QUICK) as app:
         exam = app.state.run.exam
-        assert "scored on valid.txt" in app.screen and len(exam.lines) == 40 and not exam.held_out
+        assert "scored on valid.txt" in app.screen and len(exam.corpus) == 40 and not exam.held_out
 
 
 async def test_quitting_offers_to_save_unsaved_work(tmp_path, monkeypatch):

@@ -1,12 +1,14 @@
 import threading
 
+import pytest
+
 from app_driver import running
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.runs.monitor import Progress
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.views import paged
-from inspected import sample_model, saved
+from inspected import SAMPLE, sample_model, saved
 
 
 async def test_a_model_alone_shows_rows_buckets_and_words(tmp_path, capsys):
@@ -61,3 +63,12 @@ async def test_rows_come_before_the_census_which_can_be_cancelled_and_retried(
         released.set()
         await app.press("n")
         assert "in shared buckets" in app.screen
+
+
+@pytest.mark.parametrize("size", [(80, 24), (120, 36)])
+async def test_no_legend_or_caption_is_cut_off(size):
+    async with running(SAMPLE, "-dim", 8, "-epoch", 1, size=size) as app:
+        await app.press("3", "escape", "b")
+        await app.see("N-grams in each bucket")
+        captions = [line for line in app.screen.splitlines() if "╰" in line or "<1%" in line]
+        assert captions and not any("… ─" in line or "…│" in line for line in captions)

@@ -9,7 +9,7 @@ from fasttext_engine.runs.monitor import Progress
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
 from fasttext_explorer.views.train.charts import loss_chart, score_chart
-from fasttext_explorer.widgets.chart import Series, chart
+from fasttext_explorer.widgets.chart import Scale, Series, chart
 from fasttext_explorer.workspace.run import Run
 from inspected import SAMPLE, sample_model, saved
 
@@ -138,6 +138,37 @@ async def test_a_model_never_trains_by_itself_but_can_be_trained_again_on_its_da
 @pytest.mark.parametrize("height", [6, 9, 30])
 def test_a_charts_points_stand_at_their_ticks(height):
     series = [Series([(0, 2.0), (1, float("nan")), (2, float("inf")), (3, 2.0)], "blue")]
-    lines = [line.plain for line in chart(series, (40, height), 3, (0, 4), "{:g}".format)]
+    lines = [line.plain for line in chart(series, (40, height), 3, Scale(0, 4, "{:g}".format))]
     drawn = [line.split()[0] for line in lines if any("⠁" <= char <= "⣿" for char in line)]
     assert drawn == ["2"] and len(lines) == height
+
+
+def test_late_losses_that_are_close_are_drawn_apart():
+    run = Run()
+    for epoch in range(21):
+        fall = 4 * 0.3**epoch
+        run.curves.add(Progress("training", 0, epoch, loss=0.19 + fall, valid_loss=0.31 + fall))
+    lines = [line.plain for line in loss_chart([run], 50, 14)]
+    upper, lower = (row for row, line in enumerate(lines) if has_curve(line[-20:-6] * 2))
+    assert lower - upper >= 2 and lines[lower].split()[0] == "0.2"
+
+
+async def test_one_of_a_thing_is_not_called_several(tmp_path):
+    (path := tmp_path / "one.txt").write_text("__label__a hello\n")
+    async with running(path, *QUICK) as app:
+        assert "1 line, 1 label " in app.screen
+        await app.press("2", "escape")
+        await app.see("1 of 1 word known")
+        await app.press("t")
+        await app.see("is in 1 training line ")
+        await app.press("escape", "5")
+        await app.see("on 1 training line ")
+
+
+async def test_word_vectors_open_on_their_neighbours_and_share_their_word(tmp_path):
+    (path := tmp_path / "plain.txt").write_text("the kitten sat on the mat all day\n" * 500)
+    async with running(path, "--as", "text", *QUICK, size=(80, 24)) as app:
+        await app.press("3")
+        await app.see("cosine")
+        await app.press("4")
+        await app.see("kitten  code")

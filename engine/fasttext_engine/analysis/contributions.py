@@ -84,11 +84,12 @@ class Features(Sequence[Feature]):
         kinds, firsts, starts, stops, buckets = trace.origins.T
         rows, sizes = model.file_rows(trace.rows, buckets), _words_covered(trace)
         order = np.argsort(kinds == WORD_NGRAM, kind="stable")
-        columns = firsts, sizes, kinds, starts, stops, rows, values, trace.shares
-        self._words, self._columns = words, [column[order] for column in columns]
+        columns = kinds, starts, stops, rows, values, trace.shares
+        self._words, self._firsts, self._sizes = words, firsts[order], sizes[order]
+        self._columns = [self._firsts, self._sizes, *(column[order] for column in columns)]
 
     def __len__(self) -> int:
-        return len(self._columns[0])
+        return len(self._firsts)
 
     def __getitem__(self, at: Any) -> Any:
         return self._make(at) if isinstance(at, slice) else self._make([at])[0]
@@ -111,7 +112,7 @@ class Features(Sequence[Feature]):
 
     def touching(self, words: Iterable[int]) -> tuple[Feature, ...]:
         """Return the features that cover any of the words at these places."""
-        firsts, sizes = self._columns[:2]
+        firsts, sizes = self._firsts, self._sizes
         before = np.zeros(len(self._words) + 1, np.int32)  # how many of them precede each word
         before[np.fromiter(words, np.int64) + 1] = 1
         np.cumsum(before, out=before)

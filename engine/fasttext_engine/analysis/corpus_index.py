@@ -47,7 +47,9 @@ class CorpusIndex:
         ids = np.arange(self._types.size, dtype=np.int32)
         self._words = corpus.pick(np.where(is_label, -1, ids))
         monitor.report(Progress("indexing", 0.3))
-        self._names = [decode(self._types.token(each)) for each in np.flatnonzero(is_label)]
+        self._names = [
+            decode(self._types.token(each)) for each in np.flatnonzero(is_label).tolist()
+        ]
         self._labels = corpus.pick(np.where(is_label, np.cumsum(is_label) - 1, -1))
         monitor.report(Progress("indexing", 0.6))
         starts = starts_of(np.bincount(self._words.values, minlength=len(ids)))

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from rich.console import RenderableType
 from rich.text import Text
 
+from fasttext_engine.errors import counted
 from fasttext_engine.workflows.audit import RARE, Audit, Leak, Overlap, Repeat, Spelling
 from fasttext_engine.workflows.audit_suspects import Suspect, Verdicts
 from fasttext_explorer.printouts.evaluation import line_column
 from fasttext_explorer.printouts.listing import (
     Listing,
-    counted,
     faint,
     filled,
     name_column,
     number_column,
+    text_column,
 )
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
@@ -60,7 +61,7 @@ def _suspects(verdicts: Verdicts | None, lines: int) -> Finding:
         Column("", 4, right=True, needs=100),
         name_column("suggested", (each.suggested for each in suspects)),
         Column("", 4, right=True, needs=100),
-        Column("text", 20, 4),
+        text_column(),
     )
 
     def cells(each: Suspect) -> list[Cell]:
@@ -103,7 +104,7 @@ def _overlap(overlap: Overlap | None) -> Finding:
         number_column("test line"),
         name_column("label", (", ".join(each.labels) for each in leaks)),
         name_column("test label", (", ".join(each.test_labels) for each in leaks), needs=90),
-        Column("text", 20, 4),
+        text_column(),
     )
 
     def cells(each: Leak) -> list[Cell]:
@@ -165,7 +166,7 @@ def summary_listing(audit: Audit) -> Listing:
         f"Audit of {audit.data}",
         [Column("", 1), Column("", 14), Column()],
         [*findings(audit), *notices],
-        lambda each: [SIGNS[each.is_fault], Text(each.examples.title, "bold"), each.verdict],
+        lambda each: [SIGNS[each.is_fault], each.examples.heading, each.verdict],
         note=counted(audit.lines, "labelled line"),
     )
 

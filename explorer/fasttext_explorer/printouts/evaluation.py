@@ -15,13 +15,15 @@ from fasttext_engine.analysis.report import (
     Report,
 )
 from fasttext_engine.analysis.scores import Scores
+from fasttext_engine.errors import counted
 from fasttext_explorer.printouts.listing import (
     Listing,
-    counted,
     faint,
     filled,
     name_column,
     number_column,
+    so_many,
+    text_column,
 )
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
@@ -30,22 +32,35 @@ FLATTERING = "The model learned from these lines, so it will do worse on new tex
 PRINTED_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 MEASURED = 50  # rows of a long list, to size its columns by
 NO_ANSWER = "(no answer)"
+FAIR_RECALL = (
+    0.9  # where a perfect model finds less, each label's F1 says more about k than about it
+)
 
 
-def headline(scores: Scores | Report, k: int, threshold: float, lines: str, seen: bool) -> Text:
+def is_capped(scores: Scores | Report) -> bool:
+    """Whether lines have so many more labels than k that recall and F1 must be low."""
+    return scores.best_recall < FAIR_RECALL
+
+
+def headline(scores: Scores | Report, threshold: float, lines: str, seen: bool) -> Text:
     """`lines` says which lines these are; `seen`, that the model learned from them."""
-    figures = {f"P@{k}": scores.precision, f"R@{k}": scores.recall, "macro F1": scores.macro_f1}
-    text = Text()
-    for name, value in figures.items():
-        text += Text.assemble((f"{name} ", "dim"), (percent(value, 1), "bold"), "  ")
+
+    def figure(name: str, value: float) -> Text:
+        return Text.assemble((f"{name} ", "dim"), (percent(value, 1), "bold"))
+
+    text = figure(f"P@{scores.k}", scores.precision) + "  " + figure(f"R@{scores.k}", scores.recall)
+    if is_capped(scores):
+        text.append(f" of a possible {percent(scores.best_recall, 1)}  ", "dim")
+    else:
+        text += Text.assemble("  ", figure("macro F1", scores.macro_f1), "  ")
     text += Text(f"at ≥ {threshold:g}  " * (threshold > 0), "magenta")
-    return text + literal(f"on {scores.lines:,} {lines}", "bold yellow" if seen else "")
+    return text + literal(f"on {so_many(scores.lines, lines)}", "bold yellow" if seen else "")
 
 
 def label_listing(scores: Sequence[LabelScore]) -> Listing:
     most = max((max(each.lines, each.predicted) for each in scores), default=0)
     columns = (
-        name_column("label", (each.label for each in scores), 3),
+        name_column("label", (each.label for each in scores)),
         number_column("lines", most),
         number_column("predicted", most, needs=80),
         *(Column(title, 6, right=True) for title in ("prec.", "recall")),
@@ -65,12 +80,12 @@ def confusion_listing(confusions: Sequence[Confusion], everything: int | None = 
     """With the number of `everything`, a first row of None stands for all mistakes."""
     most = max((each.lines for each in confusions), default=1)
     columns = (
-        name_column("label", ["all mistakes", *(each.label for each in confusions)], 3),
+        name_column("label", ["all mistakes", *(each.label for each in confusions)]),
         Column("", 1),
-        name_column("predicted", (each.predicted for each in confusions), 3),
+        name_column("predicted", (each.predicted for each in confusions)),
         number_column("lines", max(most, everything or 0)),
         number_column("of label"),
-        Column("", 4, 1),
+        Column("", 4, 1, needs=64),
     )
 
     def cells(each: Confusion | None) -> list[Cell]:
@@ -89,14 +104,17 @@ def line_column(lines: Sequence[int], needs: int = 0) -> Column:
 
 
 def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = False) -> Listing:
-    hidden, some = 999 * one_pair, answers[:MEASURED]  # the title names both labels of a pair
+    """The title of `one_pair` names both its labels, so they need no columns."""
+    some = answers[:MEASURED]
     several = any(len(each.labels) > 1 for each in some)
     columns = (
         line_column([10 * each.line for each in some], 100 * (not one_pair)),
-        name_column("label", (", ".join(each.labels) for each in some), 1, hidden * (not several)),
-        name_column("predicted", (each.predicted or NO_ANSWER for each in some), 1, hidden),
+        name_column(
+            "label", (", ".join(each.labels) for each in some), hidden=one_pair and not several
+        ),
+        name_column("predicted", (each.predicted or NO_ANSWER for each in some), hidden=one_pair),
         Column("sure", 4, right=True),
-        Column("text", 20, 4),
+        text_column(),
     )
 
     def cells(each: Answer) -> list[Cell]:
@@ -126,12 +144,12 @@ def disagreement_listing(comparison: Comparison, first: str, second: str) -> Lis
     pairs = comparison.examples
     columns = (
         line_column([mine.line for mine, _ in pairs], 100),
-        name_column("label", (", ".join(mine.labels) for mine, _ in pairs), 1, 100),
+        name_column("label", (", ".join(mine.labels) for mine, _ in pairs), needs=100),
         *(
             name_column(name[:14], (f"✓ {pair[side].predicted or NO_ANSWER}" for pair in pairs))
             for side, name in enumerate((first, second))
         ),
-        Column("text", 20, 4),
+        text_column(),
     )
 
     def cells(pair: tuple[Answer, Answer]) -> list[Cell]:
@@ -151,13 +169,13 @@ def disagreement_listing(comparison: Comparison, first: str, second: str) -> Lis
 
 def report_page(report: Report, lines: str, most: int | None = None) -> Iterator[RenderableType]:
     """Show at most `most` labels."""
-    yield headline(report, report.k, report.threshold, lines, report.on_training_lines)
+    yield headline(report, report.threshold, lines, report.on_training_lines)
     if report.on_training_lines:
         yield Text(FLATTERING, "yellow")
     if report.labels_a_line > 1.05:
         yield Text(
             f"A line has {report.labels_a_line:.1f} labels on average. A mistake is a best answer "
-            "that is none of them."
+            "that is none of them." + " A larger k finds more of them." * is_capped(report)
         )
     if report.skipped:
         yield literal(report.skipped, "yellow")

@@ -7,14 +7,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from fasttext_engine.analysis.tree import Decision, Descent, LabelTree
-from fasttext_explorer.printouts.listing import (
-    Listing,
-    counted,
-    faint,
-    filled,
-    name_column,
-    number_column,
-)
+from fasttext_engine.errors import counted
+from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent, signed
 
@@ -72,12 +66,12 @@ def branches(tree: LabelTree, unfolded: Container[int]) -> list[Branch]:
 def tree_listing(
     tree: LabelTree, unfolded: Container[int], lit: Container[int], descent: Descent | None
 ) -> Listing:
-    hidden = 999 * (descent is None)
+    hidden = descent is None
     columns = (
         Column("", 16, 5),
         number_column("count", tree.counts[tree.root], needs=56 * (descent is not None)),
-        Column("p", 6, right=True, needs=hidden),
-        Column("", 4, 1, needs=max(hidden, 70)),
+        Column("p", 6, right=True, hidden=hidden),
+        Column("", 4, 1, needs=70, hidden=hidden),
     )
 
     def cells(branch: Branch) -> list[Cell]:
@@ -101,15 +95,15 @@ def tree_listing(
 
 def code_listing(tree: LabelTree, leaves: Sequence[int], descent: Descent | None) -> Listing:
     columns = (
-        name_column(leaf_noun(tree), map(tree.name, leaves[:MOST_PRINTED]), 3),
+        name_column(leaf_noun(tree), map(tree.name, leaves[:MOST_PRINTED])),
         Column(
             "code",
             min(max(tree.deepest, 4), 32),
             needs=(22 if descent else 12) + min(tree.deepest, 32),
         ),
         number_column("count", tree.counts[0], needs=42 + min(tree.deepest, 32)),
-        Column("p", 6, right=True, needs=999 * (descent is None)),
-        Column("", 4, 1, needs=70),
+        Column("p", 6, right=True, hidden=descent is None),
+        Column("", 4, 1, needs=48 + min(tree.deepest, 32)),
     )
 
     def cells(leaf: int) -> list[Cell]:
@@ -128,10 +122,10 @@ def path_listing(
     columns = (
         number_column("node", tree.root),
         Column("bit", 3, right=True),
-        Column("p", 6, right=True, needs=999 * all(step.probability is None for step in path)),
+        Column("p", 6, right=True, hidden=all(step.probability is None for step in path)),
         Column("toward", 10, 2),
         Column("away from", 10, 3),
-        Column("pushed most by", 14, 4, needs=999 * (not has_pushes)),
+        Column("pushed most by", 14, 4, hidden=not has_pushes),
     )
 
     def cells(step: Decision) -> list[Cell]:

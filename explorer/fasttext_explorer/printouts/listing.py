@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from rich.cells import cell_len
@@ -14,39 +15,55 @@ from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.columns import Cell, Column, table_lines
 from fasttext_explorer.widgets.marks import literal
 
-SHORT_NAME = 14  # cells
+SHORT_NAME, LONG_NAME = 12, 48  # cells
+MOST_MEASURED = 500
 WIDEST_PRINTOUT = 140
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    title: str
+    title: str | Text
     columns: Sequence[Column]
     items: Sequence[Any]
     cells: Callable[[Any], Sequence[Cell]]
     empty: str = "none"
     note: str = ""
 
+    @property
+    def heading(self) -> Text:
+        return literal(self.title, "bold") if isinstance(self.title, str) else self.title
+
     def first(self, most: int | None) -> "Listing":
         if most is None or len(self.items) <= most:
             return self
         return replace(self, items=self.items[:most], note=f"{most:,} of {len(self.items):,}")
 
+    def lines(self, width: int) -> list[Text]:
+        return table_lines(self.columns, map(self.cells, self.items), width)
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         note = literal(self.note and f"  {self.note}", "dim")
-        yield Text.assemble("\n", literal(self.title, "bold"), note)
+        yield Text.assemble("\n", self.heading, note)
         if not len(self.items):
             yield literal(self.empty, "dim")
             return
-        for line in table_lines(self.columns, map(self.cells, self.items), options.max_width):
+        for line in self.lines(options.max_width):
             line.rstrip()
             yield line
 
 
-def name_column(title: str, names: Iterable[str], share: int = 1, needs: int = 0) -> Column:
-    """Return a column that is just wide enough for short names, and grows for long ones."""
-    longest = max((cell_len(visible(name[:99])) for name in (title, *names)), default=0)
-    return Column(title, min(longest, SHORT_NAME), share * (longest > SHORT_NAME), needs=needs)
+def name_column(
+    title: str, names: Iterable[str], *, needs: int = 0, hidden: bool = False
+) -> Column:
+    """Return a column that is as wide as its names, where there is room."""
+    measured = (title, *islice(names, MOST_MEASURED))
+    longest = min(max(cell_len(visible(name[:LONG_NAME])) for name in measured), LONG_NAME)
+    width = max(min(longest, SHORT_NAME), 1)
+    return Column(title, width, needs=needs, wants=longest, hidden=hidden, names=True)
+
+
+def text_column(title: str = "text") -> Column:
+    return Column(title, 20, share=1, wants=80)
 
 
 def number_column(title: str, largest: int = 0, needs: int = 0) -> Column:
@@ -67,8 +84,9 @@ def faint(count: int) -> Text:
     return Text(f"{count:,}", "dim")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def so_many(count: int, lines: str) -> str:
+    """Put a number before a name such as "training lines" or "lines of test.txt"."""
+    return f"{count:,} {lines.replace('lines', 'line', count == 1)}"
 
 
 def print_page(parts: Iterable[RenderableType]) -> None:

@@ -7,14 +7,8 @@ from rich.text import Text
 
 from fasttext_engine.analysis.buckets import Load, Sizing
 from fasttext_engine.analysis.subwords import Breakdown, Subword
-from fasttext_explorer.printouts.listing import (
-    Listing,
-    counted,
-    faint,
-    filled,
-    name_column,
-    number_column,
-)
+from fasttext_engine.errors import counted
+from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent, short_count
 
@@ -53,17 +47,20 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
     parts = word.subwords + word.pruned
     longest = max((part.norm for part in parts), default=0) or 1
     digits = max((len(f"{part.hash:08x}") for part in parts), default=8)
+    names = name_column("n-gram", (part.text for part in parts))
     columns = (
-        name_column("n-gram", (part.text for part in parts)),
-        Column("hash", digits, right=True, needs=66 + 2 * digits * labelled - 8),
+        names,
+        Column(
+            "hash", digits, right=True, needs=(68 if labelled else 52) + names.width + digits - 8
+        ),
         number_column("bucket", max((part.bucket or 0 for part in parts), default=0)),
         number_column(
             "row", max((part.row or 0 for part in parts), default=0) + 9999 * bool(word.pruned)
         ),
         Column("norm", 5, right=True),
         Column("", 6, needs=88 * labelled),
-        name_column("toward", (part.label or "" for part in parts), 2, 999 * (not labelled)),
-        Column("shared with", 8, 3),
+        name_column("toward", (part.label or "" for part in parts), hidden=not labelled),
+        Column("shared with", 11, share=1, wants=20),
     )
 
     def cells(part: Subword) -> list[Cell]:
@@ -84,7 +81,7 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
 
 def occupancy(load: Load) -> str:
     used = percent(load.used / max(load.buckets, 1))
-    return f"{load.ngrams:,} n-grams fill {used} of {load.buckets:,} buckets"
+    return f"{counted(load.ngrams, 'n-gram')} in {used} of {counted(load.buckets, 'bucket')}"
 
 
 def sizing_listing(load: Load) -> Listing:

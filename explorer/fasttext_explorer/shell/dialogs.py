@@ -1,6 +1,7 @@
 """Questions that cover the view until they are answered. Escape answers None."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from rich.console import RenderableType
@@ -100,11 +101,15 @@ class Search(Choice):
 
     def found(self, typed: str) -> Sequence[Any]:
         typed = typed.casefold().strip()
-        names = ((str(self.cells(item)[0]).casefold(), item) for item in self.items)
-        matches = [
-            (name != typed, item) for name, item in names if all(w in name for w in typed.split())
-        ]
-        return [item for _, item in sorted(matches, key=lambda match: match[0])]
+        if not (words := typed.split()):
+            return self.items
+        names = self._names
+        matches = [at for at, name in enumerate(names) if all(word in name for word in words)]
+        return [self.items[at] for at in sorted(matches, key=lambda at: names[at] != typed)]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [str(self.cells(item)[0]).casefold() for item in self.items]
 
     @on(Input.Changed)
     def _narrow(self) -> None:

@@ -13,7 +13,7 @@ from fasttext_explorer import exports
 from fasttext_explorer.shell.dialogs import Choice, Prompt
 from fasttext_explorer.shell.file_picker import FilePicker
 from fasttext_explorer.shell.jobs import Job
-from fasttext_explorer.views.base import Export
+from fasttext_explorer.views.base import View
 from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import Run
 
@@ -44,10 +44,8 @@ class Files:
         self.ask(FilePicker(), self._picked)
 
     def _picked(self, path: str) -> None:
-        request, run = (
-            Request.of([Source(path)], flags=self.app.spare_flags),
-            self.app.state.selected,
-        )
+        request = Request.of([Source(path)], flags=self.app.spare_flags)
+        run = self.app.state.selected
         if request.models or run is None or run.stage != "opened" or run.path is None:
             return self.open(request)
         uses = {
@@ -83,6 +81,16 @@ class Files:
             self.app.state.add(run)
         self.app.action_tab(FIRST_VIEWS[runs[-1].kind])
 
+    def save_if_changed(self, run: Run | None) -> None:
+        if run is None or not run.ready:
+            self.app.warn("There is no model to save.")
+        elif run.active:
+            self.app.warn(f"{run.name} is still learning. Ctrl-C stops it and keeps what it has.")
+        elif run.stage == "opened":
+            self.app.tell(f"{run.name} is unchanged since it was opened.")
+        else:
+            self.save(run)
+
     def save(self, run: Run, then: Callable[[], object] = lambda: None) -> None:
         def named(name: str) -> None:
             has_suffix = name.endswith((".bin", ".ftz", ".ftx"))
@@ -94,7 +102,18 @@ class Files:
 
         self.ask(Prompt(f"Save {run.name}", f"In {os.getcwd()}, or give a path.", run.file), named)
 
-    def export(self, export: Export, stem: str) -> None:
+    def copy_command(self, view: View) -> None:
+        if not (words := view.command()):
+            return self.app.warn("No command does this.")
+        command, run = exports.command_line(*words), view.needed_run
+        self.app.copy_to_clipboard(command)
+        needs_file = run is not None and run.path is None and view.name != "train"
+        self.app.tell(f"Copied: {command[:400]}" + "  (save the model first, with s)" * needs_file)
+
+    def export(self, view: View) -> None:
+        if (export := view.export()) is None:
+            return self.app.warn("There is nothing to export yet.")
+
         def write(path: str) -> None:
             if export.header and path.lower().endswith(".csv"):
                 exports.save_csv(path, export.header, export.rows)
@@ -106,7 +125,7 @@ class Files:
             self._write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
 
         about = "A page to send" + ", or a table if the name ends in .csv" * bool(export.header)
-        self.ask(Prompt("Export", f"{about}.", f"{stem}.html"), named)
+        self.ask(Prompt("Export", f"{about}.", f"{view.name}.html"), named)
 
     def _write(
         self, name: str, write: Callable[[str], object], then: Callable[[], object] = lambda: None

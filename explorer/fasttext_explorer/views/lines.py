@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from fasttext_engine.text.labels import display_label
+from fasttext_explorer.printouts.listing import number_column, so_many
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell.dialogs import Choice
 from fasttext_explorer.views.base import View
@@ -44,9 +45,13 @@ def show_lines(view: View, feature: str, kind: str) -> None:
         shares = (
             f"{display_label(name, prefix)} {percent(n / total)}" for name, n in usage.labels[:5]
         )
-        heading = f"“{feature}” is in {total:,} {run.corpus_name}"
+        heading = f"“{feature}” is in {so_many(total, run.corpus_name)}"
         heading += f", of {usage.searched:,} searched" * (usage.searched < len(corpus))
-        columns = Column("line", 7, right=True), Column("label", 8, 1), Column("text", 20, 5)
+        columns = (
+            number_column("line", len(corpus)),
+            Column("label", 8, 1, names=True),
+            Column("text", 20, 3),
+        )
         dialog = Choice(heading, " · ".join(shares), usage.lines.tolist(), cells, columns, True)
         view.app.push_screen(dialog, explain)
 

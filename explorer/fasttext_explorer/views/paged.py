@@ -12,10 +12,8 @@ from textual.binding import Binding, BindingType
 
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_explorer.printouts.listing import Listing
 from fasttext_explorer.views.base import View
-from fasttext_explorer.widgets.canvas import Canvas, set_title
-from fasttext_explorer.widgets.columns import Column
+from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 
@@ -39,21 +37,6 @@ def page_bindings(pages: dict[str, str]) -> list[BindingType]:
         Binding(key, f"page('{name}')", name.capitalize(), False, tooltip=f"Show the {name} page")
         for name, key in pages.items()
     ]
-
-
-def fill(table: Table, listing: Listing, cursor: int | None = 0, enter: str = "") -> None:
-    """Show a listing. `enter` says where that key leads."""
-    notes = listing.note, f"enter: {enter}" * bool(enter and len(listing.items))
-    set_title(table, listing.title, " · ".join(filter(None, notes)))
-    if cursor is not None and not table.size:  # it will scroll to its cursor once it has a size
-        table.cursor, cursor = cursor, None
-    table.show(
-        listing.items, listing.cells, columns=listing.columns, cursor=cursor, empty=listing.empty
-    )
-
-
-def clear(table: Table, title: str, message: str) -> None:
-    fill(table, Listing(title, [Column()], (), tuple, message))
 
 
 class PageStrip(Canvas):
@@ -112,9 +95,13 @@ class PagedView(View):
             self._turn(self._linked_from.pop())
         return came
 
-    def _turn(self, name: str) -> None:
+    def set_page(self, name: str) -> None:
+        """Turn to a page, and leave the focus and the redrawing to the caller."""
         self.update_classes({f"-{each}": each == name for each in self.PAGES}, self.STYLES_PAGES)
         self.page, self._built = name, self._built + 1
+
+    def _turn(self, name: str) -> None:
+        self.set_page(name)
         for kept in (kept for shelf in _KEPT.values() for kept in shelf.values()):
             kept.failure = ""  # so that what was cancelled is tried again
         self.sync()
@@ -171,6 +158,9 @@ class PagedView(View):
     def census(self) -> Census | None:
         model, corpus = self.run.model, self.run.corpus
         return self.need(CENSUS, lambda monitor: Census(model, corpus, monitor))
+
+    def weights_note(self) -> str:
+        return "weights from before the held-out lines" * self.state.uses_held_out
 
     def token_of(self, label: str) -> str:
         """Return a label with its prefix, as the subject holds it."""

@@ -21,6 +21,7 @@ Pair = tuple[str, str]
 SAMPLE_PAIR = ("the car is red", "la voiture est rouge")
 PULSES_A_REDRAW = 3
 PAIR_KEYS = (
+    Binding("slash", "app.type", "Source", tooltip="Type a source of your own"),
     Binding("x", "expect", "Expect", tooltip="Type the output that you expected"),
     Binding("n", "example(1)", "Next", tooltip="The next example, or with p the one before"),
     Binding("p", "example(-1)", show=False),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from weakref import WeakKeyDictionary
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
@@ -18,14 +19,26 @@ from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.columns import Column, fitted
 
 Drawing = Callable[[int, int], Sequence[Text]]  # from a width and a height to lines
-_titles: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
+BORDER_CELLS = 6  # of a border's line, that its text cannot have
+_titles: WeakKeyDictionary[Widget, tuple[str | Text, str | Text]] = WeakKeyDictionary()
+_shown: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
 
 
 def set_title(widget: Widget, title: str | Text, note: str | Text = "") -> None:
     """Put text, which may be a user's, on the top and the bottom of a widget's border."""
-    theme, wanted = widget.app.ansi_theme, (title, note, widget.app.theme)
-    if _titles.get(widget) != wanted:  # setting one repaints the whole widget
-        _titles[widget] = wanted
+    _titles[widget] = title, note
+    fit_title(widget)
+
+
+def fit_title(widget: Widget) -> None:
+    """A note that is too long loses whole parts, from its last " · " on, before it is cut."""
+    if widget not in _titles:
+        return
+    (title, note), room = _titles[widget], widget.outer_size.width - BORDER_CELLS
+    while isinstance(note, str) and " · " in note and 0 < room < cell_len(note):
+        note = note.rpartition(" · ")[0]
+    if _shown.get(widget) != (wanted := (title, note, widget.app.theme)):  # it repaints it all
+        _shown[widget], theme = wanted, widget.app.ansi_theme
         widget.border_title, widget.border_subtitle = (
             Content(visible(part)) if isinstance(part, str) else _content(part, theme)
             for part in (title, note)
@@ -67,6 +80,9 @@ class Canvas(Widget):
 
     def show(self, *lines: Text) -> None:
         self.draw(lambda width, height: lines)
+
+    def on_resize(self) -> None:
+        fit_title(self)
 
     def _fit_drawing(self, width: int, height: int) -> Sequence[Text]:
         """No drawing is asked to fit in less than one wide character."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from statistics import fmean
 
@@ -12,6 +12,7 @@ DOTS = ((1, 2, 4, 64), (8, 16, 32, 128))  # the bit of each column and row of a 
 BRAILLE = 0x2800
 MOST_POINTS = 2000
 MOST_TICKS = 12
+LOG_TICKS = ((1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))  # in each decade, the finest first
 SLACK = 1.2  # the empty room that finer ticks may cost
 
 
@@ -20,6 +21,14 @@ class Series:
     points: Sequence[tuple[float, float]]  # in order of x
     colour: str
     tag: str = ""  # written beside its last point
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    low: float
+    high: float
+    name: Callable[[float], str]  # of a tick
+    log: bool = False
 
 
 def round_steps(smallest: float) -> list[float]:
@@ -43,6 +52,36 @@ def y_scale(low: float, high: float, rows: int) -> tuple[float, float, int]:
     return tight[0] if tight else (low, span, rows - 1)
 
 
+def _linear_ticks(scale: Scale, rows: int) -> tuple[float, float, dict[int, float]]:
+    """Return the bottom row's value, a row's height, and the ticks by their row from the bottom."""
+    bottom, step, apart = y_scale(scale.low, scale.high, rows)
+    return bottom, step / apart, {up: bottom + step * (up // apart) for up in range(0, rows, apart)}
+
+
+def _log_ticks(scale: Scale, rows: int) -> tuple[float, float, dict[int, float]]:
+    """The same, with the first two as logarithms. Each tick is on the row nearest to it."""
+    bottom, top = math.log10(scale.low), math.log10(scale.high)
+    row = (top - bottom) / (rows - 1)
+    decades = range(math.floor(bottom) - 1, math.ceil(top) + 1)
+    for firsts in LOG_TICKS:
+        ticks = [first * 10.0**decade for decade in decades for first in firsts]
+        places = [(math.log10(tick) - bottom) / row for tick in ticks]
+        if min(above - below for below, above in pairwise(places)) >= 1.4:
+            break
+    nearest_last = sorted(
+        zip(places, ticks, strict=True), key=lambda at: -abs(at[0] - round(at[0]))
+    )
+    return bottom, row, {round(up): tick for up, tick in nearest_last if 0 <= round(up) < rows}
+
+
+def _logarithms(series: Series) -> Series:
+    return replace(series, points=[(x, math.log10(y)) for x, y in _thinned(series) if y > 0])
+
+
+def _thinned(series: Series) -> list[tuple[float, float]]:
+    return [*series.points[:: len(series.points) // MOST_POINTS + 1], *series.points[-1:]]
+
+
 class _Grid:
     def __init__(self, width: int, height: int, last_x: float, low: float, high: float) -> None:
         self.width, self.height, self.last_x, self.low, self.high = width, height, last_x, low, high
@@ -56,8 +95,7 @@ class _Grid:
         return round(min(max(share, -1), 2) * (4 * self.height - 1))
 
     def plot(self, series: Series) -> None:
-        points = [*series.points[:: len(series.points) // MOST_POINTS + 1], *series.points[-1:]]
-        finite = (point for point in points if math.isfinite(point[1]))
+        finite = (point for point in _thinned(series) if math.isfinite(point[1]))
         columns = groupby(finite, lambda point: self.x(point[0]))
         path = [(x, self.y(fmean(value for _, value in some))) for x, some in columns]
         dots: dict[tuple[int, int], int] = {}  # a cell has one colour, so it shows one series
@@ -87,21 +125,16 @@ class _Grid:
 
 
 def chart(
-    series: Sequence[Series],
-    size: tuple[int, int],
-    last_x: float,
-    y_range: tuple[float, float],
-    y_name: Callable[[float], str],
+    series: Sequence[Series], size: tuple[int, int], last_x: float, scale: Scale
 ) -> list[Text]:
     """Return the lines of a chart. Later series are on top; what is outside the range is cut."""
     height = size[1] - 1
     if size[0] < 16 or height < 2:
         return []
-    bottom, step, apart = y_scale(*y_range, height)
-    names = {
-        height - 1 - up: y_name(bottom + step * (up // apart)) for up in range(0, height, apart)
-    }
-    margin, row = max(map(len, names.values())), step / apart
+    bottom, row, ticks = (_log_ticks if scale.log else _linear_ticks)(scale, height)
+    series = list(map(_logarithms, series)) if scale.log else series
+    names = {height - 1 - up: scale.name(tick) for up, tick in ticks.items()}
+    margin = max(map(len, names.values()), default=0)
     limits = bottom - 0.375 * row, bottom + (height - 0.625) * row  # the lowest and highest dots
     grid = _Grid(max(size[0] - margin - 2, 1), height, last_x or 1, *limits)
     for each in series:

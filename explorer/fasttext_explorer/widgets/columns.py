@@ -1,8 +1,10 @@
 """Laying cells out in columns, for the app's tables and for printouts. It needs only Rich."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from fasttext_explorer.widgets.marks import literal
@@ -10,6 +12,7 @@ from fasttext_explorer.widgets.marks import literal
 # A string is shown literally. A function is given its column's width, as a bar needs.
 Cell = str | Text | Callable[[int], Text]
 GAP = 2
+NARROWEST = 6  # that a column is squeezed to
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,15 +22,29 @@ class Column:
     share: int = 0  # of the spare room; a column with no width has a share of 1
     right: bool = False
     needs: int = 0  # it is left out of a narrower table
+    wants: int = 0  # it grows to this before any column has its share
+    most: int = sys.maxsize  # that its share brings it to
+    hidden: bool = False
+    names: bool = False  # they are cut in the middle, since labels often differ only at the end
 
 
 def column_widths(columns: Sequence[Column], room: int) -> list[int]:
     """Return 0 for the columns that are left out."""
-    shown = [column.needs <= room for column in columns]
-    shares = [(c.share or not c.width) * on for c, on in zip(columns, shown, strict=True)]
-    widths = [column.width * on for column, on in zip(columns, shown, strict=True)]
-    spare = max(room - sum(widths) - GAP * (sum(shown) - 1), 0)
-    return [w + spare * s // (sum(shares) or 1) for w, s in zip(widths, shares, strict=True)]
+    shown = {at: c for at, c in enumerate(columns) if c.needs <= room and not c.hidden}
+    widths = [column.width * (at in shown) for at, column in enumerate(columns)]
+    spare = room - sum(widths) - GAP * (len(shown) - 1)
+    soft = [at for at, column in shown.items() if not column.right]
+    while spare < 0 and soft and widths[widest := max(soft, key=widths.__getitem__)] > NARROWEST:
+        widths[widest], spare = widths[widest] - 1, spare + 1
+    wanting = sorted((c.wants - c.width, at) for at, c in shown.items() if c.wants > c.width)
+    for served, (lack, at) in enumerate(wanting):
+        given = min(lack, max(spare, 0) // (len(wanting) - served))
+        widths[at], spare = widths[at] + given, spare - given
+    shares = {at: column.share or not column.width for at, column in shown.items()}
+    for at, share in shares.items():
+        given = max(spare, 0) * share // (sum(shares.values()) or 1)
+        widths[at] = min(widths[at] + given, shown[at].most)
+    return widths
 
 
 def fitted(
@@ -38,12 +55,22 @@ def fitted(
     for column, width, cell in zip(columns, widths, cells, strict=False):
         if width:
             text = cell(width) if callable(cell) else cell
-            part = literal(text[: 4 * width]) if isinstance(text, str) else text
-            if (spare := width - part.cell_len) < 0:
-                part, spare = part.copy(), 0
-                part.truncate(width, overflow="ellipsis", pad=True)
-            yield from (" " * (spaces + spare * column.right), part)
+            if isinstance(text, str):  # it may be a whole document
+                text = literal(text[: 4 * width] + text[4 * width :][-width:])
+            if (spare := width - text.cell_len) < 0:
+                text, spare = shortened(text, width, column.names), 0
+            yield from (" " * (spaces + spare * column.right), text)
             spaces = GAP + spare * (not column.right)
+
+
+def shortened(text: Text, width: int, keep_end: bool = False) -> Text:
+    """Return `width` cells of a longer text."""
+    kept = width // 3 * (keep_end and width > NARROWEST)
+    while cell_len(text.plain[len(text) - kept :]) > width // 3:
+        kept -= 1
+    start, end = text.divide([len(text) - kept]) if kept else (text.copy(), Text())
+    start.truncate(width - end.cell_len, overflow="ellipsis", pad=True)
+    return start + end
 
 
 def table_line(columns: Sequence[Column], widths: Sequence[int], cells: Sequence[Cell]) -> Text:

@@ -14,7 +14,7 @@ from textual.reactive import var
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from fasttext_explorer.widgets.canvas import strip_of
+from fasttext_explorer.widgets.canvas import fit_title, strip_of
 from fasttext_explorer.widgets.columns import Cell, Column, column_widths, fitted, header_cells
 from fasttext_explorer.widgets.marks import literal
 
@@ -112,6 +112,7 @@ class Table(ScrollView, can_focus=True):
             self.scroll_to(y=top, animate=False, force=True, immediate=True)
 
     def on_resize(self) -> None:
+        fit_title(self)
         self._reveal_cursor()
 
     def on_focus(self) -> None:

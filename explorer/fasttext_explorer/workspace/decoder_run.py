@@ -3,6 +3,7 @@
 import dataclasses
 from typing import TYPE_CHECKING
 
+from fasttext_engine.errors import counted
 from fasttext_engine.seq2seq.options import Options
 from fasttext_explorer.cli.settings_flags import flag_of
 from fasttext_explorer.workspace.dataset import Dataset
@@ -32,7 +33,8 @@ class DecoderRun(Run):
 
         run = cls(data, valid)
         if isinstance(model, Scorer):
-            run._scorer, run.facts = model, f"{len(model.vocabulary):,} tokens"
+            run._scorer, run.facts = model, counted(len(model.vocabulary), "token")
+            run.summary = "It was trained elsewhere, and can only be searched here."
         else:
             run._take(model)
             run.facts = f"{model.parameters:,} weights"
@@ -72,7 +74,7 @@ class DecoderRun(Run):
         run = training.Run(self.data.source, valid, Options(**self.changes), self.resume)
         self._take(run.model)
         self.settings |= run.plan.settings
-        self.facts = f"{len(run.pairs):,} pairs, {len(run.held_out):,} held out"
+        self.facts = f"{counted(len(run.pairs), 'pair')}, {len(run.held_out):,} held out"
         self.summary, self.notices = run.plan.summary, tuple(run.notes)
         self.reasons = [(run.plan.summary, run.plan.reason)]
         outcome = run.fit(self.monitor)

@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.cli.settings_flags import flags_for
 from fasttext_explorer.workspace.dataset import Dataset
@@ -39,7 +39,7 @@ class Exam:
     """The best lines that a run has for scoring it, and the weights to score them with."""
 
     corpus: "Corpus"
-    lines: "Ints"
+    lines: "Ints | None"  # that were kept out of training; None for all of the corpus
     predictor: "Predictor"
     name: str  # "held-out lines", "training lines" or "lines of valid.txt"
     held_out: bool  # the weights are those from before the model learned these lines
@@ -70,7 +70,7 @@ class FastTextRun(Run):
         run, words, labels = cls(data, valid), model.dictionary.n_words, model.dictionary.n_labels
         run._take(model)
         run.settings = {name: run.settings[name] for name in KEPT_IN_FILES}
-        run.facts = f"{words:,} words" + f", {labels:,} labels" * (labels > 0)
+        run.facts = counted(words, "word") + f", {counted(labels, 'label')}" * (labels > 0)
         run.summary = f"{run.settings['loss']}, {_describe(model)}"
         if data is not None:
             data.prefix = model.settings.label
@@ -135,8 +135,8 @@ class FastTextRun(Run):
 
     def _describe_plan(self, plan: "TrainingRun") -> None:
         profile, supervised = plan.profile, plan.settings.supervised
-        what = f"{profile.labels:,} labels" if supervised else f"{profile.words:,} words"
-        self.facts = f"{profile.lines:,} lines, {what}"
+        what = counted(profile.labels, "label") if supervised else counted(profile.words, "word")
+        self.facts = f"{counted(profile.lines, 'line')}, {what}"
         self.settings, self.summary = dataclasses.asdict(plan.settings), plan.recipe.summary
         self.summary = f"{plan.settings.model}, " * (not supervised) + self.summary
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
@@ -169,9 +169,9 @@ class FastTextRun(Run):
             )
             return
         self._pick_examples(corpus, None, prefix)
-        if self.model.settings.supervised and len(lines := corpus.labelled_lines(prefix)):
+        if self.model.settings.supervised and corpus.counts[corpus.is_label(prefix)].any():
             name = self.corpus_name if data is self.data else f"lines of {data.name}"
-            self.exam = Exam(corpus, lines, self.predictor, name, False, data)
+            self.exam = Exam(corpus, None, self.predictor, name, False, data)
 
     def _pick_examples(self, corpus: "Corpus", lines: "Ints | None", prefix: str) -> None:
         from fasttext_engine.analysis.neighbours import typical_texts

@@ -74,11 +74,8 @@ class Request:
     def datasets(self) -> tuple[Dataset | None, Dataset | None]:
         if self.data is None:
             return None, None
-        source, kind, prefix = (
-            self.data.source,
-            str(self.data.kind),
-            self.flags.get("label", PREFIX),
-        )
+        source, kind = self.data.source, str(self.data.kind)
+        prefix = self.flags.get("label", PREFIX)
         valid = Dataset(replace(source, path=self.valid.path), kind, prefix) if self.valid else None
         return Dataset(source, kind, prefix, self.data.columns), valid
 

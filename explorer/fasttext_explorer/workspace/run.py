@@ -84,6 +84,11 @@ class Run:
         return self.path or stem + (f"-{self.number}" if self.number > 1 else "") + self.suffix
 
     @property
+    def has_settings(self) -> bool:
+        """Whether it is of a kind that we train, as one from Hugging Face is not."""
+        return self.stage != "opened" or bool(self.settings)
+
+    @property
     def active(self) -> bool:
         return self.stage not in ENDED
 

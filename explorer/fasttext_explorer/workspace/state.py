@@ -43,6 +43,14 @@ class Workspace:
         return self.run.examples[0] if self.run else ""
 
     @property
+    def word(self) -> str:
+        """The word that was chosen, or else the longest known word of the text."""
+        if self.subject.word is not None or self.run is None:
+            return self.subject.word or ""
+        known, words = self.run.model.dictionary.word_id, self.text.split(maxsplit=200)[:200]
+        return max(words, key=lambda word: (known(word) >= 0, len(word)), default="")
+
+    @property
     def uses_held_out(self) -> bool:
         return bool(self.subject.held_out and self.run and self.run.exam and self.run.exam.held_out)
 
@@ -50,9 +58,8 @@ class Workspace:
     def predictor(self) -> "Predictor":
         """The weights that answer for the current text."""
         assert self.run is not None
-        return (
-            self.run.exam.predictor if self.uses_held_out and self.run.exam else self.run.predictor
-        )
+        exam = self.run.exam
+        return exam.predictor if exam and self.uses_held_out else self.run.predictor
 
     def look_at(self, **changes: Any) -> None:
         self.subject = replace(self.subject, **changes)
@@ -92,8 +99,7 @@ class Workspace:
         self.runs.remove(run)
         for name in ("run", "decoder"):
             if getattr(self, name) is run:
-                setattr(
-                    self, name, next((r for r in self.runs[::-1] if type(r) is type(run)), None)
-                )
+                alike = (other for other in self.runs[::-1] if type(other) is type(run))
+                setattr(self, name, next(alike, None))
         if self.selected is run:
             self.selected = self.run or self.decoder

@@ -6,6 +6,7 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.search.trace import Candidate, Trace
 from fasttext_explorer.printouts.beam.marks import in_runs, label
 
@@ -32,16 +33,12 @@ def attention_lines(
         widths = [max(width, 2) for width in widths]  # a square is easier to read than a sliver
     rows = np.vstack([weights, weights[:length].sum(0)])
     if margin + sum(widths) + len(widths) - 1 <= cells:
-        header, gap, notes = (
-            Text(" ".join(map(set_cell_size, sources, widths)), "bold"),
-            " ",
-            [""] * len(rows),
-        )
+        header = Text(" ".join(map(set_cell_size, sources, widths)), "bold")
+        gap, notes = " ", [""] * len(rows)
     else:
         # Neighbours share a bar, and each line names the source token that it looks at most.
         header, gap = Text(f"{len(sources)} source tokens →", "dim"), ""
-        notes = [*(f" {row.max():4.0%} {sources[row.argmax()]}" for row in weights), ""]
-        room = max(4, cells - margin - NAME - 6)
+        notes, room = _favourites(weights, sources, cells - margin)
         edges = np.linspace(0, len(sources), min(room, len(sources)) + 1).astype(int)
         rows = np.add.reduceat(rows, edges[:-1], axis=1)
         rows[-1] /= np.diff(edges)
@@ -59,6 +56,15 @@ def attention_lines(
         lines.append(in_runs([*pieces, (note, dim)]))
         lines[-1].truncate(cells)
     return lines
+
+
+def _favourites(weights: Floats, sources: list[str], cells: int) -> tuple[list[str], int]:
+    """Return a note for each line, and the room left for bars. A bar each matters more than a %."""
+    names = [sources[row.argmax()] for row in weights]
+    room = cells - 1 - min(NAME, max(map(cell_len, names)))
+    shares = [f" {row.max():4.0%}" * (room - len(" 100%") >= len(sources)) for row in weights]
+    notes = [f"{share} {name}" for share, name in zip(shares, names, strict=True)]
+    return [*notes, ""], max(4, room - len(shares[0]))
 
 
 def _name(token: str) -> str:

@@ -1,6 +1,7 @@
 """The signs and styles that every picture of a search shares."""
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
@@ -9,9 +10,11 @@ from rich.text import Text
 
 from fasttext_engine.search.diagnosis import Diagnosis, Verdict
 from fasttext_engine.search.trace import Candidate, Fate, Trace
+from fasttext_engine.seq2seq.tokens import JOINER
 from fasttext_explorer.safe_text import visible
 
 WINNER, EXPECTED = "green", "magenta"
+JOINT = re.compile(f" ?{JOINER} ?")
 LONGEST_LABEL = 24  # cells
 # Each fate's sign and style. A sign is one cell wide.
 FATES = {
@@ -113,11 +116,16 @@ def spelled(path: Sequence[Candidate], separator: str, cells: int) -> Text:
     newest, before = label(path[-1].label), ""
     for candidate in path[-2::-1]:
         longer = label(candidate.label) + separator + before
-        if cell_len(longer + newest) > cells - (candidate.length > 1):
+        if cell_len(_as_text(longer, newest) + newest) > cells - (candidate.length > 1):
             before = f"…{before}"
             break
         before = longer
-    # Subword tokens mark a space with "▁". Only the newest needs to show its exact spelling.
-    text = Text.assemble(before.replace("▁", " ").lstrip(), (newest, "bold"))
+    text = Text.assemble(_as_text(before, newest), (newest, "bold"))
     text.truncate(cells, overflow="ellipsis", pad=True)
     return text
+
+
+def _as_text(before: str, newest: str) -> str:
+    """Tokens mark a space with "▁", or the lack of one with a tie. Only the newest shows that."""
+    before = before.removesuffix(" ") if newest.startswith(JOINER) else before
+    return JOINT.sub("", before).replace("▁", " ").lstrip()

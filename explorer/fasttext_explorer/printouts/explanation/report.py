@@ -5,10 +5,14 @@ from typing import Any
 
 from rich.text import Text
 
+from fasttext_engine.errors import counted
 from fasttext_explorer.cli.output import plain
-from fasttext_explorer.printouts.explanation.explained import Explained, wrapped
+from fasttext_explorer.printouts.explanation import attention, tables
+from fasttext_explorer.printouts.explanation.explained import Explained
+from fasttext_explorer.printouts.explanation.flips import flips
+from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
 from fasttext_explorer.widgets.columns import table_lines
-from fasttext_explorer.widgets.marks import literal, signed
+from fasttext_explorer.widgets.marks import signed
 
 MOST_WORDS = 25
 MOST_FEATURES = 10
@@ -19,39 +23,26 @@ HEADER = ("feature", "kind", "row", "word", "contribution", "share")
 
 def report(explained: Explained, width: int, dark: bool) -> Iterator[Text]:
     result, blank = explained.result, Text()
-    labels = explained.candidates(5)
-    cells = map(explained.label_cells, labels)
-    yield from table_lines(explained.label_columns(labels), cells, min(width, 60))
+    yield from tables.label_listing(explained, 5).lines(width)
     shown = range(min(len(result.words) - 1, MOST_TINTED))
-    yield from (
-        blank,
-        *wrapped(explained.tinted(dark, shown), width),
-        Text(explained.known(), "dim"),
-        blank,
-    )
-    yield explained.headline()
-    rows = [explained.word_cells(row) for row in explained.rows[:MOST_WORDS]]
+    yield from (blank, *wrapped(tinted(explained, dark, shown), width))
+    yield from (Text(explained.known(), "dim"), blank, explained.headline())
+    words = tables.word_listing(explained)
+    rows = list(map(words.cells, explained.rows[:MOST_WORDS]))
     if others := explained.rows[MOST_WORDS:]:
-        rows.append(
-            [Text(f"{len(others):,} more", "dim"), signed(sum(map(explained.value, others)))]
-        )
-    yield from table_lines(explained.word_columns(), rows, width)
+        rest = signed(sum(map(explained.value, others)))
+        rows.append([Text(f"{len(others):,} more", "dim"), rest])
+    yield from table_lines(words.columns, rows, width)
     strongest = result.features_of(range(len(result.words)))[:MOST_FEATURES]
-    yield from (blank, Text(f"strongest of {len(result.features):,} features", "bold"))
-    cells = map(explained.feature_cells(strongest), strongest)
-    yield from table_lines(explained.feature_columns(strongest), cells, width)
-    yield blank
-    yield from (sentence for _, sentence in explained.flips())
-    if matrix := explained.matrix(dark, width, MATRIX_LINES):
-        yield from (
-            blank,
-            Text("attention of each row's word to the others, in %", "bold"),
-            *matrix,
-        )
+    title = f"strongest of {counted(len(result.features), 'feature')}"
+    features = tables.feature_listing(explained, strongest, title)
+    yield from (blank, features.heading, *features.lines(width), blank)
+    yield from (sentence for _, sentence in flips(explained, width))
+    if matrix := attention.matrix_lines(explained, dark, width, MATRIX_LINES):
+        yield from (blank, Text(attention.TITLE, "bold"), *matrix)
     if explained.neighbours:
-        yield from (blank, literal(f"most similar {explained.corpus_name}", "bold"))
-        cells = map(explained.neighbour_cells, explained.neighbours)
-        yield from table_lines(explained.neighbour_columns(), cells, width)
+        similar = tables.similar_listing(explained, f"most similar {explained.corpus_name}")
+        yield from (blank, similar.heading, *similar.lines(width))
 
 
 def feature_rows(explained: Explained) -> Iterator[tuple[object, ...]]:

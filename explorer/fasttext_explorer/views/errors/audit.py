@@ -11,7 +11,7 @@ from fasttext_engine.workflows.audit_suspects import Suspect
 from fasttext_explorer.printouts.audit import audit_page, summary_listing
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage, table_of
-from fasttext_explorer.views.paged import clear, fill
+from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.table import Table
 
 if TYPE_CHECKING:

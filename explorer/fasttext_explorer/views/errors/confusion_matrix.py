@@ -10,22 +10,26 @@ from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.analysis.report import Matrix
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.columns import shortened
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.marks import literal, short_count, tint
 
 CELL, WIDEST_CELL = 4, 8  # columns
-NAME, LONGEST_NAME = 20, 40
+NUMBER, NAME, LONGEST_NAME = 5, 19, 40
+MOST_MEASURED = 500
 
 
 class ConfusionMatrix(Grid):
     _evaluation: Evaluation | None = None
     _matrix: Matrix | None = None
     _most = 0
-    _margin, _cell = NAME, CELL
+    _names, _margin, _cell = NAME, NAME, CELL  # columns; for names, at least and as drawn
 
     def open(self, evaluation: Evaluation | None) -> None:
         if evaluation is not self._evaluation:
             self._evaluation, self._most = evaluation, 0
+            names = evaluation.model.label_names if evaluation else ()
+            self._names = min(max(map(cell_len, names[:MOST_MEASURED]), default=0), NAME) + NUMBER
         self.on_resize()
 
     def watch_has_focus(self, _has_focus: bool) -> None:
@@ -33,7 +37,7 @@ class ConfusionMatrix(Grid):
         self.update()
 
     def on_resize(self) -> None:
-        most = max(min(self.size.height - 1, (self.size.width - NAME - 4) // CELL), 2)
+        most = max(min(self.size.height - 1, (self.size.width - self._names) // CELL), 2)
         if self._evaluation is None:
             self._matrix, self.cells = None, 0
         elif most != self._most and self.size:
@@ -63,14 +67,14 @@ class ConfusionMatrix(Grid):
             return self.show()
         matrix, size = self._matrix, len(self._evaluation.model.label_names)
         title = "Matrix" if self.across == size else f"The {self.across} most confused of {size:,}"
-        note = "{} → {}: {:,}".format(*self.pair, matrix.lines.flat[self.cursor])
-        set_title(self, f"{title}: labels down, answers across", note * self.has_focus)
+        pair = "{} → {}: {:,} · ".format(*self.pair, matrix.lines.flat[self.cursor])
+        set_title(self, title, pair * self.has_focus + "labels down, answers across")
         self.draw(lambda width, _: list(self._lines(matrix, width)))
 
     def _lines(self, matrix: Matrix, width: int) -> Iterator[Text]:
         size, dark = self.across, self.app.current_theme.dark
         longest = max(cell_len(visible(name)) for name in matrix.labels)
-        self._margin = min(longest + 5, LONGEST_NAME, max(width - size * CELL, 5))
+        self._margin = min(longest + NUMBER, LONGEST_NAME, max(width - size * CELL, NUMBER + 1))
         self._cell = cell = max(min((width - self._margin) // size, WIDEST_CELL), CELL)
         at_row, at_column = divmod(self.cursor, size) if self.has_focus else (-1, -1)
         head = Text(" " * self._margin)
@@ -83,8 +87,9 @@ class ConfusionMatrix(Grid):
         )
         for row, counts in enumerate(rows):
             name = literal(matrix.labels[row], "bold blue" * (row == at_row))
-            name.truncate(self._margin - 5, overflow="ellipsis", pad=True)
-            line = Text.assemble((f"{row + 1:3} ", "dim"), name, " ")
+            if name.cell_len > (room := self._margin - NUMBER):
+                name = shortened(name, room, keep_end=True)
+            line = Text.assemble((f"{row + 1:3} ", "dim"), name, " " * (room + 1 - name.cell_len))
             for column, count in enumerate(counts):
                 style: Style | str = "dim"
                 if (row, column) == (at_row, at_column):

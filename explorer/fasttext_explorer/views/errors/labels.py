@@ -1,4 +1,4 @@
-"""The pages of the Errors view that score each label, and try thresholds."""
+"""The page of the Errors view that scores each label, and shows its strongest features."""
 
 from typing import TYPE_CHECKING, ClassVar
 
@@ -8,26 +8,21 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
 from fasttext_engine.analysis.advocates import Advocate, Advocates
-from fasttext_engine.analysis.evaluation import THRESHOLDS, Evaluation
-from fasttext_engine.analysis.report import Cutoff, LabelScore
+from fasttext_engine.analysis.report import LabelScore
 from fasttext_engine.fasttext.model import Model
-from fasttext_explorer.printouts.evaluation import cutoff_listing, label_listing
+from fasttext_explorer.printouts.evaluation import label_listing
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.shell.dialogs import Search
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import ErrorsPage, table_of
-from fasttext_explorer.views.paged import CENSUS, clear, fill
-from fasttext_explorer.widgets.canvas import Canvas, set_title
+from fasttext_explorer.views.listings import clear, fill
+from fasttext_explorer.views.paged import CENSUS
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.grid import Grid
-from fasttext_explorer.widgets.marks import percent
-from fasttext_explorer.widgets.slider import Slider
 from fasttext_explorer.widgets.table import Table
 
 if TYPE_CHECKING:
     from fasttext_explorer.views.errors.view import ErrorsView
 
-TOP_K = (1, 2, 3, 5)
 RANKING = "ranking features"
 MOST_FEATURES = 40
 
@@ -149,64 +144,3 @@ def _feature_listing(title: str, label: str, features: list[Advocate]) -> Listin
         return [each.text, faint(each.count), filled(each.strength / features[0].strength, "green")]
 
     return Listing(title, columns, features, cells, "None pushes toward it.", label)
-
-
-class ThresholdPage(ErrorsPage):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("k", "more_labels", "Top k", tooltip="Keep another number of answers for each line")
-    ]
-    DEFAULT_CSS = "ThresholdPage > Slider { height: 3 !important; }"
-
-    def __init__(self, view: "ErrorsView") -> None:
-        super().__init__(view)
-        self._slider = Slider(classes="panel")
-        self._shown: tuple[Evaluation, int] | None = None
-
-    def compose(self) -> ComposeResult:
-        yield from (self._slider, self.subjects)
-
-    def main_part(self) -> Canvas:
-        return self._slider
-
-    def redraw(self) -> None:
-        evaluation, k, threshold = self.view.evaluation, self.view.k, self.view.threshold
-        self._slider.cursor = round(threshold * (self._slider.cells - 1))
-        self._slider.update()
-        title = f"← → keep the best {k if k > 1 else 'answer'} only above this probability"
-        if evaluation is None:
-            self._shown = None
-            set_title(self._slider, title)
-            return clear(self.subjects, "Thresholds", "")
-        now = evaluation.cutoff(k, threshold)
-        figures = {"precision": now.precision, "recall": now.recall, "answered": now.kept}
-        note = " · ".join(f"{name} {percent(share, 1)}" for name, share in figures.items())
-        set_title(self._slider, title, note)
-        if self._shown == (evaluation, k):
-            return self._point()
-
-        def show(cutoffs: list[Cutoff]) -> None:
-            self._shown = evaluation, k
-            fill(self.subjects, cutoff_listing(cutoffs))
-            self._point()
-
-        self.view.ask(lambda: [evaluation.cutoff(k, at) for at in THRESHOLDS], show, key="cutoffs")
-
-    def _point(self) -> None:
-        self.subjects.move_to(sum(each <= self.view.threshold for each in THRESHOLDS) - 1)
-
-    @on(Grid.Highlighted)
-    def _slid(self) -> None:
-        self.view.threshold = self._slider.value
-        self.view.sync()
-
-    @on(Table.Highlighted)
-    def _picked(self, event: Table.Highlighted) -> None:
-        self.view.threshold = event.item.threshold
-        self.view.sync()
-
-    def action_more_labels(self) -> None:
-        self.view.k = TOP_K[(TOP_K.index(self.view.k) + 1) % len(TOP_K)]
-        self.view.sync()
-
-    def export(self) -> Export | None:
-        return self.view.export_report(*table_of(Cutoff, self.subjects.items))

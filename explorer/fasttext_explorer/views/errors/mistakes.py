@@ -11,12 +11,13 @@ from textual.events import DescendantFocus
 
 from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.analysis.report import Confusion
+from fasttext_engine.errors import counted
 from fasttext_explorer.printouts.evaluation import confusion_listing, mistake_listing
-from fasttext_explorer.printouts.listing import Listing, counted
+from fasttext_explorer.printouts.listing import Listing
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.confusion_matrix import ConfusionMatrix
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage, table_of
-from fasttext_explorer.views.paged import clear, fill
+from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.table import Table

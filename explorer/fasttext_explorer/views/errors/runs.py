@@ -11,7 +11,7 @@ from fasttext_explorer.printouts.evaluation import disagreement_listing
 from fasttext_explorer.printouts.listing import Listing, name_column
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage
-from fasttext_explorer.views.paged import clear, fill
+from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Table

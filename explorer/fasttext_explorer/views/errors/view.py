@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 
 from fasttext_engine.analysis.evaluation import Evaluation, evaluate
 from fasttext_engine.runs.monitor import Monitor
@@ -13,10 +13,11 @@ from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.printouts.evaluation import headline, report_page
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.audit import AuditPage
-from fasttext_explorer.views.errors.labels import TOP_K, LabelsPage, ThresholdPage
+from fasttext_explorer.views.errors.labels import LabelsPage
 from fasttext_explorer.views.errors.mistakes import MatrixPage, MistakesPage
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage
 from fasttext_explorer.views.errors.runs import RunsPage
+from fasttext_explorer.views.errors.thresholds import ThresholdPage
 from fasttext_explorer.views.paged import PagedView, page_bindings
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.marks import literal
@@ -24,6 +25,8 @@ from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 
 SCORING = "scoring"
+TOP_K = (1, 2, 3, 5)
+MOST_TOKENS = 5_000_000  # of a larger file, evenly spaced lines are scored
 
 
 class ErrorsView(PagedView):
@@ -41,7 +44,12 @@ class ErrorsView(PagedView):
         "runs": "r",
         "audit": "a",
     }
-    BINDINGS: ClassVar[list[BindingType]] = page_bindings(PAGES)
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *page_bindings(PAGES),
+        Binding(
+            "k", "more_labels", "Top k", tooltip="Keep another number of answers for each line"
+        ),
+    ]
     STYLES_PAGES = False
     DEFAULT_CSS = "ErrorsView #headline { height: 1; padding: 0 1; }"
 
@@ -69,10 +77,10 @@ class ErrorsView(PagedView):
         """Return a run's answers, or None while they are on their way or if it has no lines."""
         if (exam := run.exam) is None or run.active:
             return None
-        held_out = exam.lines if exam.name == "held-out lines" else None
 
         def work(monitor: Monitor) -> Evaluation:
-            return evaluate(exam.predictor, exam.corpus, held_out, TOP_K[-1], monitor)
+            asked = exam.predictor, exam.corpus, exam.lines, TOP_K[-1], monitor
+            return evaluate(*asked, most_tokens=MOST_TOKENS)
 
         return self.need(SCORING, work, owner=run)
 
@@ -84,7 +92,8 @@ class ErrorsView(PagedView):
         return self.waiting_for(SCORING, run)
 
     def lines_name(self, run: FastTextRun, evaluation: Evaluation) -> str:
-        return "training lines" if evaluation.on_training_lines or not run.exam else run.exam.name
+        name = "training lines" if evaluation.on_training_lines or not run.exam else run.exam.name
+        return name + ", evenly spaced" * evaluation.is_sample
 
     def redraw(self) -> None:
         run = self.run
@@ -98,11 +107,15 @@ class ErrorsView(PagedView):
             self._headline.show(literal(self.why_no_scores(run), "yellow"))
         else:
             scores, seen = evaluation.scores(self.k, self.threshold), evaluation.on_training_lines
-            line = headline(scores, self.k, self.threshold, self.lines_name(run, evaluation), seen)
+            line = headline(scores, self.threshold, self.lines_name(run, evaluation), seen)
             self._headline.show(line + literal(f"  {scores.skipped or ''}", "yellow"))
         for name, page in self._pages.items():
             page.display = name == self.page
         self._pages[self.page].redraw()
+
+    def action_more_labels(self) -> None:
+        self.k = TOP_K[(TOP_K.index(self.k) + 1) % len(TOP_K)]
+        self.sync()
 
     def back(self) -> bool:
         return self._pages[self.page].back() or super().back()
@@ -130,7 +143,6 @@ class ErrorsView(PagedView):
             return None
         # The saved model has learned the held-out lines too, so it needs a file of new ones.
         data = "TEST_FILE" if run.exam.held_out else run.exam.data.source.name
-        cuts = ["-k", self.k] * (self.k > 1) + ["--threshold", self.threshold] * (
-            self.threshold > 0
-        )
+        cuts = ["-k", self.k] * (self.k > 1)
+        cuts += ["--threshold", self.threshold] * (self.threshold > 0)
         return ["evaluate", run.file, data, *cuts, *run.exam.data.column_flags()]

@@ -1,6 +1,7 @@
 """The panes of the Explain view, and how an explanation fills them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate, takewhile
 
 from rich.cells import cell_len
@@ -8,16 +9,19 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from fasttext_explorer.printouts.explanation.explained import Explained, Row, wrapped
+from fasttext_explorer.printouts.explanation import attention, tables
+from fasttext_explorer.printouts.explanation.explained import Explained, Row, is_unspaced
+from fasttext_explorer.printouts.explanation.flips import flips
+from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.views.base import TALL, View
 from fasttext_explorer.views.explain.study import Study
+from fasttext_explorer.views.listings import fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 
-CODE_LENGTH = "Each branch of the Huffman tree starts at even odds, so a shorter code starts ahead."
 SIDE_BY_SIDE = 132  # columns, from which a word's features stand beside the words
 WORD_CELLS = 7  # that a word takes on average, with its space
 
@@ -37,6 +41,9 @@ class ExplainPanes(View):
     ExplainPanes #evidence { height: 2fr; }
     ExplainPanes #evidence > * { width: 1fr; }
     ExplainPanes .panel { height: 100%; }
+    ExplainPanes #parts.-stacked { layout: vertical; }
+    ExplainPanes #parts.-stacked #words { width: 100%; height: 5; }
+    ExplainPanes #parts.-stacked #features { width: 100%; height: 1fr; }
     """
 
     def __init__(self, name: str) -> None:
@@ -58,14 +65,8 @@ class ExplainPanes(View):
 
     def depends_on(self) -> Hashable:
         subject, run = self.state.subject, self.run
-        return (
-            run.version,
-            run.pulse,
-            self.state.text,
-            subject.label,
-            subject.versus,
-            subject.held_out,
-        )
+        question = self.state.text, subject.label, subject.versus, subject.held_out
+        return run.version, run.pulse, question
 
     def redraw(self) -> None:
         self.box.put(self.state.text)
@@ -80,16 +81,18 @@ class ExplainPanes(View):
     def _arrange(self) -> None:
         wide, tall = self.app.size.width >= SIDE_BY_SIDE, self.app.size.height >= TALL
         attends = self.run.model.settings.pooling == "self-attention"
+        has_data = self.run.corpus is not None
         if self.front is self.matrix and not attends:
             self.front = self.words
         below = self.front in (self.similar, self.matrix)
         self.parts.display = tall or not below
-        self.evidence.display = below or (tall and (attends or self.run.corpus is not None))
-        self.words.display = wide or self.front is not self.features
-        self.features.display = wide or self.front is self.features
-        self.similar.display = (
-            wide and self.run.corpus is not None
-        ) or self.front is not self.matrix
+        self.evidence.display = below or (tall and (attends or has_data))
+        # A sentence with no spaces is one word, and all that there is to see is inside it.
+        stacked = not wide and len(words := self.state.text.split()) == 1 and is_unspaced(words[0])
+        self.parts.set_class(stacked, "-stacked")
+        self.words.display = wide or stacked or self.front is not self.features
+        self.features.display = wide or stacked or self.front is self.features
+        self.similar.display = (wide and has_data) or self.front is not self.matrix
         self.matrix.display = attends and (wide or self.front is self.matrix)
 
     def _title(self, note: str) -> None:
@@ -114,34 +117,23 @@ class ExplainPanes(View):
         self._title(explained.known())
         if is_new:
             self.similar.move_to(0)
-        candidates = explained.candidates(5 if self.app.size.height >= TALL else 3)
-        columns, cursor = explained.label_columns(candidates), 0 if is_new else None
-        self.labels.show(candidates, explained.label_cells, columns=columns, cursor=cursor)
-        set_title(self.labels, "answer")
-        set_title(self.words, explained.headline(), "enter: inside the word")
+        cursor, most = 0 if is_new else None, 5 if self.app.size.height >= TALL else 3
+        fill(self.labels, tables.label_listing(explained, most), cursor)
         self._show_words(explained, cursor)
         self._show_word(explained, share=is_new)
 
     def _show_words(self, explained: Explained, cursor: int | None) -> None:
-        columns = explained.word_columns()
-        self.words.show(explained.rows, explained.word_cells, columns=columns, cursor=cursor)
+        fill(self.words, tables.word_listing(explained), cursor, "inside the word")
 
     def _show_word(self, explained: Explained, share: bool) -> None:
         """Show all that follows the cursor among the words."""
         row, dark = self.words.item, self.dark
-        features, word = explained.result.features_of(row), explained.word_at(row)
-        cells, columns = explained.feature_cells(features), explained.feature_columns(features)
-        empty = "the model has no rows for it" if row else CODE_LENGTH
-        self.features.show(
-            features, cells, columns=columns, cursor=0 if share else None, empty=empty
-        )
-        title = f"inside “{word.text[:30]}”" if word else "bias" if row else "code length"
-        set_title(self.features, title, explained.breakdown(row, features))
-        self.sentence.draw(lambda width, height: self._sentence(explained, row, width, height))
+        fill(self.features, tables.inside_listing(explained, row), 0 if share else None)
+        self.sentence.draw(partial(self._sentence, explained, row))
         self.matrix.draw(
-            lambda width, height: explained.matrix(dark, width, height, min(row, default=0))
+            partial(attention.matrix_lines, explained, dark, around=min(row, default=0))
         )
-        if share and word:
+        if share and (word := explained.word_at(row)):
             self.state.look_at(word=word.text)
 
     def _sentence(self, explained: Explained, row: Row, width: int, height: int) -> Sequence[Text]:
@@ -151,36 +143,19 @@ class ExplainPanes(View):
             first = max(min(at, len(words) - 1) - width * height // (3 * WORD_CELLS), 0)
         room = accumulate(cell_len(word.text) + 1 for word in words[first:])
         last = first + sum(1 for _ in takewhile(lambda used: used < width * height, room)) + 1
-        tinted = explained.tinted(self.dark, range(first, min(last, len(words))), row)
-        return wrapped([Text("…"), *tinted] if first else tinted, width)
+        pieces = tinted(explained, self.dark, range(first, min(last, len(words))), row)
+        return wrapped([Text("…"), *pieces] if first else pieces, width)
 
     def show_evidence(self) -> None:
         if (explained := self.study.explained) is None:
             return
         self._show_words(explained, None)
-        lines = [
-            Text.assemble(
-                (f"{key} " if edit else "  ", "bold blue"), text, style=on_click(f"press('{key}')")
-            )
-            for key, (edit, text) in zip("fa", explained.flips(), strict=False)
-        ]
-        for near in explained.neighbours[:1]:
-            _, labels, text = explained.neighbour_cells(near)
-            start = "in the data as " if near.same else "closest line: "
-            parts = (
-                ("m ", "bold blue"),
-                start,
-                labels,
-                "" if near.same else literal(f" {text}", "dim"),
-            )
-            lines.append(Text.assemble(*parts))  # type: ignore[arg-type]
-        self.flips.show(*lines)
+        self.flips.draw(lambda width, _: list(_advice(explained, width)))
         empty = "They come when training ends." if self.run.active else "Indexing…"
         empty = empty if self.run.corpus is not None else "Press o to open the model's data."
-        cells, columns = explained.neighbour_cells, explained.neighbour_columns()
-        self.similar.show(explained.neighbours, cells, columns=columns, cursor=None, empty=empty)
-        set_title(self.similar, f"most similar {self.run.corpus_name}, as the model sees them")
-        set_title(self.matrix, "attention of each row's word to the others, in %")
+        title = f"most similar {self.run.corpus_name}, as the model sees them"
+        fill(self.similar, tables.similar_listing(explained, title, empty), None)
+        set_title(self.matrix, attention.TITLE)
         self._count_features()
 
     def _count_features(self) -> None:
@@ -190,3 +165,14 @@ class ExplainPanes(View):
     def show_counts(self) -> None:
         self.words.refresh()
         self.features.refresh()
+
+
+def _advice(explained: Explained, width: int) -> Iterator[Text]:
+    """Yield the flips and the closest line, each after the key that goes to it."""
+    for key, (edit, text) in zip("fa", flips(explained, width - 2), strict=False):
+        mark = (f"{key} " if edit else "  ", "bold blue")
+        yield Text.assemble(mark, text, style=on_click(f"press('{key}')"))
+    for near in explained.neighbours[:1]:
+        start = "in the data as " if near.same else "closest line: "
+        text = literal(f" {near.text[:width]}" * (not near.same), "dim")
+        yield Text.assemble(("m ", "bold blue"), start, tables.labels_of(explained, near), text)

@@ -1,7 +1,7 @@
 """The Explain view's questions to the engine, in the order of how soon their answers are wanted."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -52,7 +52,9 @@ class Study:
             result = explain(predictor, text, label)
             if versus not in (None, result.label, result.versus):
                 result = explain(predictor, text, label, versus)
-            return Explained(result, predictor.model.settings.label)
+            explained = Explained(result, predictor.model.settings.label)
+            explained.extremes  # noqa: B018 - so that a long text is summed here, off the screen
+            return explained
 
         view.shell.jobs.drop((view, "edits"))
         view.ask(work, partial(self._explained, is_new), failed=self._failed)
@@ -98,18 +100,17 @@ class Study:
     def _ask_more(self) -> None:
         if (explained := self.explained) is None or self.view.blocked or self.view.is_asking():
             return
-        result, predictor, neighbours = (
-            explained.result,
-            self.view.state.predictor,
-            self._neighbours,
-        )
+        result, predictor = explained.result, self.view.state.predictor
+        neighbours = self._neighbours
         text, toward = self.view.state.text, result.versus if self.labels()[1] else None
         words = [(result.words[row[0]].text, "word") for row in explained.rows if row]
 
         def work(monitor: Monitor) -> Explained:
             near = neighbours.nearest(text, SIMILAR_LINES) if neighbours else ()
             edits = find_edits(predictor, result, toward, monitor)
-            return replace(explained, edits=edits, neighbours=near)
+            fuller = copy(explained)  # with what it has worked out
+            fuller.edits, fuller.neighbours = edits, near
+            return fuller
 
         def found(fuller: Explained) -> None:
             if self.explained is not None and self.explained.result is result:

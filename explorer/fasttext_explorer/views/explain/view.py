@@ -145,8 +145,8 @@ class ExplainView(ExplainPanes):
         self.go("explain", text=following, label=None, versus=None)
 
     def action_flip(self, which: int) -> None:
-        flips = list(self.study.explained.flips()) if self.study.explained else []
-        if flips and (edit := flips[which][0]):
+        edits = self.study.explained and self.study.explained.edits
+        if edits and (edit := (edits.flip_by_removing, edits.flip_by_adding)[which]):
             self.go("explain", text=edit.text)
 
     def action_weights(self) -> None:

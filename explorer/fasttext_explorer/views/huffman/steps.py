@@ -6,8 +6,9 @@ from dataclasses import replace
 from rich.text import Text
 
 from fasttext_engine.analysis.tree import Descent, LabelTree, Visit
+from fasttext_engine.errors import counted
 from fasttext_explorer.printouts.huffman import LIT, Branch, node_name, tree_listing
-from fasttext_explorer.printouts.listing import Listing, counted, faint, number_column
+from fasttext_explorer.printouts.listing import Listing, faint, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
 
@@ -111,8 +112,8 @@ def queue_listing(tree: LabelTree, merge: int) -> Listing:
         return [Text(f"{tree.counts[node]:,}", style or "dim"), node_name(tree, node, style)]
 
     columns = number_column("count", tree.counts[waiting[-1]]), Column()
-    note = f"{tree.n_leaves - merge:,} left"
-    return Listing("Waiting, the lightest first", columns, waiting, cells, note=note)
+    note = f"{tree.n_leaves - merge:,} left · the lightest first"
+    return Listing("Waiting", columns, waiting, cells, note=note)
 
 
 def merge_story(tree: LabelTree, merge: int) -> list[Text]:
@@ -121,10 +122,10 @@ def merge_story(tree: LabelTree, merge: int) -> list[Text]:
     node = tree.n_leaves + merge
     left, right = (_weighed(tree, child, LIT) for child in tree.children(node))
     step = Text(f"Merge {merge + 1:,} of {tree.n_leaves - 1:,}  ", "bold")
-    fixed = (tree.n_leaves - 1).bit_length()
+    fixed, codes = (tree.n_leaves - 1).bit_length(), counted(tree.sizes[node], "code")
     return [
-        Text.assemble(step, left, " + ", right, " → ", (f"{tree.counts[node]:,}", "bold")),
-        Text(f"The two lightest join, which adds a bit to {counted(tree.sizes[node], 'code')}."),
+        Text.assemble(step, left, " + ", right),
+        Text(f"The two lightest join as {tree.counts[node]:,}, which adds a bit to {codes}."),
         Text(
             f"Codes end with {tree.mean_code_length:.2f} bits on average and {tree.deepest} at "
             f"most. Equal ones need {fixed}.",

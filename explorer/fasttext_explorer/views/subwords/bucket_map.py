@@ -16,6 +16,7 @@ from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.marks import literal, percent, tint
 
 CELL = 2  # columns
+MOST_IN_LEGEND = 5
 ROUND = 5  # a row has a multiple of this many buckets
 
 
@@ -32,7 +33,9 @@ class BucketMap(Grid):
         """`message` is shown in place of a map that has nothing to show."""
         self._census, self._message = census, message
         self.cells = census.load.buckets if census and census.load.ngrams else 0
-        set_title(self, "Bucket load", occupancy(census.load) if census and self.cells else "")
+        set_title(
+            self, "N-grams in each bucket", occupancy(census.load) if census and self.cells else ""
+        )
         self.update()
 
     @property
@@ -70,16 +73,13 @@ class BucketMap(Grid):
                 sign, style = _look(abs(code) - 1, heaviest, dark)
                 line.append(sign * len([*run]), "bold reverse blue" if code < 0 else style)
             yield line
-        common = sorted(np.argsort(histogram)[-5:].tolist())
-        yield Text.assemble(
-            " ",
-            *(
-                Text.assemble(_look(load, heaviest, dark), f" {percent(share)}  ")
-                for load in common
-                if (share := histogram[load] / self.cells)
-            ),
-            ("n-grams in a bucket", "dim"),
-        )
+        legend = Text(" ")
+        for load in sorted(np.argsort(histogram)[-MOST_IN_LEGEND:].tolist()):
+            share = histogram[load] / self.cells
+            entry = Text.assemble(_look(load, heaviest, dark), f" {percent(share)}  ")
+            if share and legend.cell_len + entry.cell_len <= self.size.width:
+                legend += entry
+        yield legend
 
 
 def _look(load: int, heaviest: int, dark: bool) -> tuple[str, Style | str]:

@@ -9,18 +9,12 @@ from rich.text import Text
 from fasttext_engine.analysis.buckets import Census, Tenant
 from fasttext_engine.analysis.corpus_index import CorpusIndex
 from fasttext_engine.analysis.subwords import describe_rows, rows_of_buckets
+from fasttext_engine.errors import counted
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.labels import display_label
-from fasttext_explorer.printouts.listing import (
-    Listing,
-    counted,
-    faint,
-    filled,
-    name_column,
-    number_column,
-)
+from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
 
@@ -58,7 +52,7 @@ def bucket_listing(
         name_column("n-gram", (tenant.text for tenant in tenants)),
         number_column("count", max((tenant.count for tenant in tenants), default=0)),
         name_column("as in", (tenant.word or "" for tenant in tenants), needs=40 * has_lines),
-        Column("its lines are", 8, 3, needs=999 * (not has_lines)),
+        Column("its lines are", 8, 3, wants=30, hidden=not has_lines),
     )
 
     def cells(tenant: Tenant) -> list[Cell]:

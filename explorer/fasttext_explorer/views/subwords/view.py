@@ -1,263 +1,32 @@
 """The Subwords view: a word's rows, who else is in their buckets, and the words near it."""
 
-import re
 from collections.abc import Sequence
-from functools import partial
 from typing import ClassVar
 
-from rich.text import Text
 from textual import on
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Input
 
-from fasttext_engine.analysis.buckets import Census, Tenant
-from fasttext_engine.analysis.subwords import Breakdown, MeasuredWords, WordSearch, break_down
-from fasttext_engine.workflows.recipe import describe_features
-from fasttext_explorer.printouts.listing import counted
-from fasttext_explorer.printouts.subwords import NO_BUCKETS, row_listing, sizing_listing, word_page
+from fasttext_explorer.printouts.subwords import word_page
 from fasttext_explorer.views.base import Export
-from fasttext_explorer.views.paged import CENSUS, PagedView, clear, fill, page_bindings
-from fasttext_explorer.views.subwords.bucket_map import BucketMap
-from fasttext_explorer.views.subwords.lists import (
-    MOST_WORDS,
-    bucket_listing,
-    dictionary_listing,
-    main_labels,
-    neighbour_listing,
-)
-from fasttext_explorer.widgets.canvas import Canvas, set_title
+from fasttext_explorer.views.paged import page_bindings
+from fasttext_explorer.views.subwords.panes import ANALOGY, SubwordsPanes
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.table import Table
-from fasttext_explorer.widgets.text_box import TextBox
-
-ANALOGY = re.compile(r"\s*(\S+)\s+[-−]\s+(\S+)\s+\+\s+(\S+)\s*")
-VECTORS, SEARCH = "measuring words", "reading the dictionary"
-LOOKED_UP = 4  # n-grams from the cursor down, since each takes a pass over the data's words
-FIRST_ROWS = 8  # in sight on a small screen
-UNASKED_FLOATS = 50_000_000  # more word vectors than this are worked out only on the Words page
 
 
-def _first_stop(word: Breakdown) -> int:
-    """Return the row to open on: a phrase's own n-gram, or else an early one that shares."""
-    ranks = [
-        (
-            part.kind == "word n-gram" and part.text == word.word,
-            sum(other.count for other in part.others) * (at < FIRST_ROWS),
-            part.bucket is not None,
-        )
-        for at, part in enumerate(word.subwords)
-    ]
-    return ranks.index(max(ranks)) if ranks else 0
-
-
-class SubwordsView(PagedView):
-    NEEDS = "model"
+class SubwordsView(SubwordsPanes):
     HELP = """
     A word's vector is the mean of its own row and the rows of its n-grams. N-grams are hashed into
     buckets, so unrelated ones can share a row and teach it different things. "Toward" is the label
     that a row would get by itself. Type two words to see their bigram, part of a word to search the
     dictionary (< and > are a word's ends), or a - b + c for an analogy.
     """
-    PAGES: ClassVar = {"n-grams": "n", "buckets": "b", "words": "w"}
     BINDINGS: ClassVar[list[BindingType]] = [
-        *page_bindings(PAGES),
+        *page_bindings(SubwordsPanes.PAGES),
         Binding("t", "lines", "Lines", tooltip="List the training lines that hold this n-gram"),
         Binding("h", "path", "Path", tooltip="Show the Huffman path of the label it pushes toward"),
     ]
-    SCOPED_CSS = False
-    DEFAULT_CSS = """
-    SubwordsView {
-        #panels, #left, #right, #pair, #words, .panel { width: 1fr; height: 1fr; }
-    }
-    .-narrow SubwordsView, .-short SubwordsView {
-        #map, #sizes, #words, &.-buckets #left, &.-words #rows, &.-words #right { display: none; }
-        &.-buckets #map, &.-buckets #sizes, &.-words #words { display: block; }
-        &.-n-grams #left { height: 2fr; }
-        #pair { layout: horizontal; }
-        &.-buckets #pair { height: 10; }
-        #sizes { width: 35; }
-    }
-    .-wide.-tall SubwordsView {
-        #panels { layout: horizontal; }
-        #left { width: 3fr; }
-        #right { width: 2fr; }
-        #rows { height: 2fr; }
-        #sizes { height: 10; }
-    }
-    """
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self._box = TextBox(placeholder="a word, part of one, or a - b + c")
-        self._rows, self._tenants, self._sizes, self._near, self._found = (
-            Table(id=part, classes="panel")
-            for part in ("rows", "tenants", "sizes", "near", "found")
-        )
-        self._map = BucketMap(id="map", classes="panel")
-        self._word: Breakdown | None = None
-        self._moved = False
-        self._labels: dict[Tenant, Text] = {}  # of the lines of the bucket's n-grams
-        self._census: Census | None = None
-        self._asked: dict[str, object] = {}  # what each list was last asked for
-
-    def compose(self) -> ComposeResult:
-        yield from (self._box, self.strip)
-        with Container(id="panels"):
-            with Vertical(id="left"):
-                yield self._rows
-                yield Horizontal(self._near, self._found, id="words")
-            with Vertical(id="right"):
-                yield self._map
-                yield Container(self._tenants, self._sizes, id="pair")
-
-    def main_part(self) -> Canvas | Table:
-        if self.page == "buckets":
-            return self._map
-        return self._near if self.page == "words" else self._rows
-
-    def on_resize(self) -> None:
-        if self._composed and not self.blocked:
-            self._show_neighbours()
-
-    @property
-    def typed(self) -> str:
-        """The shared word, or else the longest known word of the shared text."""
-        if self.state.subject.word is not None:
-            return self.state.subject.word
-        known = self.run.model.dictionary.word_id
-        words = self.state.text.split()[:200]
-        return max(words, key=lambda word: (known(word) >= 0, len(word)), default="")
-
-    @property
-    def _shown_word(self) -> str:
-        return match[1] if (match := ANALOGY.fullmatch(self.typed)) else self.typed
-
-    def redraw(self) -> None:
-        predictor, word = self.state.predictor, self._shown_word
-        self._box.put(self.typed)
-        held_out = "weights from before the held-out lines" * self.state.uses_held_out
-        set_title(self._box, "Word", held_out)
-        self.draw_strip(Text(self._features(), "dim"))
-        self._census = census = self.census()
-        self._map.open(census, self._no_census())
-        if census:
-            fill(self._sizes, sizing_listing(census.load), None)
-        else:
-            clear(self._sizes, "Collisions by bucket count", self._no_census())
-        self.ask(lambda: break_down(predictor, word, census), self._show_word, failed=self._refuse)
-        self._show_dictionary()
-        self._show_neighbours()
-
-    def _features(self) -> str:
-        settings = self.run.model.settings
-        buckets = f", {counted(settings.bucket, 'bucket')}" * settings.has_ngrams
-        return describe_features(settings) + buckets
-
-    def _no_census(self) -> str:
-        if self._census is None:
-            return self.waiting_for(CENSUS)
-        return self._census.load.missing or NO_BUCKETS
-
-    def _refuse(self, message: str) -> None:
-        self._word = None
-        clear(self._rows, "N-grams", message if self.typed.strip() else "Type a word.")
-        clear(self._tenants, "Bucket", "")
-
-    def _show_word(self, word: Breakdown) -> None:
-        same, self._word = self._word is not None and self._word.word == word.word, word
-        same &= self._moved  # until then, the census may point to a better row
-        self._moved = same
-        listing = row_listing(word, self.run.model.settings.supervised)
-        if not same:
-            self._rows.move_to(0)
-        fill(self._rows, listing, None if same else _first_stop(word))
-        if self._map.has_focus or (same and self._tenants.has_focus):
-            self._show_bucket(self._map.cursor)
-        else:
-            self._follow_row()
-
-    @on(Table.Highlighted, "#rows, #tenants")
-    @on(Grid.Highlighted)
-    def _note_move(self) -> None:
-        self._moved = True
-
-    @on(Table.Highlighted, "#rows")
-    def _follow_row(self) -> None:
-        part = self._rows.item
-        if part is None or part.bucket is None:
-            self.shell.jobs.drop((self, "labels"))
-            own = "A word's own row is shared with nothing. Enter lists its lines."
-            clear(self._tenants, "Bucket", own if part else "")
-        else:
-            self._map.cursor = part.bucket
-            self._map.update()
-            self._show_bucket(part.bucket)
-
-    @on(Table.Highlighted, "#tenants")
-    @on(Grid.Highlighted)
-    def _follow_map(self) -> None:
-        self._show_bucket(self._map.cursor)
-
-    def _show_bucket(self, bucket: int) -> None:
-        if self.blocked:
-            return
-        census, run, part = self._census, self.run, self._rows.item
-        if census is None or not 0 <= bucket < census.load.buckets:
-            return clear(self._tenants, "Bucket", self._no_census())
-        own = part.text if part and part.bucket == bucket else None
-        tenants, predictor = census.tenants(bucket, MOST_WORDS), self.state.predictor
-
-        def show(labels: dict[Tenant, Text], cursor: int | None = None) -> None:
-            self._labels |= labels
-            listing = bucket_listing(predictor, census, bucket, tenants, self._labels, own)
-            fill(self._tenants, listing, cursor, "its lines" * (run.corpus is not None))
-
-        if not self._is_shown("bucket", census, bucket):
-            self._labels = {}
-        show({}, None if self._tenants.has_focus else 0)
-        prefix, near = run.model.settings.label, tenants[self._tenants.cursor :][:LOOKED_UP]
-        if census.corpus is not None and (index := self.need("indexing", run.index)):
-            self.ask_slowly("", partial(main_labels, near, prefix, index), show, key="labels")
-
-    def _is_shown(self, key: str, *question: object) -> bool:
-        """Whether a list was last asked the same, so that it may keep its rows and its cursor."""
-        before, self._asked[key] = self._asked.get(key), question
-        return before == question
-
-    def _show_dictionary(self) -> None:
-        model, part = self.run.model, self._shown_word.strip()
-        search = self.need(SEARCH, lambda _: WordSearch(model))
-        if self._is_shown("found", search, part) and search:
-            return
-        if search is None:
-            return clear(self._found, "Dictionary", self.waiting_for(SEARCH))
-        size = model.dictionary.n_words
-        self.ask(
-            lambda: search.holding(part, MOST_WORDS),
-            lambda found: fill(self._found, dictionary_listing(part, found, size)),
-            key="found",
-        )
-
-    def _show_neighbours(self) -> None:
-        run, predictor, typed = self.run, self.state.predictor, self.typed
-        is_large = run.model.dictionary.n_words * run.model.settings.dim > UNASKED_FLOATS
-        if self.page != "words" and (is_large or not self.query_one("#words").display):
-            self._asked.pop("near", None)
-            return clear(self._near, "Nearest", "Press w to measure every word." * is_large)
-        stamp = run.version, self.state.uses_held_out
-        vectors = self.need(VECTORS, lambda monitor: MeasuredWords(predictor, monitor), stamp)
-        if self._is_shown("near", vectors, typed) and vectors:
-            return
-        if vectors is None:
-            return clear(self._near, "Nearest", self.waiting_for(VECTORS))
-        terms = match.groups() if (match := ANALOGY.fullmatch(typed)) else ()
-        self.ask(
-            lambda: neighbour_listing(vectors, typed, terms, run.active),
-            lambda listing: fill(self._near, listing),
-            key="near",
-        )
 
     @on(Input.Changed)
     def _typed(self) -> None:

@@ -15,8 +15,9 @@ from fasttext_engine.compute.activity import is_compiling
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.shell.dialogs import Choice, Page
 from fasttext_explorer.views.base import COMPILING, Export, Obstacle, View
-from fasttext_explorer.views.train import charts
-from fasttext_explorer.views.train.settings import SettingsTable, name_of
+from fasttext_explorer.views.train import charts, status
+from fasttext_explorer.views.train.runs import differing, run_cells, run_columns
+from fasttext_explorer.views.train.settings import SettingsTable
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.columns import table_lines
 from fasttext_explorer.widgets.marks import literal, percent
@@ -63,6 +64,8 @@ class TrainView(View):
     .-wide TrainView #board { grid-size: 1; grid-columns: 1fr; }
     .-wide TrainView #charts, .-wide TrainView #status { column-span: 1; }
     .-wide TrainView #settings { dock: right; width: 30; }
+    TrainView #board.-bare #settings, TrainView #board.-bare #why { display: none; }
+    .-narrow TrainView #board.-bare > Vertical { column-span: 2; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "pause", "Pause", tooltip="Pause training, or go on"),
@@ -93,7 +96,7 @@ class TrainView(View):
     def obstacle(self) -> Obstacle | None:
         jobs = () if self.state.runs else self.shell.jobs.running.values()
         if job := next((job for job in jobs if job.title), None):
-            note = COMPILING if is_compiling() else charts.STARTING
+            note = COMPILING if is_compiling() else status.STARTING
             return Obstacle(f"{job.title[0].upper()}{job.title[1:]}… {note}")
         return None
 
@@ -107,18 +110,25 @@ class TrainView(View):
         if self.blocked:
             super().arrive(typing)
         elif self.display:
-            self.screen.set_focus(self.settings if self.state.runs else self.starts)
+            self.screen.set_focus(self._main_part())
+
+    def _main_part(self) -> Table:
+        if (run := self.state.selected) is None:
+            return self.starts
+        return self.settings if run.has_settings else self.runs
 
     def redraw(self) -> None:
         run, was_empty = self.state.selected, self.start.display
         self.start.display = run is None
         self.heading.display = self.board.display = run is not None
-        if was_empty != (run is None):
+        was_bare, bare = self.board.has_class("-bare"), run is not None and not run.has_settings
+        self.board.set_class(bare, "-bare")
+        if was_empty != (run is None) or (bare and not was_bare):
             self.arrive(typing=False)
         if run is None:
             self.starts.show(STARTS, lambda start: [Text(start[0], "bold"), Text(start[1], "dim")])
             return
-        self.heading.draw(lambda width, _: charts.heading(run, width))
+        self.heading.draw(lambda width, _: status.heading(run, width))
         if run.stage == "opened":
             self._show_counts(run)
         else:
@@ -136,7 +146,7 @@ class TrainView(View):
 
     def _status(self, run: Run, width: int) -> Sequence[Text]:
         """The latest notices come first. `w` shows those for which there is no room."""
-        lines, console = [charts.status(run, width)], self.app.console
+        lines, console = [status.progress_line(run, width)], self.app.console
         lines = list(lines[0].wrap(console, width)) if run.error else lines
         for notice in reversed(run.notices):
             lines += literal(notice, "yellow").wrap(console, width)
@@ -145,8 +155,7 @@ class TrainView(View):
     def _show_curves(self, run: Run) -> None:
         runs = charts.rivals(run, self.state.runs)
         self.left.draw(partial(charts.loss_chart, runs))
-        dropout = "train loss is with dropout" * bool(run.settings.get("dropout"))
-        set_title(self.left, charts.loss_legend(run), dropout)
+        set_title(self.left, charts.loss_legend(run), charts.loss_note(runs))
         self.right.display = run.kind != "text" and bool(run.active or run.curves.valid_score)
         self.right.draw(partial(charts.score_chart, runs))
         baseline = f"commonest label {percent(run.baseline, 1)}" if run.baseline else ""
@@ -178,18 +187,17 @@ class TrainView(View):
             source = "They come from the file." if run.stage == "opened" else "They are fastText's."
             return [Text(source if run.settings else "", "dim")]
         columns = Column(width=max(len(what) for what, _ in run.reasons)), Column()
-        return table_lines(
-            columns, ([what, literal(why, "dim")] for what, why in run.reasons), width
-        )
+        rows = ([literal(what), literal(why, "dim")] for what, why in run.reasons)
+        return table_lines(columns, rows, width)
 
     def _show_runs(self, current: Run) -> None:
         runs = self.state.runs[::-1]
-        described = charts.differing(runs, name_of)
+        described = differing(runs)
         best = max(runs, key=lambda run: (run.data is current.data) * (run.score or 0))
         self.runs.show(
             runs,
-            lambda run: charts.run_cells(run, described[run], run is best),
-            columns=charts.run_columns(runs),
+            lambda run: run_cells(run, described[run], run is best),
+            columns=run_columns(runs),
             cursor=runs.index(current),
         )
         set_title(self.runs, "runs", "tab to choose one" * (len(runs) > 1))
@@ -202,7 +210,7 @@ class TrainView(View):
 
     @on(Table.Chosen, "#runs")
     def _use(self, event: Table.Chosen) -> None:
-        self.shell.action_press(charts.NEXT_STEPS[event.item.kind][0])
+        self.shell.action_press(status.NEXT_STEPS[event.item.kind][0])
 
     @on(Table.Chosen, "#starts")
     async def _start(self, event: Table.Chosen) -> None:
@@ -210,7 +218,11 @@ class TrainView(View):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         run = self.state.selected
-        return run is not None and (run.active or action not in ("pause", "stop"))
+        if run is None:
+            return False
+        allowed = {"pause": run.active, "stop": run.active}
+        allowed |= {"retrain": run.has_settings, "why": run.has_settings}
+        return allowed.get(action, True)
 
     def action_pause(self) -> None:
         if (run := self.state.selected) and run.active:
@@ -229,12 +241,8 @@ class TrainView(View):
         if run := self.state.selected:
             reasons = [Text.assemble(literal(what, "bold"), ": ", why) for what, why in run.reasons]
             notices = [literal(notice, "yellow") for notice in run.notices]
-            lines = [
-                *charts.heading(run, 70),
-                Text(),
-                *(reasons or self._reasons(run, 70)),
-                *notices,
-            ]
+            reasons = reasons or self._reasons(run, 70)
+            lines = *status.heading(run, 70), Text(), *reasons, *notices
             self.app.push_screen(Page("Why these settings", *lines))
 
     def action_discard(self) -> None:
@@ -256,13 +264,13 @@ class TrainView(View):
         if (run := self.state.selected) is None or not run.curves.loss:
             return None
         runs, blank = charts.rivals(run, self.state.runs), Text()
-        page = [*charts.heading(run, PAGE_COLUMNS), blank, charts.loss_legend(run)]
+        page = [*status.heading(run, PAGE_COLUMNS), blank, charts.loss_legend(run)]
         page += charts.loss_chart(runs, PAGE_COLUMNS, CHART_LINES)
         if run.curves.valid_score:
             page += [blank, Text(f"held-out {run.SCORE}")]
             page += charts.score_chart(runs, PAGE_COLUMNS, CHART_LINES)
-        rows = (charts.run_cells(*each, False) for each in charts.differing(runs, name_of).items())
-        page += [blank, *table_lines(charts.run_columns(runs), rows, PAGE_COLUMNS), blank]
+        rows = (run_cells(*each, False) for each in differing(runs).items())
+        page += [blank, *table_lines(run_columns(runs), rows, PAGE_COLUMNS), blank]
         page += [*self._reasons(run, PAGE_COLUMNS), *map(literal, run.notices)]
         return Export("Training", page, ("run", "curve", "epoch", "value"), _points(runs))
 

@@ -1,0 +1,32 @@
+"""Leaving the app, without losing a run that the person wants."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from fasttext_explorer.shell.dialogs import Choice
+from fasttext_explorer.shell.files import SAVING
+
+if TYPE_CHECKING:
+    from fasttext_explorer.app import ExplorerApp
+
+HEADING, STAY = "Quit", "Stay"
+MOST_NAMED = 8
+
+
+def ask_to_quit(app: "ExplorerApp", leave: Callable[[], None]) -> None:
+    if any(job.title == SAVING for job in app.jobs.running.values()):
+        return app.warn("A file is being saved. Quit when that has ended.")
+    at_risk = [run for run in app.state.runs if run.ready and run.path is None]
+    if not at_risk or getattr(app.screen, "heading", "") == HEADING:
+        return leave()
+    saves = {f"Save {run.name} first": run for run in at_risk[::-1] if run.unsaved}
+    names = ", ".join(run.name + " (still learning)" * run.active for run in at_risk[-MOST_NAMED:])
+
+    def answered(answer: str) -> None:
+        if answer in saves:
+            app.files.save(saves[answer], lambda: app.call_later(app.action_quit))
+        elif answer != STAY:
+            leave()
+
+    about = f"Not saved: {names}. Ctrl-Q again quits without saving."
+    app.files.ask(Choice(HEADING, about, [*saves, STAY, "Quit without saving"]), answered)

@@ -1,0 +1,68 @@
+"""The table of runs, which lists each by the settings in which it differs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+
+from fasttext_explorer.views.train.charts import colour_of, latest_score
+from fasttext_explorer.views.train.settings import name_of
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.marks import literal, percent, short_count, short_time
+from fasttext_explorer.workspace.run import Run
+
+MAIN_SETTINGS = {
+    "labels": ("loss", "pooling"),
+    "text": ("model", "loss"),
+    "pairs": ("cell", "attention"),
+}
+RUN_COLUMNS = (
+    Column("settings", 8, share=1, wants=40),
+    Column("held-out", 8, right=True),
+    Column("loss", 6, right=True, needs=64),
+    Column("time", 7, right=True),
+    Column("size", 6, right=True, needs=56),
+    Column("", 9, needs=72),
+)
+
+
+def run_columns(runs: Sequence[Run]) -> list[Column]:
+    longest = 2 + max(len(run.name) for run in runs)
+    return [Column("run", min(longest, 14), wants=longest), *RUN_COLUMNS]
+
+
+def differing(runs: Sequence[Run]) -> dict[Run, str]:
+    """Describe each run by the settings in which it differs from the first on its data."""
+    described = {}
+    for run in runs:
+        peers = [each for each in runs if each.data is run.data and each.settings]
+        values: dict[str, Any] = run.settings or run.changes
+        names = [n for n in values if len({str(each.settings.get(n)) for each in peers}) > 1]
+        names.sort(key=lambda name: not any(name in each.changes for each in peers))
+        names = names or [name for name in MAIN_SETTINGS[run.kind] if name in values]
+        parts = [_setting(name_of(name), values[name]) for name in names]
+        several = run.data is not None and any(each.data is not run.data for each in runs)
+        described[run] = ", ".join([run.data.name, *parts] if several and run.data else parts)
+    return described
+
+
+def _setting(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return name if value else f"no {name}"
+    return value if isinstance(value, str) else f"{name} {value:g}" if value is not None else ""
+
+
+def run_cells(run: Run, described: str, best: bool) -> list[Cell]:
+    losses = run.curves.valid_loss or run.curves.loss
+    state = "paused" if run.active and run.monitor.paused else run.stage
+    state = {"done": "unsaved" if run.unsaved else "saved"}.get(state, state)
+    took = short_time(run.seconds) if run.seconds is not None else "…" if run.active else ""
+    return [
+        Text.assemble(("━ ", colour_of(run)), literal(run.name)),
+        described,
+        Text("failed", "red") if run.error else Text(percent(latest_score(run), 1), "bold" * best),
+        f"{losses[-1][1]:.3f}" if losses else "",
+        took,
+        f"{short_count(run.size)}B" if run.size else "",
+        Text(state, "dim"),
+    ]

@@ -1,0 +1,65 @@
+"""The lines above and below the charts: what a run is, and how far it has come."""
+
+from rich.text import Text
+
+from fasttext_engine.compute.activity import is_compiling
+from fasttext_engine.errors import describe
+from fasttext_explorer.views.base import COMPILING
+from fasttext_explorer.views.train.charts import colour_of
+from fasttext_explorer.widgets.marks import literal, short_count, short_time
+from fasttext_explorer.workspace.run import Run
+
+STARTING = "Loading the engine. The very first run also compiles it for this processor."
+NEXT_STEPS = {
+    "labels": ("2", "type a sentence and see why it gets its label"),
+    "text": ("3", "look up a word's nearest neighbours"),
+    "pairs": ("6", "step through a beam search"),
+}
+
+
+def heading(run: Run, width: int) -> list[Text]:
+    data, valid = run.data, run.valid
+    name = literal(data.name if data and run.stage != "opened" else run.name, "bold")
+    scored = f", scored on {valid.name}" if valid else ""
+    lines = [Text.assemble(name, literal(f"   {run.facts}{scored}", "dim"))]
+    if data and data.columns:
+        columns = literal(str(data.columns), "dim")
+        fits = lines[0].cell_len + 3 + columns.cell_len <= width
+        lines = [Text.assemble(lines[0], "   ", columns)] if fits else [*lines, columns]
+    start, why = ("auto: ", f"  ({run.reasons[0][1]})") if run.reasons else ("", "")
+    return [*lines, Text.assemble((start, "dim"), literal(run.summary), (why, "dim"))]
+
+
+def progress_line(run: Run, width: int) -> Text:
+    if run.error is not None:
+        return literal(describe(run.error), "bold red")
+    if not run.active:
+        return _outcome(run)
+    if is_compiling():
+        return Text(COMPILING, "yellow")
+    if (progress := run.progress) is None:
+        queued = run.stage == "waiting" and run.number > 1
+        return Text("Waiting for the run before it." if queued else STARTING, "yellow")
+    parts = [{"refitting": "learning the held-out lines too"}.get(run.stage, run.stage)]
+    if run.stage == "training" and progress.epoch is not None and progress.epochs:
+        parts = [f"epoch {progress.epoch:.1f} of {progress.epochs:.3g}"]
+    if progress.speed and run.stage == "training":
+        parts.append(
+            f"{short_count(progress.speed)} {'pairs' if run.kind == 'pairs' else 'words'}/s"
+        )
+    if progress.seconds_left is not None:
+        parts.append("{}:{:02} left".format(*divmod(round(progress.seconds_left), 60)))
+    about = "   ".join([parts[0], "paused: space goes on"] if run.monitor.paused else parts)
+    room = max(width - 48, 4)
+    done = round(progress.fraction * room)
+    colour = "yellow" if run.monitor.paused else colour_of(run)
+    return Text.assemble(("━" * done, colour), ("─" * (room - done), "dim"), "  ", about)
+
+
+def _outcome(run: Run) -> Text:
+    if run.stage == "cancelled":
+        return Text("Cancelled before it had learned anything. r trains again.", "dim")
+    key, step = NEXT_STEPS[run.kind]
+    what = Text("Opened" if run.stage == "opened" else run.stage.title(), "bold green")
+    took = f" in {short_time(run.seconds)}" if run.seconds is not None else ""
+    return Text.assemble(what, took, ". Press ", (key, "bold blue"), f" to {step}.")

@@ -1,0 +1,38 @@
+import random
+
+import pytest
+from rich.cells import cell_len
+
+from fasttext_explorer.printouts.listing import name_column
+from fasttext_explorer.widgets.columns import GAP, Column, column_widths, table_lines
+
+NAMES = ["balance_not_updated_after_transfer", "balance_not_updated_after_cheque", "日本語" * 9]
+
+
+def lines(room):
+    columns = name_column("", NAMES), Column("", 4, share=1, most=20), Column("", 3, right=True)
+    return [line.plain for line in table_lines(columns, ([n, "", "end"] for n in NAMES), room)]
+
+
+def test_names_get_their_room_before_a_bar_does():
+    assert all(name in line for name, line in zip(NAMES[:2], lines(59), strict=False))
+    assert cell_len(lines(500)[0]) < 80
+
+
+@pytest.mark.parametrize("room", [17, 20, 24, 31])
+def test_names_that_are_cut_stay_apart_and_the_last_column_stays_in_sight(room):
+    shown = lines(room)
+    assert all(cell_len(line) == room and line.endswith("end") for line in shown)
+    assert room < 20 or len(set(shown)) == 3
+
+
+def test_columns_that_can_fit_do():
+    rng = random.Random(0)
+    for _ in range(500):
+        columns = [
+            Column("", rng.randint(1, 6), rng.randint(0, 3), wants=rng.randint(0, 40))
+            for _ in range(rng.randint(1, 6))
+        ]
+        widths = column_widths(columns, room := rng.randint(46, 200))
+        assert sum(widths) + GAP * (len(columns) - 1) <= room
+        assert all(width >= column.width for width, column in zip(widths, columns, strict=True))
