@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import fasttext_engine.autodiff as ad
+from fasttext_engine.errors import InputError
 
 RAGGED = ad.Ragged([2, 4, 1, 3])
 LABELS = [2, 0, 4, 2]
@@ -75,11 +76,14 @@ CASES = {
     "dropout": (lambda x: ad.dropout(x, 0.5, rng()), None, [(6, 5)]),
     "squared error": (ad.mean_squared_error, lambda a, b: np.mean((a - b) ** 2), [(4, 2)] * 2),
     "cross_entropy": (lambda x: ad.cross_entropy(x, LABELS), entropy, [(4, 5)]),
-    "vocabulary_loss": (
-        lambda *xs: ad.vocabulary_loss(*xs, LABELS, 10**9, rng()),
-        lambda x, table, bias: entropy(x @ table.T + bias),
-        [(4, 3), (37, 3), (37,)],
-    ),
+    **{
+        f"vocabulary_loss {draws}": (
+            lambda *xs, draws=draws: ad.vocabulary_loss(*xs, LABELS, draws, rng()),
+            lambda x, table, bias: entropy(x @ table.T + bias),
+            [(4, 3), (37, 3), (37,)],
+        )
+        for draws in (0, 10**9)
+    },
     "sequence_mean": (
         lambda x: ad.sequence_mean(x, RAGGED),
         lambda x: pooled(x, np.mean),
@@ -148,6 +152,31 @@ def test_a_few_draws_give_the_exact_loss_and_an_unbiased_gradient():
     np.testing.assert_allclose(np.mean(gradients, 0), expected, atol=0.003)
 
 
+def test_the_fused_loss_has_the_plain_gradient_over_several_blocks_of_examples():
+    graph, draw = ad.Graph(np.float64), rng()
+    shapes = {"x": (300, 16), "table": (275, 16), "bias": (275,)}
+    x, table, bias = (graph.variable(name, draw.normal(size=s)) for name, s in shapes.items())
+    labels = draw.integers(275, size=300)
+    graph.backward(ad.cross_entropy(ad.linear(x, ad.transpose(table), bias), labels), 0.5)
+    expected = [variable.grad for variable in graph.variables]
+    graph.backward(ad.vocabulary_loss(x, table, bias, labels, 0, draw), 0.5)
+    for variable, gradient in zip(graph.variables, expected, strict=True):
+        np.testing.assert_allclose(variable.grad, gradient, atol=1e-14)
+
+
+def test_a_backward_pass_that_keeps_nothing_needs_a_run_before_the_next():
+    graph = ad.Graph()
+    x = graph.variable("x", [1.0, 2.0])
+    loss = ad.total(ad.multiply(x, x))
+    graph.backward(loss, keep=False)
+    assert x.grad.tolist() == [2, 4] and loss.gradient is None
+    with pytest.raises(InputError, match="run"):
+        graph.backward(loss)
+    graph.run()
+    graph.backward(loss)
+    assert x.grad.tolist() == [2, 4]
+
+
 def test_huge_logits_do_not_overflow():
     graph = ad.Graph()
     x = graph.variable("x", [[1e4, -1e4, 0]])
@@ -156,6 +185,7 @@ def test_huge_logits_do_not_overflow():
         for node in (
             ad.cross_entropy(x, [label]),
             ad.vocabulary_loss(x, identity, bias, [label], 4, rng()),
+            ad.vocabulary_loss(x, identity, bias, [label], 0, rng()),
         ):
             graph.backward(node)
             assert node.value == pytest.approx(loss)

@@ -3,7 +3,7 @@
 from fasttext_engine.autodiff.attention import attend
 from fasttext_engine.autodiff.check import gradient_errors
 from fasttext_engine.autodiff.graph import Graph, Tensor, apply
-from fasttext_engine.autodiff.losses import cross_entropy, mean_squared_error, vocabulary_loss
+from fasttext_engine.autodiff.losses import cross_entropy, mean_squared_error
 from fasttext_engine.autodiff.ops import (
     add,
     concat,
@@ -31,6 +31,7 @@ from fasttext_engine.autodiff.report import GraphReport, NodeReport, describe
 from fasttext_engine.autodiff.sequences import Ragged, sequence_max, sequence_mean
 from fasttext_engine.autodiff.shapes import ShapeError, signature
 from fasttext_engine.autodiff.soap import Soap
+from fasttext_engine.autodiff.vocabulary import vocabulary_loss
 
 __all__ = [
     "SGD", "Adam", "Graph", "GraphReport", "NodeReport", "Ragged", "ShapeError", "Soap", "Tensor",

@@ -15,6 +15,7 @@ from fasttext_engine.autodiff.graph import Result, Tensor, apply
 from fasttext_engine.autodiff.shapes import Shape, signature
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
+from fasttext_engine.compute.matrix import add_scaled
 from fasttext_engine.compute.rows import dot
 from fasttext_engine.compute.simd import fma, load, splat, store, total
 from fasttext_engine.errors import InputError
@@ -82,12 +83,6 @@ def attend(
 
 
 @inlined
-def _add_scaled(out: Floats, factor: float, x: Floats) -> None:
-    for j in range(0, len(out), LANES):
-        store(out, j, fma(splat(x, factor), load(x, j), load(out, j)))
-
-
-@inlined
 def _score(query: Floats, key: Floats, v: Floats) -> float:
     if len(v) == 0:
         return dot(query, key)
@@ -116,7 +111,7 @@ def attend_forward(
             everything += row[i]
         for i in range(len(row)):
             row[i] /= everything
-            _add_scaled(out[n], row[i], memory.values[first + i])
+            add_scaled(out[n], row[i], memory.values[first + i])
 
 
 @kernel
@@ -140,12 +135,12 @@ def attend_backward(
         for i in range(len(row)):
             d_weights[i] = dot(d_out[n], values[first + i])
             expected += row[i] * d_weights[i]
-            _add_scaled(d_values[first + i], row[i], d_out[n])
+            add_scaled(d_values[first + i], row[i], d_out[n])
         for i in range(len(row)):
             m, d_score = first + i, row[i] * (d_weights[i] - expected)
             if len(v) == 0:
-                _add_scaled(d_keys[m], d_score, queries[n])
-                _add_scaled(d_queries[n], d_score, keys[m])
+                add_scaled(d_keys[m], d_score, queries[n])
+                add_scaled(d_queries[n], d_score, keys[m])
             for j in range(0, len(v), LANES):
                 # Computing tanh again is cheaper than storing it for every pair.
                 squashed = tanh(load(queries, (n, j)) + load(keys, (m, j)))

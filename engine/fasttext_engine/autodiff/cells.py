@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.matrix import aligned_empty, multiply, product
+from fasttext_engine.compute.matrix import aligned_empty, gather_rows, multiply, product
 from fasttext_engine.compute.simd import exp, fma, load, splat, store
 
 GATES = {"gru": 3, "lstm": 4}
@@ -46,14 +46,6 @@ def sigmoid(x: Any) -> Any:
 def tanh(x: Any) -> Any:
     one = splat(x, 1)
     return one - (one + one) / (one + exp(x + x))
-
-
-@kernel
-def take_rows(out: Floats, source: Floats, rows: Ints) -> None:
-    for i in range(len(rows)):
-        row = rows[i]
-        for j in range(0, out.shape[1], LANES):
-            store(out, (i, j), load(source, (row, j)))
 
 
 @inlined
@@ -155,11 +147,11 @@ def cell_forward(
     primed: bool | np.bool_,  # whether the gates hold the part that `add_state` gives already
 ) -> None:
     high = low + len(parents)
-    take_rows(cells.before[low:high], hidden, parents)
+    gather_rows(cells.before[low:high], hidden, parents)
     if not primed:
         add_state(weight, cells.before[low:high], cells.gates[low:high])
     if cells.gates.shape[1] == 4 * hidden.shape[1]:
-        take_rows(cells.carry_before[low:high], carry, parents)
+        gather_rows(cells.carry_before[low:high], carry, parents)
         _lstm_forward(cells, low, high)
     else:
         _gru_forward(weight, cells, low, high)
@@ -184,7 +176,7 @@ def weight_gradient(cells: Cells, d_gates: Floats, first: int = 0) -> Floats:
     before, d_gates, split = cells.before[first:].T, d_gates[first:], 2 * cells.hidden.shape[1]
     if d_gates.shape[1] == 2 * split:
         return product(before, d_gates)
-    reset_before = cells.carry_before[first:].T
-    return np.hstack(
-        [product(before, d_gates[:, :split]), product(reset_before, d_gates[:, split:])]
-    )
+    gradient = aligned_empty((len(before), d_gates.shape[1]), d_gates.dtype)
+    product(before, d_gates[:, :split], gradient[:, :split])
+    product(cells.carry_before[first:].T, d_gates[:, split:], gradient[:, split:])
+    return gradient

@@ -111,19 +111,28 @@ class Graph:
                 _check(node.op, node.rule, [value.shape for value in values_in])
                 node.array, node.backward = node.forward(*values_in)
 
-    def backward(self, loss: Tensor, weight: float = 1.0) -> None:
-        """Give every node the gradient of `weight` times `loss`, a single number."""
+    def backward(self, loss: Tensor, weight: float = 1.0, keep: bool = True) -> None:
+        """Give every node the gradient of `weight` times `loss`, a single number.
+
+        Without `keep`, each op then forgets its gradient and what it saved for it, so the next
+        reuses memory that is still in the cache. Another backward pass then needs another `run`.
+        """
         if loss.graph is not self or loss.value.size != 1:
             raise ShapeError(f"backward takes a single number of its own graph, not {loss!r}.")
         arriving: dict[Tensor, list[Gradient]] = {loss: [np.full_like(loss.value, weight)]}
         for node in reversed(self.nodes.values()):
             node.gradient = add_up(arriving.pop(node)) if node in arriving else None
-            if node.gradient is not None and node.backward is not None:
-                node.gradient = np.asarray(node.grad, order="C")
-                for tensor, part in zip(node.inputs, node.backward(node.gradient), strict=True):
-                    if part is not None:
-                        _check_gradient(node, tensor, part)
-                        arriving.setdefault(tensor, []).append(part)
+            if node.gradient is None or not node.inputs:
+                continue
+            if node.backward is None:
+                raise InputError(f"{node.name} kept nothing of its last run. Call run again.")
+            node.gradient = np.asarray(node.grad, order="C")
+            for tensor, part in zip(node.inputs, node.backward(node.gradient), strict=True):
+                if part is not None:
+                    _check_gradient(node, tensor, part)
+                    arriving.setdefault(tensor, []).append(part)
+            if not keep:
+                node.gradient = node.backward = None
 
     def clear(self) -> None:
         """Drop every node, freeing its arrays now rather than at the next garbage collection."""

@@ -8,7 +8,6 @@ from fasttext_engine.autodiff.cells import (
     cell_forward,
     fits_cell,
     new_cells,
-    take_rows,
     weight_gradient,
 )
 from fasttext_engine.autodiff.gradients import Rows
@@ -18,7 +17,7 @@ from fasttext_engine.autodiff.sequences import Ragged, Schedule
 from fasttext_engine.autodiff.shapes import Shape, signature
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.matrix import aligned_empty, pack
+from fasttext_engine.compute.matrix import aligned_empty, gather_rows, pack
 from fasttext_engine.compute.simd import load, store
 
 
@@ -73,10 +72,11 @@ def _unroll(
 ) -> None:
     for step in range(len(steps.starts) - 1):
         low, high = steps.starts[step], steps.starts[step + 1]
-        take_rows(cells.gates[low:high], inputs, rows[low:high])
+        gather_rows(cells.gates[low:high], inputs, rows[low:high])
         hidden, carry = (cells.hidden, cells.carry) if step else (zeros, zeros)
-        cell_forward(weight, cells, low, hidden, carry, steps.previous[low:high], step == 0)
-    take_rows(states, cells.hidden, steps.rows)
+        panels = weight if step else weight[:0]  # a state of zeros needs no products
+        cell_forward(panels, cells, low, hidden, carry, steps.previous[low:high], step == 0)
+    gather_rows(states, cells.hidden, steps.rows)
 
 
 @kernel
@@ -95,4 +95,5 @@ def _rewind(
         for i, token in enumerate(steps.tokens[low:high]):
             for j in range(0, d_hidden.shape[1], LANES):
                 store(d_hidden, (i, j), load(d_hidden, (i, j)) + load(d_states, (token, j)))
-        cell_backward(transposed, cells, low, d_gates[low:high], d_hidden[:live], d_carry[:live])
+        panels = transposed if step else transposed[:0]  # nothing comes before the first step
+        cell_backward(panels, cells, low, d_gates[low:high], d_hidden[:live], d_carry[:live])

@@ -14,7 +14,7 @@ from fasttext_engine.autodiff.gradients import Rows, dense
 from fasttext_engine.autodiff.optimizers import Adam
 from fasttext_engine.compute.arrays import LANES, Floats
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.matrix import product
+from fasttext_engine.compute.matrix import add_scaled, product
 from fasttext_engine.compute.rows import dot
 
 MOST_ROWS = 512  # beyond this, rotating costs more than it gains
@@ -49,10 +49,7 @@ def _orthonormalize(rows: Floats) -> None:
         row = rows[i]
         for _ in range(2):
             for k in range(i):
-                earlier = rows[k]
-                overlap = dot(row, earlier)
-                for j in range(len(row)):
-                    row[j] -= overlap * earlier[j]
+                add_scaled(row, -dot(row, rows[k]), rows[k])
             length = np.sqrt(dot(row, row))
             for j in range(len(row)):
                 row[j] /= length
@@ -86,7 +83,7 @@ class Soap(Adam):
         if early or self.steps % OBSERVE_EVERY == 0:
             clipped = whole * shrink
             frame.covariance *= FORGETTING
-            product(clipped, clipped.T, add_to=frame.covariance)
+            product(clipped, clipped.T, frame.covariance, add=True)
         if early or self.steps % TURN_EVERY == 0:
             frame.turn(moments)
         self._move(
@@ -94,4 +91,4 @@ class Soap(Adam):
         )
         if self.decay:
             matrix *= 1 - self.rate * self.decay
-        product(frame.basis.T, frame.step, add_to=matrix)
+        product(frame.basis.T, frame.step, matrix, add=True)

@@ -5,28 +5,31 @@ once for all its steps. Unlike BLAS this starts no threads, so each thread can t
 """
 
 import ctypes
+import functools
 import math
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils, config
-from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from fasttext_engine.compute.arrays import CACHE_LINE, LANES, Floats, Ints, padded
-from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.simd import _broadcast, _math, load, store
+from fasttext_engine.compute.jit import inlined, kernel, specialised
+from fasttext_engine.compute.simd import fma, load, splat, store
+from fasttext_engine.compute.tiles import (
+    SQUARE,
+    TILE_ROWS,
+    copy_columns,
+    copy_row,
+    multiply_tile,
+    strided,
+)
 
-# A tile's sums stay in registers: 12 of AVX2's 16, or 12 of AVX-512's 32.
-_FEATURES = config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
-TILE_ROWS = 12 if "+avx512f" in _FEATURES else 6
 BLOCK_ROWS = 144  # of A, to stay in the second-level cache
 BLOCK_DEPTH = 256  # of a panel, to stay in the first
-PACKED_AT_ONCE = 1 << 16  # elements of a B that is used only once
+PANELS_AT_ONCE = 24  # of a B that is used only once
+PACKED_DEPTH = 64  # rows of B that are packed together
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
@@ -35,152 +38,130 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
     return np.ndarray(shape, dtype, block, -address % CACHE_LINE)
 
 
-@intrinsic
-def _strided(typing: Any, array: Any) -> Any:
-    """Forget an array's layout, so that one compiled product serves slices and transposes."""
-    return array.copy(layout="A")(array), lambda context, builder, signature, args: args[0]
-
-
-@intrinsic
-def _tile(typing: Any, a: Any, panel: Any, out: Any, add: Any) -> Any:
-    """Set or add to `out` (rows, 16) the product of `a` (rows, K) and `panel` (K, 16)."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kinds = signature.args[:3]
-        arrays = [context.make_array(kinds[i])(context, builder, args[i]) for i in range(3)]
-        rows, depth = cgutils.unpack_tuple(builder, arrays[0].shape)
-        vector = ir.VectorType(context.get_value_type(a.dtype), LANES)
-        zero = cgutils.intp_t(0)
-
-        def at(which: int, *index: Any) -> Any:
-            return cgutils.get_item_pointer(context, builder, kinds[which], arrays[which], index)
-
-        done = builder.append_basic_block()
-        choice = builder.switch(rows, done)
-        for height in range(1, TILE_ROWS + 1):
-            builder.position_at_end(builder.append_basic_block())
-            choice.add_case(height, builder.block)
-            sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(height)]
-            with cgutils.for_range(builder, depth) as loop:
-                right = builder.load(at(1, loop.index, zero), typ=vector, align=1)
-                for row, running in enumerate(sums):
-                    left = _broadcast(builder, builder.load(at(0, zero.type(row), loop.index)))
-                    value = _math(builder, "fmuladd", left, right, builder.load(running))
-                    builder.store(value, running)
-            targets = [
-                builder.bitcast(at(2, zero.type(row), zero), vector.as_pointer())
-                for row in range(height)
-            ]
-            with builder.if_then(args[3]):
-                for running, target in zip(sums, targets, strict=True):
-                    old = builder.load(target, align=1)
-                    builder.store(builder.fadd(builder.load(running), old), running)
-            for running, target in zip(sums, targets, strict=True):
-                builder.store(builder.load(running), target, align=1)
-            builder.branch(done)
-        builder.position_at_end(done)
-
-    return types.void(a, panel, out, types.boolean), emit
+@inlined
+def _depth_blocks(a: Floats) -> int:
+    """Count the blocks to cut K into. Each step along a transposed A takes a cache line more."""
+    return -(-a.shape[1] // (BLOCK_DEPTH if a.strides[1] == a.itemsize else BLOCK_DEPTH // 2))
 
 
 @kernel
 def _multiply(a: Floats, panels: Floats, out: Floats, add: bool) -> None:
     rows, depth = a.shape
-    blocks = -(-depth // BLOCK_DEPTH)
-    for block in range(blocks):
-        near, far = depth * block // blocks, depth * (block + 1) // blocks
-        for top in range(0, rows, BLOCK_ROWS):
-            height = min(BLOCK_ROWS, rows - top)
-            # Even tiles, since one of a row or two would wait on its own sums.
-            tiles = -(-height // TILE_ROWS)
-            short, taller = divmod(height, tiles)
+    blocks = _depth_blocks(a)
+    for top in range(0, rows, BLOCK_ROWS):
+        height = min(BLOCK_ROWS, rows - top)
+        # Even tiles, since one of a row or two would wait on its own sums.
+        tiles = -(-height // TILE_ROWS)
+        short, taller = divmod(height, tiles)
+        for block in range(blocks):
+            near, far = depth * block // blocks, depth * (block + 1) // blocks
             for p in range(len(panels)):
                 panel, columns = panels[p, near:far], out[:, p * LANES : (p + 1) * LANES]
                 low = top
                 for tile in range(tiles):
                     high = low + short + (tile < taller)
-                    _tile(a[low:high, near:far], panel, columns[low:high], add or block > 0)
+                    multiply_tile(a[low:high, near:far], panel, columns[low:high], add or block > 0)
                     low = high
 
 
 @inlined
 def multiply(a: Floats, panels: Floats, out: Floats, add: bool) -> None:
     """Set `out` (M, N) to A B, or add A B to it. K is at least 1, and N a multiple of 16."""
-    _multiply(_strided(a), _strided(panels), _strided(out), np.bool_(add))  # type: ignore[arg-type]
+    _multiply(strided(a), strided(panels), strided(out), np.bool_(add))  # type: ignore[arg-type]
 
 
 @kernel
-def _pack(b: Floats, transposed: bool, start: int, panels: Floats) -> None:
-    depth = panels.shape[1]
-    width = len(b) if transposed else b.shape[1]
-    for near in range(0, depth, 64):
-        far = min(near + 64, depth)
+def _pack(b: Floats, panels: Floats) -> None:
+    """Fill the panels from the first columns of `b`. Spare lanes repeat the last column."""
+    depth, width = b.shape
+    for near in range(0, depth, PACKED_DEPTH):
+        far = min(near + PACKED_DEPTH, depth)
         for p in range(len(panels)):
-            first = start + p * LANES
-            if first + LANES > width:
-                for k in range(near, far):
+            columns, panel, k = b[:, p * LANES :], panels[p], near
+            whole = columns.shape[1] >= LANES
+            while k < far:
+                if whole and b.strides[1] == b.itemsize:
+                    copy_row(columns[k:], panel[k:])
+                    k += 1
+                elif whole and b.strides[0] == b.itemsize and k + SQUARE <= far:
+                    copy_columns(columns[k:], panel[k:])
+                    k += SQUARE
+                else:
                     for lane in range(LANES):
-                        n = min(first + lane, width - 1)  # spare lanes repeat the last column
-                        panels[p, k, lane] = b[n, k] if transposed else b[k, n]
-            elif transposed:
-                for k in range(np.uint64(near), np.uint64(far)):
-                    for lane in range(LANES):
-                        panels[p, k, lane] = b[np.uint64(first + lane), k]
-            else:
-                for k in range(near, far):
-                    store(panels, (p, k, 0), load(b, (k, first)))
+                        panel[k, lane] = b[k, min(p * LANES + lane, width - 1)]
+                    k += 1
 
 
-def _stored(matrix: Floats) -> tuple[Floats, bool]:
-    """Return a C-ordered array, and whether `matrix` is its transpose."""
-    if matrix.flags.f_contiguous and not matrix.flags.c_contiguous:
-        return matrix.T, True
-    return np.ascontiguousarray(matrix), False
+@kernel
+def _product(a: Floats, b: Floats, scratch: Floats, out: Floats, add: bool) -> None:
+    depth, blocks, panels = len(b), _depth_blocks(a), out.shape[1] // LANES
+    groups = -(-panels // len(scratch))
+    for group in range(groups):
+        first, stop = panels * group // groups, panels * (group + 1) // groups
+        for block in range(blocks):
+            near, far = depth * block // blocks, depth * (block + 1) // blocks
+            packed = scratch[: stop - first, : far - near]
+            _pack(b[near:far, first * LANES :], packed)
+            multiply(a[:, near:far], packed, out[:, first * LANES :], add or block > 0)
+
+
+@functools.cache
+def _for_any_layout(dtype: np.dtype[Any]) -> tuple[Callable[..., None], Callable[..., None]]:
+    """Return `_pack` and `_product`, compiled once to take any strides."""
+    panels = np.empty((2, 2, 4), dtype)[:, :, ::2]
+    matrix = panels[0]
+    product = specialised(_product, matrix, matrix, panels, matrix, True)
+    return specialised(_pack, matrix, panels), product
+
+
+@functools.lru_cache(64)
+def _scratch(thread: int, dtype: np.dtype[Any]) -> Floats:
+    return aligned_empty((PANELS_AT_ONCE, BLOCK_DEPTH + 1, LANES), dtype)  # +1 spreads cache sets
 
 
 def pack(b: Floats) -> Floats:
     panels = aligned_empty((padded(b.shape[1]) // LANES, len(b), LANES), b.dtype)
-    _pack(*_stored(b), 0, panels)
+    _for_any_layout(b.dtype)[0](b, panels)
     return panels
 
 
-@kernel
-def _product(
-    a: Floats,
-    a_transposed: bool,
-    b: Floats,
-    b_transposed: bool,
-    scratch: Floats,
-    out: Floats,
-    add: bool,
-) -> None:
-    left = _strided(a.T) if a_transposed else _strided(a)
-    for start in range(0, out.shape[1], len(scratch) * LANES):
-        panels = scratch[: (out.shape[1] - start) // LANES]
-        _pack(b, b_transposed, start, panels)
-        multiply(left, panels, out[:, start:], add)
-
-
-def product(a: Floats, b: Floats, add_to: Floats | None = None) -> Floats:
-    """Return `a @ b`, or add it to a C-ordered matrix whose width is a multiple of 16."""
-    (rows, depth), columns = a.shape, b.shape[1]
+def product(a: Floats, b: Floats, out: Floats | None = None, add: bool = False) -> Floats:
+    """Return `a @ b`. It is set in `out`, or added to it, if given that with N a multiple of 16."""
+    (rows, depth), (inner, columns) = a.shape, b.shape
     shape = rows, padded(columns)
-    out = np.empty(shape, a.dtype) if add_to is None else add_to
-    if depth != len(b) or out.shape != shape or not a.dtype == b.dtype == out.dtype:
+    if out is None:
+        out = aligned_empty(shape, a.dtype)
+    elif columns % LANES or out.strides[1] != out.itemsize or not out.flags.writeable:
+        raise ValueError("A product needs contiguous rows of whole vectors to write to.")
+    if depth != inner or out.shape != shape or not a.dtype == b.dtype == out.dtype:
         raise ValueError(f"Cannot multiply {a.dtype}{a.shape} by {b.dtype}{b.shape}.")
-    if depth and columns:
-        panels = min(shape[1] // LANES, PACKED_AT_ONCE // (depth * LANES) + 1)
-        scratch = aligned_empty((panels, depth, LANES), a.dtype)
-        _product(*_stored(a), *_stored(b), scratch, out, add_to is not None)
-    elif add_to is None:
+    if depth:
+        _for_any_layout(a.dtype)[1](a, b, _scratch(threading.get_ident(), a.dtype), out, add)
+    elif not add:
         out.fill(0)
     return out if columns == shape[1] else np.ascontiguousarray(out[:, :columns])
+
+
+@inlined
+def add_scaled(out: Floats, factor: float, x: Floats) -> None:
+    """Add a multiple of one vector to another. They may have any length."""
+    whole = len(out) - len(out) % LANES
+    for j in range(0, whole, LANES):
+        store(out, j, fma(splat(x, factor), load(x, j), load(out, j)))
+    for j in range(whole, len(out)):
+        out[j] += factor * x[j]
+
+
+@kernel
+def gather_rows(out: Floats, source: Floats, rows: Ints) -> None:
+    """Fill the first rows of `out` with those of `source` that `rows` names. Both are padded."""
+    for i, row in enumerate(rows):
+        for j in range(0, out.shape[1], LANES):
+            store(out, (i, j), load(source, (row, j)))
 
 
 @kernel
 def add_rows(total: Floats, rows: Ints, parts: Floats) -> None:
     """Add each of `parts` to the row of `total` that `rows` names; rows may repeat."""
     for i in range(len(rows)):
-        row, part = total[rows[i]], parts[i]
-        for j in range(len(part)):
-            row[j] += part[j]
+        add_scaled(total[rows[i]], 1.0, parts[i])

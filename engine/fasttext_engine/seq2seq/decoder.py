@@ -23,7 +23,6 @@ from fasttext_engine.autodiff.cells import (
     cell_forward,
     fits_cell,
     new_cells,
-    take_rows,
     weight_gradient,
 )
 from fasttext_engine.autodiff.gradients import Gradient, Rows
@@ -33,7 +32,7 @@ from fasttext_engine.autodiff.sequences import Ragged, Schedule
 from fasttext_engine.autodiff.shapes import Shape, signature
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.matrix import aligned_empty, multiply, pack, product
+from fasttext_engine.compute.matrix import aligned_empty, gather_rows, multiply, pack, product
 
 # The op's inputs after the token rows. Luong attention has no query or v; feed is optional too.
 LETTERS = {
@@ -171,20 +170,16 @@ def advance(
     cells: Cells,  # whose gates hold the embedding's part, from row `low` on
     tape: Tape,
     low: int,
-    primed: bool
-    | np.bool_,  # whether the gates hold the parts of the state and of the fed vector too
+    primed: bool | np.bool_,  # whether they hold the state's and the fed vector's parts too
 ) -> None:
     """Take one step, for as many rows as there are parents."""
     high = low + len(parents)
     if not primed and len(panels.feed) and len(state.vectors):
-        take_rows(tape.fed[low:high], state.vectors, parents)
+        gather_rows(tape.fed[low:high], state.vectors, parents)
         multiply(tape.fed[low:high], panels.feed, cells.gates[low:high], True)
     cell_forward(panels.recurrent, cells, low, state.hidden, state.carry, parents, primed)
-    hidden, queries, vectors = (
-        cells.hidden[low:high],
-        tape.queries[low:high],
-        tape.vectors[low:high],
-    )
+    hidden = cells.hidden[low:high]
+    queries, vectors = tape.queries[low:high], tape.vectors[low:high]
     multiply(hidden, panels.query, queries, False)
     multiply(hidden, panels.output, vectors, False)
     attend_forward(queries, memory, spans, tape.weights[low:high], vectors)
@@ -204,7 +199,7 @@ def _unroll(
 ) -> None:
     for step in range(len(steps.starts) - 1):
         low, high = steps.starts[step], steps.starts[step + 1]
-        take_rows(cells.gates[low:high], inputs, rows[low:high])
+        gather_rows(cells.gates[low:high], inputs, rows[low:high])
         parents = steps.previous[low:high]
         advance(panels, memory, state, parents, spans[low:high], cells, tape, low, np.bool_(False))
         state = State(cells.hidden, cells.carry, tape.vectors)

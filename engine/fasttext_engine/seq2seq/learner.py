@@ -40,7 +40,7 @@ class Learner:
             weight = corpus.predictions(part) / tokens
             with np.errstate(all="ignore"):  # the optimiser names whatever overflows
                 loss = networks[thread].loss(*corpus.take(part), self.plan.draws)
-                loss.graph.backward(loss, weight)
+                loss.graph.backward(loss, weight, keep=False)
             return weight * float(loss.value)
 
         loss = sum(in_parallel(differentiate, threads))

@@ -9,9 +9,10 @@ import numpy as np
 from fasttext_engine.autodiff import ops
 from fasttext_engine.autodiff.attention import attend, make_spans
 from fasttext_engine.autodiff.graph import Graph, Tensor
-from fasttext_engine.autodiff.losses import cross_entropy, vocabulary_loss
+from fasttext_engine.autodiff.losses import cross_entropy
 from fasttext_engine.autodiff.recurrent import rnn
 from fasttext_engine.autodiff.sequences import Ragged, sequence_max, sequence_mean
+from fasttext_engine.autodiff.vocabulary import vocabulary_loss
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.seq2seq.architecture import DIRECTIONS, Architecture, Weights
 from fasttext_engine.seq2seq.decoder import decode
@@ -87,8 +88,13 @@ class Network:
         with self.graph.scope("attention"):
             return {"state": state, **self._prepare_attention(x)}, sources
 
-    def loss(self, sources: Sequence[Ints], targets: Sequence[Ints], draws: int = 0) -> Tensor:
-        """Return the mean cross-entropy of the targets' tokens and of one end token for each."""
+    def loss(
+        self, sources: Sequence[Ints], targets: Sequence[Ints], draws: int | None = None
+    ) -> Tensor:
+        """Return the mean cross-entropy of the targets' tokens and of one end token for each.
+
+        `draws` is that of `vocabulary_loss`. Without it the logits are a node, to be looked at.
+        """
         parts, memory = self.encode(sources)
         outputs = Ragged([len(target) + 1 for target in targets])
         read = np.insert(np.concatenate(targets), outputs.starts - np.arange(len(outputs)), START)
@@ -105,7 +111,7 @@ class Network:
             vectors = self._drop(decode(parts, rows, outputs, spans))
         table, bias = self.weight("embeddings"), self.weight("logits.bias")
         labels = self.graph.constant(written, "labels", integer=True)
-        if draws:
+        if draws is not None:
             return vocabulary_loss(vectors, table, bias, labels, draws, self._rng, "loss")
         with self.graph.scope("output"):
             logits = ops.linear(vectors, ops.transpose(table), bias, "logits")

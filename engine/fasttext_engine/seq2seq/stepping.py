@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttext_engine.autodiff.attention import Memory
-from fasttext_engine.autodiff.cells import Cells, add_state, take_rows
+from fasttext_engine.autodiff.cells import Cells, add_state
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.matrix import aligned_empty, multiply, pack
+from fasttext_engine.compute.matrix import aligned_empty, gather_rows, multiply, pack
 from fasttext_engine.compute.simd import load, splat, store
 from fasttext_engine.seq2seq.architecture import Weights
 from fasttext_engine.seq2seq.decoder import Panels, State, Tape, advance
@@ -100,13 +100,13 @@ def _prime(
     count = _distinct(parents, slots, found, parent_places)
     distinct, gates = found[:count], cells.gates
     if len(panels.feed) and len(state.vectors):
-        take_rows(fed, state.vectors, distinct)
+        gather_rows(fed, state.vectors, distinct)
         multiply(fed[:count], panels.feed, parts[1], False)
     else:
         for i in range(count):
             for j in range(0, gates.shape[1], LANES):
                 store(parts, (1, i, j), splat(parts, 0))
-    take_rows(cells.before, state.hidden, distinct)
+    gather_rows(cells.before, state.hidden, distinct)
     add_state(panels.recurrent, cells.before[:count], parts[1])
     for i in range(len(parents)):
         token, parent = token_places[i], parent_places[i]

@@ -56,7 +56,7 @@ class Validator:
             total = 0.0
             for batch in batches[thread::threads]:
                 with Network(model.architecture, model.weights) as network:
-                    loss = network.loss(*corpus.take(batch), min(self.plan.draws, 1))
+                    loss = network.loss(*corpus.take(batch), draws=1)
                     total += float(loss.value) * corpus.predictions(batch)
                 if thread == 0:
                     poll()

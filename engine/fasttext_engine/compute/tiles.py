@@ -1,0 +1,111 @@
+"""The machine code of a matrix product's innermost loops, and views that change only a type."""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils, config
+from numba.extending import intrinsic
+
+from fasttext_engine.compute.arrays import LANES
+from fasttext_engine.compute.simd import I32, _broadcast, _call, _lanes, _math
+
+# A tile's sums stay in registers: 12 of AVX2's 16, or 12 of AVX-512's 32.
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
+TILE_ROWS = 12 if "+avx512f" in _FEATURES else 6
+SQUARE = 4  # the side of a block that is transposed in registers
+
+
+@intrinsic
+def strided(typing: Any, array: Any) -> Any:
+    """Forget an array's layout, so that one compiled product serves slices and transposes."""
+    return array.copy(layout="A")(array), lambda context, builder, signature, args: args[0]
+
+
+def _locator(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """Return a function from a row and a column of a matrix to that element's address."""
+    matrix = context.make_array(kind)(context, builder, value)
+
+    def at(*index: Any) -> Any:
+        values = [cgutils.intp_t(i) if isinstance(i, int) else i for i in index]
+        return cgutils.get_item_pointer(context, builder, kind, matrix, values)
+
+    return at
+
+
+def _store(builder: Any, vector: Any, address: Any) -> None:
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+
+@intrinsic
+def multiply_tile(typing: Any, a: Any, panel: Any, out: Any, add: Any) -> Any:
+    """Set or add to `out` (rows, 16) the product of `a` (rows, K) and `panel` (K, 16)."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        in_a, in_panel, in_out = (
+            _locator(context, builder, signature.args[i], args[i]) for i in range(3)
+        )
+        shape = context.make_array(a)(context, builder, args[0]).shape
+        rows, depth = cgutils.unpack_tuple(builder, shape)
+        vector = ir.VectorType(context.get_value_type(a.dtype), LANES)
+        done = builder.append_basic_block()
+        choice = builder.switch(rows, done)
+        for height in range(1, TILE_ROWS + 1):
+            builder.position_at_end(builder.append_basic_block())
+            choice.add_case(height, builder.block)
+            targets = [in_out(row, 0) for row in range(height)]
+            for target in targets:  # they arrive while the sums are made
+                hints = [builder.bitcast(target, cgutils.voidptr_t), I32(1), I32(3), I32(1)]
+                _call(builder, "llvm.prefetch.p0", ir.VoidType(), hints)
+            sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in targets]
+            with cgutils.for_range(builder, depth) as loop:
+                right = builder.load(in_panel(loop.index, 0), typ=vector, align=1)
+                for row, running in enumerate(sums):
+                    left = _broadcast(builder, builder.load(in_a(row, loop.index)))
+                    value = _math(builder, "fmuladd", left, right, builder.load(running))
+                    builder.store(value, running)
+            with builder.if_then(args[3]):
+                for running, target in zip(sums, targets, strict=True):
+                    old = builder.load(target, typ=vector, align=1)
+                    builder.store(builder.fadd(builder.load(running), old), running)
+            for running, target in zip(sums, targets, strict=True):
+                _store(builder, builder.load(running), target)
+            builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.void(a, panel, out, types.boolean), emit
+
+
+@intrinsic
+def copy_row(typing: Any, source: Any, target: Any) -> Any:
+    """Copy the first 16 elements of a matrix whose rows are contiguous into another such."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        read, write = (_locator(context, builder, signature.args[i], args[i]) for i in range(2))
+        vector = ir.VectorType(context.get_value_type(source.dtype), LANES)
+        _store(builder, builder.load(read(0, 0), typ=vector, align=1), write(0, 0))
+
+    return types.void(source, target), emit
+
+
+@intrinsic
+def copy_columns(typing: Any, source: Any, target: Any) -> Any:
+    """Copy the first (4, 16) of a matrix whose columns are contiguous into one whose rows are."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        read, write = (_locator(context, builder, signature.args[i], args[i]) for i in range(2))
+        short = ir.VectorType(context.get_value_type(source.dtype), SQUARE)
+        for first in range(0, LANES, SQUARE):
+            four = [builder.load(read(0, first + n), typ=short, align=1) for n in range(SQUARE)]
+            for _ in range(2):  # two perfect shuffles transpose four vectors
+                four = [
+                    builder.shuffle_vector(four[n], four[n + 2], _lanes(half))
+                    for n in range(2)
+                    for half in ([0, 4, 1, 5], [2, 6, 3, 7])
+                ]
+            for k, row in enumerate(four):
+                _store(builder, row, write(k, first))
+
+    return types.void(source, target), emit
