@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.search.beam import NOTHING
+from fasttext_engine.search.beam import NOTHING, Search
 from fasttext_engine.search.generation import generate
 from fasttext_engine.search.scorer import Prediction
 from fasttext_engine.search.settings import RULES, Settings
 from fasttext_engine.search.trace import Fate, trace_search
-from toy_scorers import END, GARDEN_PATH, Oracle, RandomScorer, TableScorer
+from toy_scorers import END, GARDEN_PATH, Oracle, PathBatch, RandomScorer, TableScorer
 
 SOURCE = "x y z"
 VARIANTS = [
@@ -78,6 +78,35 @@ def test_batches_and_shortcuts_do_not_change_the_winner(rule, variant):
     settings = replace(variant, width=3, rule=rule)
     alone = [trace_search(scorer, source, settings).hypotheses[0] for source in sources]
     assert generate(scorer, ["", *sources, " "], settings, threads=2) == [NOTHING, *alone, NOTHING]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_haste_changes_only_winners_that_it_leaves_in_doubt(variant):
+    scorer, settings = RandomScorer(size=8, limit=7, spread=2), replace(variant, width=3)
+    sources = [f"w{index} x" for index in range(150)]
+    right = Search(scorer, sources, settings).run().winners()
+    hasty = Search(scorer, sources, settings, best_only=True, hasty=True).run()
+    sure = [index for index, doubt in enumerate(hasty.in_doubt()) if not doubt]
+    winners = hasty.winners()
+    assert sure and [winners[index] for index in sure] == [right[index] for index in sure]
+
+
+def test_generate_hurries_over_a_sure_model_and_redoes_what_that_gets_wrong(monkeypatch):
+    class Sure(TableScorer):
+        """Only for the source "x" does the leader lose all that it had."""
+
+        def predict(self, source, tokens):
+            logits, attention = super().predict(source, tokens)
+            return logits * (source != "x" or tokens[:1] != (1,)), attention
+
+    scorer = Sure({"": {"a": 0.9, "b": 0.1}, "?": dict.fromkeys("cdefghijklmnopq", 1)})
+    sources, rows, step = ["long"] * 200 + ["x"], [], PathBatch.step
+    settings = Settings(width=2, length_penalty=0, max_length=2)
+    assert Search(scorer, ["x"], settings, best_only=True, hasty=True).run().in_doubt() == [True]
+    monkeypatch.setattr(PathBatch, "step", lambda *args: rows.append(len(args[1])) or step(*args))
+    outputs = generate(scorer, sources, settings, threads=1)
+    assert [output.text for output in outputs] == ["a"] * 200 + ["b"]
+    assert sum(rows) < 2.5 * len(sources)  # the whole beam has three rows for each
 
 
 def test_tensorflows_worked_step():

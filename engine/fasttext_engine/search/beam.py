@@ -39,8 +39,27 @@ class Hypothesis:
 NOTHING = Hypothesis("", -np.inf, -np.inf, ())  # where there is no output
 
 
+def _make_rule(scorer: Scorer, settings: Settings, best_only: bool, hasty: bool) -> Rule:
+    pooled = settings.rule == "transformers"
+    return Rule(
+        width=int(settings.width),
+        length_penalty=float(settings.length_penalty),
+        pooled=pooled,
+        # At width 1 transformers runs a greedy search, which stops at its first output.
+        stop_when_full=pooled and (settings.early_stopping is True or settings.width == 1),
+        patient=settings.early_stopping == "never",
+        best_only=bool(best_only and not pooled and settings.length_penalty >= 0),
+        hasty=bool(hasty),
+        normalised=bool(scorer.normalised),
+        unknown_token=NO_TOKEN if scorer.unknown_token is None else int(scorer.unknown_token),
+    )
+
+
 class Search:
-    """The beams of some sources. After a step, an `inspected` search can tell all about it."""
+    """The beams of some sources. After a step, an `inspected` search can tell all about it.
+
+    With `best_only` it finds just the winners. If `hasty` too, those `in_doubt` may be wrong.
+    """
 
     def __init__(
         self,
@@ -50,6 +69,7 @@ class Search:
         *,
         inspected: bool = False,
         best_only: bool = False,
+        hasty: bool = False,
         guide: Sequence[int] = (),
     ) -> None:
         if isinstance(sources, str) or not sources:
@@ -64,18 +84,7 @@ class Search:
                 f"The scorer gave tokens for {len(lengths)} of {len(sources)} sources."
             )
         self.constraints = resolve(scorer, settings, sources, lengths, guide)
-        pooled = settings.rule == "transformers"
-        self.rule = Rule(
-            width=int(settings.width),
-            length_penalty=float(settings.length_penalty),
-            pooled=pooled,
-            # At width 1 transformers runs a greedy search, which stops at its first output.
-            stop_when_full=pooled and (settings.early_stopping is True or settings.width == 1),
-            patient=settings.early_stopping == "never",
-            best_only=best_only,
-            normalised=bool(scorer.normalised),
-            unknown_token=NO_TOKEN if scorer.unknown_token is None else int(scorer.unknown_token),
-        )
+        self.rule = _make_rule(scorer, settings, best_only, hasty)
         self.state = self._first_state(lengths)
         self.step = 0
         self.rows = len(sources)  # how many the next step will have
@@ -93,6 +102,7 @@ class Search:
             nodes=nodes,
             pool_scores=np.full((count, width), -np.inf),
             pool_nodes=np.zeros((count, width), np.int64),
+            long_shots=np.full(count, -np.inf),
             source_lengths=np.array(lengths, np.int64),
             active=np.ones(count, np.int64),
             parents=np.arange(count * width, dtype=np.int64),
@@ -164,6 +174,11 @@ class Search:
         """Return each source's best output."""
         sources = np.arange(len(self.source_tokens))
         return self._read_pool(sources, np.zeros_like(sources))
+
+    def in_doubt(self) -> list[bool]:
+        """Say of each source whether a candidate that haste drops could have beaten its winner."""
+        hopes = self.state.long_shots
+        return ((hopes > -np.inf) & (hopes >= self.state.pool_scores[:, 0])).tolist()
 
     def hypotheses(self, source: int) -> list[Hypothesis]:
         """Return a source's finished outputs, best first."""

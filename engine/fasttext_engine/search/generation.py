@@ -1,7 +1,7 @@
 """The best output for each of many sources."""
 
-from collections import deque
 from collections.abc import Sequence
+from itertools import islice
 
 from fasttext_engine.compute.threads import MAX_THREADS, in_parallel, usable_cores
 from fasttext_engine.errors import InputError
@@ -10,6 +10,8 @@ from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.settings import Settings
 
 SMALLEST_SHARE = 8  # sources; fewer are not worth a thread
+TRIAL = 32  # sources in a first batch, which shows whether haste would pay
+MOST_IN_DOUBT = 0.15  # of a batch; with more, searching them again costs what haste saves
 
 
 def generate(
@@ -23,28 +25,56 @@ def generate(
         raise InputError("Expected a list of sources, not one string.")
     if threads is not None and not 1 <= threads <= MAX_THREADS:
         raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads}.")
-    chosen = settings or scorer.defaults
     threads = (threads or usable_cores()) if scorer.thread_safe else 1
-    # Sources of like length pad little and finish together. The longest go first, so that the
-    # threads end on small batches.
-    order = [index for index, source in enumerate(sources) if source.strip()]
-    order.sort(key=lambda index: -len(sources[index]))
-    share = max(SMALLEST_SHARE, -(-len(order) // threads))
-    size = max(1, min(scorer.batch_rows // chosen.width, share))
-    batches = deque(order[start : start + size] for start in range(0, len(order), size))
-    winners = [NOTHING] * len(sources)
+    job = _Job(scorer, sources, settings or scorer.defaults, threads)
+    in_doubt = job.search([index for index, source in enumerate(sources) if source.strip()], True)
+    job.search(in_doubt, False)
+    return job.winners
 
-    def work(thread: int) -> None:
-        try:
-            while batch := _take(batches):
-                search = Search(scorer, [sources[i] for i in batch], chosen, best_only=True).run()
-                for index, winner in zip(batch, search.winners(), strict=True):
-                    winners[index] = winner
-        finally:
-            batches.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    in_parallel(work, min(threads, len(batches)))
-    return winners
+class _Job:
+    """Sources that threads take in batches.
+
+    A model that is sure of itself leaves most of the beam to long shots. Once a batch has shown
+    that, the next is searched hastily, and the few winners that this leaves in doubt are redone.
+    """
+
+    def __init__(
+        self, scorer: Scorer, sources: Sequence[str], settings: Settings, threads: int
+    ) -> None:
+        self.scorer, self.sources, self.settings, self.threads = scorer, sources, settings, threads
+        self.winners = [NOTHING] * len(sources)
+
+    def search(self, indices: list[int], may_hurry: bool) -> list[int]:
+        """Find the winners of these sources, and return those that are in doubt."""
+        # Sources of like length pad little and finish together. The longest go first, so that the
+        # threads end on small batches.
+        order = sorted(indices, key=lambda index: -len(self.sources[index]))
+        share = max(SMALLEST_SHARE, -(-len(order) // self.threads))
+        size = max(1, min(self.scorer.batch_rows // self.settings.width, share))
+        waiting = iter(order)
+        in_doubt: list[int] = []
+
+        def work(thread: int) -> None:
+            hasty, count = False, TRIAL if may_hurry and size > 2 * TRIAL else size
+            try:
+                while batch := list(islice(waiting, count)):
+                    doubts = self._search_batch(batch, hasty)
+                    in_doubt.extend(doubts if hasty else ())
+                    hasty, count = may_hurry and len(doubts) <= MOST_IN_DOUBT * len(batch), size
+            finally:
+                order.clear()  # after an error or Ctrl-C, the other threads stop too
+
+        if order:
+            in_parallel(work, min(self.threads, -(-len(order) // size)))
+        return in_doubt
+
+    def _search_batch(self, batch: list[int], hasty: bool) -> list[int]:
+        texts = [self.sources[index] for index in batch]
+        search = Search(self.scorer, texts, self.settings, best_only=True, hasty=hasty).run()
+        for index, winner in zip(batch, search.winners(), strict=True):
+            self.winners[index] = winner
+        return [index for index, doubt in zip(batch, search.in_doubt(), strict=True) if doubt]
 
 
 def first_mistake(
@@ -56,10 +86,3 @@ def first_mistake(
         if winner.text.strip() != scorer.join(scorer.split(target, source)).strip():
             return source, target
     return None
-
-
-def _take(batches: deque[list[int]]) -> list[int]:
-    try:
-        return batches.popleft()
-    except IndexError:
-        return []

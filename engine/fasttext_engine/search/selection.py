@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import LANES, Bytes, Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.simd import exp, largest, load, maximum, splat, store, total
+from fasttext_engine.compute.simd import exp, largest, load, maximum, prefetch, splat, store, total
 from fasttext_engine.search.constraints import NO_TOKEN, Constraints, rule_out
 
 Nodes = NDArray[Any]
@@ -32,6 +32,7 @@ NODE = np.dtype(
 EMPTY, LIVE, FINISHED, HELD, PRUNED, EVICTED, LATE, STOPPED = range(8)
 BAD_LOGITS = -1
 BLOCK = 4 * LANES
+LONG_SHOT = 0.6  # can win only if the best live candidate loses this much more log-probability
 
 
 class Rule(NamedTuple):
@@ -41,6 +42,7 @@ class Rule(NamedTuple):
     stop_when_full: bool  # transformers' early_stopping=True
     patient: bool  # and its early_stopping="never"
     best_only: bool  # skip the work that cannot change the winner
+    hasty: bool  # and also drop the long shots, which seldom do
     normalised: bool
     unknown_token: int
 
@@ -49,6 +51,7 @@ class State(NamedTuple):
     nodes: Nodes  # (steps + 1, N, C)
     pool_scores: Floats  # (N, K) the best finished outputs, best first; -inf where there is none
     pool_nodes: Ints  # (N, K) step * C + place
+    long_shots: Floats  # (N,) the highest score that any long shot could have reached
     source_lengths: Ints  # (N,)
     active: Ints  # (N,) each source's number of rows
     parents: Ints  # (N * K,) the next step's rows
@@ -88,6 +91,7 @@ def advance(
         if state.active[source] == 0:
             continue
         before, listed = state.nodes[step - 1, source], state.nodes[step, source]
+        limit = constraints.limits[source]
         for place in range(len(listed)):
             listed[place].score = -np.inf
         for place in range(len(before)):
@@ -99,27 +103,36 @@ def advance(
                 history = state.history[: _recall(state, step - 1, source, place, constraints)]
                 reasons = state.reasons[min(row, len(state.reasons) - 1)]
                 rule_out(state.logits, reasons, normaliser, history, step, source, constraints)
-                at_limit = step == constraints.limits[source]
-                ending = (constraints.ends, at_limit, coverage[row])
-                _extend(
-                    listed, state.logits, node.log_prob - normaliser, divisor, ending, place, row
-                )
+                ending = (constraints.ends, step == limit, coverage[row])
+                base = node.log_prob - normaliser
+                _extend(listed, state.logits, base, divisor, ending, place, row)
                 row += 1
             elif not rule.pooled and (node.fate == FINISHED or node.fate == HELD):
                 _offer(listed, place, 0, NO_TOKEN, node.log_prob, node.score)
         _judge(state, step, source, rule, constraints)
-        _stop_hopeless(state, step, source, rule, constraints.limits[source])
-        first_row = next_row
-        for place in range(len(listed)):
-            node = listed[place]
-            node.focus = NO_TOKEN
-            if node.token == rule.unknown_token != NO_TOKEN and node.fate != EMPTY:
-                node.focus = _most_attended(attention, node.row, state.source_lengths[source])
-            if node.fate == LIVE:
-                state.parents[next_row], state.tokens[next_row] = node.row, node.token
-                next_row += 1
-        state.active[source] = next_row - first_row
+        _stop_hopeless(state, step, source, rule, limit)
+        if rule.best_only:
+            _find_long_shots(state, step, source, rule, limit)
+        next_row = _pass_on(state, step, source, attention, rule.unknown_token, next_row)
     return next_row
+
+
+@inlined
+def _pass_on(
+    state: State, step: int, source: int, attention: Floats, unknown_token: int, first_row: int
+) -> int:
+    """Give the live candidates their rows of the next step, and return the next free one."""
+    listed, row = state.nodes[step, source], first_row
+    for place in range(len(listed)):
+        node = listed[place]
+        node.focus = NO_TOKEN
+        if node.token == unknown_token != NO_TOKEN and node.fate != EMPTY:
+            node.focus = _most_attended(attention, node.row, state.source_lengths[source])
+        if node.fate == LIVE:
+            state.parents[row], state.tokens[row] = node.row, node.token
+            row += 1
+    state.active[source] = row - first_row
+    return row
 
 
 @inlined
@@ -138,6 +151,7 @@ def _read_row(state: State, logits: Floats, row: int, normalised: bool) -> float
     shift = peak if peak > -np.inf else np.float32(0)
     shifts, sums = splat(copy, shift), splat(copy, 0)
     for token in range(0, size, LANES):
+        prefetch(logits, (row + 1, token))
         sums += exp(load(copy, token) - shifts)
     mass = np.float64(total(sums))  # NaN if any logit is NaN or +inf; 0 at a dead end
     normaliser = 0.0 if mass == 0 or (normalised and mass > 0) else float(shift) + math.log(mass)
@@ -247,7 +261,7 @@ def _stop_hopeless(state: State, step: int, source: int, rule: Rule, limit: int)
     """Stop the live candidates that have nothing left to win."""
     listed = state.nodes[step, source]
     rival = state.pool_scores[source, rule.width - 1 if rule.pooled else 0]
-    if rival == -np.inf or not (rule.pooled or (rule.best_only and rule.length_penalty >= 0)):
+    if rival == -np.inf or not (rule.pooled or rule.best_only):
         return
     # At the length limit a score is as high as it can ever be. transformers mostly looks no
     # further than the current length, and lets its best live beam decide for them all.
@@ -260,6 +274,24 @@ def _stop_hopeless(state: State, step: int, source: int, rule: Rule, limit: int)
                 node.fate = STOPPED
             elif rule.pooled:
                 return
+
+
+@inlined
+def _find_long_shots(state: State, step: int, source: int, rule: Rule, limit: int) -> None:
+    """Note how high the candidates far behind the leader could score; if hasty, stop them.
+
+    If the winner scores higher still, they changed nothing: each ranked below all that led to it.
+    """
+    listed, doubted = state.nodes[step, source], -np.inf
+    now, farthest = length_divisor(step, rule), length_divisor(limit, rule)
+    for place in range(len(listed)):
+        node = listed[place]
+        if node.fate == LIVE:
+            doubted = max(doubted, score(node.log_prob - LONG_SHOT, now, 0.0))
+            hope = score(node.log_prob, farthest, 0.0)
+            if hope < doubted:
+                state.long_shots[source] = max(state.long_shots[source], hope)
+                node.fate = STOPPED if rule.hasty else LIVE
 
 
 @inlined
