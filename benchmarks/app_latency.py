@@ -32,15 +32,15 @@ class Terminal:
         command = [sys.executable, "-m", "fasttext_explorer", *files]
         self.began = time.perf_counter()
         self.process = subprocess.Popen(command, stdin=other, stdout=other, stderr=other, env=env)
+        self.drawn = b""  # since the last key
         os.close(other)
 
     def wait_for(self, *patterns: str) -> float:
         """Return the seconds from the last key, or the start, until all have been drawn."""
-        drawn = b""
-        while not all(re.search(each.encode(), CONTROL.sub(b"", drawn)) for each in patterns):
+        while not all(re.search(each.encode(), CONTROL.sub(b"", self.drawn)) for each in patterns):
             if not select.select([self.port], [], [], PATIENCE)[0]:
                 raise TimeoutError(patterns)
-            drawn += os.read(self.port, 1 << 20)
+            self.drawn += os.read(self.port, 1 << 20)
         return time.perf_counter() - self.began
 
     def press(self, keys: str, pause: float = 0.15) -> None:
@@ -49,23 +49,29 @@ class Terminal:
         while (left := until - time.perf_counter()) > 0:
             if select.select([self.port], [], [], left)[0]:
                 os.read(self.port, 1 << 20)
-        self.began = time.perf_counter()
+        self.began, self.drawn = time.perf_counter(), b""
         os.write(self.port, keys.encode())
+
+
+def typing_waits(terminal: Terminal, pause: float) -> list[float]:
+    """Type a sentence into Explain, and time the first key of each word."""
+    terminal.press("\x15", pause)  # Ctrl-U empties the box
+    waits = []
+    for count, word in enumerate(SENTENCE.split(), 1):
+        terminal.press(word[0])
+        waits.append(terminal.wait_for(f"of {count} word|nothing here", r"\? it"))
+        for key in f"{word[1:]} ":
+            terminal.press(key)
+    return waits
 
 
 def measure(terminal: Terminal, cold: bool) -> Iterator[tuple[str, str]]:
     yield "first frame", f"{terminal.wait_for('Explain'):.2f} s"
     if cold:
         yield "says that it is compiling", f"{terminal.wait_for('ompiling'):.2f} s"
-    yield "trained or opened", f"{terminal.wait_for('Done|words known'):.2f} s"
+    yield "trained or opened", f"{terminal.wait_for('Done|words? known'):.2f} s"
     terminal.press("2", 1)
-    terminal.press("\x15", 30 if cold else 3)  # Ctrl-U empties the box
-    waits = []
-    for count, word in enumerate(SENTENCE.split(), 1):
-        terminal.press(word[0])
-        waits.append(1000 * terminal.wait_for(f"of {count} word|nothing here", r"\? it"))
-        for key in f"{word[1:]} ":
-            terminal.press(key)
+    waits = [1000 * wait for wait in typing_waits(terminal, 30 if cold else 3)]
     typing = f"{statistics.median(waits):.0f} ms (slowest {max(waits):.0f})"
     yield "from a key to its explanation", typing
 

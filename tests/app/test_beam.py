@@ -209,3 +209,5 @@ async def test_earlier_tokens_read_as_text_and_the_newest_as_it_is(beam):
     async with beam(TableScorer(table)) as app:
         await app.press("right", "right", "right")
         await app.see("Puis-je‿,")
+        await app.press("v")
+        await app.see("v outputs · z zoom")

@@ -19,11 +19,11 @@ def test_names_get_their_room_before_a_bar_does():
     assert cell_len(lines(500)[0]) < 80
 
 
-@pytest.mark.parametrize("room", [17, 20, 24, 31])
+@pytest.mark.parametrize("room", [17, 24, 29, 36])
 def test_names_that_are_cut_stay_apart_and_the_last_column_stays_in_sight(room):
     shown = lines(room)
     assert all(cell_len(line) == room and line.endswith("end") for line in shown)
-    assert room < 20 or len(set(shown)) == 3
+    assert room < 29 or len(set(shown)) == 3
 
 
 def test_columns_that_can_fit_do():

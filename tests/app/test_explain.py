@@ -6,10 +6,11 @@ import pytest
 from rich.cells import cell_len
 
 from app_driver import QUICK, running
+from fasttext_engine.analysis import corpus_index
 from fasttext_engine.analysis.explanation import explain
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.printouts.explanation.explained import chance
-from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved
+from inspected import AWKWARD, SAMPLE, awkward_file, sample, sample_model, saved
 
 TEXT = "my parcel is late and I want a refund"
 
@@ -162,3 +163,10 @@ async def test_a_text_with_no_spaces_shows_its_inside_at_once(tmp_path):
 
 def test_a_probability_that_rounds_to_certainty_is_not_called_certain():
     assert [chance(each) for each in (0.0, 0.01, 1.0)] == ["<0.1%", "1%", ">99.9%"]
+
+
+async def test_counts_from_a_sample_of_the_lines_say_so(monkeypatch):
+    monkeypatch.setattr(corpus_index, "MOST_TOKENS", len(sample().tokens) // 3 + 1)
+    async with running(SAMPLE, *QUICK) as app:
+        await app.press("2")
+        await app.see("counts are of one line in 3")

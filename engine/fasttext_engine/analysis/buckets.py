@@ -24,7 +24,7 @@ from fasttext_engine.text.table import TokenTable, empty_slots, starts_of
 Hashes = NDArray[np.uint64]
 STAGE = "listing n-grams"
 BYTES_AT_ONCE = 1 << 15
-MOST_TOKENS = 10_000_000  # of a larger corpus, evenly spaced lines are counted
+MOST_TOKENS = 4_000_000  # of a larger corpus, evenly spaced lines are counted
 SIZE_FACTORS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
 ID_BITS = 32
 UNNAMED = "Word n-grams share these buckets too. Naming them needs the training data."

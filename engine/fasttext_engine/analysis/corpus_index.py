@@ -15,7 +15,7 @@ from fasttext_engine.text.corpus import Corpus, Ragged
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.table import spans, starts_of
 
-MOST_TOKENS = 20_000_000  # of a larger corpus, only evenly spaced lines are indexed
+MOST_TOKENS = 8_000_000  # of a larger corpus, only evenly spaced lines are indexed
 TALLIES_KEPT = 2000
 
 
@@ -32,6 +32,7 @@ class Tally:
 
     lines: int
     labels: dict[str, int]  # the commonest first
+    one_line_in: int  # was searched; more than 1 if the corpus is huge
 
 
 class CorpusIndex:
@@ -42,6 +43,7 @@ class CorpusIndex:
         monitor.report(Progress("indexing", 0.0))
         self._tallies: dict[tuple[str, str], Tally] = {}
         self._lines = spread(corpus, MOST_TOKENS)
+        self._step = int(self._lines[1]) if len(self._lines) > 1 else 1
         corpus = as_model_reads(model, corpus, self._lines)
         self._types, is_label = corpus.types, corpus.is_label(prefix)
         ids = np.arange(self._types.size, dtype=np.int32)
@@ -74,7 +76,7 @@ class CorpusIndex:
             if len(self._tallies) >= TALLIES_KEPT:
                 self._tallies = {}
             usage = self.usage(text, kind)
-            tally = Tally(len(usage.lines), dict(usage.labels))
+            tally = Tally(len(usage.lines), dict(usage.labels), self._step)
             self._tallies[text, kind] = tally
         return tally
 

@@ -11,6 +11,7 @@ from fasttext_engine.workflows.audit import RARE, Audit, Leak, Overlap, Repeat, 
 from fasttext_engine.workflows.audit_suspects import Suspect, Verdicts
 from fasttext_explorer.printouts.evaluation import line_column
 from fasttext_explorer.printouts.listing import (
+    BESIDE_TEXT,
     Listing,
     faint,
     filled,
@@ -57,9 +58,9 @@ def _suspects(verdicts: Verdicts | None, lines: int) -> Finding:
     suspects = verdicts.suspects if verdicts else ()
     columns = (
         line_column([each.line for each in suspects]),
-        name_column("label", (", ".join(each.labels) for each in suspects)),
+        name_column("label", (", ".join(each.labels) for each in suspects), most=BESIDE_TEXT),
         Column("", 4, right=True, needs=100),
-        name_column("suggested", (each.suggested for each in suspects)),
+        name_column("suggested", (each.suggested for each in suspects), most=BESIDE_TEXT),
         Column("", 4, right=True, needs=100),
         text_column(),
     )

@@ -17,6 +17,7 @@ from fasttext_engine.analysis.report import (
 from fasttext_engine.analysis.scores import Scores
 from fasttext_engine.errors import counted
 from fasttext_explorer.printouts.listing import (
+    BESIDE_TEXT,
     Listing,
     faint,
     filled,
@@ -106,13 +107,13 @@ def line_column(lines: Sequence[int], needs: int = 0) -> Column:
 def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = False) -> Listing:
     """The title of `one_pair` names both its labels, so they need no columns."""
     some = answers[:MEASURED]
+    labels = (", ".join(each.labels) for each in some)
+    predicted = (each.predicted or NO_ANSWER for each in some)
     several = any(len(each.labels) > 1 for each in some)
     columns = (
         line_column([10 * each.line for each in some], 100 * (not one_pair)),
-        name_column(
-            "label", (", ".join(each.labels) for each in some), hidden=one_pair and not several
-        ),
-        name_column("predicted", (each.predicted or NO_ANSWER for each in some), hidden=one_pair),
+        name_column("label", labels, hidden=one_pair and not several, most=BESIDE_TEXT),
+        name_column("predicted", predicted, hidden=one_pair, most=BESIDE_TEXT),
         Column("sure", 4, right=True),
         text_column(),
     )

@@ -16,6 +16,7 @@ from fasttext_explorer.widgets.columns import Cell, Column, table_lines
 from fasttext_explorer.widgets.marks import literal
 
 SHORT_NAME, LONG_NAME = 12, 48  # cells
+BESIDE_TEXT = 24  # the most for a name, where a text needs the room
 MOST_MEASURED = 500
 WIDEST_PRINTOUT = 140
 
@@ -53,17 +54,17 @@ class Listing:
 
 
 def name_column(
-    title: str, names: Iterable[str], *, needs: int = 0, hidden: bool = False
+    title: str, names: Iterable[str], *, needs: int = 0, hidden: bool = False, most: int = LONG_NAME
 ) -> Column:
     """Return a column that is as wide as its names, where there is room."""
     measured = (title, *islice(names, MOST_MEASURED))
-    longest = min(max(cell_len(visible(name[:LONG_NAME])) for name in measured), LONG_NAME)
+    longest = min(max(cell_len(visible(name[:LONG_NAME])) for name in measured), most)
     width = max(min(longest, SHORT_NAME), 1)
     return Column(title, width, needs=needs, wants=longest, hidden=hidden, names=True)
 
 
 def text_column(title: str = "text") -> Column:
-    return Column(title, 20, share=1, wants=80)
+    return Column(title, 26, share=1, wants=80)
 
 
 def number_column(title: str, largest: int = 0, needs: int = 0) -> Column:

@@ -81,7 +81,7 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
 
 def occupancy(load: Load) -> str:
     used = percent(load.used / max(load.buckets, 1))
-    return f"{counted(load.ngrams, 'n-gram')} in {used} of {counted(load.buckets, 'bucket')}"
+    return f"{counted(load.ngrams, 'n-gram')} use {used} of the buckets"
 
 
 def sizing_listing(load: Load) -> Listing:

@@ -13,6 +13,7 @@ from fasttext_explorer.widgets.marks import literal
 Cell = str | Text | Callable[[int], Text]
 GAP = 2
 NARROWEST = 6  # that a column is squeezed to
+TWO_ENDS = 18  # cells; in fewer, a name is easier to tell by its start alone
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +66,7 @@ def fitted(
 
 def shortened(text: Text, width: int, keep_end: bool = False) -> Text:
     """Return `width` cells of a longer text."""
-    kept = width // 3 * (keep_end and width > NARROWEST)
+    kept = width // 3 * (keep_end and width >= TWO_ENDS)
     while cell_len(text.plain[len(text) - kept :]) > width // 3:
         kept -= 1
     start, end = text.divide([len(text) - kept]) if kept else (text.copy(), Text())

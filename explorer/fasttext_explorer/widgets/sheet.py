@@ -11,6 +11,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from fasttext_explorer.widgets.canvas import fit_title
+
 MARGIN = 10  # cells kept in view beyond the spot
 
 
@@ -41,6 +43,7 @@ class Sheet(ScrollView, can_focus=False, inherit_bindings=False):
         self._update()
 
     def on_resize(self) -> None:
+        fit_title(self)
         self._update()
 
     def on_show(self) -> None:

@@ -33,6 +33,7 @@ def report(explained: Explained, width: int, dark: bool) -> Iterator[Text]:
         rest = signed(sum(map(explained.value, others)))
         rows.append([Text(f"{len(others):,} more", "dim"), rest])
     yield from table_lines(words.columns, rows, width)
+    yield from [Text(words.note, "dim")] * bool(words.note)
     strongest = result.features_of(range(len(result.words)))[:MOST_FEATURES]
     title = f"strongest of {counted(len(result.features), 'feature')}"
     features = tables.feature_listing(explained, strongest, title)

@@ -16,7 +16,7 @@ from fasttext_explorer.printouts.explanation.explained import (
     Row,
     chance,
 )
-from fasttext_explorer.printouts.listing import Listing, name_column, text_column
+from fasttext_explorer.printouts.listing import BESIDE_TEXT, Listing, name_column, text_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import bar, literal, percent, short_count, signed, signed_bar
 
@@ -67,7 +67,9 @@ def word_listing(explained: Explained) -> Listing:
             found += [percent(sum(result.words[at].share for at in row)), without.get(row, "")]
         return found + (_tally_cells(explained, word.text, "word") if word else [])
 
-    return Listing(explained.headline(), columns, explained.rows, cells)
+    step = next((tally.one_line_in for tally in [*explained.tallies.values()]), 1)
+    note = f"counts are of one line in {step:,}" * (step > 1)
+    return Listing(explained.headline(), columns, explained.rows, cells, note=note)
 
 
 def _word_name(explained: Explained, row: Row) -> Text:
@@ -145,7 +147,8 @@ def labels_of(explained: Explained, near: Neighbour) -> Text:
 
 
 def similar_listing(explained: Explained, title: str, empty: str = "") -> Listing:
-    names = name_column("", (labels_of(explained, near).plain for near in explained.neighbours))
+    labels = (labels_of(explained, near).plain for near in explained.neighbours)
+    names = name_column("", labels, most=BESIDE_TEXT)
 
     def cells(near: Neighbour) -> list[Cell]:
         similarity = Text("same" if near.same else f"{near.similarity:.2f}", "dim")

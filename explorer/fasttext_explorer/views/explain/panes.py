@@ -163,7 +163,8 @@ class ExplainPanes(View):
             self.study.count(((each.text, each.kind) for each in self.features.items), "features")
 
     def show_counts(self) -> None:
-        self.words.refresh()
+        if self.study.explained:
+            self._show_words(self.study.explained, None)
         self.features.refresh()
 
 
