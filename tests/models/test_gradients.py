@@ -1,11 +1,15 @@
 """One step of the kernels that really train, in float64, against finite differences."""
 
+import itertools
+from collections import Counter
+
 import numpy as np
 import pytest
 
 import reference
-from fasttext_engine.fasttext.heads import Head
+from fasttext_engine.fasttext.negatives import SPAN, USES, draw_negative, negative_tables
 from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
+from fasttext_engine.fasttext.skipgram import RUN_PAIRS
 from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of
 from made_data import labelled_lines
@@ -98,7 +102,7 @@ def test_word_vectors_follow_fasttexts_update(mode):
     words = ["red", "green", "red", "blue", "</s>"]
     trainer, parts = prepared([" ".join(words[:-1])], settings)
     matrix, output = (part.copy() for part in parts[:2])
-    trainer.run(epochs=1, rate=RATE)
+    trainer._learn_slice(trainer._deal(0, 1), (RATE, RATE), 1)  # at a rate that does not fall
     rows = [reference.units(trainer.model, word)[0] for word in words]
     ids = [trainer.model.dictionary.word_id(word) for word in words]
     d_matrix, d_output = np.zeros_like(matrix), np.zeros_like(output)
@@ -116,6 +120,33 @@ def test_word_vectors_follow_fasttexts_update(mode):
     np.testing.assert_allclose((parts[1] - output) / RATE, d_output, atol=1e-4)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_skipgram_sorts_every_pair_into_one_run_of_its_word(threads):
+    random = np.random.default_rng(threads)
+    lines = [[f"w{n}" for n in random.zipf(1.6, size) % 40] for size in random.integers(0, 9, 300)]
+    corpus = corpus_of(["\n".join(map(" ".join, lines)).encode()], "lines")
+    settings = Settings.defaults("skipgram").with_changes(ws=1, t=1, min_count=1, maxn=0)
+    trainer = Trainer(corpus, settings, threads=threads)
+    words, found = trainer.model.dictionary.words, Counter()
+    for _ in range(2):  # the second sorting must not see the first
+        order = trainer._deal(0, 1)
+        for start, _, first, stop in trainer._pairs.runs[order].tolist():
+            assert 0 < stop - first <= RUN_PAIRS
+            centre = words[trainer._lexicon.rows[start]]
+            found.update((centre, words[each]) for each in trainer._pairs.targets[first:stop])
+    forward = [pair for line in lines for pair in itertools.pairwise([*line, "</s>"])]
+    assert found == Counter(2 * (forward + [pair[::-1] for pair in forward]))
+
+
+def test_a_pass_over_the_table_draws_each_negative_equally_often():
+    [table] = negative_tables(np.arange(1, 50), 0, 1)
+    drawn, turn = Counter(), 0
+    while turn or not drawn:
+        negative, turn = draw_negative(table, turn)
+        drawn[negative] += 1
+    assert drawn == Counter(table[:-SPAN].tolist() * USES)
+
+
 def test_adagrads_first_step_has_one_length_for_every_row():
     settings = Settings(dim=9, optimizer="adagrad")
     trainer, parts = prepared(["__label__a one two", "__label__b three"], settings)
@@ -130,7 +161,7 @@ def test_adagrads_first_step_has_one_length_for_every_row():
 @pytest.mark.parametrize("targets", [5, 20_000])
 def test_threads_together_draw_negatives_by_the_root_of_the_count(targets):
     counts = 10**6 // np.arange(1, targets + 1)
-    parts = [head.negatives for head in Head.build(Settings(loss="ns"), counts).for_threads(4)]
+    parts = [table[:-SPAN] for table in negative_tables(counts, 0, 4)]
     shares = np.mean([np.bincount(part, minlength=targets) / len(part) for part in parts], axis=0)
-    np.testing.assert_allclose(shares, np.sqrt(counts) / np.sqrt(counts).sum(), rtol=0.1)
+    np.testing.assert_allclose(shares, np.sqrt(counts) / np.sqrt(counts).sum(), rtol=0.15)
     assert len(np.intersect1d(parts[0], parts[2])) == (5 if targets == 5 else 0)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttext_engine.compute.arrays import aligned_zeros
-from fasttext_engine.compute.jit import inlined
+from fasttext_engine.compute.arrays import Ints, aligned_zeros
+from fasttext_engine.compute.jit import inlined, kernel
 
 State = NDArray[np.uint64]  # (1,)
 STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -35,3 +35,11 @@ def next_bits(state: State) -> int:
 def next_below(state: State, limit: int) -> int:
     """Return a uniform integer in 0..limit - 1, for a limit of at most 2^31."""
     return (next_bits(state) * limit) >> 32
+
+
+@kernel
+def shuffle(order: Ints, first: int, last: int, random: State) -> None:
+    """Carry on a Fisher-Yates shuffle, so that order[first:last] is a fresh draw."""
+    for at in range(first, last):
+        other = at + next_below(random, len(order) - at)
+        order[at], order[other] = order[other], order[at]

@@ -17,10 +17,11 @@ from fasttext_engine.compute.simd import (
     reserve,
     splat,
     store,
+    store_totals,
     total,
 )
 
-LOOKAHEAD = 12  # rows; enough to cover the wait for main memory
+LOOKAHEAD = 16  # rows; enough to cover the wait for main memory
 RESERVED_ROWS = 32  # the most to send for at once; `combine` fetches the rest as it goes
 
 
@@ -53,8 +54,7 @@ def dots(matrix: Floats, rows: Ints, count: int, vector: Floats, out: Floats) ->
             sum_b = fma(load(matrix, (b, column)), x, sum_b)
             sum_c = fma(load(matrix, (c, column)), x, sum_c)
             sum_d = fma(load(matrix, (d, column)), x, sum_d)
-        out[n], out[n + 1] = total(sum_a), total(sum_b)
-        out[n + 2], out[n + 3] = total(sum_c), total(sum_d)
+        store_totals(out, n, (sum_a, sum_b, sum_c, sum_d))
 
 
 @inlined
@@ -62,25 +62,33 @@ def combine(
     matrix: Floats, rows: Ints, weights: Floats, start: int, stop: int, out: Floats
 ) -> None:
     """out = Σ weights[n] matrix[rows[n]] over start..stop. The rows need no padding."""
-    fill(out, len(out), 0.0)
-    spare = matrix.shape[1] % LANES
-    whole = matrix.shape[1] - spare
-    last = stop - 1
-    for n in range(start, stop, 2):
-        a, b = rows[n], rows[min(n + 1, last)]
-        next_a, next_b = rows[min(n + LOOKAHEAD, last)], rows[min(n + LOOKAHEAD + 1, last)]
-        weight_a, weight_b = splat(out, weights[n]), splat(out, weights[n + 1] if n < last else 0)
-        for column in range(0, whole, LANES):
-            reserve(matrix, (next_a, column))
-            reserve(matrix, (next_b, column))
-            sums = fma(load(matrix, (a, column)), weight_a, load(out, column))
-            store(out, column, fma(load(matrix, (b, column)), weight_b, sums))
-        if spare:
-            for column in (whole, whole + spare - 1):
-                reserve(matrix, (next_a, column))
-                reserve(matrix, (next_b, column))
-            sums = fma(load_first(matrix, (a, whole), spare), weight_a, load(out, whole))
-            store(out, whole, fma(load_first(matrix, (b, whole), spare), weight_b, sums))
+    last, final = stop - 1, matrix.shape[1] - LANES
+    store(out, len(out) - LANES, splat(out, 0))
+    if final < 0:
+        sums = splat(out, 0)
+        for n in range(start, stop):
+            reserve(matrix, (rows[min(n + LOOKAHEAD, last)], 0))
+            narrow = load_first(matrix, (rows[n], 0), matrix.shape[1])
+            sums = fma(narrow, splat(out, weights[n]), sums)
+        store(out, 0, sums)
+        return
+    # Four vectors of sums stay in registers. Those that would pass the row's end overlap instead.
+    for first in range(0, matrix.shape[1], 4 * LANES):
+        a, b = min(first, final), min(first + LANES, final)
+        c, d = min(first + 2 * LANES, final), min(first + 3 * LANES, final)
+        sum_a = sum_b = sum_c = sum_d = splat(out, 0)
+        for n in range(start, stop):
+            row, weight, later = rows[n], splat(out, weights[n]), rows[min(n + LOOKAHEAD, last)]
+            for column in (a, b, c, d + LANES - 1):
+                reserve(matrix, (later, column))
+            sum_a = fma(load(matrix, (row, a)), weight, sum_a)
+            sum_b = fma(load(matrix, (row, b)), weight, sum_b)
+            sum_c = fma(load(matrix, (row, c)), weight, sum_c)
+            sum_d = fma(load(matrix, (row, d)), weight, sum_d)
+        store(out, a, sum_a)
+        store(out, b, sum_b)
+        store(out, c, sum_c)
+        store(out, d, sum_d)
 
 
 @inlined
@@ -94,39 +102,34 @@ def scatter(matrix: Floats, rows: Ints, gains: Floats, start: int, stop: int, x:
 
 @inlined
 def exchange(
-    matrix: Floats,
-    rows: Ints,
-    count: int,
-    weights: Floats,
-    out: Floats,
-    gains: Floats,
-    x: Floats,
-    upcoming: tuple[Ints, Floats, Ints],
+    matrix: Floats, rows: Ints, count: int, weights: Floats, out: Floats, gains: Floats, x: Floats
 ) -> None:
-    """`combine` into `out` and then `scatter` x, in one pass over the rows.
+    """`combine` into `out` and then `scatter` x, reading each row once."""
+    for a in range(0, len(x) - LANES, 2 * LANES):
+        b = a + LANES
+        x_a, x_b, sum_a, sum_b = load(x, a), load(x, b), splat(x, 0), splat(x, 0)
+        for n in range(count):
+            row, weight, gain = rows[n], splat(x, weights[n]), splat(x, gains[n])
+            old_a, old_b = load(matrix, (row, a)), load(matrix, (row, b))
+            sum_a, sum_b = fma(old_a, weight, sum_a), fma(old_b, weight, sum_b)
+            store(matrix, (row, a), fma(x_a, gain, old_a))
+            store(matrix, (row, b), fma(x_b, gain, old_b))
+        store(out, a, sum_a)
+        store(out, b, sum_b)
+    if len(x) % (2 * LANES):
+        a = len(x) - LANES
+        x_a, sum_a = load(x, a), splat(x, 0)
+        for n in range(count):
+            old_a = load(matrix, (rows[n], a))
+            sum_a = fma(old_a, splat(x, weights[n]), sum_a)
+            store(matrix, (rows[n], a), fma(x_a, splat(x, gains[n]), old_a))
+        store(out, a, sum_a)
 
-    Meanwhile it sends for what is `upcoming`: rows of this matrix, and another matrix and its rows.
-    """
-    later, other, others = upcoming
-    fill(out, len(out), 0.0)
-    for n in range(0, count, 2):
-        a, weight_a, gain_a = rows[n], splat(x, weights[n]), splat(x, gains[n])
-        b, weight_b, gain_b = a, splat(x, 0), splat(x, 0)
-        if n + 1 < count:
-            b, weight_b, gain_b = rows[n + 1], splat(x, weights[n + 1]), splat(x, gains[n + 1])
-        if n < len(later):
-            reserve_row(matrix, later[n])
-            reserve_row(matrix, later[min(n + 1, len(later) - 1)])
-        if n < len(others):
-            reserve_row(other, others[n])
-            reserve_row(other, others[min(n + 1, len(others) - 1)])
-        for column in range(0, len(x), LANES):
-            step, old = load(x, column), load(matrix, (a, column))
-            sums = fma(old, weight_a, load(out, column))
-            store(matrix, (a, column), fma(step, gain_a, old))
-            old = load(matrix, (b, column))  # after the store, since b may be a
-            store(out, column, fma(old, weight_b, sums))
-            store(matrix, (b, column), fma(step, gain_b, old))
+
+@inlined
+def reserve_rows(matrix: Floats, rows: Ints) -> None:
+    for row in rows:
+        reserve_row(matrix, row)
 
 
 @inlined

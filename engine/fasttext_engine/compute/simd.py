@@ -82,11 +82,14 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), b, a)
 
 
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    half = vector.type.count // 2
+    return [builder.shuffle_vector(vector, vector, _lanes(range(n, n + half))) for n in (0, half)]
+
+
 def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    while (half := vector.type.count // 2) > 0:
-        low = builder.shuffle_vector(vector, vector, _lanes(range(half)))
-        high = builder.shuffle_vector(vector, vector, _lanes(range(half, 2 * half)))
-        vector = combine(low, high)
+    while vector.type.count > 1:
+        vector = combine(*_halves(builder, vector))
     return builder.extract_element(vector, I32(0))
 
 
@@ -195,6 +198,27 @@ def maximum(typing: Any, a: Any, b: Any) -> Any:
 def total(typing: Any, a: Any) -> Any:
     """Return the sum of the lanes."""
     return a.dtype(a), lambda context, builder, _, args: _fold(builder, args[0], builder.fadd)
+
+
+@intrinsic
+def store_totals(typing: Any, array: Any, index: Any, four: Any) -> Any:
+    """Write the `total` of each of four vectors from `array[index]` on, in a third of the steps."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def add_pairs(a: Any, b: Any) -> Any:  # within halves of 4 lanes, as x86's hadd does
+            evens = [0, 2, 8, 10, 4, 6, 12, 14]
+            picks = (_lanes([lane + odd for lane in evens]) for odd in (0, 1))
+            return builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
+
+        a, b, c, d = (
+            builder.fadd(*_halves(builder, v)) for v in cgutils.unpack_tuple(builder, args[2])
+        )
+        sums = builder.fadd(*_halves(builder, add_pairs(add_pairs(a, b), add_pairs(c, d))))
+        pointer = _address(context, builder, signature, args, cgutils.intp_t(4))
+        builder.store(sums, builder.bitcast(pointer, sums.type.as_pointer()), align=1)
+
+    fits = _is_dense(array, index) and four == types.UniTuple(Vector(array.dtype), 4)
+    return (types.void(array, index, four), emit) if fits else None
 
 
 @intrinsic

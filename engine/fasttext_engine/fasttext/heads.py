@@ -14,64 +14,39 @@ from fasttext_engine.compute.random import State, next_below
 from fasttext_engine.compute.rows import dots, fill, sigmoid, softmax
 from fasttext_engine.compute.simd import load, store
 from fasttext_engine.fasttext.huffman import Tree
+from fasttext_engine.fasttext.negatives import draw_negative, negative_tables
 from fasttext_engine.fasttext.settings import LOSSES, Settings
 
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
 LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
 TINY = 1e-30
-NEGATIVES_AHEAD = 48
-NEIGHBOURS = 64
-TARGETS_A_THREAD = 1000  # the fewest that are worth dividing among threads
+STEP_ROWS = 32  # that skipgram takes at once under ns; they stay in the first cache
 
 
 class Head(NamedTuple):
     kind: int
     n_targets: int
     neg: int
-    most_targets: int  # under ns, skipgram takes all of a word's neighbours in one step
-    each_alone: bool  # under softmax, all of a line's labels are targets, and they do not compete
+    takes_all: bool  # of a step's targets, none competing with another; or else it draws one
     parents: Ints  # the tree's, for hs
-    negatives: Ints  # for ns: targets in random order, each as often as √count says
-
-    @classmethod
-    def build(cls, settings: Settings, counts: Ints) -> "Head":
-        kind, nothing = LOSSES.index(settings.loss), np.zeros(0, np.int32)
-        parents = Tree.build(counts).parents if kind == HS else nothing
-        negatives = _draws(counts, settings.seed) if kind == NS else nothing
-        each_alone = settings.multi_label == "each"
-        most_targets = 2 * settings.ws if kind == NS and settings.model == "skipgram" else 1
-        return cls(kind, len(counts), settings.neg, most_targets, each_alone, parents, negatives)
-
-    def for_threads(self, threads: int) -> list["Head"]:
-        """Give each thread its own share of the targets to draw, so that none writes another's.
-
-        Lines reach threads at random, so a word still meets each negative as often as it should.
-        """
-        if self.kind != NS or threads == 1:
-            return [self] * threads
-        draws, random = self.negatives, np.random.default_rng(0)
-        slots = np.bincount(draws)
-        if self.n_targets < TARGETS_A_THREAD * threads or slots.max() * 8 * threads > len(draws):
-            parts = [np.roll(draws, len(draws) * thread // threads) for thread in range(threads)]
-        else:
-            # Neighbouring rows go together, so that each thread touches fewer memory pages.
-            lots = random.random(self.n_targets // NEIGHBOURS + 1).repeat(NEIGHBOURS)
-            targets = np.argsort(lots[: self.n_targets], kind="stable").astype(np.int32)
-            parts = np.array_split(np.repeat(targets, slots[targets]), threads)
-            for part in parts:
-                random.shuffle(part)
-        return [self._replace(negatives=part) for part in parts]
+    negatives: Ints  # a table, for ns
 
     def most_rows(self) -> int:
-        return (self.neg + 1) * self.most_targets if self.kind == NS else self.n_targets
+        return max(self.neg + 1, STEP_ROWS) if self.kind == NS else self.n_targets
 
 
-def _draws(counts: Ints, seed: int) -> Ints:
-    shares = np.sqrt(np.maximum(counts, 1))
-    slots = np.ceil(shares * max(1 << 16, 32 * len(counts)) / shares.sum()).astype(np.int64)
-    draws = np.repeat(np.arange(len(counts), dtype=np.int32), slots)
-    np.random.default_rng(seed).shuffle(draws)
-    return draws
+def heads_for(settings: Settings, counts: Ints, threads: int) -> list[Head]:
+    """Return a head for each thread. They differ only in their negatives."""
+    kind, nothing = LOSSES.index(settings.loss), np.zeros(0, np.int32)
+    parents = Tree.build(counts).parents if kind == HS else nothing
+    tables = negative_tables(counts, settings.seed, threads) if kind == NS else [nothing] * threads
+    takes_all = {
+        SOFTMAX: settings.supervised and settings.multi_label == "each",
+        NS: settings.model == "skipgram",
+        HS: False,
+        OVA: True,
+    }[kind]
+    return [Head(kind, len(counts), settings.neg, takes_all, parents, table) for table in tables]
 
 
 class Choice(NamedTuple):
@@ -81,7 +56,7 @@ class Choice(NamedTuple):
     errors: Floats  # (C,) first what is wanted of each row, then that less its probability
     probabilities: Floats  # (C,)
     drawn: Ints  # (1,) the one label that softmax was given
-    next_negative: Ints  # (1,) a position in `Head.negatives`
+    turn: Ints  # (1,) in the table of negatives
 
     @classmethod
     def for_head(cls, head: Head, dtype: DTypeLike) -> "Choice":
@@ -93,17 +68,16 @@ class Choice(NamedTuple):
 
 
 @inlined
-def choose_rows(
-    head: Head, output: Floats, targets: Ints, n_gold: int, choice: Choice, random: State
-) -> int:
+def choose_rows(head: Head, targets: Ints, choice: Choice, random: State) -> int:
     """Set the rows of this step and the probability wanted of each; return how many."""
-    rows, wanted = choice.rows, choice.errors
-    target, count = targets[next_below(random, n_gold) if n_gold > 1 else 0], 0
+    rows, wanted, n_gold = choice.rows, choice.errors, len(targets)
+    is_drawn = n_gold > 1 and not head.takes_all
+    target, count = targets[next_below(random, n_gold) if is_drawn else 0], 0
     if head.kind in (SOFTMAX, OVA):
         for row in range(head.n_targets):
             rows[row] = row
         fill(wanted, head.n_targets, 0.0)
-        if head.kind == SOFTMAX and not head.each_alone:
+        if not head.takes_all:
             wanted[target], choice.drawn[0] = 1, target
         else:
             for n in range(n_gold):
@@ -115,36 +89,30 @@ def choose_rows(
             rows[count], wanted[count] = link >> 1, link & 1
             link, count = head.parents[head.n_targets + (link >> 1)], count + 1
         return count
-    at, last = choice.next_negative[0], len(head.negatives) - 1
-    for n in range(n_gold if head.most_targets > 1 else 1):
-        target = targets[n] if head.most_targets > 1 else target
+    turn = choice.turn[0]
+    for n in range(n_gold if head.takes_all else 1):
+        target = targets[n] if head.takes_all else target
         rows[count], wanted[count] = target, 1
         count, stop = count + 1, count + 1 + head.neg
         while count < stop:
-            at = at + 1 if at < last else 0
-            if head.negatives[at] != target:
-                rows[count], wanted[count] = head.negatives[at], 0
+            negative, turn = draw_negative(head.negatives, turn)
+            if negative != target:
+                rows[count], wanted[count] = negative, 0
                 count += 1
-    choice.next_negative[0] = at
+    choice.turn[0] = turn
     return count
 
 
 @inlined
 def find_errors(
-    head: Head,
-    output: Floats,
-    hidden: Floats,
-    targets: Ints,
-    n_gold: int,
-    choice: Choice,
-    count: int,
+    head: Head, output: Floats, hidden: Floats, targets: Ints, choice: Choice, count: int
 ) -> float:
     """Turn what is wanted of each chosen row into its error, and return the loss."""
     errors, probabilities = choice.errors, choice.probabilities
     dots(output, choice.rows, count, hidden, probabilities)
     if head.kind == SOFTMAX:
         softmax(probabilities, count)
-        loss = _softmax_loss(head.each_alone, targets, n_gold, choice, count)
+        loss = _softmax_loss(head.takes_all, targets, choice, count)
     else:
         sigmoid(probabilities, count)
         loss, likelihood = 0.0, 1.0  # a product, since a logarithm for each row would be slow
@@ -159,15 +127,13 @@ def find_errors(
 
 
 @inlined
-def _softmax_loss(
-    each_alone: bool, targets: Ints, n_gold: int, choice: Choice, count: int
-) -> float:
+def _softmax_loss(each_alone: bool, targets: Ints, choice: Choice, count: int) -> float:
     """Return -ln p of the drawn label, or its mean over the gold labels.
 
     With `each_alone`, each p is from a softmax over that label and the wrong ones only, and the
     probabilities become the means over those softmaxes.
     """
-    wanted, probabilities, loss = choice.errors, choice.probabilities, 0.0
+    wanted, probabilities, n_gold, loss = choice.errors, choice.probabilities, len(targets), 0.0
     if not (each_alone and n_gold > 1):
         return -np.log(
             np.float32(probabilities[targets[0] if each_alone else choice.drawn[0]] + TINY)

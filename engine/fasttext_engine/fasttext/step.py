@@ -11,15 +11,18 @@ from numba import int64
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State
-from fasttext_engine.compute.rows import LOOKAHEAD, combine, dot, exchange, fill, scatter
-from fasttext_engine.compute.simd import load, reserve, store
-from fasttext_engine.fasttext.heads import (
-    NEGATIVES_AHEAD,
-    Choice,
-    Head,
-    choose_rows,
-    find_errors,
+from fasttext_engine.compute.rows import (
+    LOOKAHEAD,
+    combine,
+    dot,
+    exchange,
+    fill,
+    reserve_rows,
+    scatter,
 )
+from fasttext_engine.compute.simd import load, reserve, store
+from fasttext_engine.fasttext.heads import Choice, Head, choose_rows, find_errors
+from fasttext_engine.fasttext.negatives import coming_negatives
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
 
 
@@ -90,29 +93,25 @@ def learn_output(
     own: OwnOutput,
     head: Head,
     step: Step,
-    example: Example,
-    n_gold: int,
-    upcoming: Ints,
+    targets: Ints,
     rate: float,
 ) -> float:
     """Update the output rows, set `d_hidden` and return the loss."""
     choice, hidden, output = step.choice, step.hidden, weights.output
-    rows, errors, targets = choice.rows, choice.errors, example.targets
-    count = choose_rows(head, output, targets, n_gold, choice, step.random)
+    rows, errors = choice.rows, choice.errors
+    count = choose_rows(head, targets, choice, step.random)
     for n in range(count):
         rows[n] += own.shift if own.start <= rows[n] < own.start + len(own.merged) else 0
-    loss = find_errors(head, output, hidden, targets, n_gold, choice, count)
+    loss = find_errors(head, output, hidden, targets, choice, count)
     kept, moving, slopes = 0, step.moving, choice.probabilities
     for n in range(count):
         moving[kept], slopes[kept] = rows[n], errors[n]
         kept += not abs(errors[n]) < weights.negligible
     energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
     set_gains(step.gains, rate, slopes, energy, own.squares, moving, 0, kept)
-    # As many later negatives as were just used, so that fetching stays a little ahead.
-    stop = choice.next_negative[0] + NEGATIVES_AHEAD
-    negatives = head.negatives[max(stop - count + count // (head.neg + 1), 0) : stop]
-    ahead = negatives, weights.input, upcoming
-    exchange(output, moving, kept, slopes, step.d_hidden, step.gains, hidden, ahead)
+    start, stop = coming_negatives(choice.turn[0], count)
+    reserve_rows(output, head.negatives[start:stop])
+    exchange(output, moving, kept, slopes, step.d_hidden, step.gains, hidden)
     return loss
 
 
@@ -148,20 +147,19 @@ def learn(
     n_gold: int,
     share: float,
     scale: float,
-    upcoming: Ints,
     rate: float,
 ) -> float:
     """Learn from an example, and return its loss.
 
     Under the mean, each real row has this `share` of the hidden vector, and moves by `scale`
-    times its gradient. `upcoming` are input rows to send for meanwhile.
+    times its gradient.
     """
     if attention is None:
         fill(step.shares, count, share)
     else:
         attend(attention, weights.input, example.rows, example.unit_ends, n_units, step.shares)
     combine(weights.input, example.rows, step.shares, 0, count, step.hidden)
-    loss = learn_output(weights, own, head, step, example, n_gold, upcoming, rate)
+    loss = learn_output(weights, own, head, step, example.targets[:n_gold], rate)
     if attention is None:
         descend(
             weights, step.gains, example.rows, example.sizes, 0, count, step.d_hidden, scale, rate

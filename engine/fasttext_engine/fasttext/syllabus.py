@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, padded
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.heads import HS, Head
+from fasttext_engine.fasttext.heads import HS, NS, Head
 from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.pooling import BLOCK
 from fasttext_engine.fasttext.settings import Settings
@@ -15,6 +15,7 @@ from fasttext_engine.text.table import spans
 
 PIECE_TOKENS = 1024  # of a long line, for word vectors
 MOST_BALANCED_GROWTH = 4
+TYPICAL_RUN = 8  # occurrences of a word that skipgram learns from together
 
 
 def choose_lines(
@@ -73,11 +74,14 @@ def estimate_work(
     sizes = sizes.copy()
     sizes[cached] = 1 + sizes[cached] // 4
     features, words = count_features(settings, visits, sizes), float(visits.sum())
-    steps = {"supervised": lines, "cbow": words, "skipgram": words * (settings.ws + 1)}
-    output_rows = (
-        math.log2(head.n_targets + 1) if head.kind == HS else head.most_rows() // head.most_targets
+    steps = lines if settings.supervised else words
+    if settings.model == "skipgram":
+        steps *= min(settings.ws + 1, words / lines)
+        features /= TYPICAL_RUN
+    output_rows = {HS: math.log2(head.n_targets + 1), NS: head.neg + 1}.get(
+        head.kind, head.n_targets
     )
-    rows = 3 * features + steps[settings.model] * (output_rows + 8)
+    rows = 3 * features + steps * (output_rows + (2 if settings.model == "skipgram" else 8))
     if settings.pooling == "self-attention":
         rows += 3 * words * min(words / lines, BLOCK)
     return max(rows * padded(settings.dim) / LANES + features / (1 - settings.dropout), 1)

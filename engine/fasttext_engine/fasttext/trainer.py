@@ -8,24 +8,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros
-from fasttext_engine.compute.random import new_state
+from fasttext_engine.compute.random import new_state, shuffle
 from fasttext_engine.compute.threads import MAX_THREADS, in_parallel, share
 from fasttext_engine.errors import DivergedError, InputError
 from fasttext_engine.fasttext import syllabus, workers
-from fasttext_engine.fasttext.examples import (
-    COIN_FLIPS,
-    Data,
-    Stretch,
-    learn_contexts,
-    learn_labels,
-    shuffle,
-)
-from fasttext_engine.fasttext.heads import HS, NS, Head
+from fasttext_engine.fasttext.cbow import learn_centres
+from fasttext_engine.fasttext.examples import COIN_FLIPS, Data, Stretch
+from fasttext_engine.fasttext.heads import HS, NS, heads_for
 from fasttext_engine.fasttext.initial import Layout, allocate, lay_out
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.skipgram import learn_pairs, sort_pairs
 from fasttext_engine.fasttext.step import Weights
+from fasttext_engine.fasttext.supervised import learn_labels
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, Ragged
 from fasttext_engine.text.normalizing import normalize_corpus
@@ -33,6 +29,9 @@ from fasttext_engine.text.normalizing import normalize_corpus
 CURVE_POINTS = 128
 # Slices are cut by work, never by the clock, so that one thread always gives the same model.
 SLICE_VECTORS = 12_000_000  # vector operations to a thread, or about 40 ms
+# Skipgram sorts the lines of several slices together: more is faster, but is less well mixed.
+SLICES_A_SORTING = 8
+SORTINGS_AN_EPOCH = 4  # at least
 HANDFULS = 64  # that each thread takes in a slice
 HUGE_WEIGHT = 1e6
 NEGLIGIBLE_ERROR = 0.02  # summed over a step's rows
@@ -77,10 +76,11 @@ class Trainer:
             )
         if settings.loss == "ns" and len(counts) < 2:
             raise InputError("Negative sampling needs at least two different labels.")
-        self.head = Head.build(settings, counts)
         self._starts, self._lines = syllabus.choose_lines(corpus, settings, self._lexicon, lines)
         visits, size = syllabus.count_visits(corpus, settings, self._lexicon), len(self._lines)
         self.threads = threads or workers.thread_count(settings, size, int(visits.sum()))
+        self._heads = heads_for(settings, counts, self.threads)
+        self.head = self._heads[0]
         longest = int(Ragged(self._starts, corpus.tokens).lengths.max())
         division = workers.divide(corpus, layout, self.head, visits, longest, self.threads)
         sizes = self._lexicon.entries["size"]
@@ -114,21 +114,17 @@ class Trainer:
         score_rate = ADAGRAD_SCORE_RATE if self._adaptive else 1.0
         self.weights = Weights(matrix, output, *squares, score_rate, np.float32(negligible))
         flips = np.random.default_rng(settings.seed).random(COIN_FLIPS * (settings.dropout > 0))
-        sampling = (
+        coins, text = (
             (flips >= settings.dropout).astype(np.int8),
-            settings.ws,
-            settings.model == "skipgram",
+            (self.corpus.tokens, self._starts),
         )
-        self._data = Data(
-            self.corpus.tokens, self._starts, self._lexicon, self.model.hashing, *sampling
-        )
+        self._data = Data(*text, self._lexicon, self.model.hashing, coins, settings.ws)
         self._workers = [
             workers.make_worker(
                 division, n, head, settings, layout.n_rows, output, self._squares(output)
             )
             for n in threads
         ]
-        self._heads = head.for_threads(self.threads)
         room = self.model.scores, division.most_features, division.most_words, matrix.shape[1]
         attends = settings.pooling != "mean"
         self._attention = [
@@ -160,9 +156,8 @@ class Trainer:
         monitor = monitor or Monitor()
         epochs = self.settings.epoch if epochs is None else epochs
         rate = self.settings.lr if rate is None else rate
-        work = self._work_a_line * len(self._lines)
-        slices = math.ceil(work / self.threads / SLICE_VECTORS / checks_an_epoch)
-        slices = min(slices * checks_an_epoch, max(len(self._lines) // self.threads, 1))
+        batches, pieces = self._cut_epoch(checks_an_epoch)
+        slices = batches * pieces
         total, loss = slices * epochs, math.nan
         words = len(self.corpus.tokens) / (len(self._starts) - 1) * len(self._lines) / slices
         speed = 0.0
@@ -172,7 +167,10 @@ class Trainer:
             began = monitor.clock()
             parts = math.ceil(CURVE_POINTS / total)
             rates = rate * (1 - done / total), rate * (1 - (done + 1) / total)
-            losses = self._learn_slice(done % slices, slices, rates, parts)
+            if done % pieces == 0:
+                order = self._deal(done % slices // pieces, batches)
+            piece = order[slice(*share(len(order), done % pieces, pieces))]
+            losses = self._learn_slice(piece, rates, parts)
             self._refuse_divergence(losses, (done + 1) / total)
             latest = words / max(monitor.clock() - began, 1e-9)
             speed = latest if done < 2 else 0.8 * speed + 0.2 * latest  # the first may compile
@@ -199,22 +197,43 @@ class Trainer:
                 break
         return loss
 
+    def _cut_epoch(self, checks: int) -> tuple[int, int]:
+        """Return the batches of lines in an epoch, and the slices in each."""
+        slices = math.ceil(self._work_a_line * len(self._lines) / self.threads / SLICE_VECTORS)
+        batches = math.ceil(slices / checks) * checks
+        if self.settings.model == "skipgram":
+            batches = max(math.ceil(slices / SLICES_A_SORTING), SORTINGS_AN_EPOCH)
+        batches = min(batches, max(len(self._lines) // self.threads, 1))
+        return batches, 1 if self.settings.model != "skipgram" else math.ceil(slices / batches)
+
+    def _deal(self, batch: int, batches: int) -> Ints:
+        """Return the order of a batch's lines or, for skipgram, of its runs."""
+        first, last = share(len(self._lines), batch, batches)
+        shuffle(self._lines, first, last, self._random)
+        order = self._lines[first:last]
+        if self.settings.model == "skipgram":
+            self._pairs, order = sort_pairs(self._data, order, self._workers)
+        return order
+
     def _learn_slice(
-        self, index: int, slices: int, rates: tuple[float, float], parts: int
+        self, order: Ints, rates: tuple[float, float], parts: int
     ) -> list[list[float]]:
-        learn: Callable[..., None] = learn_labels if self.settings.supervised else learn_contexts
         if self._adaptive:
             rates = rates[0] * ADAGRAD_SCALE, rates[1] * ADAGRAD_SCALE
-        first, last = share(len(self._lines), index, slices)
-        shuffle(self._lines, first, last, self._random)
-        size, taken = last - first, aligned_zeros(1, np.int64)
-        lines = self._lines[first:last], taken, math.ceil(size / HANDFULS / self.threads)
+        data, mode = self._data, self.settings.model
+        size, taken = max(len(order), 1), aligned_zeros(1, np.int64)
+        turns = order, taken, math.ceil(size / HANDFULS / self.threads)
         schedule = rates[0], (rates[1] - rates[0]) / size, parts / size
 
         def work(thread: int) -> Floats:
-            stretch = Stretch(*lines, *schedule, aligned_zeros((parts, 2), np.float64))
-            worker, attention = self._workers[thread], self._attention[thread]
-            learn(self._data, self.weights, self._heads[thread], worker, attention, stretch)
+            stretch = Stretch(*turns, *schedule, aligned_zeros((parts, 2), np.float64))
+            learner = self.weights, self._heads[thread], self._workers[thread]
+            if mode == "skipgram":
+                learn_pairs(data.lexicon.rows, self._pairs, *learner, stretch)
+            elif mode == "cbow":
+                learn_centres(data, *learner, stretch)
+            else:
+                learn_labels(data, *learner, self._attention[thread], stretch)
             return stretch.tallies
 
         return np.sum(in_parallel(work, self.threads), axis=0).tolist()

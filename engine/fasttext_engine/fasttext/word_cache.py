@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined
-from fasttext_engine.compute.rows import RESERVED_ROWS, combine, reserve_row, scatter
+from fasttext_engine.compute.rows import RESERVED_ROWS, combine, reserve_rows, scatter
 from fasttext_engine.compute.simd import load, splat, store
 
 
@@ -41,8 +41,7 @@ def settle(matrix: Floats, cache: WordCache, slot: int, rows: Ints, entry: Any) 
 
 @inlined
 def reserve_word(matrix: Floats, rows: Ints, entry: Any) -> None:
-    for at in range(entry.start, entry.start + min(entry.size, RESERVED_ROWS)):
-        reserve_row(matrix, rows[at])
+    reserve_rows(matrix, rows[entry.start : entry.start + min(entry.size, RESERVED_ROWS)])
 
 
 @inlined

@@ -25,7 +25,8 @@ UNSETTLED_TOKENS = 16_000
 SETTLEMENTS = 64  # of each word in an epoch, at least
 MOST_CACHED_WORDS = 4096
 MOST_FEATURES = 200_000_000  # in one labelled line
-OWN_SPARSE_ROWS = 32
+FEW_TARGETS = 128  # so few that every output row is busy, under any head
+TOP_NODES = 32
 
 
 def thread_count(settings: Settings, lines: int, tokens: int) -> int:
@@ -58,19 +59,19 @@ def divide(
     """`visits` is how often each type is an input in an epoch; `longest` is in tokens."""
     settings, entries = layout.settings, layout.lexicon.entries
     cached, age = np.zeros(0, np.int32), int(min(UNSETTLED_TOKENS, visits.sum() / SETTLEMENTS))
-    if settings.pooling == "mean" and settings.optimizer == "sgd" and not settings.dropout:
+    is_plain = settings.pooling == "mean" and settings.optimizer == "sgd" and not settings.dropout
+    if is_plain and settings.model != "skipgram":
         visits = visits * (entries["size"] > (0 if threads > 1 else 1))
         frequent = np.flatnonzero(visits * age > 2 * max(visits.sum(), 1))
         cached = frequent[np.argsort(-visits[frequent])[:MOST_CACHED_WORDS]].astype(np.int32)
     entries["slot"][cached] = np.arange(len(cached))
-    window = 0 if settings.supervised else 2 * settings.ws + 1
+    window = 2 * settings.ws + 1 if settings.model == "cbow" else 0
     n = head.n_targets if threads > 1 else 0
-    busy = n if n <= 4 * OWN_SPARSE_ROWS else OWN_SPARSE_ROWS
-    own_rows = {HS: range(n - busy, n), NS: range(busy)}.get(head.kind, range(n))
+    busy = n if n <= FEW_TARGETS else {HS: TOP_NODES, NS: 0}.get(head.kind, n)
     gap = -(-2 * MARGIN // (4 * padded(settings.dim)))
     # A bound on a line's features, which is tight for the longest lines.
     a_type = entries["size"] + max(settings.word_ngrams, 1)
-    most_features = window or int(corpus.sum_in_lines(a_type).max())
+    most_features = int((corpus.sum_in_lines(a_type) if settings.supervised else a_type).max())
     if most_features > MOST_FEATURES:
         raise InputError(f"{corpus.name} has a line with more than {MOST_FEATURES:,} features.")
     return Division(
@@ -78,10 +79,10 @@ def divide(
         cached_types=cached,
         most_age=age,
         slots=len(cached) + window,
-        own_rows=own_rows,
+        own_rows=range(n - busy, n),
         most_word_rows=int(entries["size"].max()),
         most_words=longest,
-        most_features=most_features,
+        most_features=max(most_features, window),
         gap=gap,
     )
 
@@ -141,5 +142,6 @@ def make_worker(
         cache,
         *buffers,
         np.zeros((0, 5), np.int64),
+        np.zeros(head.n_targets * (settings.model == "skipgram"), np.int32),
         merge_every,
     )

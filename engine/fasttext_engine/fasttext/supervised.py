@@ -1,0 +1,150 @@
+"""Supervised learning: a line's features predict its labels."""
+
+from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.jit import inlined, kernel
+from fasttext_engine.compute.random import next_bits
+from fasttext_engine.compute.rows import RESERVED_ROWS, reserve_row
+from fasttext_engine.compute.simd import prefetch, reserve
+from fasttext_engine.fasttext.examples import COIN_FLIPS, Data, Stretch, Worker, advance, line_at
+from fasttext_engine.fasttext.heads import Head
+from fasttext_engine.fasttext.pooling import Attention
+from fasttext_engine.fasttext.step import Example, Weights, learn, merge_output
+from fasttext_engine.fasttext.word_cache import settle_all, take
+from fasttext_engine.text.features import PRUNED, add_word_ngrams, bucket_row
+
+
+@inlined
+def _gather(
+    data: Data,
+    worker: Worker,
+    weights: Weights,
+    example: Example,
+    n_words: int,
+    now: int,
+    drop: bool,
+) -> tuple[int, int, int]:
+    """Put a line's features in `example`; return their count, the units and the real rows."""
+    step, lexicon, coins = worker.step, data.lexicon, data.coins
+    rows, sizes, count, n_units, cached = example.rows, example.sizes, 0, 0, 0
+    coin, ngram = next_bits(step.random) if drop else 0, 0
+    for n in range(n_words):
+        entry, before = lexicon.entries[worker.words[n]], count
+        if entry.slot >= 0:
+            rows[count] = take(weights.input, worker.cache, entry.slot, lexicon.rows, entry, now)
+            sizes[count] = entry.size
+            count, cached = count + 1, cached + entry.size - 1
+        else:
+            at = entry.start
+            while at < entry.start + entry.size:
+                rows[count], sizes[count] = lexicon.rows[at], 1
+                at, coin = at + 1, coin + 1
+                count += coins[coin & COIN_FLIPS - 1] if drop else 1
+        last_ngram = ngram + min(data.hashing.word_ngrams, n_words - n) - 1
+        while ngram < last_ngram:
+            row = bucket_row(data.hashing, ~worker.ngrams[ngram])
+            rows[count], sizes[count] = row, 1
+            ngram, coin = ngram + 1, coin + 1
+            if row != PRUNED:
+                count += coins[coin & COIN_FLIPS - 1] if drop else 1
+        example.unit_ends[n_units] = count
+        n_units += count > before
+    return count, n_units, count + cached
+
+
+@inlined
+def _read_line(data: Data, worker: Worker, targets: Ints, start: int, stop: int) -> tuple[int, int]:
+    """Sort a line's tokens into the worker's words and `targets`; return how many of each."""
+    n_words = n_gold = 0
+    for position in range(start, stop):
+        token = data.tokens[position]
+        entry = data.lexicon.entries[token]
+        worker.words[n_words], worker.hashes[n_words], targets[n_gold] = (
+            token,
+            entry.hash,
+            entry.target,
+        )
+        n_words, n_gold = n_words + entry.is_word, n_gold + (entry.target >= 0)
+        prefetch(data.lexicon.rows, entry.start)
+    return n_words, n_gold
+
+
+@inlined
+def _prepare(
+    data: Data, worker: Worker, weights: Weights, example: Example, start: int, stop: int, now: int
+) -> tuple[int, int, int, int]:
+    """Gather a line and send for its rows. Return its features, units, real rows and labels."""
+    n_words, n_gold = _read_line(data, worker, example.targets, start, stop)
+    drop, hashing, hashes, count = len(data.coins) > 0, data.hashing, worker.hashes, 0
+    for n in range(n_words if hashing.word_ngrams > 1 else 0):
+        count = add_word_ngrams(
+            hashing, hashes, n, n_words, worker.ngrams, worker.no_origins, count
+        )
+    while True:
+        count, n_units, real = _gather(data, worker, weights, example, n_words, now, drop)
+        if count or not drop:
+            break
+        drop = False  # it left nothing
+    for n in range(min(count, RESERVED_ROWS)):
+        if example.rows[n] < worker.cache.first_row:
+            reserve_row(weights.input, example.rows[n])
+    for n in range(count if len(weights.input_squares) else 0):
+        reserve(weights.input_squares, example.rows[n])
+    return count, n_units, real, n_gold
+
+
+@inlined
+def _reserve_scores(scores: Floats, weights: Weights, rows: Ints, count: int) -> None:
+    for n in range(count):
+        reserve(scores, rows[n])
+        if len(weights.score_squares):
+            reserve(weights.score_squares, rows[n])
+
+
+@kernel
+def learn_labels(
+    data: Data,
+    weights: Weights,
+    head: Head,
+    worker: Worker,
+    attention: Attention | None,
+    stretch: Stretch,
+) -> None:
+    step, own, tallies = worker.step, worker.own, stretch.tallies
+    at = handful_end = now = turn = unmerged = 0
+    waiting = (0, 0, 0, 0)
+    merge_output(weights.output, own)
+    while at < len(stretch.order):
+        place, (count, n_units, real, n_gold) = at, waiting
+        at, handful_end = advance(stretch, at, handful_end)
+        if at < len(stretch.order):
+            start, stop = line_at(data.tokens, data.starts, stretch.order, at)
+            now += stop - start
+            waiting = _prepare(data, worker, weights, worker.examples[turn], start, stop, now)
+            if attention is not None:
+                _reserve_scores(attention.scores, weights, worker.examples[turn].rows, waiting[0])
+        turn, unmerged = 1 - turn, unmerged + 1
+        if count and n_gold:
+            example, share = worker.examples[turn], 1 / real
+            rate, part = (
+                stretch.rate + stretch.rate_change * place,
+                int(place * stretch.parts_a_line),
+            )
+            tallies[part, 0] += learn(
+                weights,
+                own,
+                head,
+                step,
+                example,
+                attention,
+                count,
+                n_units,
+                n_gold,
+                share,
+                share,
+                rate,
+            )
+            tallies[part, 1] += 1
+        if unmerged == worker.merge_every or at >= len(stretch.order):
+            merge_output(weights.output, own)
+            unmerged = 0
+    settle_all(weights.input, worker.cache, data.lexicon.rows, data.lexicon.entries)
