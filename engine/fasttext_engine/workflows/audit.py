@@ -131,7 +131,8 @@ def _label_keys(corpus: Corpus, prefix: str, lines: Ints) -> NDArray[np.uint64]:
     """A hash of each line's set of labels, whatever their order and repeats."""
     size = corpus.types.size
     labels = corpus.pick(np.where(corpus.is_label(prefix), np.arange(size), -1)).select(lines)
-    owners, types = np.divmod(np.unique(labels.owners * size + labels.values), size)
+    pairs = np.sort(labels.owners * size + labels.values)  # np.unique hashes, many times slower
+    owners, types = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], size)
     keys = np.zeros(len(lines), np.uint64)
     np.add.at(keys, owners, np.random.default_rng(0).integers(2**64, size=size, dtype="u8")[types])
     return keys
