@@ -10,9 +10,10 @@ import asyncio
 import gc
 import statistics
 import time
+from functools import partial
 
 import numpy as np
-from benchmarks import harness
+from benchmarks import analysis_calls, harness
 
 from fasttext_engine.fasttext.files import save_model
 from fasttext_engine.text.reading import read_corpus
@@ -58,6 +59,10 @@ def million_words(_):
     return trained(path, dim=32, epoch=1, lr=0.5, minn=3, maxn=6, word_ngrams=2)
 
 
+def made(name, data):
+    return trained(analysis_calls.written(name, data), **analysis_calls.SETTINGS)
+
+
 MODELS = {
     "lid.176.ftz": lambda data: [
         data / "lid176/lid.176.ftz",
@@ -66,6 +71,8 @@ MODELS = {
     "735-labels": lambda data: trained(harness.data_file(data, "cooking/train.txt")),
     "million-words": million_words,
 }
+MODELS |= {name: partial(made, name) for name in analysis_calls.SETS}
+USUAL = ("lid.176.ftz", "735-labels", "million-words")
 
 
 async def handled(app):
@@ -110,17 +117,15 @@ async def tour(name, files):
                 times += [(await press(app, key))[0] for key in keys]
             times += [(await press(app, opener))[0] for opener in list(pages)[1:]]
             opening, meanwhile = map(max, zip(*openings, strict=True))
-            milliseconds = (
-                1000 * each for each in (statistics.median(times), max(times), meanwhile)
-            )
-            harness.row(name, view, *(f"{each:.0f}" for each in milliseconds), f"{opening:.1f}")
+            seconds = statistics.median(times), max(times), meanwhile
+            harness.row(name, view, *(f"{1000 * each:.0f}" for each in seconds), f"{opening:.1f}")
     if app.faults:
         raise app.faults[0]
 
 
 def main():
     parser = harness.parser(__doc__)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=USUAL)
     args = parser.parse_args()
     harness.header("model", "view", "median key, ms", "slowest, ms", "meanwhile, ms", "opening, s")
     for name in args.models:

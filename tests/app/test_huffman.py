@@ -1,4 +1,5 @@
 from app_driver import running
+from fasttext_engine.analysis.tree import Descent
 from fasttext_explorer.cli.main import main
 from inspected import SAMPLE, sample_model, saved
 
@@ -45,3 +46,13 @@ async def test_one_key_trains_a_run_that_uses_the_tree():
         await app.see("Pushes toward")
         await app.press("f")  # a key, not a letter typed over the text
         assert "Search for the top 1" in app.screen
+
+
+async def test_the_search_is_replayed_only_on_its_own_page(tmp_path, monkeypatch):
+    searches, search = [], Descent.search
+    monkeypatch.setattr(Descent, "search", lambda *a: searches.append(a) or search(*a))
+    async with running(saved(sample_model(), tmp_path)) as app:
+        await app.press("4", "a", "escape", "b")
+        assert not searches
+        await app.press("f")
+        await app.see("Step 1 of")

@@ -1,4 +1,5 @@
 import shlex
+import threading
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from app_driver import QUICK, running
 from fasttext_engine.fasttext.files import load_model
 from fasttext_engine.runs.monitor import Progress
+from fasttext_engine.workflows.training import TrainingRun
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
 from fasttext_explorer.views.train.charts import loss_chart, score_chart
@@ -172,3 +174,15 @@ async def test_word_vectors_open_on_their_neighbours_and_share_their_word(tmp_pa
         await app.see("cosine")
         await app.press("4")
         await app.see("kitten  code")
+
+
+async def test_the_wait_between_reading_and_learning_is_named(monkeypatch):
+    gate, plan = threading.Event(), TrainingRun.__init__
+    monkeypatch.setattr(
+        TrainingRun, "__init__", lambda *a, **k: plan(*a, **k) if gate.wait() else 0
+    )
+    async with running(SAMPLE, *QUICK, wait=False) as app:
+        await app.until(lambda: app.state.run.stage == "preparing")
+        await app.see("Choosing settings")
+        gate.set()
+        await app.trained()

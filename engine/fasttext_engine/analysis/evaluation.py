@@ -88,7 +88,8 @@ class Evaluation:
         """The label and the answer of each miss. A line misses each of its labels."""
         owners, best, span = self.gold.owners, self.answers.ids[:, 0], len(self.blank.gold)
         missed = ~self.hits[owners, 0] & (best[owners] >= 0)
-        owners, labels = np.divmod(np.unique((owners * span + self.gold.values)[missed]), span)
+        keys = np.sort((owners * span + self.gold.values)[missed])
+        owners, labels = np.divmod(keys[np.diff(keys, prepend=-1) > 0], span)  # each pair once
         return labels, best[owners]
 
     def confusions(

@@ -38,7 +38,9 @@ class Neighbours:
         self.predictor, self.corpus, monitor = predictor, corpus, monitor or Monitor()
         lines = spread(corpus, MOST_TOKENS, MOST_FLOATS // predictor.model.settings.dim)
         lines = lines[_lengths(corpus, lines) > 1]
-        self._lines = lines if leave_out is None else np.setdiff1d(lines, leave_out)
+        self._lines = (
+            lines if leave_out is None else np.setdiff1d(lines, leave_out, assume_unique=True)
+        )
         parts = []
         for step, some in enumerate(np.array_split(self._lines, STEPS)):
             monitor.report(Progress("indexing", step / STEPS))

@@ -94,7 +94,9 @@ def gold_labels(predictor: Predictor, corpus: Corpus) -> Ragged:
 def find_hits(predictions: Predictions, gold: Ragged) -> NDArray[np.bool_]:
     """(N, K) which predictions are among their line's gold labels."""
     ids, span = predictions.ids, max(predictions.ids.max(initial=0), gold.values.max(initial=0)) + 2
-    return np.isin(np.arange(len(ids))[:, None] * span + ids, gold.owners * span + gold.values)
+    made, right = np.arange(len(ids))[:, None] * span + ids, gold.owners * span + gold.values
+    right.sort()  # np.isin would take several times as long
+    return np.append(right, -2)[np.searchsorted(right, made)] == made
 
 
 def unanswered(predictor: Predictor, corpus: Corpus, gold: Ragged) -> Scores:

@@ -26,10 +26,13 @@ class Spellings:
         return self._search(part, len(self.text))[:most]
 
     def _search(self, part: bytes, end: int) -> Ints:
-        # The last byte goes first, since every word has a <, and a script's letters begin alike.
-        last = len(part) - 1
-        places = np.flatnonzero(self.text[last:end] == part[last])
-        for offset in range(last):
-            places = places[self.text[places + offset] == part[offset]]
+        # Comparing the whole text with two bytes leaves few places at which to try the others.
+        text, last = self.text[:end], len(part) - 1
+        fits = text[last:] == part[last]
+        if last:
+            fits &= text[last - 1 : -1] == part[last - 1]
+        places = np.flatnonzero(fits)
+        for offset in range(last - 1):
+            places = places[text[places + offset] == part[offset]]
         words = np.searchsorted(self.starts, places, "right") - 1
         return words[np.diff(words, prepend=-1) > 0]

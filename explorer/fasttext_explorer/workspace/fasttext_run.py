@@ -122,6 +122,7 @@ class FastTextRun(Run):
         assert self.data is not None
         self.corpus = self.data.corpus(self.monitor)
         valid = self.valid.corpus(self.monitor) if self.valid else None
+        self.progress, self.stage = None, "preparing"
         resume = load_model(self.resume) if self.resume else None
         self._training = plan = TrainingRun(self.corpus, self.changes, valid=valid, resume=resume)
         self._describe_plan(plan)

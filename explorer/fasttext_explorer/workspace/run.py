@@ -45,7 +45,7 @@ class Run:
         self.resume: str | None = None  # a model file to go on from
         self.number = 0  # the workspace gives it
         self.path: str | None = None  # that it was opened from or saved to
-        self.stage = "waiting"  # then "reading", "training", "refitting" and one of ENDED
+        self.stage = "waiting"  # "reading", "preparing", "training", "refitting"; then one of ENDED
         self.monitor = Monitor(self._record)
         self.progress: Progress | None = None
         self.curves = Curves()

@@ -91,6 +91,7 @@ class HuffmanPanes(PagedView):
         if tree is None:
             return self._refuse(self.waiting_for(TREE))
         label = model.dictionary.label_id(self.state.subject.label or "")
+        searching = self.page == "search"
 
         def follow() -> Route:
             if not model.settings.supervised:
@@ -98,7 +99,8 @@ class HuffmanPanes(PagedView):
                 return Route(tree, None, leaf, path_to(tree, leaf), ())
             descent = Descent(predictor, tree, text)
             leaf = descent.winner if label < 0 else label
-            return Route(tree, descent, leaf, path_to(tree, leaf, descent), descent.search(k))
+            visits = descent.search(k) if searching else ()  # it may visit every node
+            return Route(tree, descent, leaf, path_to(tree, leaf, descent), visits)
 
         self.ask(follow, self._show, failed=lambda message: self._show_bare(tree, message))
 

@@ -37,6 +37,8 @@ def progress_line(run: Run, width: int) -> Text:
         return _outcome(run)
     if is_compiling():
         return Text(COMPILING, "yellow")
+    if run.stage == "preparing":
+        return Text("Choosing settings, holding lines out and making the model…", "yellow")
     if (progress := run.progress) is None:
         queued = run.stage == "waiting" and run.number > 1
         return Text("Waiting for the run before it." if queued else STARTING, "yellow")
