@@ -16,6 +16,7 @@ from pathlib import Path
 
 from rich.cells import cell_len
 from rich.segment import Segment
+from rich.style import Style
 from textual.app import App
 
 from fasttext_explorer.samples import sample_path
@@ -27,16 +28,8 @@ from app_driver import Driver, running  # noqa: E402
 
 IMAGES = ROOT / "docs" / "images"
 SENTENCE = "the mug arrived broken and I want my money back"
-BEAM_KEYS = (
-    "6",
-    "slash",
-    "=the car is red",
-    "escape",
-    *["minus"] * 4,
-    "x",
-    "=la voiture est rouge",
-    "escape",
-)
+BEAM_KEYS = ("6", *["minus"] * 4)  # the sample's first example is lost at width 1
+GRAPH_KEYS = ("7", *["down"] * 7)
 WIDTH, HEIGHT, MARGIN = 9, 19, 8  # pixels
 XMLNS = 'xmlns="http://www.w3.org/2000/svg"'
 FONT = "'DejaVu Sans Mono',Menlo,Consolas,monospace"
@@ -82,21 +75,14 @@ def svg_of(app: App) -> str:
     theme, backs, fronts = app.ansi_theme, [], []
     for row, strip in enumerate(app.screen._compositor.render_strips()):
         x, y = MARGIN, MARGIN + row * HEIGHT
-        for text, style, _ in Segment.simplify(strip):
-            ink = (
-                style.color.get_truecolor(theme)
-                if style and style.color
-                else theme.foreground_color
-            )
-            paper = (
-                style.bgcolor.get_truecolor(theme)
-                if style and style.bgcolor
-                else theme.background_color
-            )
-            ink, paper = (paper, ink) if style and style.reverse else (ink, paper)
-            look = ' font-weight="bold"' * bool(style and style.bold)
+        for text, given, _ in Segment.simplify(strip):
+            style = given or Style()
+            ink = style.color.get_truecolor(theme) if style.color else theme.foreground_color
+            paper = style.bgcolor.get_truecolor(theme) if style.bgcolor else theme.background_color
+            ink, paper = (paper, ink) if style.reverse else (ink, paper)
+            look = ' font-weight="bold"' * bool(style.bold)
             backs.append(_box(x, y, cell_len(text) * WIDTH, HEIGHT, paper.hex))
-            if style and style.underline:
+            if style.underline:
                 fronts.append(_box(x, y + HEIGHT - 2, cell_len(text) * WIDTH, 1, ink.hex))
             fronts += _glyphs(text, x, y, ink.hex, look)
             x += cell_len(text) * WIDTH
@@ -161,6 +147,7 @@ async def docs_pictures() -> None:
             save_png(await take(driver, (120, 36), key), IMAGES / f"{name}.png")
     async with running(sample_path("pairs.tsv"), size=(120, 36)) as driver:
         save_png(await take(driver, (120, 36), *BEAM_KEYS), IMAGES / "beam.png")
+        save_png(await take(driver, (120, 28), *GRAPH_KEYS), IMAGES / "graph.png")
 
 
 def main() -> None:

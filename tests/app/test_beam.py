@@ -211,3 +211,9 @@ async def test_earlier_tokens_read_as_text_and_the_newest_as_it_is(beam):
         await app.see("Puis-je‿,")
         await app.press("v")
         await app.see("v outputs · z zoom")
+
+
+async def test_the_token_that_the_model_prefers_is_in_sight_in_a_narrow_pane(beam):
+    async with beam(size=(120, 48)) as app:
+        await expect(app, "a dog")
+        await app.see("2.20 behind cat")

@@ -78,3 +78,11 @@ async def test_a_huge_file_is_scored_on_spaced_lines(tmp_path, monkeypatch):
     async with running(saved(sample_model(), tmp_path), SAMPLE) as app:
         await app.press("5")
         assert f"on {(len(sample()) + 1) // 2:,} training lines, evenly spaced" in app.screen
+
+
+async def test_lines_left_out_of_the_scores_are_told_in_full(tmp_path):
+    (path := tmp_path / "test.txt").write_text("__label__spam win\n" + "__label__novel hi\n" * 9)
+    async with running(saved(sample_model(), tmp_path), path, size=(80, 24)) as app:
+        await app.press("5")
+        await app.see("9 whose labels the model has never seen")
+        await app.see("(__label__novel)")

@@ -147,3 +147,10 @@ async def test_every_view_survives_a_terminal_with_no_room():
         await app.press(*"23456712")
         await app.pilot.resize_terminal(80, 24)
         await app.see("words known")
+
+
+async def test_the_palette_offers_only_what_can_be_done():
+    async with running() as app:
+        await app.press("ctrl+p")
+        assert "Open data" in app.screen
+        assert "Pause training" not in app.screen and "Save the model" not in app.screen

@@ -1,3 +1,4 @@
+import re
 import shlex
 import threading
 
@@ -186,3 +187,18 @@ async def test_the_wait_between_reading_and_learning_is_named(monkeypatch):
         await app.see("Choosing settings")
         gate.set()
         await app.trained()
+
+
+def test_a_score_that_climbs_from_nothing_has_more_than_two_ticks():
+    run = Run()
+    for epoch, score in enumerate((0.0, 0.5, 0.9), 1):
+        run.curves.add(Progress("training", 0, epoch, valid_score=score))
+    assert sum("┤" in line.plain for line in score_chart([run], 40, 15)) > 2
+
+
+@pytest.mark.parametrize("ends", [(0.16, 0.17), (0.17, 0.16), (0.3, 0.9)])
+def test_a_lower_figure_never_stands_above_a_higher_one(ends):
+    series = [Series([(0, 5), (1, end), (9, end)], "blue", f"[{end}]") for end in ends]
+    lines = chart(series, (40, 14), 9, Scale(0.16, 5, "{:g}".format, log=True))
+    shown = [float(tag) for line in lines for tag in re.findall(r"\[(.*?)\]", line.plain)]
+    assert ends[1] in shown and shown == sorted(shown, reverse=True)

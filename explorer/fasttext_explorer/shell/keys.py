@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
+from textual.actions import parse as parse_action
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.widgets import Input
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 IN_A_BOX = ("escape", "esc", "leave the box, for more keys")
 HELP = ("f1", "?", "keys")
+SPELLED = {"enter": "enter", "backspace": "del"}  # Textual's signs for these are hard to read
 EVERYWHERE = (
     ("1 … 7", "Switch tabs"),
     ("tab", "Move between the parts of a view"),
@@ -45,7 +47,7 @@ def view_bindings(app: "ExplorerApp") -> Iterator[tuple[DOMNode, Binding]]:
 
 def display(app: "ExplorerApp", binding: Binding) -> str:
     first = binding.key.partition(",")[0]
-    shown = binding.key_display or app.get_key_display(Binding(first, ""))
+    shown = binding.key_display or SPELLED.get(first) or app.get_key_display(Binding(first, ""))
     return shown.replace("^", "ctrl+") if len(shown) > 1 else shown
 
 
@@ -64,11 +66,19 @@ def active_keys(app: "ExplorerApp") -> list[tuple[str, str, str]]:
     return [*keys, HELP]
 
 
+def _applies(app: "ExplorerApp", node: DOMNode, binding: Binding) -> bool:
+    is_hidden = node is not app and node is not app.view and app.view and app.view.blocked
+    _, name, parameters = parse_action(binding.action)
+    return not is_hidden and bool(node.check_action(name, parameters))
+
+
 def palette(app: "ExplorerApp", tabs: Sequence[str]) -> Search:
     """Return a dialog that answers with an action's title, its key and a function that does it."""
     bindings = [*view_bindings(app), *((app, binding) for binding in described(app))]
     actions = [
-        (b.tooltip or b.description, display(app, b), b.action, node) for node, b in bindings
+        (binding.tooltip or binding.description, display(app, binding), binding.action, node)
+        for node, binding in bindings
+        if _applies(app, node, binding)
     ]
     actions += [
         (f"Go to {tab.title()}", str(n), f"tab('{tab}')", app) for n, tab in enumerate(tabs, 1)

@@ -1,6 +1,7 @@
 """The lines of the data that hold a feature. Each leads to its explanation."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from fasttext_engine.text.labels import display_label
-from fasttext_explorer.printouts.listing import number_column, so_many
+from fasttext_explorer.printouts.listing import BESIDE_TEXT, name_column, number_column, so_many
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell.dialogs import Choice
 from fasttext_explorer.views.base import View
@@ -47,11 +48,10 @@ def show_lines(view: View, feature: str, kind: str) -> None:
         )
         heading = f"“{feature}” is in {so_many(total, run.corpus_name)}"
         heading += f", of {usage.searched:,} searched" * (usage.searched < len(corpus))
-        columns = (
-            number_column("line", len(corpus)),
-            Column("label", 8, 1, names=True),
-            Column("text", 20, 3),
-        )
+        several = sum(n for _, n in usage.labels) > total  # labels to a line
+        names = (display_label(name, prefix) for name, _ in usage.labels)
+        labels = replace(name_column("label", names, most=BESIDE_TEXT), share=int(several))
+        columns = number_column("line", len(corpus)), labels, Column("text", 30, 6)
         dialog = Choice(heading, " · ".join(shares), usage.lines.tolist(), cells, columns, True)
         view.app.push_screen(dialog, explain)
 

@@ -31,10 +31,11 @@ class Scale:
     log: bool = False
 
 
-def round_steps(smallest: float) -> list[float]:
+def round_steps(smallest: float, firsts: Sequence[float] = (1, 2, 5)) -> list[float]:
     """Return some round numbers, from the first that is at least `smallest`."""
     power = 10.0 ** math.floor(math.log10(smallest))
-    return [power * m for m in (1, 2, 5, 10, 20, 50, 100) if power * m >= smallest]
+    steps = (power * decade * first for decade in (1, 10, 100) for first in firsts)
+    return [step for step in steps if step >= smallest]
 
 
 def y_scale(low: float, high: float, rows: int) -> tuple[float, float, int]:
@@ -43,7 +44,7 @@ def y_scale(low: float, high: float, rows: int) -> tuple[float, float, int]:
     Ticks then stand evenly, in the middle of their rows, and little room is wasted.
     """
     span, scales = max(high - low, abs(high) / 100, 1e-9), []
-    for step in round_steps(span / min(rows, MOST_TICKS)):
+    for step in round_steps(span / min(rows, MOST_TICKS), (1, 2, 2.5, 5)):
         bottom = math.floor(low / step + 1e-9) * step
         apart = min(int(step * (rows - 0.6) / max(high - bottom, span)), rows - 1)
         if apart >= min(2, rows - 1):
@@ -86,6 +87,7 @@ class _Grid:
     def __init__(self, width: int, height: int, last_x: float, low: float, high: float) -> None:
         self.width, self.height, self.last_x, self.low, self.high = width, height, last_x, low, high
         self.cells: dict[tuple[int, int], tuple[str, str]] = {}  # a character and its style
+        self._tags: list[tuple[float, int]] = []  # the value and the row of each
 
     def x(self, value: float) -> int:
         return round(min(value / self.last_x, 1) * (2 * self.width - 1))
@@ -108,12 +110,14 @@ class _Grid:
                 self.cells[place] = chr(BRAILLE + dots[place]), series.colour
 
     def tag(self, series: Series) -> None:
-        x, y = self.x(series.points[-1][0]) // 2, self.y(series.points[-1][1]) // 4
-        size = len(series.tag)
+        (end, value), size = series.points[-1], len(series.tag)
+        x, y = self.x(end) // 2, self.y(value) // 4
         start = x + 2 if x + 2 + size <= self.width else self.width - size
         for row in (y, y - 1, y + 1, y - 2, y + 2, y + 3):
             places = [(start + n, row) for n in range(size)]
-            if 0 <= row < self.height and not any(place in self.cells for place in places):
+            is_free = 0 <= row < self.height and not any(place in self.cells for place in places)
+            if is_free and all((value - other) * (row - at) <= 0 for other, at in self._tags):
+                self._tags.append((value, row))  # so that a lower figure never stands higher
                 style = f"bold {series.colour}"
                 self.cells.update(zip(places, ((char, style) for char in series.tag), strict=True))
                 return

@@ -90,7 +90,7 @@ def _findings(
     if (tree := draw_tree(paths, cells)).width <= cells:
         yield _section("Tree", tree.lines)
     if diagnosis and diagnosis.losses and paths.is_lost:
-        yield _section("Expected", forced_lines(diagnosis))
+        yield _section("Expected", forced_lines(diagnosis, cells))
     if sweep:
         yield _section("Other widths", sweep_lines(paths, sweep, cells))
     yield _section("Outputs", output_lines(paths, cells))

@@ -132,16 +132,20 @@ def _beside(lead: Text, text: str, cells: int) -> list[Text]:
     return [lead + first, *(indent + line for line in rest)]
 
 
-def forced_lines(diagnosis: Diagnosis) -> list[Text]:
+def forced_lines(diagnosis: Diagnosis, cells: int) -> list[Text]:
     """Return the expected output token by token, beside what the model would rather write."""
     lines = [Text(f"{'step':>4} {'token':>7}  expected, forced", "dim")]
     for forced in diagnosis.forced:
         token = forced.candidate
         line = Text(f"{token.length:>4} {number(token.token_log_prob):>7}  ")
         line.append(label(token.label), EXPECTED)
-        if forced.loss > 0:
-            line.append(f"  {number(forced.loss)} behind ", "dim").append(label(forced.favourite))
-        lines.append(line)
+        rival = Text.assemble((f"  {number(forced.loss)} behind ", "dim"), label(forced.favourite))
+        if forced.loss <= 0:
+            lines.append(line)
+        elif line.cell_len + rival.cell_len <= cells:
+            lines.append(line + rival)
+        else:
+            lines += [line, Text(" " * max(cells - rival.cell_len, 0)) + rival]
     return lines
 
 

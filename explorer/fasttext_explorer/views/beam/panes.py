@@ -77,7 +77,7 @@ class Panes(Vertical):
             parts = [] if sweep is None else [sweep_lines(paths, sweep, cells)]
             parts.append(output_lines(paths, cells))
             if paths.diagnosis and paths.diagnosis.losses:
-                parts.append(forced_lines(paths.diagnosis))
+                parts.append(forced_lines(paths.diagnosis, cells))
             return Lines([line for part in parts for line in [*part, Text()]][:-1])
 
         self.sheets["outputs"].show(draw)

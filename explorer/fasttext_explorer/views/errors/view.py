@@ -51,7 +51,7 @@ class ErrorsView(PagedView):
         ),
     ]
     STYLES_PAGES = False
-    DEFAULT_CSS = "ErrorsView #headline { height: 1; padding: 0 1; }"
+    DEFAULT_CSS = "ErrorsView #headline { height: auto; max-height: 4; padding: 0 1; }"
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -61,6 +61,7 @@ class ErrorsView(PagedView):
         kinds = MatrixPage, LabelsPage, ThresholdPage, RunsPage, AuditPage
         pages = self.mistakes, *(kind(self) for kind in kinds)
         self._pages: dict[str, ErrorsPage] = dict(zip(self.PAGES, pages, strict=True))
+        self._warning = ""
         self._opened = 0  # the run that it last opened on
 
     def compose(self) -> ComposeResult:
@@ -104,14 +105,21 @@ class ErrorsView(PagedView):
         self.evaluation = evaluation = self.evaluation_of(run)
         self.draw_strip(Text())
         if evaluation is None:
-            self._headline.show(literal(self.why_no_scores(run), "yellow"))
+            self._show_headline([], self.why_no_scores(run))
         else:
             scores, seen = evaluation.scores(self.k, self.threshold), evaluation.on_training_lines
             line = headline(scores, self.threshold, self.lines_name(run, evaluation), seen)
-            self._headline.show(line + literal(f"  {scores.skipped or ''}", "yellow"))
+            self._show_headline([line], scores.skipped or "")
         for name, page in self._pages.items():
             page.display = name == self.page
         self._pages[self.page].redraw()
+
+    def _show_headline(self, lines: list[Text], warning: str) -> None:
+        text, console = literal(warning, "yellow"), self.app.console
+        self._headline.draw(lambda width, _: [*lines, *(text.wrap(console, width) if text else ())])
+        if warning != self._warning:
+            self._warning = warning
+            self._headline.refresh(layout=True)
 
     def action_more_labels(self) -> None:
         self.k = TOP_K[(TOP_K.index(self.k) + 1) % len(TOP_K)]

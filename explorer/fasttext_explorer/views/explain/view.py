@@ -11,11 +11,11 @@ from textual.widgets import Input
 from fasttext_engine.analysis.contributions import Feature
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts.explanation import report as reports
+from fasttext_explorer.printouts.explanation.explained import chance
 from fasttext_explorer.shell.dialogs import Search
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.explain.panes import ExplainPanes
 from fasttext_explorer.widgets.canvas import Canvas
-from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.widgets.table import Column, Table
 
 
@@ -110,7 +110,7 @@ class ExplainView(ExplainPanes):
         def offer(items: list[tuple[int, float]]) -> None:
             heading = "Why not…" if role == "label" else "Compare with…"
             columns = Column(), Column(width=7, right=True)
-            dialog = Search(heading, "", items, lambda i: [names[i[0]], percent(i[1], 1)], columns)
+            dialog = Search(heading, "", items, lambda i: [names[i[0]], chance(i[1])], columns)
             self.shell.files.ask(dialog, lambda item: self._compare(role, labels[item[0]]))
 
         self.ask(ranked, offer, key="labels")

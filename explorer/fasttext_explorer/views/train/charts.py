@@ -15,7 +15,8 @@ COLOURS = ("blue", "yellow", "magenta", "cyan", "green", "red")
 TRAINING_COLOUR = "white"  # which the themes make grey
 MOST_OVERLAID = 5
 LOG_FROM = 3  # how many times the loss must fall to be drawn on a log scale
-NARROWEST_SCORES = 0.1  # a closer view would make noise look like news
+# A closer view would make noise look like news.
+NARROWEST_SCORES, NARROWEST_LOSSES = 0.1, 0.8  # a difference, and a ratio
 
 
 def colour_of(run: Run) -> str:
@@ -52,6 +53,7 @@ def _loss_scale(series: Sequence[Series]) -> Scale:
     high = max((value for each in series for _, value in each.points[:20]), default=1.0)
     high = max([high * 0.95, *(value for _, value in series[-2].points[-1:] if value < 1e30)])
     low = min((value for each in series for _, value in each.points if value > 0), default=0.0)
+    low = min(low, NARROWEST_LOSSES * high)
     return Scale(low, high, "{:g}".format, log=0 < LOG_FROM * low < high < math.inf)
 
 

@@ -116,6 +116,9 @@ class SettingsTable(Table):
         self.run: Run | None = None
         self.changes: dict[str, Any] = {}
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.run is not None and self.run.has_settings
+
     def follow(self, run: Run) -> None:
         if run is not self.run:
             self.run, self.changes = run, dict(run.changes)

@@ -63,6 +63,9 @@ class TrainView(View):
     .-tall TrainView #runs { height: 1fr; }
     .-wide TrainView #board { grid-size: 1; grid-columns: 1fr; }
     .-wide TrainView #charts, .-wide TrainView #status { column-span: 1; }
+    .-wide.-tall TrainView #board { grid-rows: 1fr auto auto; }
+    .-wide.-tall TrainView #board > Vertical { height: auto; }
+    .-wide.-tall TrainView #runs { height: auto; min-height: 5; max-height: 9; }
     .-wide TrainView #settings { dock: right; width: 30; }
     TrainView #board.-bare #settings, TrainView #board.-bare #why { display: none; }
     .-narrow TrainView #board.-bare > Vertical { column-span: 2; }
