@@ -1,13 +1,14 @@
 import csv
 import json
 import shlex
+import threading
 
 import pytest
 from rich.cells import cell_len
 
 from app_driver import QUICK, running
 from fasttext_engine.analysis import corpus_index
-from fasttext_engine.analysis.explanation import explain
+from fasttext_engine.analysis.explanation import Explanation, explain
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.printouts.explanation.explained import chance
 from inspected import AWKWARD, SAMPLE, awkward_file, sample, sample_model, saved
@@ -170,3 +171,22 @@ async def test_counts_from_a_sample_of_the_lines_say_so(monkeypatch):
     async with running(SAMPLE, *QUICK) as app:
         await app.press("2")
         await app.see("counts are of one line in 3")
+
+
+async def test_a_document_is_folded_in_its_box_and_its_features_are_gathered_off_the_screen(
+    tmp_path, monkeypatch
+):
+    threads, gather = set(), Explanation.features_of
+    monkeypatch.setattr(
+        Explanation, "features_of", lambda *a: threads.add(threading.get_ident()) or gather(*a)
+    )
+    document = "refund " + "my parcel is late " * 1000
+    async with running(saved(sample_model(), tmp_path), size=(160, 48)) as app:
+        threads.clear()
+        await app.type(document)
+        await app.press("end", "x")
+        assert app.state.text == document + "x" and len(app.app.focused.value) < 5000
+        await app.see("inside “")
+        assert threads and threading.get_ident() not in threads
+        await app.press("ctrl+u", "y")
+        assert app.state.text == "y"

@@ -10,6 +10,9 @@ from textual.widgets import Input
 
 from fasttext_explorer.safe_text import visible
 
+MOST_SHOWN = 4000  # characters; Textual measures all of a box's text at every key
+FOLD = "…"
+
 
 class TextBox(Input):
     """Set it with `put` and read it with `text`: `value` is only what is displayed."""
@@ -31,18 +34,22 @@ class TextBox(Input):
     # Someone who arrives by a number key may only be passing through, so until they press any
     # other key the numbers go on switching tabs.
     passing = False
-    _put = ""
+    _put = _shown = _head = ""
 
     @property
     def text(self) -> str:
-        return self._put if self.value == visible(self._put) else self.value
+        if self.value == self._shown:
+            return self._put
+        folded = self._head and self.value.startswith(FOLD)
+        return self._head + self.value.removeprefix(FOLD) if folded else self.value
 
     def put(self, text: str) -> None:
-        """Show `text`, with no Changed message."""
-        if text != self.text:
-            self._put = text
+        """Show `text`, with no Changed message. The start of a long one is folded into a sign."""
+        if text != self.text or (text != self._put and len(self.value) > 2 * MOST_SHOWN):
+            self._put, self._head = text, text[:-MOST_SHOWN]
+            self._shown = FOLD * bool(self._head) + visible(text[-MOST_SHOWN:])
             with self.prevent(Input.Changed):
-                self.value = visible(text)
+                self.value = self._shown
             self.cursor_position = len(self.value)
             if self.passing:
                 self.select_all()

@@ -24,6 +24,7 @@ from fasttext_explorer.widgets.marks import (
 
 Row = tuple[int, ...]  # the places of a word in the text
 BASELINE: Row = ()  # the part that no word explains
+PREPARED_WORDS = 40
 MOST_LETTERS = 1000  # shown of one word
 
 
@@ -47,6 +48,7 @@ class Explained:
     tallies: Mapping[tuple[str, str], Tally] = field(default_factory=dict)  # by text and kind
     neighbours: Sequence[Neighbour] = ()
     corpus_name: str = ""  # empty if there is no data
+    _letters: dict[int, list[float]] = field(default_factory=dict)
 
     def name(self, label: str | None) -> str:
         return display_label(label or "", self.prefix)
@@ -56,8 +58,25 @@ class Explained:
         """The rows of the table of words. Their contributions sum to the margin."""
         return self.result.distinct_words() + [BASELINE] * (abs(self.result.baseline) > 1e-9)
 
+    @cached_property
+    def _values(self) -> dict[Row, float]:
+        return {row[:1]: self.result.contribution_of(row) for row in self.rows if row}
+
     def value(self, row: Row) -> float:
-        return self.result.contribution_of(row) if row else self.result.baseline
+        return self._values[row[:1]] if row else self.result.baseline
+
+    def letters(self, places: range) -> dict[int, list[float]]:
+        """Return each character's contribution, for the words there that are unspaced."""
+        unspaced = {at for at in places if is_unspaced(self.result.words[at].text)}
+        if missing := unspaced - self._letters.keys():
+            self._letters |= self.result.letters(missing)
+        return {at: self._letters[at] for at in unspaced}
+
+    def prepare(self) -> "Explained":
+        """Work out what is slow on a long text, so that the screen's thread need not."""
+        self.letters(range(min(len(self.result.words), PREPARED_WORDS)))
+        self.extremes  # noqa: B018
+        return self
 
     @cached_property
     def extremes(self) -> tuple[float, float]:

@@ -11,7 +11,6 @@ from fasttext_explorer.printouts.explanation.explained import (
     MOST_LETTERS,
     Explained,
     Row,
-    is_unspaced,
 )
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.marks import tint
@@ -24,9 +23,8 @@ def tinted(explained: Explained, dark: bool, places: range, marked: Row = ()) ->
     words = explained.result.words
     pad = " " * (len(words) <= MOST_PADDED)
     pieces = {at: [(pad + words[at].text + pad, words[at].contribution)] for at in places}
-    if unspaced := {at for at in places if is_unspaced(words[at].text)}:
-        for at, values in explained.result.letters(unspaced).items():
-            pieces[at] = list(zip(words[at].text[:MOST_LETTERS], values, strict=False))
+    for at, values in explained.letters(places).items():
+        pieces[at] = list(zip(words[at].text[:MOST_LETTERS], values, strict=False))
     largest = max((abs(value) for part in pieces.values() for _, value in part), default=0) or 1
     for at, part in pieces.items():
         text = Text()

@@ -125,7 +125,8 @@ def _tally_columns(explained: Explained, needs: int) -> list[Column]:
         title = literal(explained.name(label), explained.colour(label))
         wants = min(title.cell_len, 24)
         columns.append(Column(title, 7, right=True, needs=needs, wants=wants, names=True))
-    return [*columns, Column("mostly", 12, needs=104, wants=30)]
+    longest = max(len(explained.name(each.label)) for each in explained.result.likeliest)
+    return [*columns, Column("mostly", 12, needs=104, wants=min(len("100% ") + longest, 30))]
 
 
 def _tally_cells(explained: Explained, text: str, kind: str) -> list[Cell]:

@@ -13,6 +13,7 @@ from fasttext_explorer.printouts.explanation import attention, tables
 from fasttext_explorer.printouts.explanation.explained import Explained, Row, is_unspaced
 from fasttext_explorer.printouts.explanation.flips import flips
 from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
+from fasttext_explorer.printouts.listing import Listing
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.views.base import TALL, View
 from fasttext_explorer.views.explain.study import Study
@@ -23,6 +24,7 @@ from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 
 SIDE_BY_SIDE = 132  # columns, from which a word's features stand beside the words
+MOST_AT_ONCE = 2000  # features; in a longer text, a word's own may be slow to gather
 WORD_CELLS = 7  # that a word takes on average, with its space
 
 
@@ -128,7 +130,12 @@ class ExplainPanes(View):
     def _show_word(self, explained: Explained, share: bool) -> None:
         """Show all that follows the cursor among the words."""
         row, dark = self.words.item, self.dark
-        fill(self.features, tables.inside_listing(explained, row), 0 if share else None)
+        inside = partial(tables.inside_listing, explained, row)
+        if len(explained.result.features) <= MOST_AT_ONCE:
+            self.shell.jobs.drop((self, "inside"))
+            fill(self.features, inside(), 0 if share else None)
+        else:
+            self.ask(inside, partial(self._show_inside, 0 if share else None), key="inside")
         self.sentence.draw(partial(self._sentence, explained, row))
         self.matrix.draw(
             partial(attention.matrix_lines, explained, dark, around=min(row, default=0))
@@ -136,10 +143,16 @@ class ExplainPanes(View):
         if share and (word := explained.word_at(row)):
             self.state.look_at(word=word.text)
 
+    def _show_inside(self, cursor: int | None, listing: Listing) -> None:
+        if self.study.explained is not None:
+            fill(self.features, listing, cursor)
+            self._count_features()
+
     def _sentence(self, explained: Explained, row: Row, width: int, height: int) -> Sequence[Text]:
         """Of a text that is too long, show the part around the word at the cursor."""
         words, at, first = explained.result.words[:-1], min(row, default=0), 0
-        if sum(cell_len(word.text) + 2 for word in words[: at + 1]) > width * (height - 1):
+        before = words[: min(at + 1, width * height)]
+        if sum(cell_len(word.text) + 2 for word in before) > width * (height - 1):
             first = max(min(at, len(words) - 1) - width * height // (3 * WORD_CELLS), 0)
         room = accumulate(cell_len(word.text) + 1 for word in words[first:])
         last = first + sum(1 for _ in takewhile(lambda used: used < width * height, room)) + 1

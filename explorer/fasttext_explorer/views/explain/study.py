@@ -52,9 +52,7 @@ class Study:
             result = explain(predictor, text, label)
             if versus not in (None, result.label, result.versus):
                 result = explain(predictor, text, label, versus)
-            explained = Explained(result, predictor.model.settings.label)
-            explained.extremes  # noqa: B018 - so that a long text is summed here, off the screen
-            return explained
+            return Explained(result, predictor.model.settings.label).prepare()
 
         view.shell.jobs.drop((view, "edits"))
         view.ask(work, partial(self._explained, is_new), failed=self._failed)
