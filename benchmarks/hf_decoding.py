@@ -62,6 +62,7 @@ def main():
     all_equal = True
     for name, (form, length) in MODELS.items():
         scorer = open_scorer(f"hf:{name}")
+        scorer.fixed = False  # so that no search reuses the steps of another
         prompts = [form.format(sentence) for sentence in SENTENCES[: args.prompts]]
         compare(scorer, prompts[:1], 4, 1.0, length)  # loads the kernel and warms the weights
         for width, penalty in itertools.product([1, 4, 8], [0.6, 2.0]):

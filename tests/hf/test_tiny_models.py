@@ -77,6 +77,31 @@ def test_outputs_and_scores_equal_those_of_transformers(kind, options):
                 assert [hypothesis.score for hypothesis in ours] == pytest.approx(scores, abs=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["causal", "encoder-decoder"])
+@pytest.mark.parametrize("options", [{}, {"repetition_penalty": 1.7, "suppress_tokens": [3]}])
+def test_a_fixed_model_is_not_run_again_for_steps_that_it_has_taken(kind, options):
+    model, tokenizer = tiny(kind, min_new_tokens=5, max_new_tokens=8, **options)
+    plain, fixed = (TransformersScorer(model, tokenizer, fixed) for fixed in (False, True))
+    settings, calls = replace(plain.defaults, width=3), []
+    model.register_forward_hook(lambda *_: calls.append(1))
+
+    def runs(prompt, **changes):
+        expected = trace_search(plain, prompt, replace(settings, **changes))
+        calls.clear()
+        found = trace_search(fixed, prompt, expected.settings)
+        for ours, theirs in zip(found.winning_path, expected.winning_path, strict=True):
+            assert (ours.token, ours.score) == (theirs.token, pytest.approx(theirs.score, abs=1e-4))
+            assert ours.attention == pytest.approx(theirs.attention, abs=1e-5)
+        return len(calls), found
+
+    count, trace = runs("a b c")
+    assert count == len(trace.steps) and runs("a b c")[0] == 0
+    count, trace = runs("a b c", banned_at=((4, WORDS[trace.steps[3].candidates[0].token]),))
+    assert count == len(trace.steps) - 4
+    count, trace = runs("a b d")
+    assert count == len(trace.steps)
+
+
 def test_settings_that_are_not_reproduced_are_named():
     assert TransformersScorer(*tiny("causal", temperature=0.7)).notes == ()
     (note,) = TransformersScorer(*tiny("causal", do_sample=True, top_p=0.9, max_time=3)).notes

@@ -12,13 +12,21 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.hf.options import processors
 from fasttext_engine.search.scorer import Prediction
 
+REMEMBERED_BYTES = 128 << 20
+
+# The logits and attention that followed each path, for one source.
+Remembered = dict[tuple[int, ...], tuple[torch.Tensor, torch.Tensor | None]]
+
 
 def position_limit(model: Any) -> int | None:
     return getattr(model.config.get_text_config(), "max_position_embeddings", None)
 
 
 class CachedBatch:
-    """What causal and encoder-decoder models have in common."""
+    """What causal and encoder-decoder models have in common.
+
+    While every row's path is `remembered` the model is not run. It then catches up in one pass.
+    """
 
     padding_side: str
 
@@ -30,14 +38,17 @@ class CachedBatch:
         source_tokens: Sequence[Sequence[str]],
         greedy: bool,
         attention: bool,
+        remembered: Remembered | None,
     ) -> None:
         self.model, self.source_tokens = model, source_tokens
-        self.greedy, self.attention = greedy, attention
+        self.greedy, self.attention, self.remembered = greedy, attention, remembered
         rows = [torch.tensor(source, device=model.device) for source in sources]
-        self.ids = self._pad(rows)
-        self.mask = self._pad([torch.ones_like(row) for row in rows])
-        start = 1 if model.config.is_encoder_decoder else self.ids.shape[1]
-        self.processors = processors(options, self.ids, start)
+        self.sources = self._pad(rows)
+        self.source_mask = self._pad([torch.ones_like(row) for row in rows])
+        self.source_of_row = torch.arange(len(rows), device=model.device)
+        start = 1 if model.config.is_encoder_decoder else self.sources.shape[1]
+        self.processors = processors(options, self.sources, start)
+        self.ids = self.sources[:, :0]  # (R, length) all that the decoder has been given
         self.cache: Any = None
         self.position_limit = position_limit(model)
 
@@ -48,49 +59,78 @@ class CachedBatch:
     def step(self, parents: Ints, tokens: Ints) -> Prediction:
         rows = torch.from_numpy(parents).to(self.model.device)
         new = torch.from_numpy(tokens).to(self.model.device)[:, None]
-        if self.cache is not None:
+        self.source_of_row = self.source_of_row[rows]
+        if not self.ids.shape[1]:  # a prompt takes the place of a start token
+            self.ids = new if self.model.config.is_encoder_decoder else self.sources[rows]
+        else:
             self.ids = torch.cat([self.ids[rows], new], 1)
             if self.position_limit and self.ids.shape[1] > self.position_limit:
                 raise InputError(
                     f"The model reads {self.position_limit} tokens. Set a lower maximum length."
                 )
-        outputs = self._start(new) if self.cache is None else self._go_on(rows, new)
-        self.cache = getattr(outputs, "cache", None)
-        if not hasattr(self.cache, "reorder_cache"):
-            raise InputError(f"{type(self.model).__name__} has no cache that beams can share.")
-        logits = outputs.logits[:, -1].float()
+        logits, attention = self._predict(rows) if self.remembered is None else self._recall(rows)
         if self.processors:
             # transformers processes logits in a greedy search, and log-probabilities in a beam's.
             logits = logits if self.greedy else logits.log_softmax(-1)
             for process in self.processors:
                 logits = process(self.ids, logits)
             logits = logits.log_softmax(-1) if self.greedy else logits
-        attention = None
-        if layers := getattr(outputs, "cross_attentions", None):  # each (R, heads, 1, S)
-            attention = torch.cat(layers, 1).mean(1)[:, -1].float().cpu().numpy()
-        return Prediction(logits.cpu().numpy(), attention)
+        return Prediction(
+            logits.cpu().numpy(), None if attention is None else attention.cpu().numpy()
+        )
 
-    def _start(self, new: torch.Tensor) -> Any:
+    def _recall(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        assert self.remembered is not None
+        paths = list(map(tuple, self.ids.tolist()))
+        known = [entry for path in paths if (entry := self.remembered.get(path))]
+        if self.cache is None and len(known) == len(paths):
+            attended = [attention for _, attention in known if attention is not None]
+            return torch.stack([row for row, _ in known]), torch.stack(
+                attended
+            ) if attended else None
+        logits, attention = self._predict(rows)
+        if len(self.remembered) * logits[0].nbytes > REMEMBERED_BYTES:
+            self.remembered.clear()
+        for row, path in enumerate(paths):
+            self.remembered[path] = (
+                logits[row].clone(),
+                None if attention is None else attention[row],
+            )
+        return logits, attention
+
+    def _predict(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        outputs = self._start() if self.cache is None else self._go_on(rows)
+        self.cache = getattr(outputs, "cache", None)
+        if not hasattr(self.cache, "reorder_cache"):
+            raise InputError(f"{type(self.model).__name__} has no cache that beams can share.")
+        layers = getattr(outputs, "cross_attentions", None)  # each (R, heads, tokens given, S)
+        attention = torch.cat(layers, 1).mean(1)[:, -1].float() if layers else None
+        return outputs.logits[:, -1].float(), attention
+
+    def _start(self) -> Any:
+        """Run the model on the whole of `ids`."""
         raise NotImplementedError
 
-    def _go_on(self, rows: torch.Tensor, new: torch.Tensor) -> Any:
+    def _go_on(self, rows: torch.Tensor) -> Any:
+        """Make the cache follow `rows`, and run the model on the last of `ids`."""
         raise NotImplementedError
 
 
 class CausalBatch(CachedBatch):
     padding_side = "left"
 
-    def _start(self, new: torch.Tensor) -> Any:
+    def _start(self) -> Any:
         self.accepted = inspect.signature(self.model.forward).parameters
-        return self._forward(self.ids)  # the prompt takes the place of a start token
+        return self._forward(self.ids)
 
-    def _go_on(self, rows: torch.Tensor, new: torch.Tensor) -> Any:
+    def _go_on(self, rows: torch.Tensor) -> Any:
         if rows.tolist() != list(range(len(self.mask))):
             self.cache.reorder_cache(rows)
-        self.mask = torch.cat([self.mask[rows], torch.ones_like(new)], 1)
-        return self._forward(new)
+        return self._forward(self.ids[:, -1:])
 
     def _forward(self, ids: torch.Tensor) -> Any:
+        written = torch.ones_like(self.ids[:, self.sources.shape[1] :])
+        self.mask = torch.cat([self.source_mask[self.source_of_row], written], 1)
         positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         optional = {"position_ids": positions, "logits_to_keep": 1}
         return self.model(
@@ -105,25 +145,24 @@ class CausalBatch(CachedBatch):
 class EncoderDecoderBatch(CachedBatch):
     padding_side = "right"
 
-    def _start(self, new: torch.Tensor) -> Any:
-        encoder = self.model.get_encoder()
-        self.memory = encoder(input_ids=self.ids, attention_mask=self.mask).last_hidden_state
-        self.source_of_row = torch.arange(len(new), device=new.device)
-        self.ids = new
-        return self._forward(new)
+    def _start(self) -> Any:
+        encoded = self.model.get_encoder()(input_ids=self.sources, attention_mask=self.source_mask)
+        self.cached_sources = self.source_of_row
+        self.memory = encoded.last_hidden_state[self.source_of_row]
+        return self._forward(self.ids)
 
-    def _go_on(self, rows: torch.Tensor, new: torch.Tensor) -> Any:
+    def _go_on(self, rows: torch.Tensor) -> Any:
         self.cache.self_attention_cache.reorder_cache(rows)
         # A source's rows share all that comes from the encoder, so swapping them moves none of it.
-        if not torch.equal(sources := self.source_of_row[rows], self.source_of_row):
+        if not torch.equal(self.cached_sources, self.source_of_row):
             self.cache.cross_attention_cache.reorder_cache(rows)
-            self.source_of_row, self.memory, self.mask = sources, self.memory[rows], self.mask[rows]
-        return self._forward(new)
+            self.cached_sources, self.memory = self.source_of_row, self.memory[rows]
+        return self._forward(self.ids[:, -1:])
 
     def _forward(self, ids: torch.Tensor) -> Any:
         return self.model(
             encoder_outputs=BaseModelOutput(last_hidden_state=self.memory),
-            attention_mask=self.mask,
+            attention_mask=self.source_mask[self.source_of_row],
             decoder_input_ids=ids,
             cache=self.cache,
             use_cache=True,

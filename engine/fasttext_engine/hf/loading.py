@@ -36,7 +36,7 @@ def _load(name: str) -> TransformersScorer:
         name, trust_remote_code=False, output_loading_info=True, **options
     )
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    scorer = TransformersScorer(model, tokenizer)
+    scorer = TransformersScorer(model, tokenizer, fixed=True)
     if missing := sorted(report["missing_keys"]):
         scorer.notes += (f"The model's files lack weights, now random: {', '.join(missing[:3])}.",)
     return scorer
