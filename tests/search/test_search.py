@@ -109,6 +109,14 @@ def test_generate_hurries_over_a_sure_model_and_redoes_what_that_gets_wrong(monk
     assert sum(rows) < 2.5 * len(sources)  # the whole beam has three rows for each
 
 
+def test_long_sources_go_in_smaller_batches(monkeypatch):
+    scorer, sizes = RandomScorer(limit=1), []
+    start = scorer.start
+    monkeypatch.setattr(scorer, "start", lambda *args: sizes.append(len(args[0])) or start(*args))
+    generate(scorer, ["x" * 20_000] * 30, threads=1)
+    assert sizes[:3] == [10, 10, 10]
+
+
 def test_tensorflows_worked_step():
     class Worked(RandomScorer):
         def predict(self, source, tokens):

@@ -1,4 +1,4 @@
-"""Beam search over any scorer, one step a call. The shape letters are those of `selection`."""
+"""Beam search over any scorer, one step a call. The shape letters are those of `state`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,18 +9,9 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.search.constraints import ALLOWED, NO_TOKEN, resolve
 from fasttext_engine.search.scorer import Prediction, Scorer
-from fasttext_engine.search.selection import (
-    BAD_LOGITS,
-    BLOCK,
-    LIVE,
-    NODE,
-    Rule,
-    State,
-    advance,
-    length_divisor,
-    score,
-)
+from fasttext_engine.search.selection import BAD_LOGITS, BLOCK, advance
 from fasttext_engine.search.settings import Settings
+from fasttext_engine.search.state import LIVE, NODE, Rule, State, length_divisor, score
 
 ATTENTION_FLOOR = 1e-6
 LISTED_BELOW_CUT = 8

@@ -11,7 +11,7 @@ from fasttext_engine.search.beam import Hypothesis, Search
 from fasttext_engine.search.constraints import ALLOWED, REASONS
 from fasttext_engine.search.generation import generate
 from fasttext_engine.search.scorer import Scorer
-from fasttext_engine.search.selection import FINISHED, LIVE
+from fasttext_engine.search.state import FINISHED, LIVE
 from fasttext_engine.search.trace import Candidate, Fate, Trace, record
 
 WIDEST_RESCUE = 64

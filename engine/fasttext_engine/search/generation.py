@@ -1,7 +1,6 @@
 """The best output for each of many sources."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 
 from fasttext_engine.compute.threads import MAX_THREADS, in_parallel, usable_cores
 from fasttext_engine.errors import InputError
@@ -10,6 +9,7 @@ from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.settings import Settings
 
 SMALLEST_SHARE = 8  # sources; fewer are not worth a thread
+BATCH_CHARACTERS = 200_000  # bounds the memory of a batch of long sources
 TRIAL = 32  # sources in a first batch, which shows whether haste would pay
 MOST_IN_DOUBT = 0.15  # of a batch; with more, searching them again costs what haste saves
 
@@ -25,7 +25,7 @@ def generate(
         raise InputError("Expected a list of sources, not one string.")
     if threads is not None and not 1 <= threads <= MAX_THREADS:
         raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads}.")
-    threads = (threads or usable_cores()) if scorer.thread_safe else 1
+    threads = min(threads or MAX_THREADS, usable_cores()) if scorer.thread_safe else 1
     job = _Job(scorer, sources, settings or scorer.defaults, threads)
     in_doubt = job.search([index for index, source in enumerate(sources) if source.strip()], True)
     job.search(in_doubt, False)
@@ -47,27 +47,36 @@ class _Job:
 
     def search(self, indices: list[int], may_hurry: bool) -> list[int]:
         """Find the winners of these sources, and return those that are in doubt."""
+        batches = list(self._batches(indices, self.threads if may_hurry else 0))
+        waiting = iter(batches)
+        in_doubt: list[int] = []
+
+        def work(thread: int) -> None:
+            hasty = False
+            try:
+                for batch in waiting:
+                    doubts = self._search_batch(batch, hasty)
+                    in_doubt.extend(doubts if hasty else ())
+                    hasty = may_hurry and len(doubts) <= MOST_IN_DOUBT * len(batch)
+            finally:
+                batches.clear()  # after an error or Ctrl-C, the other threads stop too
+
+        if batches:
+            in_parallel(work, min(self.threads, len(batches)))
+        return in_doubt
+
+    def _batches(self, indices: list[int], trials: int) -> Iterator[list[int]]:
         # Sources of like length pad little and finish together. The longest go first, so that the
         # threads end on small batches.
         order = sorted(indices, key=lambda index: -len(self.sources[index]))
         share = max(SMALLEST_SHARE, -(-len(order) // self.threads))
         size = max(1, min(self.scorer.batch_rows // self.settings.width, share))
-        waiting = iter(order)
-        in_doubt: list[int] = []
-
-        def work(thread: int) -> None:
-            hasty, count = False, TRIAL if may_hurry and size > 2 * TRIAL else size
-            try:
-                while batch := list(islice(waiting, count)):
-                    doubts = self._search_batch(batch, hasty)
-                    in_doubt.extend(doubts if hasty else ())
-                    hasty, count = may_hurry and len(doubts) <= MOST_IN_DOUBT * len(batch), size
-            finally:
-                order.clear()  # after an error or Ctrl-C, the other threads stop too
-
-        if order:
-            in_parallel(work, min(self.threads, -(-len(order) // size)))
-        return in_doubt
+        first = 0
+        while first < len(order):
+            affordable = max(SMALLEST_SHARE, BATCH_CHARACTERS // len(self.sources[order[first]]))
+            count = min(affordable, TRIAL if trials > 0 and size > 2 * TRIAL else size)
+            yield order[first : first + count]
+            first, trials = first + count, trials - 1
 
     def _search_batch(self, batch: list[int], hasty: bool) -> list[int]:
         texts = [self.sources[index] for index in batch]

@@ -1,77 +1,33 @@
-"""One step of beam search, compiled.
-
-N = sources, K = width, C = candidates listed for a source at each step (K or more), R = rows,
-V = tokens, S = source tokens. `nodes[step, source]` lists candidates, best first; step 0 holds the
-empty output, so a step's number is also the length of its new candidates.
-"""
+"""One step of beam search, compiled. The shape letters are those of `state`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasttext_engine.compute.arrays import LANES, Bytes, Floats, Ints
+from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.simd import exp, largest, load, maximum, prefetch, splat, store, total
 from fasttext_engine.search.constraints import NO_TOKEN, Constraints, rule_out
-
-Nodes = NDArray[Any]
-NODE = np.dtype(
-    [
-        ("parent", np.int32),  # its place in the step before
-        ("fate", np.int32),
-        ("row", np.int32),  # the row of logits that it came from
-        ("token", np.int32),  # NO_TOKEN for a finished output that is carried over
-        ("focus", np.int32),  # for an unknown token, the source token attended to most
-        ("log_prob", np.float64),
-        ("score", np.float64),
-    ],
-    align=True,
+from fasttext_engine.search.state import (
+    EMPTY,
+    EVICTED,
+    FINISHED,
+    HELD,
+    LATE,
+    LIVE,
+    PRUNED,
+    STOPPED,
+    Nodes,
+    Rule,
+    State,
+    length_divisor,
+    score,
 )
-EMPTY, LIVE, FINISHED, HELD, PRUNED, EVICTED, LATE, STOPPED = range(8)
+
 BAD_LOGITS = -1
 BLOCK = 4 * LANES
 LONG_SHOT = 0.6  # can win only if the best live candidate loses this much more log-probability
-
-
-class Rule(NamedTuple):
-    width: int
-    length_penalty: float
-    pooled: bool  # finished outputs leave the beam, as in transformers
-    stop_when_full: bool  # transformers' early_stopping=True
-    patient: bool  # and its early_stopping="never"
-    best_only: bool  # skip the work that cannot change the winner
-    hasty: bool  # and also drop the long shots, which seldom do
-    normalised: bool
-    unknown_token: int
-
-
-class State(NamedTuple):
-    nodes: Nodes  # (steps + 1, N, C)
-    pool_scores: Floats  # (N, K) the best finished outputs, best first; -inf where there is none
-    pool_nodes: Ints  # (N, K) step * C + place
-    long_shots: Floats  # (N,) the highest score that any long shot could have reached
-    source_lengths: Ints  # (N,)
-    active: Ints  # (N,) each source's number of rows
-    parents: Ints  # (N * K,) the next step's rows
-    tokens: Ints  # (N * K,)
-    normalisers: Floats  # (N * K,) what turns each row's logits into log-probabilities
-    reasons: Bytes  # (N * K, V) why tokens were ruled out; (1, V) if nobody will ask
-    logits: Floats  # (V padded to a BLOCK with -inf,) scratch
-    history: Ints  # (context + steps,) scratch
-
-
-@inlined
-def length_divisor(length: int, rule: Rule) -> float:
-    """Wu et al. 2016, equation 14; transformers divides by a plain power of the length."""
-    return (float(length) if rule.pooled else (5 + length) / 6) ** rule.length_penalty
-
-
-@inlined
-def score(log_prob: Any, divisor: float, coverage: Any) -> Any:
-    """What outputs are ranked by. `coverage` is 0 for those that have not ended."""
-    return log_prob / divisor + coverage
 
 
 @kernel

@@ -14,7 +14,8 @@ from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.search.beam import Hypothesis, Search
 from fasttext_engine.search.constraints import ALLOWED, EXCLUDED, NO_TOKEN, REASONS
 from fasttext_engine.search.scorer import Scorer
-from fasttext_engine.search.selection import (
+from fasttext_engine.search.settings import Settings
+from fasttext_engine.search.state import (
     EMPTY,
     EVICTED,
     FINISHED,
@@ -25,7 +26,6 @@ from fasttext_engine.search.selection import (
     STOPPED,
     length_divisor,
 )
-from fasttext_engine.search.settings import Settings
 
 LISTED_BLOCKED = 3
 CUT_OFF = "cut off at the maximum length"
@@ -129,9 +129,7 @@ class Trace:
 
     def first_difference(self, other: "Trace") -> int | None:
         """Return the first step at which the two searches keep different outputs."""
-        numbers: dict[
-            tuple[int, int], int
-        ] = {}  # each distinct output's, by its parent's and token
+        numbers: dict[tuple[int, int], int] = {}  # each output's, by its parent's and its token
         number_of: dict[Candidate | None, int] = {None: -1}
 
         def kept(step: Step) -> set[int]:
