@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from fasttext_engine.seq2seq.corpus import Side
 from fasttext_engine.seq2seq.options import Options
 from fasttext_engine.seq2seq.recipe import choose_units
 from fasttext_engine.seq2seq.tokens import SPECIALS, join, split
@@ -23,6 +24,8 @@ def test_joining_undoes_splitting_but_for_runs_of_white_space(unit):
         tokens = split(text, unit)
         assert join(tokens, unit) == " ".join(text.split())
         assert not set(tokens) & set(SPECIALS)
+        side = Side([text], unit)
+        assert [list(side.counts)[number] for number in side.tokens] == tokens
 
 
 def test_each_side_gets_the_unit_that_suits_it():

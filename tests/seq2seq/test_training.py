@@ -3,6 +3,7 @@ import json
 import pickle
 import random
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,9 +76,9 @@ def test_an_unknown_word_is_copied_from_where_the_model_looks():
 def test_threads_share_a_batch_without_changing_its_gradient():
     moments = []
     for threads in (1, 3):
-        options = seq2seq.Options(dropout=0, optimizer="adam", **(SMALL | {"threads": threads}))
+        options = seq2seq.Options(dropout=0, optimizer="adam", **SMALL)
         run = seq2seq.Run(reversals(50), options=options)
-        learner = Learner(run.model, run.corpus, run.plan)
+        learner = Learner(run.model, run.corpus, dataclasses.replace(run.plan, threads=threads))
         learner.update(np.arange(20), 0.01)
         moments.append(learner.optimizer._moments)
     for key, moment in moments[0].items():
@@ -86,8 +87,24 @@ def test_threads_share_a_batch_without_changing_its_gradient():
 
 def test_a_seed_gives_the_same_bytes(tmp_path):
     for name in "ab":
-        seq2seq.train(reversals(100), epochs=2, **(SMALL | {"threads": 2})).save(tmp_path / name)
+        run = seq2seq.Run(reversals(100), options=seq2seq.Options(epochs=2, **SMALL))
+        run.plan = dataclasses.replace(run.plan, threads=3)
+        run.fit()
+        run.model.save(tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_a_batch_gets_no_more_threads_than_it_can_keep_busy():
+    for batch, hidden, threads in [(32, 32, 1), (256, 512, 8)]:
+        options = seq2seq.Options(threads=8, batch=batch, hidden=hidden, epochs=1)
+        plan = seq2seq.Run(reversals(400), options=options).plan
+        assert plan.threads == threads and plan.summary.endswith(" 1 epoch")
+
+
+@pytest.mark.parametrize("pair", [None, 7, "ab", ("a",), ("a", 1), {"a": "b", "c": "d"}])
+def test_what_is_not_a_pair_is_named(pair):
+    with pytest.raises(InputError, match=r"Pair 2 .* not two strings"):
+        seq2seq.Run([("a", "b"), pair])
 
 
 def test_saving_and_pickling_keep_the_model(trained, tmp_path):
@@ -121,6 +138,23 @@ def test_a_damaged_description_is_refused(trained, tmp_path, damage):
             bad.writestr(name, json.dumps(manifest) if name == "model.json" else good.read(name))
     with pytest.raises(ModelFileError, match="is damaged"):
         seq2seq.load(tmp_path / "bad")
+
+
+def test_a_model_of_another_kind_is_pointed_to_its_own_commands():
+    stored = Path(__file__).parents[1] / "stored_models"
+    for path in stored.glob("*.[bf][it][nxz]"):
+        if "seq2seq" not in path.name:
+            with pytest.raises(ModelFileError, match=r"not a seq2seq model.*`predict`"):
+                seq2seq.load(path)
+    with pytest.raises(ModelFileError, match=r"not a \.ftx"):
+        seq2seq.load(__file__)
+
+
+def test_a_small_file_gets_few_epochs_only_if_it_has_few_words():
+    rng = random.Random(0)
+    for words, epochs in [(100, 6), (2000, 20)]:
+        lines = [" ".join(f"w{rng.randrange(words)}" for _ in range(6)) for _ in range(4000)]
+        assert seq2seq.Run([(line, line) for line in lines]).plan.epochs == epochs
 
 
 def test_over_long_and_unknown_sources_get_an_output_and_a_warning(trained):

@@ -13,7 +13,7 @@ from fasttext_engine.autodiff.report import first_fault
 from fasttext_engine.autodiff.shapes import ShapeError
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.threads import in_parallel, share
+from fasttext_engine.compute.threads import map_in_order, share
 from fasttext_engine.errors import DivergedError
 
 WORTH_SPLITTING = 200_000  # elements of one variable
@@ -82,7 +82,7 @@ class Optimizer(ABC):
         on as many threads. If any is NaN or infinite, nothing changes and the node is named.
         """
         pieces = _divide(graphs, self._divisible)
-        sums = in_parallel(lambda thread: list(map(_gather, pieces[thread])), len(graphs))
+        sums = map_in_order(lambda own: list(map(_gather, own)), pieces)
         norm = math.sqrt(sum(square for part in sums for _, square in part))
         if not math.isfinite(norm):
             fault = next(filter(None, map(first_fault, graphs)), "the gradient's norm")
@@ -94,7 +94,7 @@ class Optimizer(ABC):
             for piece, (gradient, _) in zip(pieces[thread], sums[thread], strict=True):
                 self._update(piece.name, piece.matrix, gradient, shrink)
 
-        in_parallel(update, len(graphs))
+        map_in_order(update, range(len(graphs)))
         return norm
 
     def _divisible(self, matrix: Floats) -> bool:

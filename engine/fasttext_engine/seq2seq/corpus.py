@@ -1,9 +1,11 @@
 """Pairs as tokens and numbers, the split into training and held-out, and batches."""
 
 import zlib
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -18,16 +20,29 @@ BATCHES_SORTED_TOGETHER = 32
 BATCH_TOKENS = 16_384  # a batch of long pairs is cut short, which bounds memory and a step's time
 
 
+class _Numbering(dict[str, list[int]]):
+    """The numbers of each word's tokens, so that a word is cut only once; or of each character."""
+
+    def __init__(self, unit: str) -> None:
+        self.unit = unit
+        self.numbers: dict[str, int] = {}
+
+    def __missing__(self, piece: str) -> list[int]:
+        tokens = split(piece, self.unit) if self.unit == "word" else piece
+        self[piece] = found = [self.numbers.setdefault(t, len(self.numbers)) for t in tokens]
+        return found
+
+
 class Side:
     """All the sources, or all the targets, as numbers in order of first appearance."""
 
     def __init__(self, texts: Iterable[str], unit: str) -> None:
-        self._numbers: dict[str, int] = {}
-        flat: list[int] = []
-        stops = []
+        numbering, flat, stops = _Numbering(unit), array("i"), array("q")
         for text in texts:
-            flat += [self._numbers.setdefault(t, len(self._numbers)) for t in split(text, unit)]
+            pieces = text.split() if unit == "word" else split(text, unit)
+            flat.extend(chain.from_iterable(map(numbering.__getitem__, pieces)))
             stops.append(len(flat))
+        self._numbers = numbering.numbers
         self.tokens = np.array(flat, np.int32)
         self.lengths = np.diff(np.array(stops, np.int64), prepend=0)
         self._starts = self.lengths.cumsum() - self.lengths
@@ -84,11 +99,12 @@ class Corpus:
 def checked_pairs(pairs: Iterable[Pair], what: str) -> list[Pair]:
     checked = []
     for number, pair in enumerate(pairs, 1):
-        if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(x, str) for x in pair):
+        sides = tuple(pair) if isinstance(pair, tuple | list | np.ndarray) else ()
+        if len(sides) != 2 or not (isinstance(sides[0], str) and isinstance(sides[1], str)):
             raise InputError(f"Pair {number} of {what} is not two strings.")
-        if not (pair[0].strip() and pair[1].strip()):
+        if not (sides[0].strip() and sides[1].strip()):
             raise InputError(f"Pair {number} of {what} has an empty side.")
-        checked.append((pair[0], pair[1]))
+        checked.append(sides)
     if not checked:
         raise InputError(f"There are no pairs in {what}.")
     return checked

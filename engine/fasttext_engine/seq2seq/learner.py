@@ -5,7 +5,7 @@ import numpy as np
 from fasttext_engine.autodiff.optimizers import Adam
 from fasttext_engine.autodiff.soap import Soap
 from fasttext_engine.compute.arrays import Ints
-from fasttext_engine.compute.threads import in_parallel
+from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.seq2seq.corpus import Corpus
 from fasttext_engine.seq2seq.model import Model
 from fasttext_engine.seq2seq.network import Network
@@ -43,7 +43,7 @@ class Learner:
                 loss.graph.backward(loss, weight, keep=False)
             return weight * float(loss.value)
 
-        loss = sum(in_parallel(differentiate, threads))
+        loss = sum(map_in_order(differentiate, range(threads)))
         self.optimizer.rate = rate
         self.optimizer.step(*(network.graph for network in networks))
         model.updates += 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fasttext_engine.compute.threads import usable_cores
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import InputError, counted
 from fasttext_engine.seq2seq.architecture import Architecture, initial_weights
 from fasttext_engine.seq2seq.corpus import Corpus, Side
 from fasttext_engine.seq2seq.model import Model, Pair
@@ -43,18 +43,8 @@ class Plan:
 
     @property
     def training(self) -> dict[str, Any]:
-        names = (
-            "epochs",
-            "minutes",
-            "optimizer",
-            "lr",
-            "batch",
-            "dropout",
-            "draws",
-            "threads",
-            "seed",
-        )
-        return {name: getattr(self, name) for name in names}
+        names = (field.name for field in dataclasses.fields(self))
+        return {name: getattr(self, name) for name in names if name in Options.__slots__}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -64,7 +54,7 @@ class Plan:
     @property
     def summary(self) -> str:
         design = self.architecture
-        length = f"{self.minutes:g} minutes" if self.minutes else f"{self.epochs:g} epochs"
+        length = counted(self.minutes, "minute") if self.minutes else counted(self.epochs, "epoch")
         return (
             f"{design.source_tokens}s to {design.target_tokens}s, {design.cell.upper()} "
             f"{design.hidden}, dim {design.dim}, {length}"
@@ -94,6 +84,15 @@ def _overlap(sources: Side, targets: Side) -> float:
     return sum(token in sources.counts for token in targets.counts) / len(targets.counts)
 
 
+def _is_small(corpus: Corpus) -> bool:
+    return len(corpus.sources.tokens) + len(corpus.targets.tokens) < SMALL_DATA
+
+
+def _mean_lengths(corpus: Corpus) -> tuple[float, float]:
+    sources, targets = corpus.sources.lengths, corpus.targets.lengths
+    return float(sources[corpus.usable].mean()), float(targets[corpus.usable].mean())
+
+
 def _vocabulary(counts: Counter[str], corpus: Corpus, options: Options) -> Vocabulary:
     # Rare tokens become <unk>, which is how the model learns to copy a word that it lacks.
     rare = 1 if len(corpus) < 500 else 2 if len(counts) < 10_000 else 3
@@ -102,14 +101,11 @@ def _vocabulary(counts: Counter[str], corpus: Corpus, options: Options) -> Vocab
 
 def new_model(corpus: Corpus, units: tuple[str, str], options: Options) -> Model:
     sources, targets = corpus.sources, corpus.targets
-    small = len(sources.tokens) + len(targets.tokens) < SMALL_DATA
-    source_length, target_length = (
-        side.lengths[corpus.usable].mean() for side in (sources, targets)
-    )
+    small, (source_length, target_length) = _is_small(corpus), _mean_lengths(corpus)
     chosen: dict[str, Any] = {
         "source_tokens": units[0],
         "target_tokens": units[1],
-        "pace": round(float(source_length / target_length), 3),
+        "pace": round(source_length / target_length, 3),
         "shared_embeddings": units == ("word", "word") and _overlap(sources, targets) > 0.6,
         "dim": 64 if small or len(targets.counts) < LARGE_VOCABULARY else 128,
         "hidden": 128 if small or source_length > LONG_SOURCE else 224,
@@ -141,30 +137,30 @@ def resumed_options(model: Model, options: Options) -> Options:
 
 def _work_per_pair(model: Model, corpus: Corpus) -> float:
     """Estimate the arithmetic of one pair, forward and backward."""
-    source_length = corpus.sources.lengths[corpus.usable].mean()
-    target_length = corpus.targets.lengths[corpus.usable].mean() + 1
+    source_length, target_length = _mean_lengths(corpus)
+    target_length += 1
     work = 100 * source_length * target_length * model.architecture.dim  # attention
     for name, weight in model.weights.items():
         if name != "source_embeddings":
             length = source_length if name.startswith("encoder") else target_length
             work += (3 if name == "embeddings" else 6) * weight.size * length
-    return float(work)
+    return work
 
 
 def make_plan(model: Model, corpus: Corpus, options: Options) -> Plan:
     pairs, work = len(corpus), _work_per_pair(model, corpus)
-    small = len(corpus.sources.tokens) + len(corpus.targets.tokens) < SMALL_DATA
-    long = corpus.sources.lengths[corpus.usable].mean() > LONG_SOURCE
+    small, long = _is_small(corpus), _mean_lengths(corpus)[0] > LONG_SOURCE
     batch = options.batch or (32 if small or long else 64 if pairs < 50_000 else 256)
-    # A small file is passed over until it has given enough updates to learn from.
-    enough = max(6 if small else 20, math.ceil(min(300 + pairs, 700) / math.ceil(pairs / batch)))
+    outputs = len(model.target_vocabulary)
+    spelled = "char" in (model.architecture.source_tokens, model.architecture.target_tokens)
+    # A few words that recur often are soon learned. Any file must give enough updates, too.
+    fewest = 6 if small and outputs <= LARGE_VOCABULARY and not spelled else 20
+    enough = max(fewest, math.ceil(min(300 + pairs, 700) / math.ceil(pairs / batch)))
     affordable = max(1, round(DEFAULT_WORK / (work * pairs)))
     epochs = options.epochs or (max(enough, 100) if options.minutes else min(enough, affordable))
     busy = int(min(min(batch, pairs) / 8, min(batch, pairs) * work / WORK_PER_THREAD))
-    outputs = len(model.target_vocabulary)
     traits = ["small file" if small else "large file", "long sources" if long else "short sources"]
-    if "char" in (model.architecture.source_tokens, model.architecture.target_tokens):
-        traits += [] if options.tokens else ["words seldom recur"]
+    traits += ["words seldom recur"] * (spelled and not options.tokens)
     return Plan(
         model.architecture,
         epochs=epochs,
@@ -174,7 +170,7 @@ def make_plan(model: Model, corpus: Corpus, options: Options) -> Plan:
         batch=batch,
         dropout=(0.3 if long else 0.1) if options.dropout is None else options.dropout,
         draws=(64 if outputs > LARGE_VOCABULARY else 0) if options.draws is None else options.draws,
-        threads=options.threads or max(1, min(usable_cores(), busy)),
+        threads=max(1, min(options.threads or usable_cores(), busy)),
         seed=options.seed or 0,
         reason=", ".join(traits),
     )

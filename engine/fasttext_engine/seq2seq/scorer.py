@@ -123,17 +123,8 @@ class Decoding:
         spans = attention_spans(scorer.design, self._sources, self._owners, times)
         columns = int(self._sources.lengths.max())
         cells, tape = new_tape(len(parents), columns, scorer.panels, self._memory)
-        logits = take_step(
-            scorer.panels,
-            scorer.ends,
-            self._memory,
-            self._state,
-            parents,
-            tokens,
-            spans,
-            cells,
-            tape,
-        )
+        model = scorer.panels, scorer.ends, self._memory
+        logits = take_step(*model, self._state, parents, tokens, spans, cells, tape)
         self._state = State(cells.hidden, cells.carry, tape.vectors)
         self._time += 1
         return Prediction(logits, tape.weights)

@@ -65,12 +65,8 @@ class Validator:
         return sum(in_parallel(summed, threads)) / corpus.predictions(corpus.usable)
 
     def _exact_match(self, poll: Callable[[], None]) -> float:
-        unit, sources, right = (
-            self.model.architecture.target_tokens,
-            sorted(self.answers, key=len),
-            0,
-        )
-        size = 2 * self.plan.batch
+        unit, sources = self.model.architecture.target_tokens, sorted(self.answers, key=len)
+        size, right = 2 * self.plan.batch, 0
         for first in range(0, len(sources), size):
             some = sources[first : first + size]
             # An output longer than every answer is wrong however it goes on.
