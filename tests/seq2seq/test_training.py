@@ -17,6 +17,7 @@ from fasttext_engine.seq2seq.tokens import MAX_TOKENS
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
 
+STORED = Path(__file__).parents[1] / "stored_models"
 SMALL = {"dim": 16, "hidden": 32, "threads": 1}
 QUICK = ["--dim", "16", "--hidden", "32", "--epochs", "2"]
 
@@ -141,11 +142,9 @@ def test_a_damaged_description_is_refused(trained, tmp_path, damage):
 
 
 def test_a_model_of_another_kind_is_pointed_to_its_own_commands():
-    stored = Path(__file__).parents[1] / "stored_models"
-    for path in stored.glob("*.[bf][it][nxz]"):
-        if "seq2seq" not in path.name:
-            with pytest.raises(ModelFileError, match=r"not a seq2seq model.*`predict`"):
-                seq2seq.load(path)
+    for name in ("v12-classifier.bin", "v1-self-attention.ftx"):
+        with pytest.raises(ModelFileError, match=r"not a seq2seq model.*`predict`"):
+            seq2seq.load(STORED / name)
     with pytest.raises(ModelFileError, match=r"not a \.ftx"):
         seq2seq.load(__file__)
 
@@ -244,7 +243,8 @@ def test_a_failed_run_leaves_the_old_model_and_a_checkpoint_to_resume(
 ):
     model, checkpoint, update = tmp_path / "m.ftx", tmp_path / "m.checkpoint.ftx", Learner.update
     command = ["seq2seq", str(pairs_file), "-output", str(model), *QUICK]
-    model.write_bytes(b"old")
+    old = (STORED / "v1-seq2seq.ftx").read_bytes()
+    model.write_bytes(old)
 
     def fail_midway(self, batch, rate):
         if self.model.updates == 5:
@@ -256,7 +256,7 @@ def test_a_failed_run_leaves_the_old_model_and_a_checkpoint_to_resume(
         if failure is DivergedError:
             patch.setattr(training, "CHECKPOINT_SECONDS", -1)
         assert main(command) != 0
-    assert model.read_bytes() == b"old" and "--resume" in capsys.readouterr().err
+    assert model.read_bytes() == old and "--resume" in capsys.readouterr().err
     assert main(command) == 1 and "unfinished run" in capsys.readouterr().err
     assert main([*command, "--resume", str(checkpoint)]) == 0
     assert seq2seq.load(model).unfinished is None and not checkpoint.exists()
