@@ -28,6 +28,11 @@ from app_driver import Driver, running  # noqa: E402
 
 IMAGES = ROOT / "docs" / "images"
 SENTENCE = "the mug arrived broken and I want my money back"
+INSPECTIONS = {
+    "subwords": ("3", "escape"),
+    "errors": ("5",),
+    "huffman": ("1", "tab", "up", "4", "escape"),  # with the hs run, whose words push at nodes
+}
 BEAM_KEYS = ("6", *["minus"] * 4)  # the sample's first example is lost at width 1
 GRAPH_KEYS = ("7", *["down"] * 7)
 WIDTH, HEIGHT, MARGIN = 9, 19, 8  # pixels
@@ -143,8 +148,8 @@ async def docs_pictures() -> None:
         save_png(await take(driver, (120, 36), *keys), IMAGES / "train.png")
         save_png(await take(driver, (136, 38), "2", "escape", "ctrl+t"), IMAGES / "explain.png")
         await act(driver, ["ctrl+t"])
-        for key, name in (("3", "subwords"), ("4", "huffman"), ("5", "errors")):
-            save_png(await take(driver, (120, 36), key), IMAGES / f"{name}.png")
+        for name, keys in INSPECTIONS.items():
+            save_png(await take(driver, (120, 36), *keys), IMAGES / f"{name}.png")
     async with running(sample_path("pairs.tsv"), size=(120, 36)) as driver:
         save_png(await take(driver, (120, 36), *BEAM_KEYS), IMAGES / "beam.png")
         save_png(await take(driver, (120, 28), *GRAPH_KEYS), IMAGES / "graph.png")

@@ -11,7 +11,7 @@ from fasttext_engine.runs.monitor import Progress
 from fasttext_engine.workflows.training import TrainingRun
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
-from fasttext_explorer.views.train.charts import loss_chart, score_chart
+from fasttext_explorer.views.train.charts import loss_chart, score_chart, smoothed
 from fasttext_explorer.widgets.chart import Scale, Series, chart
 from fasttext_explorer.workspace.run import Run
 from inspected import SAMPLE, sample_model, saved
@@ -153,7 +153,7 @@ def test_late_losses_that_are_close_are_drawn_apart():
         run.curves.add(Progress("training", 0, epoch, loss=0.19 + fall, valid_loss=0.31 + fall))
     lines = [line.plain for line in loss_chart([run], 50, 14)]
     upper, lower = (row for row, line in enumerate(lines) if has_curve(line[-20:-6] * 2))
-    assert lower - upper >= 2 and lines[lower].split()[0] == "0.2"
+    assert lower - upper >= 2
 
 
 async def test_one_of_a_thing_is_not_called_several(tmp_path):
@@ -202,3 +202,24 @@ def test_a_lower_figure_never_stands_above_a_higher_one(ends):
     lines = chart(series, (40, 14), 9, Scale(0.16, 5, "{:g}".format, log=True))
     shown = [float(tag) for line in lines for tag in re.findall(r"\[(.*?)\]", line.plain)]
     assert ends[1] in shown and shown == sorted(shown, reverse=True)
+
+
+def test_smoothing_keeps_the_start_and_the_level_and_drops_the_noise():
+    points = [(at, 1 + 0.5 * (-1) ** at) for at in range(5000)]
+    found = smoothed(points)
+    assert found[0] == points[0] and found[-1][0] == 4999 and smoothed([]) == []
+    assert all(abs(loss - 1) < 0.02 for at, loss in found if at > 100)
+
+
+@pytest.mark.parametrize("low", [1e-30, 0.003, 0.097, 0.9])
+@pytest.mark.parametrize("height", [4, 6, 11, 30])
+def test_a_log_scales_ticks_stand_where_their_figures_are_drawn(height, low):
+    def rows(value):
+        level = [Series([(0, value), (3, value)], "blue")]
+        return [line.plain for line in chart(level, (60, height), 3, Scale(low, 3, repr, log=True))]
+
+    assert all(has_curve("".join(rows(value))) for value in (low, 3))
+    ticks = [float(line.split()[0]) for line in rows(1) if "┤" in line]
+    assert ticks or low < 1e-9
+    for tick in ticks:
+        assert [float(line.split()[0]) for line in rows(tick) if has_curve(line)] == [tick]

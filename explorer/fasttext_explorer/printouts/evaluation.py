@@ -80,13 +80,15 @@ def label_listing(scores: Sequence[LabelScore]) -> Listing:
 def confusion_listing(confusions: Sequence[Confusion], everything: int | None = None) -> Listing:
     """With the number of `everything`, a first row of None stands for all mistakes."""
     most = max((each.lines for each in confusions), default=1)
+    labels = name_column("label", ["all mistakes", *(each.label for each in confusions)])
+    answers = name_column("predicted", (each.predicted for each in confusions))
     columns = (
-        name_column("label", ["all mistakes", *(each.label for each in confusions)]),
+        labels,
         Column("", 1),
-        name_column("predicted", (each.predicted for each in confusions)),
+        answers,
         number_column("lines", max(most, everything or 0)),
         number_column("of label"),
-        Column("", 4, 1, needs=64),
+        Column("", 4, 1, needs=min(labels.wants + answers.wants + 28, 72)),
     )
 
     def cells(each: Confusion | None) -> list[Cell]:

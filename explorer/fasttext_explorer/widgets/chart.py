@@ -12,7 +12,7 @@ DOTS = ((1, 2, 4, 64), (8, 16, 32, 128))  # the bit of each column and row of a 
 BRAILLE = 0x2800
 MOST_POINTS = 2000
 MOST_TICKS = 12
-LOG_TICKS = ((1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))  # in each decade, the finest first
+LOG_TICKS = (1, 5, 2, 3, 4, 7)  # in each decade, the roundest first
 SLACK = 1.2  # the empty room that finer ticks may cost
 
 
@@ -60,19 +60,18 @@ def _linear_ticks(scale: Scale, rows: int) -> tuple[float, float, dict[int, floa
 
 
 def _log_ticks(scale: Scale, rows: int) -> tuple[float, float, dict[int, float]]:
-    """The same, with the first two as logarithms. Each tick is on the row nearest to it."""
-    bottom, top = math.log10(scale.low), math.log10(scale.high)
-    row = (top - bottom) / (rows - 1)
-    decades = range(math.floor(bottom) - 1, math.ceil(top) + 1)
-    for firsts in LOG_TICKS:
-        ticks = [first * 10.0**decade for decade in decades for first in firsts]
-        places = [(math.log10(tick) - bottom) / row for tick in ticks]
-        if min(above - below for below, above in pairwise(places)) >= 1.4:
-            break
-    nearest_last = sorted(
-        zip(places, ticks, strict=True), key=lambda at: -abs(at[0] - round(at[0]))
-    )
-    return bottom, row, {round(up): tick for up, tick in nearest_last if 0 <= round(up) < rows}
+    """The same, with the first two as logarithms. Only figures that fall on a row get a tick."""
+    low, high = math.log10(scale.low), math.log10(scale.high)
+    decade = max(rows - 1.25, 1) / (high - low)  # in rows
+    decade = math.floor(decade) or 1 / math.ceil(1 / decade)
+    lowest, ticks = math.floor(low * decade + 0.375), dict[int, float]()
+    for first in LOG_TICKS:
+        for power in range(math.floor(low) - 1, math.ceil(high) + 1):
+            up = round(place := (power + math.log10(first)) * decade - lowest)
+            is_clear = not ticks.keys() & {up - 1, up, up + 1}
+            if 0 <= up < rows and abs(place - up) <= 0.25 and is_clear:
+                ticks[up] = first * 10.0**power
+    return lowest / decade, 1 / decade, ticks
 
 
 def _logarithms(series: Series) -> Series:

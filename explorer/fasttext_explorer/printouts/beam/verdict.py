@@ -134,7 +134,7 @@ def _beside(lead: Text, text: str, cells: int) -> list[Text]:
 
 def forced_lines(diagnosis: Diagnosis, cells: int) -> list[Text]:
     """Return the expected output token by token, beside what the model would rather write."""
-    lines = [Text(f"{'step':>4} {'token':>7}  expected, forced", "dim")]
+    lines = [Text(f"{'step':>4} {'token':>7}  expected", "dim")]
     for forced in diagnosis.forced:
         token = forced.candidate
         line = Text(f"{token.length:>4} {number(token.token_log_prob):>7}  ")

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 from rich.text import Text
 
 from fasttext_explorer.printouts.listing import filled, name_column
-from fasttext_explorer.widgets.chart import Scale, Series, chart
+from fasttext_explorer.widgets.chart import MOST_POINTS, Scale, Series, chart
 from fasttext_explorer.widgets.columns import Column, table_lines
 from fasttext_explorer.widgets.marks import percent, short_count
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import Points, Run
 
 COLOURS = ("blue", "yellow", "magenta", "cyan", "green", "red")
 TRAINING_COLOUR = "white"  # which the themes make grey
 MOST_OVERLAID = 5
+SMOOTHING = 0.04  # the share of a curve, on each side of a point, that is averaged with it
 LOG_FROM = 3  # how many times the loss must fall to be drawn on a log scale
 # A closer view would make noise look like news.
 NARROWEST_SCORES, NARROWEST_LOSSES = 0.1, 0.8  # a difference, and a ratio
@@ -34,17 +36,31 @@ def _last_epoch(runs: Sequence[Run]) -> float:
     return max([*planned, *(run.curves.loss[-1][0] for run in runs if run.curves.loss)], default=1)
 
 
-def _losses(points: Sequence[tuple[float, float]], colour: str) -> Series:
+def smoothed(points: Points) -> Points:
+    """Average each training loss with its neighbours; less so early on, where it falls fast."""
     points = points[:]  # the run's thread goes on adding to them
+    sums, count, found = [0.0, *accumulate(loss for _, loss in points)], len(points), []
+    for at in {*range(0, count, count // MOST_POINTS + 1), *range(count)[-1:]}:
+        reach = min(at // 4, round(SMOOTHING * count))
+        first, last = at - reach, min(at + reach + 1, count)
+        found.append((points[at][0], (sums[last] - sums[first]) / (last - first)))
+    return sorted(found)
+
+
+def main_losses(run: Run) -> Points:
+    return run.curves.valid_loss[:] or smoothed(run.curves.loss)
+
+
+def _losses(points: Points, colour: str) -> Series:
     return Series(points, colour, f"{points[-1][1]:.2f}" if points else "")
 
 
 def _loss_series(runs: Sequence[Run]) -> list[Series]:
     *others, run = runs
-    series = [Series((r.curves.valid_loss or r.curves.loss)[:], colour_of(r)) for r in others]
+    series = [Series(main_losses(r), colour_of(r)) for r in others]
     colour = TRAINING_COLOUR if run.curves.valid_loss else colour_of(run)
-    held_out = _losses(run.curves.valid_loss, colour_of(run))
-    return [*series, _losses(run.curves.loss, colour), held_out]
+    held_out = _losses(run.curves.valid_loss[:], colour_of(run))
+    return [*series, _losses(smoothed(run.curves.loss), colour), held_out]
 
 
 def _loss_scale(series: Sequence[Series]) -> Scale:

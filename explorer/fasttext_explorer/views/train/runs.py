@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from fasttext_explorer.views.train.charts import colour_of, latest_score
+from fasttext_explorer.views.train.charts import colour_of, latest_score, main_losses
 from fasttext_explorer.views.train.settings import name_of
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent, short_count, short_time
@@ -53,7 +53,7 @@ def _setting(name: str, value: object) -> str:
 
 
 def run_cells(run: Run, described: str, best: bool) -> list[Cell]:
-    losses = run.curves.valid_loss or run.curves.loss
+    losses = main_losses(run)
     state = "paused" if run.active and run.monitor.paused else run.stage
     state = {"done": "unsaved" if run.unsaved else "saved"}.get(state, state)
     took = short_time(run.seconds) if run.seconds is not None else "…" if run.active else ""
