@@ -69,6 +69,7 @@ def classify(library, file: str, settings: dict) -> dict:
     if library.__name__ == OURS:  # load the compiled kernels
         first = library.train_supervised((["a b", "c"], ["x", "y"]), **settings | {"bucket": 9})
         first.test((["a"], ["x"])), first.predict_batch(["a"]), first.save_model(saved)
+    Path(saved).unlink(missing_ok=True)  # replacing a file, we would also wait for the disk
     seconds, model = timed(lambda: library.train_supervised(file, **settings))
     return {
         "Train": seconds,
@@ -87,6 +88,7 @@ def embed(library, file: str, settings: dict) -> dict:
         calls = {
             "Word vector": (model.get_word_vector, words),
             "Sentence vector": (model.get_sentence_vector, texts),
+            "Word id": (model.get_word_id, words),
             "Subwords": (model.get_subwords, words),
             "Neighbours": (model.get_nearest_neighbors, words[:200]),
         }
@@ -99,6 +101,11 @@ def embed(library, file: str, settings: dict) -> dict:
         use(library.train_unsupervised((["a b"], None), **settings | {"minCount": 1, "bucket": 9}))
     seconds, model = timed(lambda: library.train_unsupervised(file, **settings))
     return {"Train": seconds} | use(model)
+
+
+def cell(results: dict, operation: str) -> str:
+    milliseconds = 1000 * results[OURS][operation]
+    return f"{milliseconds:,.{int(milliseconds < 10)}f}, {harness.lead(results, operation)}"
 
 
 def main() -> None:
@@ -115,8 +122,7 @@ def main() -> None:
             results = harness.race(work, (OURS, FASTTEXT, RUST), args.rounds, *inputs)
             if name == chosen[0]:
                 harness.header(f"{title}: our ms, and the lead", *results[OURS])
-            figures = results[OURS].items()
-            harness.row(name, *(f"{1000 * s:.0f}, {harness.lead(results, k)}" for k, s in figures))
+            harness.row(name, *(cell(results, operation) for operation in results[OURS]))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ class Meter:
     def measure(cls, predictor: Predictor, corpus: Corpus, k: int = -1) -> "Meter":
         gold = gold_labels(predictor, corpus)
         lines = np.flatnonzero(gold.lengths)
-        found = predictor.predict(corpus.select(lines).blocks(), k)
+        found = predictor.predict(corpus.blocks(lines), k)
         made, hits = found.ids >= 0, find_hits(found, gold.select(lines))
         counts = np.bincount(gold.values, minlength=predictor.model.dictionary.n_labels)
         return cls(predictor.model, found.ids[made], found.probabilities[made], hits[made], counts)

@@ -246,7 +246,7 @@ def _answer(
 ) -> Predictions:
     pieces, found = np.array_split(lines, len(corpus.tokens) // TOKENS_AT_ONCE + 1), []
     for number, piece in enumerate(pieces, 1):
-        found.append(predictor.predict(corpus.select(piece).blocks(), k))
+        found.append(predictor.predict(corpus.blocks(piece), k))
         monitor.report(Progress("scoring", number / len(pieces)))
     return Predictions(
         np.concatenate([each.ids for each in found]),

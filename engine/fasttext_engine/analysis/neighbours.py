@@ -44,7 +44,7 @@ class Neighbours:
         parts = []
         for step, some in enumerate(np.array_split(self._lines, STEPS)):
             monitor.report(Progress("indexing", step / STEPS))
-            parts.append(_unit(predictor.embed(corpus.select(some).blocks() if len(some) else ())))
+            parts.append(_unit(predictor.embed(corpus.blocks(some))))
         self._units = np.concatenate(parts)  # (N, D)
 
     def nearest(self, text: str, k: int) -> tuple[Neighbour, ...]:

@@ -128,7 +128,7 @@ def score(predictor: Predictor, corpus: Corpus, k: int = 1, threshold: float = 0
     blank = unanswered(predictor, corpus, gold := gold_labels(predictor, corpus))
     lines, (predicted, hits) = np.flatnonzero(gold.lengths), np.zeros((2, n_labels), np.int64)
     for some in np.array_split(lines, len(lines) * k // PREDICTIONS_AT_ONCE + 1):
-        found = predictor.predict(corpus.select(some).blocks(), k, threshold)
+        found = predictor.predict(corpus.blocks(some), k, threshold)
         predicted += np.bincount(found.ids[found.ids >= 0], minlength=n_labels)
         hits += np.bincount(found.ids[find_hits(found, gold.select(some))], minlength=n_labels)
     return replace(blank, k=k, predicted=predicted, hits=hits)

@@ -1,5 +1,6 @@
 """Turning fastText's arguments into the engine's, and the engine's notices into warnings."""
 
+import difflib
 import os
 import re
 import sys
@@ -43,7 +44,9 @@ def name_arguments(
     for given, value in keywords.items():
         name = snake_case(given)
         if name not in FIELDS and name not in order:
-            raise TypeError(f"unexpected keyword argument '{given}'")
+            nearest = difflib.get_close_matches(name, [*FIELDS, *order], n=1)
+            hint = f". Did you mean '{nearest[0]}'?" if nearest else ""
+            raise TypeError(f"unexpected keyword argument '{given}'{hint}")
         if name in named:
             raise TypeError(f"multiple values for argument '{given}'")
         named[name] = value

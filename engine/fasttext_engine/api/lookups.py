@@ -11,6 +11,7 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.speller import Speller
 from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.table import TokenTable
@@ -20,7 +21,7 @@ ESCAPE = "backslashreplace"  # bytes that are not UTF-8 stay distinct, and can b
 
 
 def _respell(text: str, errors: str) -> str:
-    return decode(encode(text), errors)
+    return text if text.isascii() else decode(encode(text), errors)
 
 
 class Lookups:
@@ -35,9 +36,18 @@ class Lookups:
         return WordVectors(self._predictor)
 
     @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.core)
+
+    @cached_property
     def _escaped(self) -> dict[str, str]:
         entries = self.core.dictionary.table.tokens()
         return {decode(entry, ESCAPE): decode(entry) for entry in entries if not entry.isascii()}
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        """Of the entries asked for so far, since calling a kernel takes longer than the search."""
+        return {}
 
     def _raw(self, word: str) -> str:
         """Undo ESCAPE, so that every one of `words` can be looked up."""
@@ -53,7 +63,7 @@ class Lookups:
         return self.get_labels()
 
     def __contains__(self, word: str) -> bool:
-        return isinstance(word, str) and self.core.dictionary.word_id(self._raw(word)) >= 0
+        return isinstance(word, str) and 0 <= self.get_word_id(word) < self.core.dictionary.n_words
 
     def __getitem__(self, word: str) -> Floats:
         return self.get_word_vector(word)
@@ -81,7 +91,11 @@ class Lookups:
 
     def get_word_id(self, word: str) -> int:
         """Return the position in the dictionary, where labels follow the words, or -1."""
-        return self.core.dictionary.table.id_of(encode(self._raw(word)))
+        if (found := self._ids.get(word)) is None:
+            found = self.core.dictionary.table.id_of(encode(self._raw(word)))
+            if found >= 0:
+                self._ids[word] = found
+        return found
 
     def get_label_id(self, label: str) -> int:
         return self.core.dictionary.label_id(self._raw(label))
@@ -93,9 +107,9 @@ class Lookups:
         return self.core.dictionary.n_words + subword_hash % self.core.settings.bucket
 
     def get_subwords(self, word: str, on_unicode_error: str = ESCAPE) -> tuple[list[str], Ints]:
-        pieces = self._vectors.pieces(self._raw(word))
-        rows = np.array([piece.row for piece in pieces], np.int64)
-        return [_respell(piece.text, on_unicode_error) for piece in pieces], rows
+        spelled = self._vectors.spelling(self._raw(word))
+        texts, rows = self._speller.pieces(spelled)
+        return texts if spelled.isascii() else [_respell(t, on_unicode_error) for t in texts], rows
 
     def get_line(self, text: str | list[str], on_unicode_error: str = ESCAPE) -> Any:
         """Return a line's words and its known labels; for a list, a list of each."""

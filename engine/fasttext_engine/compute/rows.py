@@ -64,7 +64,7 @@ def combine(
     """out = Σ weights[n] matrix[rows[n]] over start..stop. The rows need no padding."""
     last, final = stop - 1, matrix.shape[1] - LANES
     store(out, len(out) - LANES, splat(out, 0))
-    if final < 0:
+    if final <= 0:
         sums = splat(out, 0)
         for n in range(start, stop):
             reserve(matrix, (rows[min(n + LOOKAHEAD, last)], 0))

@@ -1,6 +1,5 @@
 """fastText's own container, .bin or .ftz. The layout is described in docs/formats.md."""
 
-import os
 import re
 import struct
 from collections.abc import Iterable
@@ -71,7 +70,9 @@ def _settings(cursor: Cursor, values: dict, version: int) -> Settings:
 def _prefix(dictionary: Dictionary) -> str:
     """The file does not store the label prefix, so take the mark that all labels start with."""
     labels = dictionary.table.tokens(dictionary.n_words)
-    common = decode(os.path.commonprefix(labels) or b"", "ignore")  # noqa: RUF071
+    first, last = min(labels, default=b""), max(labels, default=b"")
+    size = next((n for n, byte in enumerate(first) if byte != last[n]), len(first))
+    common = decode(first[:size], "ignore")
     mark = re.match(r"([\W_]+)[^\W_]+\1|[\W_]+|[^\W_]+[\W_]+", common)
     if common.startswith(DEFAULT_PREFIX) or not mark or mark[0].split() != [mark[0]]:
         return DEFAULT_PREFIX

@@ -82,7 +82,7 @@ def embed_lines(
     may_merge = hidden.shape[1] > 2 * LANES and len(found.origins) == 0
     while line < len(hidden) and position < len(text):
         n_tokens, following = read_words(vocabulary, hashing.n_words, text, position, found)
-        count = expand_words(hashing, text, n_tokens, found)
+        count = expand_words(vocabulary, hashing, text, n_tokens, found)
         if n_tokens == NO_ROOM or count == NO_ROOM:
             break
         fill(shares, count, 1 / count)

@@ -17,7 +17,7 @@ from fasttext_engine.text.features import Hashing
 from fasttext_engine.text.labels import display_label, label_tokens
 
 Matrix = Floats | QuantizedMatrix
-CHUNK_FLOATS = 1 << 21
+CHUNK_FLOATS = 1 << 17  # so that a chunk is still in the cache when it is written
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Model:
         compact = self.is_compact
         return self.dictionary.n_words + self.settings.bucket if compact else self.input.shape[0]
 
-    @property
+    @cached_property
     def hashing(self) -> Hashing:
         return hashing_for(self.settings, self.dictionary, self.bucket_rows)
 
@@ -96,7 +96,9 @@ class Model:
 
     def vectors(self, rows: Ints) -> Floats:
         """(len(rows), D) input rows."""
-        return take_rows(self.input, rows)[:, : self.settings.dim]
+        if isinstance(self.input, QuantizedMatrix):
+            return self.input.decode(rows)[:, : self.settings.dim]
+        return self.input[rows, : self.settings.dim]
 
     def output_vectors(self) -> Floats:
         output = self.output
@@ -116,7 +118,7 @@ class Model:
         return np.where(buckets < 0, file_rows, self.bucket_rows[np.maximum(buckets, 0)])
 
     def file_chunks(self) -> Iterator[Floats]:
-        """Yield the input matrix as a file holds it, a few megabytes at a time."""
+        """Yield the input matrix as a file holds it, a chunk at a time."""
         step = max(CHUNK_FLOATS // self.settings.dim, 1)
         for start in range(0, self.n_file_rows, step):
             rows = np.arange(start, min(start + step, self.n_file_rows))
@@ -157,10 +159,6 @@ def hashing_for(settings: Settings, dictionary: Dictionary, bucket_rows: Ints) -
     word_ngrams = max(settings.word_ngrams, 1) if settings.supervised else 1
     sizes = settings.minn, settings.maxn, word_ngrams, settings.bucket, dictionary.n_words
     return Hashing(*sizes, bucket_rows)
-
-
-def take_rows(matrix: Matrix, rows: Ints) -> Floats:
-    return matrix.decode(rows) if isinstance(matrix, QuantizedMatrix) else matrix[rows]
 
 
 def _copy(matrix: Matrix) -> Matrix:

@@ -33,7 +33,7 @@ from fasttext_engine.text.tokens import EOS, NEWLINE
 
 Result = TypeVar("Result")
 DECODE_AT_ONCE = 1 << 23  # floats; a quantized input this small is decoded when first used
-LINES_AT_ONCE = 128  # so that their hidden vectors stay in the cache
+HIDDEN_FLOATS = 1 << 16  # of the lines done at once: few enough for the cache, yet worth the GIL
 PIECE_BYTES = 1 << 17  # the text that one thread takes at a time
 
 
@@ -72,8 +72,8 @@ class _Desk:
                 model.settings.pooling, scores, features, room, width
             )
         self.parts: tuple[Any, ...] = (*predictor.parts, self.attention, self.scratch)
-        self.hidden = aligned_zeros((LINES_AT_ONCE, width))
-        self.n_features = aligned_zeros(LINES_AT_ONCE, np.int32)
+        self.hidden = aligned_zeros((HIDDEN_FLOATS // width, width))
+        self.n_features = aligned_zeros(len(self.hidden), np.int32)
         self.one_line = self.hidden[:1], self.n_features[:1]
         self.embed: Callable[..., int] = specialised(
             embed_lines, b"", 0, *self.parts, *self.one_line
@@ -96,8 +96,8 @@ class Predictor:
                 matrix = matrix.decode(np.arange(matrix.shape[0]))
             else:
                 matrix, quantized = np.zeros((0, LANES), np.float32), matrix
-        vocabulary = Vocabulary(dictionary.table, encode(settings.label), dictionary.word_id(EOS))
-        vocabulary = Vocabulary(dictionary.table, b" ", -1) if bare_words else vocabulary
+        marks = (b" ", -1) if bare_words else (encode(settings.label), dictionary.word_id(EOS))
+        vocabulary = Vocabulary.of(dictionary.table, *marks, model.hashing)
         self.parts = vocabulary, model.hashing, read_only(matrix), quantized
         self.output = _padded_output(model)
         self._idle: list[_Desk] = []

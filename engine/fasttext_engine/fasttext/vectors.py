@@ -1,14 +1,15 @@
 """Word and sentence vectors, nearest neighbours and analogies. W = words, D = padded width."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros, padded, read_only
+from fasttext_engine.compute.best import offer, sort_best_first
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.rows import combine, fill
+from fasttext_engine.compute.rows import combine, dot, fill
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor, text_blocks
@@ -16,21 +17,13 @@ from fasttext_engine.fasttext.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.vec_format import save_vec
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.features import SUBWORD, rows_of_words
+from fasttext_engine.text.features import (
+    rows_of_words,
+)
 from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.table import TokenTable
 
 WORDS_AT_ONCE = 4096
-
-
-@dataclass(frozen=True, slots=True)
-class Piece:
-    """A word's own row, or one of its character n-grams."""
-
-    text: str
-    row: int  # as fastText numbers it
-    bucket: int  # -1 for the word itself
-    memory_row: int  # for `Model.vectors`
 
 
 class WordVectors:
@@ -39,29 +32,12 @@ class WordVectors:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor, self.model = predictor, predictor.model
 
-    def _rows(self, words: TokenTable, trace: bool = False) -> tuple[Ints, Ints, Ints]:
-        ids = self.model.dictionary.table.ids_of(words)
-        own_rows = np.where(ids < self.model.dictionary.n_words, ids, -1)
-        return rows_of_words(self.model.hashing, words, own_rows, trace)
-
     def spelling(self, text: str) -> bytes:
         """Return the text as the model sees it."""
         settings = self.model.settings
         return (
             normalize(encode(text), settings.label).strip() if settings.normalize else encode(text)
         )
-
-    def pieces(self, word: str) -> list[Piece]:
-        """Return a word's rows in fastText's order. N-grams that were pruned have none."""
-        spelled = self.spelling(word)
-        _, rows, origins = self._rows(TokenTable.of([spelled]), trace=True)
-        file_rows, wrapped = self.model.file_rows(rows, origins[:, 4]), b"<%b>" % spelled
-        return [
-            Piece(decode(wrapped[start:stop] if kind == SUBWORD else spelled), shown, bucket, row)
-            for (kind, _, start, stop, bucket), shown, row in zip(
-                origins.tolist(), file_rows.tolist(), rows.tolist(), strict=True
-            )
-        ]
 
     def of_words(self, words: Sequence[str]) -> Floats:
         """(len(words), dim) the mean of each word's rows; zeros if it has none."""
@@ -87,7 +63,9 @@ class WordVectors:
         return mean
 
     def _of_table(self, words: TokenTable) -> Floats:
-        starts, rows, _ = self._rows(words)
+        ids = self.model.dictionary.table.ids_of(words)
+        own_rows = np.where(ids < self.model.dictionary.n_words, ids, -1)
+        starts, rows, _ = rows_of_words(self.model.hashing, words, own_rows)
         matrix = self.model.input
         if isinstance(matrix, QuantizedMatrix):
             matrix, rows = matrix.decode(rows), np.arange(len(rows), dtype=np.int32)
@@ -108,15 +86,16 @@ class WordVectors:
 
     @cached_property
     def unit_vectors(self) -> Floats:
-        """(W, dim)"""
-        units = np.empty((self.model.dictionary.n_words, self.model.settings.dim), np.float32)
+        """(W, D)"""
+        dim = self.model.settings.dim
+        units = aligned_zeros((self.model.dictionary.n_words, padded(dim)))
         for number, chunk in enumerate(self.of_dictionary()):
-            units[number * WORDS_AT_ONCE :][: len(chunk)] = _unit(chunk)
+            units[number * WORDS_AT_ONCE :][: len(chunk), :dim] = _unit(chunk)
         return units
 
     def nearest(self, word: str, k: int = 10) -> list[tuple[float, str]]:
         """Return cosines and words, best first; nothing for a word with no vector."""
-        return self._search(self.of_words([word])[0], k, [word])
+        return self._search(self.of_word(word), k, [word])
 
     def analogies(self, a: str, b: str, c: str, k: int = 10) -> list[tuple[float, str]]:
         """Return the words nearest to a - b + c."""
@@ -127,20 +106,35 @@ class WordVectors:
     def _search(self, query: Floats, k: int, left_out: list[str]) -> list[tuple[float, str]]:
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}.")
-        if not query.any():
-            return []
-        table, cosines = self.model.dictionary.table, self.unit_vectors @ _unit(query[None])[0]
-        wanted = min(k + len(left_out), len(cosines))
-        best = np.argpartition(-cosines, wanted - 1)[:wanted]
-        best = best[np.argsort(-cosines[best], kind="stable")]
-        banned = {self.spelling(word) for word in left_out}
-        found = [(float(cosines[each]), table.token(each)) for each in best]
+        units, table = self.unit_vectors, self.model.dictionary.table
+        wanted = min(k + len(left_out), len(units))
+        ids, cosines = np.empty(wanted, np.int32), np.empty(wanted, np.float32)
+        direction = np.zeros(units.shape[1], np.float32)
+        direction[: len(query)] = query
+        size = _nearest_rows(units, direction, ids, cosines)
+        banned = [self.spelling(word) for word in left_out]
+        found = zip(cosines[:size].tolist(), map(table.token, ids[:size].tolist()), strict=True)
         return [(cosine, decode(word)) for cosine, word in found if word not in banned][:k]
 
 
 def _unit(vectors: Floats) -> Floats:
     norms = np.sqrt(np.einsum("wd,wd->w", vectors, vectors))[:, None]
     return vectors / np.where(norms > 0, norms, 1)
+
+
+@kernel
+def _nearest_rows(units: Floats, query: Floats, ids: Ints, cosines: Floats) -> int:
+    """Keep the best rows for a query of any length but 0, and return how many."""
+    length, size, bar = np.sqrt(dot(query, query)), 0, -np.inf
+    for row in range(len(units) if length > 0 else 0):
+        product = dot(units[row], query)
+        if product >= bar:
+            size = offer(ids, cosines, size, row, product)
+            bar = cosines[0] if size == len(ids) else bar
+    sort_best_first(ids, cosines, size)
+    for rank in range(size):
+        cosines[rank] /= length
+    return size
 
 
 @kernel

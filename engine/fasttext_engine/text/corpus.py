@@ -3,7 +3,6 @@
 A type is a distinct token. V = types, T = tokens, N = lines.
 """
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -11,7 +10,7 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.arrays import Bytes, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.random import scramble
 from fasttext_engine.text.encoding import decode, encode
@@ -19,7 +18,8 @@ from fasttext_engine.text.table import TokenTable, spans, starts_of
 from fasttext_engine.text.tokens import NEWLINE
 
 EOS_ID = 0
-BLOCK_TOKENS = 1 << 17
+BLOCK_BYTES = 1 << 17
+SPACE = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,18 +131,41 @@ class Corpus:
         _hash_lines(self.tokens, self.line_starts, lines, type_keys, keys)
         return keys
 
-    def blocks(self) -> Iterator[bytes]:
-        """Yield the text again, in blocks of whole lines."""
-        marks = np.arange(0, len(self.tokens), BLOCK_TOKENS)
-        cuts = np.unique([*np.searchsorted(self.line_starts, marks), len(self)])
-        for first, last in itertools.pairwise(cuts):
-            starts = self.line_starts[first : last + 1]
-            tokens = self.tokens[starts[0] : starts[-1]]
-            words = np.delete(tokens, starts[1:] - starts[0] - 1)
-            text = self.types.join(words, b" ")
-            ends = starts_of(self.types.offsets[words + 1] - self.types.offsets[words] + 1)
-            line_ends = ends[starts[1:] - starts[0] - np.arange(1, len(starts))]
-            yield np.insert(text, line_ends, NEWLINE).tobytes()
+    def blocks(self, lines: Ints | None = None) -> Iterator[bytes]:
+        """Yield the text of some lines, by default all, in blocks of whole lines."""
+        lines = np.arange(len(self)) if lines is None else lines.astype(np.int64)
+        if len(lines) and not 0 <= lines.min() <= lines.max() < len(self):
+            raise IndexError(f"{self.name} has {len(self)} lines.")
+        block = np.empty(BLOCK_BYTES, np.uint8)
+        while len(lines):
+            done, size = _spell_lines(self.tokens, self.line_starts, lines, self.types, block)
+            if done:
+                yield block[:size].tobytes()
+                lines = lines[done:]
+            else:
+                block = np.empty(4 * len(block), np.uint8)
+
+
+@kernel
+def _spell_lines(
+    tokens: Ints, line_starts: Ints, lines: Ints, types: TokenTable, out: Bytes
+) -> tuple[int, int]:
+    """Write as many whole lines as fit. Return their number, and their bytes."""
+    whole = 0
+    for done in range(len(lines)):
+        size = whole
+        for token in tokens[line_starts[lines[done]] : line_starts[lines[done] + 1] - 1]:
+            at, stop = types.offsets[token], types.offsets[token + 1]
+            if size + stop - at + 1 >= len(out):
+                return done, whole
+            while at < stop:
+                out[size] = types.text[at]
+                size, at = size + 1, at + 1
+            out[size], size = SPACE, size + 1
+        if size == len(out):
+            return done, whole
+        out[size], whole = NEWLINE, size + 1
+    return len(lines), whole
 
 
 @kernel

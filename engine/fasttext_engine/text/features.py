@@ -19,6 +19,8 @@ from fasttext_engine.text.tokens import (
     NEWLINE,
     hash_byte,
     next_token,
+    recent_place,
+    recent_tokens,
     short_token,
 )
 
@@ -27,8 +29,7 @@ WORD_NGRAM_FACTOR = uint64(116049371)
 PRUNED = -1
 NO_ROOM = -1
 LABEL = 2**31
-RECENT_TOKENS = 1 << 14
-MIXER = 0x2545F4914F6CDD1D
+READY_ROWS = 1 << 20
 
 
 class Hashing(NamedTuple):
@@ -48,6 +49,18 @@ class Vocabulary(NamedTuple):
     table: TokenTable
     prefix: bytes
     eos_row: int  # -1 if the dictionary lacks </s>
+    # The rows of the most frequent words, so that their character n-grams are hashed only once.
+    starts: Ints
+    rows: Ints
+
+    @classmethod
+    def of(cls, table: TokenTable, prefix: bytes, eos_row: int, hashing: Hashing) -> "Vocabulary":
+        if hashing.maxn == 0:
+            return cls(table, prefix, eos_row, np.zeros(1, np.int64), np.zeros(0, np.int32))
+        most_bytes = READY_ROWS // (2 * max(hashing.maxn - hashing.minn + 1, 1))
+        words = min(int(np.searchsorted(table.offsets, most_bytes)) - 1, hashing.n_words)
+        starts, rows, _ = rows_of_words(hashing, table.part(0, words), np.arange(words))
+        return cls(table, prefix, eos_row, starts, rows)
 
 
 class Features(NamedTuple):
@@ -58,7 +71,7 @@ class Features(NamedTuple):
     hashes: Ints  # (U,) of the tokens that are not labels
     tokens: Ints  # (U, 3) their start, stop and row, which is -1 for an unknown word
     origins: Ints  # (F, 5) kind, token, start, stop, bucket; empty unless tracing
-    recent: Ints  # for each of some short tokens: its two halves, its hash and its row
+    recent: Ints  # short tokens, each with its hash and its row
 
     @classmethod
     def with_room(cls, features: int, tokens: int, trace: bool = False) -> "Features":
@@ -68,7 +81,7 @@ class Features(NamedTuple):
             aligned_zeros(tokens, np.int64),
             aligned_zeros((tokens, 3), np.int64),
             aligned_zeros(((features + LANES) * trace, 5), np.int64),
-            aligned_zeros(4 * RECENT_TOKENS, np.int64),
+            recent_tokens(),
         )
 
 
@@ -177,21 +190,17 @@ def read_words(
     recent, count = found.recent, 0
     while count < len(found.hashes):
         size, step, low, high = short_token(text, position)
-        at = 4 * (((low + high) * MIXER >> 50) & RECENT_TOKENS - 1)
-        if size and recent[at] == low and recent[at + 1] == high:
-            start, stop, token_hash, row = position, position + size, recent[at + 2], recent[at + 3]
+        at = recent_place(low, high)
+        if size and recent[at, 0] == low and recent[at, 1] == high:
+            start, stop, token_hash, row = position, position + size, recent[at, 2], recent[at, 3]
             position += step
         else:
             start, stop, token_hash = next_token(text, position)
             row, position = _look_up(vocabulary, text, start, stop, token_hash), stop
             position += text[stop] != NEWLINE
             if size:
-                recent[at], recent[at + 1], recent[at + 2], recent[at + 3] = (
-                    low,
-                    high,
-                    token_hash,
-                    row,
-                )
+                recent[at, 0], recent[at, 1] = low, high
+                recent[at, 2], recent[at, 3] = token_hash, row
             if start == stop:
                 token_hash, row = EOS_HASH, vocabulary.eos_row
         if row < n_words:
@@ -211,7 +220,9 @@ def is_eos(text: bytes, start: int, stop: int) -> bool:
 
 
 @inlined
-def expand_words(hashing: Hashing, text: bytes, n_tokens: int, found: Features) -> int:
+def expand_words(
+    vocabulary: Vocabulary, hashing: Hashing, text: bytes, n_tokens: int, found: Features
+) -> int:
     """Fill in the rows of the tokens that `read_words` found; and return how many."""
     rows, origins = found.rows, found.origins
     count, ends, room = 0, found.unit_ends, len(rows) - LANES - hashing.word_ngrams
@@ -224,11 +235,18 @@ def expand_words(hashing: Hashing, text: bytes, n_tokens: int, found: Features) 
         start, stop, row = found.tokens[token, 0], found.tokens[token, 1], found.tokens[token, 2]
         if count + (most_subwords(hashing, stop - start) if hashing.maxn else 0) > room:
             return NO_ROOM
-        before, rows[count] = count, row
-        note_origin(origins, count, WORD, token, token + 1, -1)
-        count += row >= 0
-        if hashing.maxn and not is_eos(text, start, stop):
-            count = add_subwords(hashing, text, start, stop, rows, origins, count)
+        before = count
+        if 0 <= row < len(vocabulary.starts) - 1 and len(origins) == 0:
+            at = vocabulary.starts[row]
+            while at < vocabulary.starts[row + 1]:
+                rows[count] = vocabulary.rows[at]
+                count, at = count + 1, at + 1
+        else:
+            rows[count] = row
+            note_origin(origins, count, WORD, token, token + 1, -1)
+            count += row >= 0
+            if hashing.maxn and not is_eos(text, start, stop):
+                count = add_subwords(hashing, text, start, stop, rows, origins, count)
         if hashing.word_ngrams > 1:
             count = add_word_ngrams(hashing, found.hashes, token, n_tokens, rows, origins, count)
         ends[token] = count

@@ -11,7 +11,14 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.source import Source, read_blocks
 from fasttext_engine.text.table import ID_BITS, TokenTable, empty_slots, fill_slots, find
-from fasttext_engine.text.tokens import EOS_BYTES, next_token
+from fasttext_engine.text.tokens import (
+    EOS_BYTES,
+    NEWLINE,
+    next_token,
+    recent_place,
+    recent_tokens,
+    short_token,
+)
 
 SCRATCH_TOKENS = 1 << 16
 
@@ -53,6 +60,7 @@ class _Builder:
         )
         self.counts: Ints = np.zeros(0, np.int64)
         self.scratch = np.empty(SCRATCH_TOKENS, np.int32), np.empty(SCRATCH_TOKENS, np.int64)
+        self.recent = recent_tokens()
         # A bytearray grows in place, so a large corpus is never held twice.
         self.tokens, self.line_starts = bytearray(), bytearray(8)
         self.add(EOS_BYTES + b"\n")  # so that it has id 0
@@ -64,7 +72,7 @@ class _Builder:
         while position < len(block):
             self._make_room(len(block) - position)
             position = _scan(
-                block, position, self.table, self.counts, tokens, line_ends, self.sizes
+                block, position, self.table, self.counts, tokens, line_ends, self.recent, self.sizes
             )
             self.line_starts += (line_ends[: self.sizes[2]] + len(self.tokens) // 4).data
             self.tokens += tokens[: self.sizes[1]].data
@@ -105,11 +113,17 @@ def _scan(
     counts: Ints,
     tokens: Ints,
     line_ends: Ints,
+    recent: Ints,
     sizes: Ints,
 ) -> int:
     """Tokenise until the block ends or an array is full, and return the position reached."""
     distinct, n_tokens, n_lines = sizes[0], 0, 0
     while position < len(block) and n_tokens < len(tokens) and distinct < len(counts):
+        size, step, low, high = short_token(block, position)
+        at = recent_place(low, high)
+        if size and recent[at, 0] == low and recent[at, 1] == high:
+            tokens[n_tokens], n_tokens, position = recent[at, 2], n_tokens + 1, position + step
+            continue
         start, position, token_hash = next_token(block, position)
         if start == position:
             token_id, position = EOS_ID, position + 1
@@ -124,8 +138,12 @@ def _scan(
                     start, end = start + 1, end + 1
                 table.offsets[distinct], table.hashes[token_id] = end, token_hash
                 table.slots[slot] = token_hash << ID_BITS | token_id
-        counts[token_id] += 1
+            position += block[position] != NEWLINE
+            if size:
+                recent[at, 0], recent[at, 1], recent[at, 2] = low, high, token_id
         tokens[n_tokens] = token_id
         n_tokens += 1
+    for token_id in tokens[:n_tokens]:
+        counts[token_id] += 1
     sizes[0], sizes[1], sizes[2] = distinct, n_tokens, n_lines
     return position

@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba import int64, types
 from numba.extending import intrinsic
 
+from fasttext_engine.compute.arrays import Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.text.encoding import SEPARATORS
 
@@ -18,6 +19,8 @@ NEWLINE = 10
 SEPARATOR_BITS = sum(1 << byte for byte in SEPARATORS)
 FNV_OFFSET = 2166136261
 FNV_PRIME = 16777619
+RECENT_BITS = 14
+MIXER = 0x2545F4914F6CDD1D
 _TO_SPACES = bytes.maketrans(SEPARATORS, b" " * len(SEPARATORS))
 
 
@@ -89,6 +92,16 @@ def short_token(text: bytes, position: int) -> tuple[int, int, int, int]:
     integers. Unlike `next_token` it has no loop, whose end would be mispredicted at every word.
     """
     return _sixteen_bytes(text, position) if position + 16 <= len(text) else (0, 0, 0, 0)
+
+
+def recent_tokens() -> Ints:
+    """Return an empty cache of short tokens. A row has a token's two halves, and two values."""
+    return aligned_zeros((1 << RECENT_BITS, 4), np.int64)
+
+
+@inlined
+def recent_place(low: int, high: int) -> int:
+    return ((low + high) * MIXER >> 64 - RECENT_BITS) & (1 << RECENT_BITS) - 1
 
 
 EOS_HASH = int(hash_span(EOS_BYTES, 0, len(EOS_BYTES)))

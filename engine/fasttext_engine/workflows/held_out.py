@@ -91,7 +91,7 @@ class Examiner:
         if held_out.is_separate_file:
             lines = np.random.default_rng(0).permutation(lines)[: 2 * _affordable(corpus, lines)]
         self._predictor, self._head, self.n_lines = predictor, head, len(lines)
-        self._blocks, self._gold = list(corpus.select(lines).blocks()), gold.select(lines)
+        self._blocks, self._gold = list(corpus.blocks(lines)), gold.select(lines)
 
     def examine(self) -> tuple[float, float]:
         """Return the loss and the precision at 1."""

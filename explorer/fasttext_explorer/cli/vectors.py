@@ -69,12 +69,11 @@ def print_ngrams(argv: list[str]) -> None:
     parser = _parser("print-ngrams", "Print the vectors of a word and of its n-grams.")
     parser.add_argument("word")
     vectors = _open(args := parser.read(argv))
-    import numpy as np
+    from fasttext_engine.fasttext.speller import Speller
 
-    pieces = vectors.pieces(args.word)
-    rows = np.array([piece.memory_row for piece in pieces], np.int64)
-    names = [encode(piece.text) for piece in pieces]
-    _print_vectors(names, vectors.model.vectors(rows))
+    model = vectors.model
+    texts, rows = Speller(model).pieces(vectors.spelling(args.word))
+    _print_vectors([encode(text) for text in texts], model.vectors(model.rows_from_file(rows)))
 
 
 def _answer_queries(prompt: str, size: int, search: Callable[..., list[tuple[float, str]]]) -> None:
