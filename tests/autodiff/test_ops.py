@@ -133,6 +133,22 @@ def test_the_checker_catches_a_wrong_backward():
     assert ad.gradient_errors(build, {"x": np.arange(3.0)})["x"] > 0.5
 
 
+def test_an_op_is_held_to_the_shape_and_type_that_it_promised():
+    def custom(x, function):
+        rule = ad.signature("mn -> mn")
+        return ad.apply("custom", [x], rule, lambda x: (function(x), lambda d: [function(d)]))
+
+    graph = ad.Graph()
+    table = graph.variable("table", np.ones((3, 16)))
+    with pytest.raises(ad.ShapeError, match=r"custom gave a value of shape \(1, 16\)"):
+        custom(table, lambda x: x[:1])
+    wide = custom(table, lambda x: np.asfortranarray(x, np.float64))
+    fixed = np.ones((16, 2), np.float32)
+    fixed.flags.writeable = False
+    graph.backward(ad.total(ad.matmul(ad.add(wide, ad.lookup(table, [0, 0, 1])), fixed)))
+    assert table.grad.dtype == np.float32 and table.grad[:, 0].tolist() == [6, 4, 2]
+
+
 def test_a_few_draws_give_the_exact_loss_and_an_unbiased_gradient():
     graph, draw = ad.Graph(), rng()
     x, table = graph.variable("x", draw.normal(size=(4, 3))), draw.normal(size=(100, 3))

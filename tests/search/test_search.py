@@ -184,6 +184,9 @@ def test_a_faulty_scorer_is_named(prediction, message, monkeypatch):
     "changes",
     [
         {"width": 0},
+        {"width": 2.5},
+        {"width": None},
+        {"length_penalty": "1"},
         {"length_penalty": float("nan")},
         {"coverage_penalty": -1},
         {"min_length": 5, "max_length": 4},
@@ -195,6 +198,11 @@ def test_a_faulty_scorer_is_named(prediction, message, monkeypatch):
 def test_bad_settings_are_refused(changes):
     with pytest.raises(InputError):
         generate(RandomScorer(), [SOURCE], Settings(**changes))
+
+
+def test_a_source_that_is_not_text_is_named():
+    with pytest.raises(InputError, match="Source 2 is nan"):
+        generate(RandomScorer(), [SOURCE, float("nan")])
 
 
 def test_two_traces_differ_from_the_first_step_that_keeps_other_outputs():

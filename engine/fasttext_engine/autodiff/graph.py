@@ -108,8 +108,9 @@ class Graph:
                 raise InputError(f"The placeholder {node.name} needs a value.")
             if node.forward is not None and node.rule is not None:
                 values_in = [tensor.value for tensor in node.inputs]
-                _check(node.op, node.rule, [value.shape for value in values_in])
-                node.array, node.backward = node.forward(*values_in)
+                shape = _check(node.op, node.rule, [value.shape for value in values_in])
+                value, node.backward = node.forward(*values_in)
+                node.array = _conformed(value, shape, self.dtype, node.op, "value")
 
     def backward(self, loss: Tensor, weight: float = 1.0, keep: bool = True) -> None:
         """Give every node the gradient of `weight` times `loss`, a single number.
@@ -126,11 +127,13 @@ class Graph:
                 continue
             if node.backward is None:
                 raise InputError(f"{node.name} kept nothing of its last run. Call run again.")
-            node.gradient = np.asarray(node.grad, order="C")
+            node.gradient = node.grad  # as a whole array
             for tensor, part in zip(node.inputs, node.backward(node.gradient), strict=True):
-                if part is not None:
-                    _check_gradient(node, tensor, part)
-                    arriving.setdefault(tensor, []).append(part)
+                if part is None:
+                    continue
+                if not isinstance(part, Rows):
+                    part = _conformed(part, tensor.value.shape, self.dtype, node.op, "gradient")
+                arriving.setdefault(tensor, []).append(part)
             if not keep:
                 node.gradient = node.backward = None
 
@@ -174,9 +177,12 @@ def _check(op: str, rule: Rule, shapes: Sequence[Shape]) -> Shape:
     return shape
 
 
-def _check_gradient(node: Tensor, tensor: Tensor, gradient: Gradient) -> None:
-    if not isinstance(gradient, Rows) and np.shape(gradient) != tensor.value.shape:
-        raise ShapeError(f"{node.op} gave {tensor!r} a gradient of shape {np.shape(gradient)}.")
+def _conformed(result: Floats, shape: Shape, dtype: DTypeLike, op: str, what: str) -> Floats:
+    """Hold an op to its word: kernels further on trust the shapes that the rules give."""
+    array = np.asarray(result, dtype, order="C")
+    if array.shape != shape and not agree(shape, array.shape):
+        raise ShapeError(f"{op} gave a {what} of shape {array.shape}, not {shape}.")
+    return array
 
 
 def apply(
@@ -207,9 +213,10 @@ def apply(
     array = backward = None
     if all(tensor.array is not None for tensor in inputs):
         values = [tensor.value for tensor in inputs]
-        if any(None in declared for declared in shapes):
-            _check(op, rule, [value.shape for value in values])
-        array, backward = forward(*values)
+        actual = [value.shape for value in values]
+        promised = shape if actual == shapes else _check(op, rule, actual)
+        value, backward = forward(*values)
+        array = _conformed(value, promised, graph.dtype, op, "value")
     node = graph._add(name, op, shape)
     node.inputs, node.rule, node.forward = inputs, rule, forward
     node.array, node.backward = array, backward

@@ -23,6 +23,9 @@ def generate(
     """Return each source's winner: `NOTHING` if it is blank or the constraints allow no output."""
     if isinstance(sources, str):
         raise InputError("Expected a list of sources, not one string.")
+    for number, source in enumerate(sources, 1):
+        if not isinstance(source, str):
+            raise InputError(f"Source {number} is {source!r:.40}, not a string.")
     if threads is not None and not 1 <= threads <= MAX_THREADS:
         raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads}.")
     threads = min(threads or MAX_THREADS, usable_cores()) if scorer.thread_safe else 1

@@ -1,6 +1,7 @@
 """How to search."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Literal
 
 from fasttext_engine.errors import InputError
@@ -37,7 +38,11 @@ class Settings:
             ("size of n-gram that may not repeat", self.no_repeat, 0, MAX_LENGTH),
             *(("step of a ban", step, 1, MAX_LENGTH) for step, _ in self.banned_at),
         ]:
-            if value is not None and not low <= value <= high:
+            if value is None and name.endswith("length"):
+                continue
+            if not isinstance(value, Real if name.endswith("penalty") else Integral):
+                raise InputError(f"The {name} cannot be {value!r}.")
+            if not low <= value <= high:
                 raise InputError(f"The {name} must be from {low} to {high}, not {value}.")
         if self.rule not in RULES:
             raise InputError(f"The rule must be {' or '.join(RULES)}, not {self.rule!r}.")
