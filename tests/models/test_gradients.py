@@ -39,10 +39,18 @@ def head_loss(trainer, output, hidden, gold):
         rows = trainer._workers[0].step.choice.rows[: settings.neg + 1]  # those that it drew
         assert rows[0] == gold[0] and gold[0] not in rows[1:]
         return reference.logistic_loss(logits[rows], rows == gold[0])
+    if settings.rivals:
+        shares = np.sqrt(trainer.model.target_counts) / np.sqrt(trainer.model.target_counts).sum()
+        turns = range(settings.rivals)
+        drawn = [draw_negative(trainer.head.negatives, turn)[0] for turn in turns]
+        rivals = [label for label in drawn if label not in gold]
+        assert rivals
+        wrong = logits[rivals] - np.log(settings.rivals * shares[rivals])
+        return -np.mean([np.log(reference.softmax(np.append(wrong, logits[g]))[-1]) for g in gold])
     if settings.multi_label == "each":
         wrong = np.delete(logits, gold)
         return -np.mean([np.log(reference.softmax(np.append(wrong, logits[g]))[-1]) for g in gold])
-    drawn = trainer._workers[0].step.choice.drawn[0]
+    drawn = trainer._workers[0].step.choice.right[0]
     assert drawn in gold
     return -np.log(reference.softmax(logits)[drawn])
 
@@ -87,6 +95,13 @@ def test_every_head_with_every_pooling(loss, pooling):
 def test_several_labels(loss, rule):
     lines = ["__label__l0 w1 w2 __label__l3 w1 __label__l2", *labelled_lines(30)]
     check_step(lines, Settings(dim=5, loss=loss, multi_label=rule))
+
+
+@pytest.mark.parametrize("labels", ["__label__0", "__label__0 __label__3 __label__7"])
+def test_softmax_over_drawn_rivals(labels):
+    lines = [f"{labels} w1 w2", *(f"__label__{n % 9 * (n % 4)} w{n}" for n in range(1, 40))]
+    lines.append("__label__7 w3")
+    check_step(lines, Settings(dim=5, rivals=6, multi_label="each"))
 
 
 def test_self_attention_over_several_blocks():
@@ -139,7 +154,7 @@ def test_skipgram_sorts_every_pair_into_one_run_of_its_word(threads):
 
 
 def test_a_pass_over_the_table_draws_each_negative_equally_often():
-    [table] = negative_tables(np.arange(1, 50), 0, 1)
+    [table] = negative_tables(np.arange(1, 50), 0, 1, divide=False)
     drawn, turn = Counter(), 0
     while turn or not drawn:
         negative, turn = draw_negative(table, turn)
@@ -161,7 +176,7 @@ def test_adagrads_first_step_has_one_length_for_every_row():
 @pytest.mark.parametrize("targets", [5, 20_000])
 def test_threads_together_draw_negatives_by_the_root_of_the_count(targets):
     counts = 10**6 // np.arange(1, targets + 1)
-    parts = [table[:-SPAN] for table in negative_tables(counts, 0, 4)]
+    parts = [table[:-SPAN] for table in negative_tables(counts, 0, 4, divide=True)]
     shares = np.mean([np.bincount(part, minlength=targets) / len(part) for part in parts], axis=0)
     np.testing.assert_allclose(shares, np.sqrt(counts) / np.sqrt(counts).sum(), rtol=0.15)
     assert len(np.intersect1d(parts[0], parts[2])) == (5 if targets == 5 else 0)

@@ -55,8 +55,9 @@ def test_scores_are_the_held_out_models_and_the_final_model_learns_those_lines_t
         ({"ideographic": 0.9, "characters_a_word": 20}, {"minn": 1, "maxn": 3}),
         (
             {"lines": 2_000_000, "words": 15_000_000, "labels": 20_000},
-            {"loss": "hs", "bucket": 2_000_000},
+            {"loss": "softmax", "rivals": 512, "bucket": 2_000_000},
         ),
+        ({"lines": 2_000_000, "words": 15_000_000, "labels": 200_000}, {"loss": "hs", "rivals": 0}),
         ({"labels": 3, "lines": 20_000}, {"dropout": 0.3}),
     ],
 )

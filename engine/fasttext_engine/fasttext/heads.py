@@ -1,23 +1,25 @@
-"""The four heads in training. Each chooses output rows and what it wants of them.
+"""The heads in training. Each chooses output rows and what it wants of them.
 
 L = targets (labels, or words), D = padded width, C = most rows chosen in a step.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
+from fasttext_engine.compute.arrays import LANES, Bytes, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State, next_below
 from fasttext_engine.compute.rows import dots, fill, sigmoid, softmax
 from fasttext_engine.compute.simd import load, store
 from fasttext_engine.fasttext.huffman import Tree
-from fasttext_engine.fasttext.negatives import draw_negative, negative_tables
+from fasttext_engine.fasttext.negatives import draw_negative, negative_shares, negative_tables
 from fasttext_engine.fasttext.settings import LOSSES, Settings
 
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
+SAMPLED = len(LOSSES)  # a softmax over the right labels and some wrong ones
 LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
 TINY = 1e-30
 STEP_ROWS = 32  # that skipgram takes at once under ns; they stay in the first cache
@@ -26,27 +28,38 @@ STEP_ROWS = 32  # that skipgram takes at once under ns; they stay in the first c
 class Head(NamedTuple):
     kind: int
     n_targets: int
-    neg: int
+    neg: int  # wrong targets to draw
     takes_all: bool  # of a step's targets, none competing with another; or else it draws one
     parents: Ints  # the tree's, for hs
-    negatives: Ints  # a table, for ns
+    negatives: Ints  # a table to draw from
+    log_weights: Floats  # (L,) ln of how many wrong targets one that is drawn stands for
 
-    def most_rows(self) -> int:
-        return max(self.neg + 1, STEP_ROWS) if self.kind == NS else self.n_targets
+    def in_full(self) -> "Head":
+        return self._replace(kind=SOFTMAX) if self.kind == SAMPLED else self
+
+    def usual_rows(self) -> float:
+        if self.kind == HS:
+            return math.log2(self.n_targets + 1)
+        return self.neg + 1 if self.kind in (NS, SAMPLED) else self.n_targets
 
 
 def heads_for(settings: Settings, counts: Ints, threads: int) -> list[Head]:
     """Return a head for each thread. They differ only in their negatives."""
-    kind, nothing = LOSSES.index(settings.loss), np.zeros(0, np.int32)
-    parents = Tree.build(counts).parents if kind == HS else nothing
-    tables = negative_tables(counts, settings.seed, threads) if kind == NS else [nothing] * threads
+    kind, neg, nothing = LOSSES.index(settings.loss), settings.neg, np.zeros(0, np.int32)
     takes_all = {
         SOFTMAX: settings.supervised and settings.multi_label == "each",
         NS: settings.model == "skipgram",
         HS: False,
         OVA: True,
     }[kind]
-    return [Head(kind, len(counts), settings.neg, takes_all, parents, table) for table in tables]
+    if kind == SOFTMAX and 0 < settings.rivals < len(counts):
+        kind, neg = SAMPLED, settings.rivals
+    parents = Tree.build(counts).parents if kind == HS else nothing
+    tables = [nothing] * threads
+    if kind in (NS, SAMPLED):  # a softmax that met only some of the labels lost 0.025
+        tables = negative_tables(counts, settings.seed, threads, divide=kind == NS)
+    log_weights = -np.log(max(neg, 1) * negative_shares(counts), dtype=np.float32)
+    return [Head(kind, len(counts), neg, takes_all, parents, each, log_weights) for each in tables]
 
 
 class Choice(NamedTuple):
@@ -55,43 +68,70 @@ class Choice(NamedTuple):
     rows: Ints  # (C,) output rows
     errors: Floats  # (C,) first what is wanted of each row, then that less its probability
     probabilities: Floats  # (C,)
-    drawn: Ints  # (1,) the one label that softmax was given
+    log_weights: Floats  # (C,) of the wrong rows that were drawn
+    right: Ints  # under softmax, the places of the targets among the rows
+    is_right: Bytes  # (L,) all 0 between steps
     turn: Ints  # (1,) in the table of negatives
 
     @classmethod
-    def for_head(cls, head: Head, dtype: DTypeLike) -> "Choice":
-        room = head.most_rows() + 2 * LANES
-        floats = aligned_zeros(room, dtype), aligned_zeros(room, dtype)
+    def for_head(cls, head: Head, most_targets: int, dtype: DTypeLike) -> "Choice":
+        sizes = {NS: max(head.neg + 1, STEP_ROWS), SAMPLED: head.neg + most_targets}
+        room = sizes.get(head.kind, head.n_targets) + 2 * LANES
         return cls(
-            aligned_zeros(room, np.int32), *floats, *(aligned_zeros(1, np.int64) for _ in range(2))
+            rows=aligned_zeros(room, np.int32),
+            errors=aligned_zeros(room, dtype),
+            probabilities=aligned_zeros(room, dtype),
+            log_weights=aligned_zeros(room, dtype),
+            right=aligned_zeros(most_targets, np.int32),
+            is_right=aligned_zeros(head.n_targets, np.uint8),
+            turn=aligned_zeros(1, np.int64),
         )
 
 
 @inlined
-def choose_rows(head: Head, targets: Ints, choice: Choice, random: State) -> int:
-    """Set the rows of this step and the probability wanted of each; return how many."""
-    rows, wanted, n_gold = choice.rows, choice.errors, len(targets)
-    is_drawn = n_gold > 1 and not head.takes_all
-    target, count = targets[next_below(random, n_gold) if is_drawn else 0], 0
+def choose_rows(head: Head, targets: Ints, choice: Choice, random: State) -> tuple[int, int]:
+    """Set the rows of this step and the probability wanted of each.
+
+    Returns how many rows there are, and how many of the targets were taken.
+    """
+    first = next_below(random, len(targets)) if len(targets) > 1 and not head.takes_all else 0
+    taken = targets[first : len(targets) if head.takes_all else first + 1]
     if head.kind in (SOFTMAX, OVA):
-        for row in range(head.n_targets):
-            rows[row] = row
-        fill(wanted, head.n_targets, 0.0)
-        if not head.takes_all:
-            wanted[target], choice.drawn[0] = 1, target
-        else:
-            for n in range(n_gold):
-                wanted[targets[n]] = 1 if head.kind == OVA else wanted[targets[n]] + 1 / n_gold
-        return head.n_targets
-    if head.kind == HS:
-        link = head.parents[target]
-        while link >= 0:
-            rows[count], wanted[count] = link >> 1, link & 1
-            link, count = head.parents[head.n_targets + (link >> 1)], count + 1
-        return count
-    turn = choice.turn[0]
-    for n in range(n_gold if head.takes_all else 1):
-        target = targets[n] if head.takes_all else target
+        count = _choose_all(head, taken, choice)
+    elif head.kind == HS:
+        count = _choose_path(head, taken[0], choice)
+    elif head.kind == NS:
+        count = _choose_negatives(head, taken, choice)
+    else:
+        count = _choose_rivals(head, taken, choice)
+    return count, len(taken)
+
+
+@inlined
+def _choose_all(head: Head, targets: Ints, choice: Choice) -> int:
+    wanted = choice.errors
+    for row in range(head.n_targets):
+        choice.rows[row] = row
+    fill(wanted, head.n_targets, 0.0)
+    for n in range(len(targets)):
+        target = choice.right[n] = targets[n]
+        wanted[target] = 1 if head.kind == OVA else wanted[target] + 1 / len(targets)
+    return head.n_targets
+
+
+@inlined
+def _choose_path(head: Head, target: int, choice: Choice) -> int:
+    link, count = head.parents[target], 0
+    while link >= 0:
+        choice.rows[count], choice.errors[count] = link >> 1, link & 1
+        link, count = head.parents[head.n_targets + (link >> 1)], count + 1
+    return count
+
+
+@inlined
+def _choose_negatives(head: Head, targets: Ints, choice: Choice) -> int:
+    rows, wanted, turn, count = choice.rows, choice.errors, choice.turn[0], 0
+    for target in targets:
         rows[count], wanted[count] = target, 1
         count, stop = count + 1, count + 1 + head.neg
         while count < stop:
@@ -104,15 +144,35 @@ def choose_rows(head: Head, targets: Ints, choice: Choice, random: State) -> int
 
 
 @inlined
+def _choose_rivals(head: Head, targets: Ints, choice: Choice) -> int:
+    rows, turn, count = choice.rows, choice.turn[0], len(targets)
+    fill(choice.errors, count + head.neg, 0.0)
+    for n in range(len(targets)):
+        rows[n], choice.errors[n], choice.right[n] = targets[n], 1 / len(targets), n
+        choice.is_right[targets[n]] = 1
+    for _ in range(head.neg):
+        rival, turn = draw_negative(head.negatives, turn)
+        if not choice.is_right[rival]:
+            rows[count], choice.log_weights[count] = rival, head.log_weights[rival]
+            count += 1
+    for target in targets:
+        choice.is_right[target] = 0
+    choice.turn[0] = turn
+    return count
+
+
+@inlined
 def find_errors(
-    head: Head, output: Floats, hidden: Floats, targets: Ints, choice: Choice, count: int
+    head: Head, output: Floats, hidden: Floats, choice: Choice, count: int, n_taken: int
 ) -> float:
     """Turn what is wanted of each chosen row into its error, and return the loss."""
     errors, probabilities = choice.errors, choice.probabilities
     dots(output, choice.rows, count, hidden, probabilities)
-    if head.kind == SOFTMAX:
+    if head.kind in (SOFTMAX, SAMPLED):
+        for n in range(n_taken, count if head.kind == SAMPLED else 0):
+            probabilities[n] += choice.log_weights[n]
         softmax(probabilities, count)
-        loss = _softmax_loss(head.takes_all, targets, choice, count)
+        loss = _softmax_loss(choice.right[:n_taken], choice, count)
     else:
         sigmoid(probabilities, count)
         loss, likelihood = 0.0, 1.0  # a product, since a logarithm for each row would be slow
@@ -127,17 +187,15 @@ def find_errors(
 
 
 @inlined
-def _softmax_loss(each_alone: bool, targets: Ints, choice: Choice, count: int) -> float:
-    """Return -ln p of the drawn label, or its mean over the gold labels.
+def _softmax_loss(targets: Ints, choice: Choice, count: int) -> float:
+    """Return the mean of -ln p over the targets, given as places among the rows.
 
-    With `each_alone`, each p is from a softmax over that label and the wrong ones only, and the
-    probabilities become the means over those softmaxes.
+    Each p is from a softmax over that target and the wrong rows only, and the probabilities
+    become the means over those softmaxes.
     """
     wanted, probabilities, n_gold, loss = choice.errors, choice.probabilities, len(targets), 0.0
-    if not (each_alone and n_gold > 1):
-        return -np.log(
-            np.float32(probabilities[targets[0] if each_alone else choice.drawn[0]] + TINY)
-        )
+    if n_gold == 1:
+        return -np.log(np.float32(probabilities[targets[0]] + TINY))
     wrong, spread = TINY, 0.0
     for row in range(count):
         wrong += 0.0 if wanted[row] else probabilities[row]

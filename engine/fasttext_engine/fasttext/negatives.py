@@ -1,4 +1,4 @@
-"""The wrong targets that the ns head draws, each as often as the root of its count says.
+"""The wrong targets that a head draws, each as often as the root of its count says.
 
 They stand shuffled in a table. A thread walks it with USES cursors, LAG apart, so that a row comes
 from main memory for its first use and from the cache for the rest, each time for another word.
@@ -6,7 +6,7 @@ from main memory for its first use and from the cache for the rest, each time fo
 
 import numpy as np
 
-from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import new_state, shuffle
 
@@ -19,23 +19,29 @@ TARGETS_A_THREAD = 1000  # the fewest that are worth dividing among threads
 NEIGHBOURS = 64
 
 
-def negative_tables(counts: Ints, seed: int, threads: int) -> list[Ints]:
-    """Give each thread its own share of the targets to draw, so that none writes another's.
+def negative_shares(counts: Ints) -> Floats:
+    roots = np.sqrt(np.maximum(counts, 1))
+    return roots / roots.sum()
+
+
+def negative_tables(counts: Ints, seed: int, threads: int, divide: bool) -> list[Ints]:
+    """Return a table for each thread. To `divide` the targets keeps each off the others' rows.
 
     Examples reach threads at random, so each still meets every negative as often as it should.
     """
-    ends = np.cumsum(np.sqrt(np.maximum(counts, 1)))
     size = max(FEWEST_SLOTS, SLOTS_A_TARGET * len(counts))
-    slots = np.maximum(np.diff(np.rint(ends * size / ends[-1]), prepend=0), 1).astype(np.int64)
+    ends = np.rint(np.cumsum(negative_shares(counts)) * size).astype(np.int64)
+    slots = np.maximum(np.diff(ends, prepend=0), 1)
     # Neighbouring rows go together, so that each thread touches fewer memory pages.
     lots = np.random.default_rng(seed).random(len(counts) // NEIGHBOURS + 1).repeat(NEIGHBOURS)
     targets = np.argsort(lots[: len(counts)], kind="stable").astype(np.int32)
     draws = np.repeat(targets, slots[targets])
     is_divisible = len(counts) >= TARGETS_A_THREAD * threads and slots.max() * 8 * threads <= size
-    tables = np.array_split(draws, threads if is_divisible else 1)
+    divide = divide and is_divisible
+    tables = np.array_split(draws, threads if divide else 1)
     for table in tables:
         shuffle(table, 0, len(table), new_state(seed))
-    if not is_divisible:
+    if not divide:
         tables = [np.roll(draws, len(draws) * thread // threads) for thread in range(threads)]
     return [np.resize(table, len(table) + SPAN) for table in tables]  # the cursors need not wrap
 

@@ -130,6 +130,6 @@ def sum_losses(
     summed = 0.0
     for line in range(len(hidden)):
         targets = gold[gold_starts[line] : gold_starts[line + 1]]
-        count = choose_rows(head, targets, choice, random)
-        summed += find_errors(head, output, hidden[line], targets, choice, count)
+        count, n_taken = choose_rows(head, targets, choice, random)
+        summed += find_errors(head, output, hidden[line], choice, count, n_taken)
     return summed

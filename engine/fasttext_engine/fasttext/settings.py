@@ -35,6 +35,9 @@ class Settings:
     min_count: int = _setting(1, "fewest occurrences of a word", (0, INT32_MAX))
     min_count_label: int = _setting(0, "fewest occurrences of a label", (0, INT32_MAX))
     neg: int = _setting(5, "negatives drawn by the ns head", (0, 100_000))
+    rivals: int = _setting(
+        0, "under softmax, wrong labels drawn at each step; 0 for all", (0, 100_000)
+    )
     ws: int = _setting(5, "widest context window of skipgram and cbow", (0, 10_000))
     t: float = _setting(1e-4, "subsampling threshold of skipgram and cbow", (0, 1e30))
     lr_update_rate: int = _setting(100, "stored only; the rate falls at every line", (0, INT32_MAX))

@@ -99,10 +99,10 @@ def learn_output(
     """Update the output rows, set `d_hidden` and return the loss."""
     choice, hidden, output = step.choice, step.hidden, weights.output
     rows, errors = choice.rows, choice.errors
-    count = choose_rows(head, targets, choice, step.random)
+    count, n_taken = choose_rows(head, targets, choice, step.random)
     for n in range(count):
         rows[n] += own.shift if own.start <= rows[n] < own.start + len(own.merged) else 0
-    loss = find_errors(head, output, hidden, targets, choice, count)
+    loss = find_errors(head, output, hidden, choice, count, n_taken)
     kept, moving, slopes = 0, step.moving, choice.probabilities
     for n in range(count):
         moving[kept], slopes[kept] = rows[n], errors[n]

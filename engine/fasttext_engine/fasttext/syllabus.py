@@ -1,12 +1,10 @@
 """Which stretches of a corpus an epoch learns from, and how much work that is."""
 
-import math
-
 import numpy as np
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, padded
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.heads import HS, NS, Head
+from fasttext_engine.fasttext.heads import Head
 from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.pooling import BLOCK
 from fasttext_engine.fasttext.settings import Settings
@@ -78,10 +76,7 @@ def estimate_work(
     if settings.model == "skipgram":
         steps *= min(settings.ws + 1, words / lines)
         features /= TYPICAL_RUN
-    output_rows = {HS: math.log2(head.n_targets + 1), NS: head.neg + 1}.get(
-        head.kind, head.n_targets
-    )
-    rows = 3 * features + steps * (output_rows + (2 if settings.model == "skipgram" else 8))
+    rows = 3 * features + steps * (head.usual_rows() + (2 if settings.model == "skipgram" else 8))
     if settings.pooling == "self-attention":
         rows += 3 * words * min(words / lines, BLOCK)
     return max(rows * padded(settings.dim) / LANES + features / (1 - settings.dropout), 1)

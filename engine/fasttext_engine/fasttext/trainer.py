@@ -110,7 +110,7 @@ class Trainer:
         # A row's gradient is 1/n of its line's, so damping is scaled to mean the same for any n.
         damping = settings.damping * (100 / max(features, 1)) ** 2
         squares = self._squares(matrix, damping), self._squares(self.model.scores)
-        negligible = 0.0 if head.kind in (HS, NS) else NEGLIGIBLE_ERROR / head.n_targets
+        negligible = 0.0 if head.kind in (HS, NS) else NEGLIGIBLE_ERROR / head.usual_rows()
         score_rate = ADAGRAD_SCORE_RATE if self._adaptive else 1.0
         self.weights = Weights(matrix, output, *squares, score_rate, np.float32(negligible))
         flips = np.random.default_rng(settings.seed).random(COIN_FLIPS * (settings.dropout > 0))

@@ -9,7 +9,7 @@ from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.examples import Worker
-from fasttext_engine.fasttext.heads import HS, NS, Choice, Head
+from fasttext_engine.fasttext.heads import HS, Choice, Head
 from fasttext_engine.fasttext.initial import Layout
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.step import Example, OwnOutput, Step
@@ -26,6 +26,7 @@ SETTLEMENTS = 64  # of each word in an epoch, at least
 MOST_CACHED_WORDS = 4096
 MOST_FEATURES = 200_000_000  # in one labelled line
 FEW_TARGETS = 128  # so few that every output row is busy, under any head
+BUSY_STEPS = 16  # a row is busy if one step in so many uses it
 TOP_NODES = 32
 
 
@@ -66,8 +67,6 @@ def divide(
         cached = frequent[np.argsort(-visits[frequent])[:MOST_CACHED_WORDS]].astype(np.int32)
     entries["slot"][cached] = np.arange(len(cached))
     window = 2 * settings.ws + 1 if settings.model == "cbow" else 0
-    n = head.n_targets if threads > 1 else 0
-    busy = n if n <= FEW_TARGETS else {HS: TOP_NODES, NS: 0}.get(head.kind, n)
     gap = -(-2 * MARGIN // (4 * padded(settings.dim)))
     # A bound on a line's features, which is tight for the longest lines.
     a_type = entries["size"] + max(settings.word_ngrams, 1)
@@ -79,12 +78,19 @@ def divide(
         cached_types=cached,
         most_age=age,
         slots=len(cached) + window,
-        own_rows=range(n - busy, n),
+        own_rows=range(head.n_targets - _busy_rows(head) * (threads > 1), head.n_targets),
         most_word_rows=int(entries["size"].max()),
         most_words=longest,
         most_features=max(most_features, window),
         gap=gap,
     )
+
+
+def _busy_rows(head: Head) -> int:
+    """Return how many of the last output rows are used so often that each thread needs a copy."""
+    if head.n_targets <= max(FEW_TARGETS, BUSY_STEPS * head.usual_rows()):
+        return head.n_targets
+    return TOP_NODES if head.kind == HS else 0
 
 
 def make_worker(
@@ -101,7 +107,7 @@ def make_worker(
 
     width, features = output.shape[1], division.most_features + 2 * LANES
     words, slots, own_rows = division.most_words + 1, division.slots, division.own_rows
-    choice = Choice.for_head(head, output.dtype)
+    choice = Choice.for_head(head, words, output.dtype)
 
     def new_example() -> Example:
         rows, ends, targets = (aligned_zeros(size, np.int32) for size in (features, words, words))

@@ -7,17 +7,21 @@ import numpy as np
 from fasttext_engine.analysis.scores import find_hits, gold_labels
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.random import new_state
+from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.heads import Choice, Head
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.ranking import sum_losses
-from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.corpus import Corpus, Ragged
 
 SHARE = 0.1
 FEWEST_LINES = 50  # a smaller file needs all its lines
 MOST_LINES = 3000
 MOST_CANDIDATES = 1_000_000
 MOST_TOKENS = 400_000
+MOST_PRODUCTS = 5_000_000  # lines × labels, for each point of the curve
+FEWEST_EXAMINED = 500
+PARTS = 4  # that are examined side by side
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +32,8 @@ class HeldOut:
 
 
 def _affordable(corpus: Corpus, lines: Ints) -> int:
-    return int(
-        max(
-            min(
-                MOST_LINES,
-                MOST_TOKENS / corpus.lines.lengths[lines[:: len(lines) // 10_000 + 1]].mean(),
-            ),
-            1,
-        )
-    )
+    length = corpus.lines.lengths[lines[:: len(lines) // 10_000 + 1]].mean()
+    return int(np.clip(MOST_TOKENS / length, 1, MOST_LINES))
 
 
 def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
@@ -88,15 +85,22 @@ class Examiner:
         lines = held_out.lines[gold.lengths[held_out.lines] > 0]
         if len(lines) == 0:
             raise InputError(f"{corpus.name} has no line with a label that the training data has.")
+        most = max(MOST_PRODUCTS // head.n_targets, FEWEST_EXAMINED)
         if held_out.is_separate_file:
-            lines = np.random.default_rng(0).permutation(lines)[: 2 * _affordable(corpus, lines)]
-        self._predictor, self._head, self.n_lines = predictor, head, len(lines)
-        self._blocks, self._gold = list(corpus.blocks(lines)), gold.select(lines)
+            most = min(most, 2 * _affordable(corpus, lines))
+        lines = np.random.default_rng(0).permutation(lines)[:most] if len(lines) > most else lines
+        self._predictor, self._head, self.n_lines = predictor, head.in_full(), len(lines)
+        parts = np.array_split(lines, min(PARTS, len(lines)))
+        self._parts = [(list(corpus.blocks(part)), gold.select(part)) for part in parts]
 
     def examine(self) -> tuple[float, float]:
         """Return the loss and the precision at 1."""
-        predictor, gold = self._predictor, self._gold
-        hidden = predictor.embed(self._blocks)
-        scratch = Choice.for_head(self._head, np.float32), new_state(0)
+        loss, hits = np.sum(map_in_order(self._examine_part, self._parts), axis=0) / self.n_lines
+        return float(loss), float(hits)
+
+    def _examine_part(self, part: tuple[list[bytes], Ragged]) -> tuple[float, int]:
+        predictor, (blocks, gold) = self._predictor, part
+        hidden = predictor.embed(blocks, threads=1)
+        scratch = Choice.for_head(self._head, int(gold.lengths.max()), np.float32), new_state(0)
         loss = sum_losses(self._head, predictor.output, hidden, gold.starts, gold.values, *scratch)
-        return loss / len(gold), float(find_hits(predictor.rank(hidden), gold).mean())
+        return loss, int(find_hits(predictor.rank(hidden), gold).sum())

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from fasttext_engine.errors import counted
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.workflows.profile import Profile
 
@@ -13,7 +14,8 @@ PLENTY = 500  # lines to a label
 MANY_LINES = 15_000
 MOST_WORDS_READ = 200_000_000  # in all epochs together
 HUGE_FILE = 20_000_000  # words
-MOST_SOFTMAX_PRODUCTS = 10**10  # lines × labels × epochs; about a minute on two cores
+MANY_LABELS = 500
+MOST_SOFTMAX_LABELS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,8 @@ class Recipe:
     @property
     def summary(self) -> str:
         settings = self.settings
-        return f"{describe_features(settings)}, dim {settings.dim}, {settings.epoch} epochs"
+        epochs = counted(settings.epoch, "epoch")
+        return f"{describe_features(settings)}, dim {settings.dim}, {epochs}"
 
 
 def describe_features(settings: Settings) -> str:
@@ -40,6 +43,11 @@ def describe_features(settings: Settings) -> str:
     return words + (f", chars {max(settings.minn, 1)}-{settings.maxn}" if settings.maxn else "")
 
 
+def _describe_head(settings: Settings) -> str:
+    is_sampled = settings.loss == "softmax" and settings.rivals > 0
+    return f"{settings.loss} head" + f" against {settings.rivals:,} drawn labels" * is_sampled
+
+
 def choose_recipe(profile: Profile, changes: Mapping[str, Any], resumed: bool = False) -> Recipe:
     """Choose every setting that `changes` does not give."""
     given = "from the old model, or as you asked" if resumed else "as you asked"
@@ -47,8 +55,8 @@ def choose_recipe(profile: Profile, changes: Mapping[str, Any], resumed: bool = 
     for decide, describe in (
         (_features, describe_features),
         (_buckets, lambda s: f"{s.bucket * s.has_ngrams:,} buckets"),
-        (_epochs, lambda s: f"{s.epoch} epochs"),
-        (_head, lambda s: f"{s.loss} head"),
+        (_epochs, lambda s: counted(s.epoch, "epoch")),
+        (_head, _describe_head),
         (_steps, lambda s: f"{s.optimizer} at rate {s.lr:g}, dropout {s.dropout:g}"),
     ):
         chosen, why = decide(profile, settings)
@@ -108,12 +116,13 @@ def _epochs(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
 
 
 def _head(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
-    if (
-        profile.labels > 200
-        and profile.lines * profile.labels * settings.epoch > MOST_SOFTMAX_PRODUCTS
-    ):
-        return {"loss": "hs"}, f"softmax over {profile.labels:,} labels would be slow"
-    return {"loss": "softmax"}, f"the most accurate, and affordable for {profile.labels:,} labels"
+    labels = counted(profile.labels, "label")
+    if profile.labels > MOST_SOFTMAX_LABELS:
+        return {"loss": "hs"}, f"softmax would be slow to predict with {labels}"
+    if profile.labels > MANY_LABELS:
+        rivals = 256 if profile.labels < 10 * MANY_LABELS else 512
+        return {"loss": "softmax", "rivals": rivals}, f"as accurate as all {labels}, and quicker"
+    return {"loss": "softmax"}, f"the most accurate, and affordable for {labels}"
 
 
 def _steps(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:

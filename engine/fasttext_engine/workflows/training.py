@@ -66,13 +66,13 @@ class TrainingRun:
         if self.automatic and changes.get("pretrained_vectors"):
             changes.setdefault("dim", vec_width(changes["pretrained_vectors"]))
         prefix = replace(plain, label=changes.get("label", plain.label))
-        self.profile = profile_of(corpus, prefix.label)
-        refuse_unusable(corpus, self.profile, prefix)
         # fastText counts the words of unlabelled lines, so there a title changes the model.
-        self._taught = corpus.only_labelled(prefix.label) if self.automatic else corpus
-        if self._taught is not corpus:
-            self.profile = profile_of(self._taught, prefix.label)
-            refuse_unusable(self._taught, self.profile, prefix)
+        has_labels = corpus.is_label(prefix.label).any()
+        self._taught = (
+            corpus.only_labelled(prefix.label) if self.automatic and has_labels else corpus
+        )
+        self.profile = profile_of(self._taught, prefix.label)
+        refuse_unusable(self._taught, self.profile, prefix)
         if self.automatic:
             self.recipe = choose_recipe(self.profile, changes, resume is not None)
         else:
