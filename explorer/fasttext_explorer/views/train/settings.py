@@ -42,6 +42,7 @@ STEPS: dict[str, dict[str, Sequence[Any]]] = {
         **SUBWORDS,
         "dropout": (0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
         "optimizer": ("sgd", "adagrad"),
+        "rivals": (0, 64, 128, 256, 512, 1024),
         "normalize": SWITCH,
         "balance": SWITCH,
         "seed": SEEDS,
