@@ -92,6 +92,8 @@ def embed(library, file: str, settings: dict) -> dict:
             "Subwords": (model.get_subwords, words),
             "Neighbours": (model.get_nearest_neighbors, words[:200]),
         }
+        for call, inputs in list(calls.values())[:-1]:  # neighbours' setting up is part of the work
+            call(inputs[0])
         return {
             name: timed(functools.partial(list, map(call, inputs)))[0]
             for name, (call, inputs) in calls.items()

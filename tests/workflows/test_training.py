@@ -11,6 +11,7 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
 from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of, read_corpus
+from fasttext_engine.workflows import training
 from fasttext_engine.workflows.held_out import split_lines
 from fasttext_engine.workflows.profile import Profile
 from fasttext_engine.workflows.recipe import choose_recipe
@@ -166,13 +167,29 @@ def test_batches_single_texts_and_threads_agree(six):
     assert model.predict([]) == ([], [])
 
 
-def test_a_title_and_empty_rows_do_not_change_the_recipes_model(six, tmp_path):
+def test_a_huge_file_is_held_once(monkeypatch):
+    """Neither a title, nor the held-out lines, nor the best epoch may cost a copy."""
+    monkeypatch.setattr(training, "WORTH_REFITTING", 0.2)
+    lines = labelled_lines(60, words=400)
+    TrainingRun(corpus_from(lines), {"epoch": 1}).train()  # compiles
+    corpus = corpus_from(["A title", *(f"{line} n{n}" for n in range(500) for line in lines)])
+    tracemalloc.start()
+    run = TrainingRun(corpus, {"epoch": 1, "dim": 1, "word_ngrams": 1})
+    run.train(keep_held_out=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert run.held_out_model is run.model and peak < corpus.tokens.nbytes / 2
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_a_title_and_empty_rows_do_not_change_the_recipes_model(six, tmp_path, normalize):
     lines = [
         "Messages exported on Monday",
         "",
         *(f"{line}\n" for line in labelled_lines()),
         "the end",
     ]
-    clean, untidy = fasttext.train(six), fasttext.train(write(tmp_path / "untidy.txt", lines))
+    files = six, write(tmp_path / "untidy.txt", lines)
+    clean, untidy = (fasttext.train(file, normalize=normalize) for file in files)
     assert sorted(clean.words) == sorted(untidy.words)
     np.testing.assert_equal(clean.predict("w1 on Monday", -1), untidy.predict("w1 on Monday", -1))

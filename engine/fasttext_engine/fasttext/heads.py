@@ -55,7 +55,7 @@ def heads_for(settings: Settings, counts: Ints, threads: int) -> list[Head]:
     if kind == SOFTMAX and 0 < settings.rivals < len(counts):
         kind, neg = SAMPLED, settings.rivals
     parents = Tree.build(counts).parents if kind == HS else nothing
-    tables = [nothing] * threads
+    tables: list[Ints] = [nothing] * threads
     if kind in (NS, SAMPLED):  # a softmax that met only some of the labels lost 0.025
         tables = negative_tables(counts, settings.seed, threads, divide=kind == NS)
     log_weights = -np.log(max(neg, 1) * negative_shares(counts), dtype=np.float32)

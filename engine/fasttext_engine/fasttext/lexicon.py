@@ -99,12 +99,12 @@ def _claim_word_ngrams(
     no_origins: Ints,
 ) -> None:
     for line in range(len(line_starts) - 1):
-        n_words = 0
+        n_words = n_labels = count = 0
         for at in range(line_starts[line], line_starts[line + 1]):
-            hashes[n_words] = entries[tokens[at]].hash
-            n_words += entries[tokens[at]].is_word
-        count = 0
-        for first in range(n_words):
+            entry = entries[tokens[at]]
+            hashes[n_words] = entry.hash
+            n_words, n_labels = n_words + entry.is_word, n_labels + (entry.target >= 0)
+        for first in range(n_words if n_labels else 0):
             count = add_word_ngrams(hashing, hashes, first, n_words, ngrams, no_origins, count)
         for n in range(count):
             if bucket_rows[~ngrams[n]] == hashing.n_words + UNSEEN:

@@ -4,7 +4,7 @@ A type is a distinct token. V = types, T = tokens, N = lines.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numba import uint64
@@ -19,6 +19,7 @@ from fasttext_engine.text.tokens import NEWLINE
 
 EOS_ID = 0
 BLOCK_BYTES = 1 << 17
+TOKENS_AT_ONCE = 1 << 20  # bounds temporary arrays, which take many bytes a token
 SPACE = 32
 
 
@@ -101,16 +102,14 @@ class Corpus:
         counts = np.bincount(part.values, minlength=self.types.size)
         return Corpus(self.name, self.types, counts, part.values, part.starts, self._label_types)
 
-    def only_labelled(self, prefix: str) -> "Corpus":
-        """Return the same lines, with those that have no label made blank."""
-        labelled, lengths = self.sum_in_lines(self.is_label(prefix)) > 0, self.lines.lengths
-        if (labelled | (lengths == 1)).all():
-            return self
-        kept, is_kept = np.where(labelled, lengths, 1), np.repeat(labelled, lengths)
-        is_kept[self.line_starts[1:] - 1] = True
-        tokens = self.tokens[is_kept]
-        counts = self.counts - np.bincount(self.tokens[~is_kept], minlength=self.types.size)
-        return Corpus(self.name, self.types, counts, tokens, starts_of(kept), self._label_types)
+    def counting_labelled(self, prefix: str) -> "Corpus":
+        """Return the same lines, with counts that leave out the words of those with no label."""
+        is_skipped = (self.sum_in_lines(self.is_label(prefix)) == 0) & (self.lines.lengths > 1)
+        skipped, counts = np.flatnonzero(is_skipped), self.counts.copy()
+        parts = len(skipped) * len(self.tokens) // (len(self) * TOKENS_AT_ONCE or 1) + 1
+        for lines in np.array_split(skipped, parts):
+            np.subtract.at(counts, self.lines.select(lines).values, 1)
+        return replace(self, counts=counts)
 
     def text(self, line: int, prefix: str) -> str:
         """Return a line's words, without its labels, joined by single spaces."""

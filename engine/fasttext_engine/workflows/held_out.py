@@ -81,8 +81,10 @@ class Examiner:
     """Scores a model, as it learns, on as many held-out lines as are quick to predict."""
 
     def __init__(self, predictor: Predictor, head: Head, held_out: HeldOut) -> None:
-        corpus, gold = held_out.corpus, gold_labels(predictor, held_out.corpus)
-        lines = held_out.lines[gold.lengths[held_out.lines] > 0]
+        corpus = held_out.corpus
+        corpus = corpus if held_out.is_separate_file else corpus.select(held_out.lines)
+        gold = gold_labels(predictor, corpus)
+        lines = np.flatnonzero(gold.lengths)
         if len(lines) == 0:
             raise InputError(f"{corpus.name} has no line with a label that the training data has.")
         most = max(MOST_PRODUCTS // head.n_targets, FEWEST_EXAMINED)

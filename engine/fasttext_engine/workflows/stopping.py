@@ -63,7 +63,9 @@ class Stopper:
             point.precision > p.precision for p in earlier
         ):
             self._best = point
-            if self._patience:
+            if (
+                0 < self._patience <= self._epochs - point.epoch
+            ):  # or else it cannot be gone back to
                 self._weights = self._weights or [np.empty_like(part) for part in self._parts()]
                 for kept, part in zip(self._weights, self._parts(), strict=True):
                     kept[:] = part

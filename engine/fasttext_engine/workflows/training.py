@@ -25,6 +25,7 @@ from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.recipe import Recipe, choose_recipe
 from fasttext_engine.workflows.stopping import Stopper
 
+WORTH_REFITTING = 0.002  # the share of the lines held out; the app copies the model to refit it
 REFIT_EPOCHS = 0.25  # of the run's
 REFIT_RATE = 0.25
 REFIT_COMPANIONS = 10  # other lines for each held-out one, so that they are not forgotten
@@ -68,9 +69,8 @@ class TrainingRun:
         prefix = replace(plain, label=changes.get("label", plain.label))
         # fastText counts the words of unlabelled lines, so there a title changes the model.
         has_labels = corpus.is_label(prefix.label).any()
-        self._taught = (
-            corpus.only_labelled(prefix.label) if self.automatic and has_labels else corpus
-        )
+        is_picky = self.automatic and has_labels
+        self._taught = corpus.counting_labelled(prefix.label) if is_picky else corpus
         self.profile = profile_of(self._taught, prefix.label)
         refuse_unusable(self._taught, self.profile, prefix)
         if self.automatic:
@@ -116,7 +116,8 @@ class TrainingRun:
         loss = trainer.run(monitor, check=stopper.check, checks_an_epoch=stopper.checks_an_epoch)
         epochs, notices = stopper.conclude()
         scores = score(predictor, held_out.corpus.select(held_out.lines))
-        if not held_out.is_separate_file and not monitor.stopped:
+        is_much = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
+        if is_much and not held_out.is_separate_file and not monitor.stopped:
             self.held_out_model = trainer.model.snapshot() if keep_held_out else None
             self._refit(trainer, held_out.lines, epochs, monitor)
         notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
@@ -124,7 +125,7 @@ class TrainingRun:
         return Outcome(seconds(), *measured, notices, trainer.threads)
 
     def _refit(self, trainer: Trainer, held: Ints, epochs: float, monitor: Monitor) -> None:
-        """Let the model learn from the held-out lines too, among as many others."""
+        """Let the model learn from the held-out lines too, among others."""
         assert self._lines is not None
         size = min(REFIT_COMPANIONS * len(held), len(self._lines))
         others = np.random.default_rng(self.settings.seed).choice(self._lines, size, replace=False)
