@@ -13,7 +13,7 @@ from fasttext_engine.analysis.corpus_index import CorpusIndex
 from fasttext_engine.analysis.edits import find_edits
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.neighbours import Neighbours
-from fasttext_engine.fasttext.predictor import text_blocks
+from fasttext_engine.text.blocks import text_blocks
 from inspected import SAMPLE, corpus_from, sample, sample_model, trained
 
 LINES = [line.split() for line in SAMPLE.read_text("utf-8").splitlines()]

@@ -62,6 +62,7 @@ def use_model(path):
     model = fasttext.load_model(path)
     assert len(model["café"]) == len(model.get_sentence_vector("w1 w2")) == model.get_dimension()
     model.get_nearest_neighbors("w1")
+    assert len(set(map(len, model.get_subwords("café")))) == 1
     if model.model == "supervised":
         labels, probabilities = model.predict_batch(["w1 café unseen", ""], k=-1)
         assert (

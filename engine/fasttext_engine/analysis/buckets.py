@@ -15,7 +15,7 @@ from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.features import WORD_NGRAM_FACTOR, Hashing, rows_of_words
 from fasttext_engine.text.reading import corpus_of
@@ -212,7 +212,7 @@ def _count_subwords(
     return table, totals[occurs], examples[occurs].astype(np.int32)
 
 
-def _count_word_ngrams(lines: Ragged, longest: int) -> Iterator[tuple[int, Ints, Ints]]:
+def _count_word_ngrams(lines: LineLists, longest: int) -> Iterator[tuple[int, Ints, Ints]]:
     """Yield each size, where each distinct n-gram of it first starts, and how often it occurs."""
     words, ends = lines.values, lines.starts[1:][lines.owners]
     firsts, ids = np.arange(len(words)), words.astype(np.int64)

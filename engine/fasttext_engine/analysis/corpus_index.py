@@ -11,7 +11,7 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.table import spans, starts_of
 
@@ -55,7 +55,9 @@ class CorpusIndex:
         self._labels = corpus.pick(np.where(is_label, np.cumsum(is_label) - 1, -1))
         monitor.report(Progress("indexing", 0.6))
         starts = starts_of(np.bincount(self._words.values, minlength=len(ids)))
-        self._places = Ragged(starts, np.empty(starts[-1], np.int32))  # of each type in the words
+        self._places = LineLists(
+            starts, np.empty(starts[-1], np.int32)
+        )  # of each type in the words
         _sort_places(self._words.values, starts.copy(), self._places.values)
 
     def usage(self, text: str, kind: str = "word") -> Usage:

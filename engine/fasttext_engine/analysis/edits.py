@@ -14,8 +14,9 @@ import numpy as np
 
 from fasttext_engine.analysis.explanation import Explanation, margin_direction
 from fasttext_engine.compute.arrays import Floats
-from fasttext_engine.fasttext.predictor import Predictor, text_blocks
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.tokens import EOS
 

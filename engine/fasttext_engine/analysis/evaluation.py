@@ -28,7 +28,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.corpus import Corpus, LineLists
 
 TOKENS_AT_ONCE = 1 << 19
 THRESHOLDS = (*(step / 20 for step in range(20)), 0.98, 0.99)
@@ -44,7 +44,7 @@ class Evaluation:
     on_training_lines: bool
     is_sample: bool  # of a corpus too large to be scored whole
     lines: Ints  # (N,) in the corpus, ascending
-    gold: Ragged
+    gold: LineLists
     answers: Predictions
     hits: NDArray[np.bool_]  # (N, K)
     blank: Scores  # of no answers

@@ -6,8 +6,9 @@ import numpy as np
 
 from fasttext_engine.analysis.data import spread
 from fasttext_engine.compute.arrays import Floats, Ints
-from fasttext_engine.fasttext.predictor import Predictor, text_blocks
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.corpus import Corpus
 
 MOST_TOKENS = 10_000_000

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
-from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.encoding import decode
 
 PREDICTIONS_AT_ONCE = 1 << 22
@@ -86,12 +86,12 @@ def _ratio(above: Ints, below: Ints) -> Floats:
         return np.divide(above, below)
 
 
-def gold_labels(predictor: Predictor, corpus: Corpus) -> Ragged:
+def gold_labels(predictor: Predictor, corpus: Corpus) -> LineLists:
     """Return the ids of each line's labels that the model knows."""
     return corpus.pick(predictor.model.dictionary.label_ids(corpus.types))
 
 
-def find_hits(predictions: Predictions, gold: Ragged) -> NDArray[np.bool_]:
+def find_hits(predictions: Predictions, gold: LineLists) -> NDArray[np.bool_]:
     """(N, K) which predictions are among their line's gold labels."""
     ids, span = predictions.ids, max(predictions.ids.max(initial=0), gold.values.max(initial=0)) + 2
     made, right = np.arange(len(ids))[:, None] * span + ids, gold.owners * span + gold.values
@@ -99,7 +99,7 @@ def find_hits(predictions: Predictions, gold: Ragged) -> NDArray[np.bool_]:
     return np.append(right, -2)[np.searchsorted(right, made)] == made
 
 
-def unanswered(predictor: Predictor, corpus: Corpus, gold: Ragged) -> Scores:
+def unanswered(predictor: Predictor, corpus: Corpus, gold: LineLists) -> Scores:
     """Return the scores before any prediction: what there is to find, and what is left out."""
     dictionary, prefix = predictor.model.dictionary, predictor.model.settings.label
     is_label, lengths = corpus.is_label(prefix), gold.lengths

@@ -15,10 +15,11 @@ from fasttext_engine.api.arguments import (
 )
 from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.settings import DEFAULT_PREFIX
+from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Callback, Monitor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.encoding import decode, encode
+from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.source import Source
 from fasttext_engine.text.tokens import EOS, split
 from fasttext_engine.workflows.autotune import Goal, autotune
@@ -79,7 +80,7 @@ def train_supervised(
         return _train(input, changes, valid, resume, callback, False, {})
     if resume is not None:
         raise InputError("Autotune cannot resume a model.")
-    corpora = (read(data, changes.get("label", DEFAULT_PREFIX)) for data in (input, validation))
+    corpora = (read(data, changes.get("label", PREFIX)) for data in (input, validation))
     tuned = autotune(next(corpora), next(corpora), Goal(**goal), changes, Monitor(callback))
     warn(tuned.notices)
     return Model(tuned.model)
@@ -108,15 +109,12 @@ def _train(
     automatic: bool,
     columns: dict[str, str | None],
 ) -> Model:
-    parent = (
-        None
-        if resume is None
-        else (resume if isinstance(resume, Model) else load_model(resume)).core
-    )
-    prefix = changes.get("label", parent.settings.label if parent else DEFAULT_PREFIX)
-    labelled = (
-        changes.get("model", parent.settings.model if parent else "supervised") == "supervised"
-    )
+    if resume is not None and not isinstance(resume, Model):
+        resume = load_model(resume)
+    parent = None if resume is None else resume.core
+    usual = Settings() if parent is None else parent.settings
+    prefix = changes.get("label", usual.label)
+    labelled = changes.get("model", usual.model) == "supervised"
     corpus = read(data, prefix, labelled, **columns)
     held_out = None if valid is None else read(valid, prefix, True, **columns)
     with opening_files():

@@ -17,9 +17,9 @@ from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext import files
 from fasttext_engine.fasttext import model as parts
-from fasttext_engine.fasttext.predictor import text_blocks
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.lists import require_list
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
 from fasttext_engine.workflows.shrinking import Shrinking, shrink

@@ -12,11 +12,12 @@ from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError, ModelFileError
 from fasttext_engine.fasttext.model import Matrix, Model
 from fasttext_engine.fasttext.quantized import CENTROIDS, QuantizedMatrix
-from fasttext_engine.fasttext.settings import DEFAULT_PREFIX, Settings
+from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.mapped import Cursor
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.features import PRUNED
+from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.table import TokenTable, spans
 
 MAGIC = struct.pack("<i", 793712314)
@@ -74,8 +75,8 @@ def _prefix(dictionary: Dictionary) -> str:
     size = next((n for n, byte in enumerate(first) if byte != last[n]), len(first))
     common = decode(first[:size], "ignore")
     mark = re.match(r"([\W_]+)[^\W_]+\1|[\W_]+|[^\W_]+[\W_]+", common)
-    if common.startswith(DEFAULT_PREFIX) or not mark or mark[0].split() != [mark[0]]:
-        return DEFAULT_PREFIX
+    if common.startswith(PREFIX) or not mark or mark[0].split() != [mark[0]]:
+        return PREFIX
     return mark[0]
 
 

@@ -6,7 +6,16 @@ from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import next_below
 from fasttext_engine.compute.rows import reserve_row
 from fasttext_engine.compute.simd import prefetch
-from fasttext_engine.fasttext.examples import Data, Stretch, Worker, advance, line_at, subsample
+from fasttext_engine.fasttext.examples import (
+    Data,
+    Stretch,
+    Worker,
+    advance,
+    line_at,
+    rate_at,
+    subsample,
+    tally,
+)
 from fasttext_engine.fasttext.heads import Head
 from fasttext_engine.fasttext.step import Weights, learn, merge_output
 from fasttext_engine.fasttext.word_cache import reserve_word, settle, settle_all, take
@@ -39,7 +48,7 @@ def _learn_centre(
             count, real = count + 1, real + size
     example.targets[0] = entries[words[centre]].target
     # fastText gives each row the whole gradient here, not its share of it.
-    return learn(weights, worker.own, head, step, example, None, count, 0, 1, 1 / real, 1.0, rate)
+    return learn(weights, worker.own, head, step, example, None, (count, 0, 1), 1 / real, 1.0, rate)
 
 
 @kernel
@@ -56,7 +65,7 @@ def learn_centres(
         for n in range(n_words if n_words > 1 else 0):
             prefetch(rows, entries[words[n]].start)
             reserve_row(weights.output, entries[words[n]].target)
-        rate, part = stretch.rate + stretch.rate_change * at, int(at * stretch.parts_a_line)
+        rate = rate_at(stretch, at)
         for centre in range(-reach, n_words + reach if n_words > 1 else -reach):
             if unmerged >= worker.merge_every:
                 merge_output(weights.output, worker.own)
@@ -72,10 +81,8 @@ def learn_centres(
                 entry = entries[words[min(entering + 1, n_words - 1)]]
                 if entry.slot < 0 and entering + 1 < n_words:
                     reserve_word(weights.input, rows, entry)
-                stretch.tallies[part, 0] += _learn_centre(
-                    data, weights, head, worker, centre, n_words, rate
-                )
-                stretch.tallies[part, 1] += 1
+                loss = _learn_centre(data, weights, head, worker, centre, n_words, rate)
+                tally(stretch, at, loss, 1)
                 unmerged += 1
             if leaving >= 0 and entries[words[leaving]].slot < 0:
                 entry = entries[words[leaving]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, reserve_row
+from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, reserve_rows
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.pooling import Attention, attend
 from fasttext_engine.fasttext.quantized import QuantizedMatrix, add_row
@@ -93,8 +93,7 @@ def embed_lines(
         if attention is None and count * hidden.shape[1] > WORTH_MERGING and may_merge:
             count = _merge_repeats(found.rows, shares, count, scratch.latest, scratch.twins)
         if quantized is None:
-            for n in range(min(count, LOOKAHEAD)):
-                reserve_row(matrix, found.rows[n])
+            reserve_rows(matrix, found.rows[: min(count, LOOKAHEAD)])
             combine(matrix, found.rows, shares, 0, count, hidden[line])
         else:
             fill(hidden[line], hidden.shape[1], 0.0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State, next_bits
 from fasttext_engine.compute.simd import fetch_add, prefetch
@@ -34,10 +34,11 @@ class Worker(NamedTuple):
     own: OwnOutput
     cache: WordCache
     words: Ints  # the types of a line's words
-    hashes: Ints
+    hashes: Ints  # theirs; under cbow, the rows that stand for them
     ngrams: Ints
     no_origins: Ints
     pair_counts: Ints  # for each word, under skipgram
+    moved: Floats  # (D,) how far a run has moved its word
     merge_every: int  # steps
 
 
@@ -60,6 +61,18 @@ def advance(stretch: Stretch, at: int, stop: int) -> tuple[int, int]:
         return at + 1, stop
     at = fetch_add(stretch.taken, 0, stretch.handful)
     return at, at + stretch.handful
+
+
+@inlined
+def rate_at(stretch: Stretch, at: int) -> float:
+    return stretch.rate + stretch.rate_change * at
+
+
+@inlined
+def tally(stretch: Stretch, at: int, loss: float, steps: int) -> None:
+    part = int(at * stretch.parts_a_line)
+    stretch.tallies[part, 0] += loss
+    stretch.tallies[part, 1] += steps
 
 
 @inlined

@@ -1,7 +1,7 @@
 """Predicting with a model, from any number of threads. N = lines, K = labels wanted for each."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -26,15 +26,15 @@ from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.ranking import Ranker, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
+from fasttext_engine.text.blocks import count_lines, cut_lines
 from fasttext_engine.text.encoding import encode
 from fasttext_engine.text.features import Vocabulary
 from fasttext_engine.text.normalizing import normalize
-from fasttext_engine.text.tokens import EOS, NEWLINE
+from fasttext_engine.text.tokens import EOS
 
 Result = TypeVar("Result")
 DECODE_AT_ONCE = 1 << 23  # floats; a quantized input this small is decoded when first used
 HIDDEN_FLOATS = 1 << 16  # of the lines done at once: few enough for the cache, yet worth the GIL
-PIECE_BYTES = 1 << 17  # the text that one thread takes at a time
 
 
 @dataclass(frozen=True, slots=True)
@@ -249,32 +249,3 @@ def _padded_output(model: Model) -> Floats:
     ):
         output = pad_rows(model.output_vectors())
     return read_only(output)
-
-
-def count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))  # 8x bytes.count
-
-
-def cut_lines(block: bytes, size: int = PIECE_BYTES) -> Iterable[bytes]:
-    """Yield pieces of whole lines, of about `size` bytes."""
-    start = 0
-    while start < len(block):
-        stop = block.find(b"\n", start + size) + 1 or len(block)
-        yield block[start:stop]
-        start = stop
-
-
-def text_blocks(texts: Sequence[str]) -> Iterable[bytes]:
-    """Yield blocks with one line for each text; a newline inside a text is a space."""
-    start, step = 0, 16
-    while start < len(texts):
-        some = texts[start : start + step]
-        try:
-            block = encode("\n".join(some) + "\n")
-        except TypeError:
-            wrong = next(text for text in some if not isinstance(text, str))
-            raise InputError(f"Expected texts, but one is {wrong!r:.40}.") from None
-        if count_lines(block) != len(some):
-            block = encode("\n".join(text.replace("\n", " ") for text in some) + "\n")
-        yield block
-        start, step = start + step, min(max(step * PIECE_BYTES * 3 // 4 // len(block), 1), 8 * step)

@@ -5,8 +5,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.text.labels import PREFIX
 
-DEFAULT_PREFIX = "__label__"
 LOSSES = ("softmax", "hs", "ns", "ova")
 POOLINGS = ("mean", "weighted", "self-attention")
 MODES = ("supervised", "skipgram", "cbow")
@@ -41,7 +41,7 @@ class Settings:
     ws: int = _setting(5, "widest context window of skipgram and cbow", (0, 10_000))
     t: float = _setting(1e-4, "subsampling threshold of skipgram and cbow", (0, 1e30))
     lr_update_rate: int = _setting(100, "stored only; the rate falls at every line", (0, INT32_MAX))
-    label: str = _setting(DEFAULT_PREFIX, "prefix that marks a label")
+    label: str = _setting(PREFIX, "prefix that marks a label")
     optimizer: str = _setting("sgd", "adagrad adapts each row's rate", ("sgd", "adagrad"))
     damping: float = _setting(0.0, "under adagrad, slows the learning of rare features", (0, 1e30))
     dropout: float = _setting(0.0, "share of a line's features left out at each step", (0, 0.99))

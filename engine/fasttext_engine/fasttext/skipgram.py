@@ -16,21 +16,23 @@ from fasttext_engine.compute.random import State, next_below, shuffle
 from fasttext_engine.compute.rows import RESERVED_ROWS, combine, fill, reserve_rows, scatter
 from fasttext_engine.compute.simd import fma, load, prefetch, splat, store
 from fasttext_engine.compute.threads import in_parallel
-from fasttext_engine.fasttext.examples import Data, Stretch, Worker, advance, line_at, subsample
+from fasttext_engine.fasttext.examples import (
+    Data,
+    Stretch,
+    Worker,
+    advance,
+    line_at,
+    rate_at,
+    subsample,
+    tally,
+)
 from fasttext_engine.fasttext.heads import NS, STEP_ROWS, Head
 from fasttext_engine.fasttext.step import Weights, learn_output, merge_output
 
 RUN_PAIRS = 60  # at most; twice as many made the vectors worse
 CENTRE = np.dtype([(name, np.int32) for name in ("word", "first", "stop")])  # and its window
-RUN = np.dtype(
-    [
-        ("start", np.int64),  # of the word's rows in `Lexicon.rows`
-        ("size", np.int32),
-        ("first", np.int32),  # of its targets
-        ("stop", np.int32),
-    ],
-    align=True,
-)
+# Where the word's rows are in `Lexicon.rows`, and where its targets are.
+RUN = np.dtype([(name, np.int64) for name in ("start", "size", "first", "stop")])
 
 
 class Pairs(NamedTuple):
@@ -129,7 +131,7 @@ def _learn_run(
     next_targets: Ints,
     rate: float,
 ) -> float:
-    step, moved, loss = worker.step, worker.cache.owed, 0.0
+    step, moved, loss = worker.step, worker.moved, 0.0
     hidden, gain = step.hidden, splat(moved, rate)
     most = max(STEP_ROWS // (head.neg + 1), 1) if head.kind == NS else 1  # targets in a step
     fill(step.shares, len(rows), 1 / len(rows))
@@ -145,7 +147,8 @@ def _learn_run(
             store(hidden, column, fma(gradient, gain, load(hidden, column)))
             store(moved, column, fma(gradient, gain, load(moved, column)))
     reserve_rows(weights.input, next_rows[:RESERVED_ROWS])
-    scatter(weights.input, rows, worker.cache.ones, 0, len(rows), moved)
+    fill(step.shares, len(rows), 1.0)
+    scatter(weights.input, rows, step.shares, 0, len(rows), moved)
     return loss
 
 
@@ -167,8 +170,7 @@ def learn_pairs(
         prefetch(rows, soon.start)
         prefetch(rows, soon.start + soon.size - 1)
         prefetch(targets, soon.first)
-        part = int(at * stretch.parts_a_line)
-        stretch.tallies[part, 0] += _learn_run(
+        loss = _learn_run(
             weights,
             head,
             worker,
@@ -176,9 +178,9 @@ def learn_pairs(
             targets[run.first : run.stop],
             rows[following.start : following.start + following.size],
             targets[following.first : following.stop],
-            stretch.rate + stretch.rate_change * at,
+            rate_at(stretch, at),
         )
-        stretch.tallies[part, 1] += run.stop - run.first
+        tally(stretch, at, loss, run.stop - run.first)
         unmerged += run.stop - run.first
         at, handful_end = advance(stretch, at, handful_end)
     merge_output(weights.output, worker.own)

@@ -142,9 +142,7 @@ def learn(
     step: Step,
     example: Example,
     attention: Attention | None,
-    count: int,
-    n_units: int,
-    n_gold: int,
+    sizes: tuple[int, int, int],  # how many rows, units and targets the example has
     share: float,
     scale: float,
     rate: float,
@@ -154,6 +152,7 @@ def learn(
     Under the mean, each real row has this `share` of the hidden vector, and moves by `scale`
     times its gradient.
     """
+    count, n_units, n_gold = sizes
     if attention is None:
         fill(step.shares, count, share)
     else:
@@ -194,17 +193,8 @@ def _learn_attention(
     for unit in range(n_units):
         stop = int64(ends[unit])
         unit_gradient(attention, unit, n_units, d_hidden)
-        descend(
-            weights,
-            step.gains,
-            example.rows,
-            example.sizes,
-            start,
-            stop,
-            attention.d_unit,
-            1 / (stop - start),
-            rate,
-        )
+        share, d_unit = 1 / (stop - start), attention.d_unit
+        descend(weights, step.gains, rows, example.sizes, start, stop, d_unit, share, rate)
         start = stop
 
 

@@ -5,7 +5,16 @@ from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import next_bits
 from fasttext_engine.compute.rows import RESERVED_ROWS, reserve_row
 from fasttext_engine.compute.simd import prefetch, reserve
-from fasttext_engine.fasttext.examples import COIN_FLIPS, Data, Stretch, Worker, advance, line_at
+from fasttext_engine.fasttext.examples import (
+    COIN_FLIPS,
+    Data,
+    Stretch,
+    Worker,
+    advance,
+    line_at,
+    rate_at,
+    tally,
+)
 from fasttext_engine.fasttext.heads import Head
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.step import Example, Weights, learn, merge_output
@@ -58,11 +67,8 @@ def _read_line(data: Data, worker: Worker, targets: Ints, start: int, stop: int)
     for position in range(start, stop):
         token = data.tokens[position]
         entry = data.lexicon.entries[token]
-        worker.words[n_words], worker.hashes[n_words], targets[n_gold] = (
-            token,
-            entry.hash,
-            entry.target,
-        )
+        worker.words[n_words], worker.hashes[n_words] = token, entry.hash
+        targets[n_gold] = entry.target
         n_words, n_gold = n_words + entry.is_word, n_gold + (entry.target >= 0)
         prefetch(data.lexicon.rows, entry.start)
     return n_words, n_gold
@@ -109,7 +115,7 @@ def learn_labels(
     attention: Attention | None,
     stretch: Stretch,
 ) -> None:
-    step, own, tallies = worker.step, worker.own, stretch.tallies
+    step, own = worker.step, worker.own
     at = handful_end = now = turn = unmerged = 0
     waiting = (0, 0, 0, 0)
     merge_output(weights.output, own)
@@ -124,26 +130,10 @@ def learn_labels(
                 _reserve_scores(attention.scores, weights, worker.examples[turn].rows, waiting[0])
         turn, unmerged = 1 - turn, unmerged + 1
         if count and n_gold:
-            example, share = worker.examples[turn], 1 / real
-            rate, part = (
-                stretch.rate + stretch.rate_change * place,
-                int(place * stretch.parts_a_line),
-            )
-            tallies[part, 0] += learn(
-                weights,
-                own,
-                head,
-                step,
-                example,
-                attention,
-                count,
-                n_units,
-                n_gold,
-                share,
-                share,
-                rate,
-            )
-            tallies[part, 1] += 1
+            example, rate = worker.examples[turn], rate_at(stretch, place)
+            sizes, share = (count, n_units, n_gold), 1 / real
+            loss = learn(weights, own, head, step, example, attention, sizes, share, share, rate)
+            tally(stretch, place, loss, 1)
         if unmerged == worker.merge_every or at >= len(stretch.order):
             merge_output(weights.output, own)
             unmerged = 0

@@ -39,7 +39,7 @@ def choose_lines(
 
 def balanced(corpus: Corpus, lines: Ints, lexicon: Lexicon) -> Ints:
     """Repeat each line as its rarest label needs, as far as a few times more lines allow."""
-    labels = corpus.pick(lexicon.entries["target"]).select(lines)
+    labels = corpus.pick(lexicon.entries["target"], lines)
     lines, labels = lines[labels.lengths > 0], labels.select(np.flatnonzero(labels.lengths))
     counts = np.bincount(labels.values)
     rarest = np.minimum.reduceat(counts[labels.values], labels.starts[:-1])

@@ -148,6 +148,7 @@ def make_worker(
         cache,
         *buffers,
         np.zeros((0, 5), np.int64),
-        np.zeros(head.n_targets * (settings.model == "skipgram"), np.int32),
+        np.zeros(head.n_targets * (settings.model == "skipgram"), np.int64),
+        floats(width),
         merge_every,
     )

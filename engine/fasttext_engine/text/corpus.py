@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 from fasttext_engine.compute.arrays import Bytes, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.random import scramble
+from fasttext_engine.text.blocks import PIECE_BYTES
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.table import TokenTable, spans, starts_of
 from fasttext_engine.text.tokens import NEWLINE
 
 EOS_ID = 0
-BLOCK_BYTES = 1 << 17
 TOKENS_AT_ONCE = 1 << 20  # bounds temporary arrays, which take many bytes a token
 SPACE = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Ragged:
+class LineLists:
     """A list of integers for each line."""
 
     starts: Ints  # (N + 1,)
@@ -46,9 +46,9 @@ class Ragged:
         """The line of each value."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def select(self, lines: Ints) -> "Ragged":
+    def select(self, lines: Ints) -> "LineLists":
         lengths = self.starts[lines + 1] - self.starts[lines]
-        return Ragged(starts_of(lengths), self.values[spans(self.starts[lines], lengths)])
+        return LineLists(starts_of(lengths), self.values[spans(self.starts[lines], lengths)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +66,8 @@ class Corpus:
         return len(self.line_starts) - 1
 
     @property
-    def lines(self) -> Ragged:
-        return Ragged(self.line_starts, self.tokens)
+    def lines(self) -> LineLists:
+        return LineLists(self.line_starts, self.tokens)
 
     def is_label(self, prefix: str) -> NDArray[np.bool_]:
         """(V,) which types are labels."""
@@ -90,11 +90,21 @@ class Corpus:
         found = self.sum_in_lines(types) > 0
         return np.arange(len(self), dtype=np.int32)[found]
 
-    def pick(self, ids: Ints) -> Ragged:
+    def pick(self, ids: Ints, lines: Ints | None = None) -> LineLists:
         """Return each line's `ids[type]` that are not negative: its labels' ids, for example."""
-        chosen = ids >= 0
-        values = ids[self.tokens[chosen[self.tokens]]].astype(np.int32)
-        return Ragged(starts_of(self.sum_in_lines(chosen)), values)
+        lines = self._checked(lines)
+        starts = starts_of(self.sum_in_lines(ids >= 0)[lines])
+        values = np.empty(starts[-1], np.int32)
+        _pick(self.tokens, self.line_starts, lines, ids.astype(np.int32), values)
+        return LineLists(starts, values)
+
+    def _checked(self, lines: Ints | None) -> Ints:
+        """Return line numbers that are safe for kernels; by default, all."""
+        if lines is None:
+            return np.arange(len(self))
+        if len(lines) and not 0 <= lines.min() <= lines.max() < len(self):
+            raise IndexError(f"{self.name} has {len(self)} lines.")
+        return lines.astype(np.int64)
 
     def select(self, lines: Ints) -> "Corpus":
         """Return a copy of some lines, with the same type ids."""
@@ -123,7 +133,7 @@ class Corpus:
 
     def text_keys(self, prefix: str, lines: Ints | None = None) -> NDArray[np.uint64]:
         """(N,) a 64-bit hash of each line's words, equal for equal texts, in any corpus."""
-        lines = np.arange(len(self)) if lines is None else lines.astype(np.int64)
+        lines = self._checked(lines)
         keys = np.empty(len(lines), np.uint64)
         words = ~self.is_label(prefix)
         type_keys = (self.types.hashes | np.diff(self.types.offsets) << 32) * words
@@ -132,10 +142,7 @@ class Corpus:
 
     def blocks(self, lines: Ints | None = None) -> Iterator[bytes]:
         """Yield the text of some lines, by default all, in blocks of whole lines."""
-        lines = np.arange(len(self)) if lines is None else lines.astype(np.int64)
-        if len(lines) and not 0 <= lines.min() <= lines.max() < len(self):
-            raise IndexError(f"{self.name} has {len(self)} lines.")
-        block = np.empty(BLOCK_BYTES, np.uint8)
+        lines, block = self._checked(lines), np.empty(PIECE_BYTES, np.uint8)
         while len(lines):
             done, size = _spell_lines(self.tokens, self.line_starts, lines, self.types, block)
             if done:
@@ -174,6 +181,15 @@ def _sum_in_lines(tokens: Ints, line_starts: Ints, values: Ints, out: Ints) -> N
         while at < line_starts[line + 1]:
             count, at = count + values[tokens[at]], at + 1
         out[line] = min(count, 2**31 - 1)
+
+
+@kernel
+def _pick(tokens: Ints, line_starts: Ints, lines: Ints, ids: Ints, out: Ints) -> None:
+    count = 0
+    for line in lines:
+        for token in tokens[line_starts[line] : line_starts[line + 1]]:
+            if ids[token] >= 0:
+                out[count], count = ids[token], count + 1
 
 
 @kernel

@@ -6,7 +6,7 @@ import unicodedata
 
 import numpy as np
 
-from fasttext_engine.text.corpus import TOKENS_AT_ONCE, Corpus, Ragged
+from fasttext_engine.text.corpus import TOKENS_AT_ONCE, Corpus, LineLists
 from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.table import starts_of
@@ -46,7 +46,7 @@ def normalize_corpus(corpus: Corpus, prefix: str) -> Corpus:
     one_type_a_line = corpus.types.join(np.arange(corpus.types.size), b"\n").tobytes()
     pieces = corpus_of([normalize(one_type_a_line, prefix)], corpus.name)
     without_ends = np.delete(pieces.tokens, pieces.line_starts[1:] - 1)
-    parts = Ragged(starts_of(pieces.lines.lengths - 1), without_ends)
+    parts = LineLists(starts_of(pieces.lines.lengths - 1), without_ends)
     counts = np.zeros(pieces.types.size, np.int64)
     np.add.at(counts, parts.values, np.repeat(corpus.counts, parts.lengths))
     line_starts = starts_of(corpus.sum_in_lines(parts.lengths))

@@ -9,6 +9,7 @@ from fasttext_engine.compute.jit import kernel
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.corpus import EOS_ID, Corpus
+from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.source import Source, read_blocks
 from fasttext_engine.text.table import ID_BITS, TokenTable, empty_slots, fill_slots, find
 from fasttext_engine.text.tokens import (
@@ -26,7 +27,7 @@ SCRATCH_TOKENS = 1 << 16
 def read_corpus(
     source: Source | PathLike,
     *,
-    prefix: str = "__label__",
+    prefix: str = PREFIX,
     labelled: bool = True,
     monitor: Monitor | None = None,
 ) -> Corpus:

@@ -11,7 +11,7 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.labels import display_label
 from fasttext_engine.text.normalizing import normalize_corpus
 from fasttext_engine.workflows.profile import profile_of
@@ -120,7 +120,7 @@ class _Jury:
             self.well_known[some] = counts[self.own_label[some]] >= FEWEST_EXAMPLES
 
 
-def _likeliest_own(ids: Ints, chances: Floats, gold: Ragged) -> tuple[Ints, Floats]:
+def _likeliest_own(ids: Ints, chances: Floats, gold: LineLists) -> tuple[Ints, Floats]:
     is_gold = np.zeros(ids.shape, bool)
     is_gold[gold.owners, gold.values] = True
     rows = np.arange(len(ids))

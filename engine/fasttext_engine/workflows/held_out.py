@@ -12,7 +12,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.heads import Choice, Head
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.ranking import sum_losses
-from fasttext_engine.text.corpus import Corpus, Ragged
+from fasttext_engine.text.corpus import Corpus, LineLists
 
 SHARE = 0.1
 FEWEST_LINES = 50  # a smaller file needs all its lines
@@ -51,7 +51,7 @@ def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
         keys, return_index=True, return_inverse=True, return_counts=True
     )
     label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
-    labels = corpus.select(candidates[firsts]).pick(label_ids)
+    labels = corpus.pick(label_ids, candidates[firsts])
     group_labels = labels.values[labels.starts[:-1]]
     order = np.lexsort((keys, group_labels))
     is_first_of_label = np.diff(group_labels[order], prepend=-1) != 0
@@ -100,7 +100,7 @@ class Examiner:
         loss, hits = np.sum(map_in_order(self._examine_part, self._parts), axis=0) / self.n_lines
         return float(loss), float(hits)
 
-    def _examine_part(self, part: tuple[list[bytes], Ragged]) -> tuple[float, int]:
+    def _examine_part(self, part: tuple[list[bytes], LineLists]) -> tuple[float, int]:
         predictor, (blocks, gold) = self._predictor, part
         hidden = predictor.embed(blocks, threads=1)
         scratch = Choice.for_head(self._head, int(gold.lengths.max()), np.float32), new_state(0)

@@ -63,9 +63,7 @@ class Stopper:
             point.precision > p.precision for p in earlier
         ):
             self._best = point
-            if (
-                0 < self._patience <= self._epochs - point.epoch
-            ):  # or else it cannot be gone back to
+            if 0 < self._patience <= self._epochs - point.epoch:  # or the run ends before it
                 self._weights = self._weights or [np.empty_like(part) for part in self._parts()]
                 for kept, part in zip(self._weights, self._parts(), strict=True):
                     kept[:] = part

@@ -69,7 +69,7 @@ def test_label(argv: list[str]) -> None:
 
 def _predict(command: str, argv: list[str]) -> None:
     args, predictor = _start(command, "Print the likeliest labels of each line.", argv)
-    from fasttext_engine.fasttext.predictor import cut_lines
+    from fasttext_engine.text.blocks import cut_lines
     from fasttext_engine.text.source import read_blocks
     from fasttext_engine.text.tokens import EOS_BYTES, LITERAL_EOS
 

@@ -58,7 +58,7 @@ def print_word_vectors(argv: list[str]) -> None:
 
 def print_sentence_vectors(argv: list[str]) -> None:
     vectors = _open(_parser("print-sentence-vectors", "Print each input line's vector.").read(argv))
-    from fasttext_engine.fasttext.predictor import cut_lines
+    from fasttext_engine.text.blocks import cut_lines
 
     for block in _input_blocks():
         for part in cut_lines(block, 4 * WORDS_AT_ONCE):

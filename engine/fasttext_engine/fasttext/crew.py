@@ -1,0 +1,92 @@
+"""The threads of a run with all that they own, and how they learn from a slice of lines."""
+
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros
+from fasttext_engine.compute.threads import in_parallel
+from fasttext_engine.fasttext.cbow import learn_centres
+from fasttext_engine.fasttext.examples import COIN_FLIPS, Data, Stretch
+from fasttext_engine.fasttext.heads import HS, NS, Head
+from fasttext_engine.fasttext.initial import Layout, allocate
+from fasttext_engine.fasttext.pooling import Attention
+from fasttext_engine.fasttext.skipgram import learn_pairs, sort_pairs
+from fasttext_engine.fasttext.step import Weights
+from fasttext_engine.fasttext.supervised import learn_labels
+from fasttext_engine.fasttext.workers import Division, make_worker
+from fasttext_engine.text.corpus import LineLists
+
+HANDFULS = 64  # that each thread takes in a slice
+NEGLIGIBLE_ERROR = 0.02  # summed over a step's rows
+ADAGRAD_SCALE = 8.0  # a row's first step has length 8 lr, so that usual rates suit both optimisers
+ADAGRAD_FLOOR = 1e-8
+ADAGRAD_SCORE_RATE = 0.05
+
+
+class Crew:
+    def __init__(
+        self,
+        lines: LineLists,
+        layout: Layout,
+        division: Division,
+        heads: list[Head],
+        features: float,
+        dtype: DTypeLike,
+    ) -> None:
+        """Allocate the model and all that the kernels need. A line has about `features`."""
+        settings, threads, head = layout.settings, division.threads, heads[0]
+        self._mode, self._adaptive = settings.model, settings.optimizer == "adagrad"
+        spare = [division.spare_start(threads, n) for n in (division.slots, len(division.own_rows))]
+        self.model, matrix, output = allocate(layout, spare[0], spare[1], threads, dtype)
+        # A row's gradient is 1/n of its line's, so damping is scaled to mean the same for any n.
+        damping = settings.damping * (100 / max(features, 1)) ** 2
+        squares = self._squares(matrix, damping), self._squares(self.model.scores)
+        negligible = 0.0 if head.kind in (HS, NS) else NEGLIGIBLE_ERROR / head.usual_rows()
+        score_rate = ADAGRAD_SCORE_RATE if self._adaptive else 1.0
+        self.weights = Weights(matrix, output, *squares, score_rate, np.float32(negligible))
+        flips = np.random.default_rng(settings.seed).random(COIN_FLIPS * (settings.dropout > 0))
+        sampling = (flips >= settings.dropout).astype(np.int8), settings.ws
+        self._data = Data(lines.values, lines.starts, layout.lexicon, self.model.hashing, *sampling)
+        self._heads = heads
+        self.workers = [
+            make_worker(division, n, head, settings, layout.n_rows, output, self._squares(output))
+            for n in range(threads)
+        ]
+        room = self.model.scores, division.most_features, division.most_words, matrix.shape[1]
+        attends = settings.pooling != "mean"
+        self._attention = [
+            Attention.with_room(settings.pooling, *room) if attends else None for _ in heads
+        ]
+
+    def _squares(self, matrix: Floats, start: float = 0.0) -> Floats:
+        squares = aligned_zeros(len(matrix) * self._adaptive, matrix.dtype)
+        squares += ADAGRAD_FLOOR + start
+        return squares
+
+    def prepare(self, lines: Ints) -> Ints:
+        """Return what `learn` takes parts of: these lines or, for skipgram, their runs of pairs."""
+        if self._mode != "skipgram":
+            return lines
+        self.pairs, order = sort_pairs(self._data, lines, self.workers)
+        return order
+
+    def learn(self, order: Ints, first_rate: float, last_rate: float, parts: int) -> Floats:
+        """Return the summed loss and the number of steps in each of some equal parts."""
+        scale, size = ADAGRAD_SCALE if self._adaptive else 1.0, max(len(order), 1)
+        turns = order, aligned_zeros(1, np.int64), math.ceil(size / HANDFULS / len(self.workers))
+        schedule = scale * first_rate, scale * (last_rate - first_rate) / size, parts / size
+
+        def work(thread: int) -> Floats:
+            stretch = Stretch(*turns, *schedule, aligned_zeros((parts, 2), np.float64))
+            learner = self.weights, self._heads[thread], self.workers[thread]
+            if self._mode == "skipgram":
+                learn_pairs(self._data.lexicon.rows, self.pairs, *learner, stretch)
+            elif self._mode == "cbow":
+                learn_centres(self._data, *learner, stretch)
+            else:
+                learn_labels(self._data, *learner, self._attention[thread], stretch)
+            return stretch.tallies
+
+        return np.sum(in_parallel(work, len(self.workers)), axis=0)

@@ -1,0 +1,39 @@
+"""Blocks of whole lines, of a size that suits one thread at a time."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.text.encoding import encode
+
+PIECE_BYTES = 1 << 17
+
+
+def count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # 8x bytes.count
+
+
+def cut_lines(block: bytes, size: int = PIECE_BYTES) -> Iterable[bytes]:
+    """Yield pieces of whole lines, of about `size` bytes."""
+    start = 0
+    while start < len(block):
+        stop = block.find(b"\n", start + size) + 1 or len(block)
+        yield block[start:stop]
+        start = stop
+
+
+def text_blocks(texts: Sequence[str]) -> Iterable[bytes]:
+    """Yield blocks with one line for each text; a newline inside a text is a space."""
+    start, step = 0, 16
+    while start < len(texts):
+        some = texts[start : start + step]
+        try:
+            block = encode("\n".join(some) + "\n")
+        except TypeError:
+            wrong = next(text for text in some if not isinstance(text, str))
+            raise InputError(f"Expected texts, but one is {wrong!r:.40}.") from None
+        if count_lines(block) != len(some):
+            block = encode("\n".join(text.replace("\n", " ") for text in some) + "\n")
+        yield block
+        start, step = start + step, min(max(step * PIECE_BYTES * 3 // 4 // len(block), 1), 8 * step)
