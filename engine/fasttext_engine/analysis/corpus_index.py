@@ -55,9 +55,7 @@ class CorpusIndex:
         self._labels = corpus.pick(np.where(is_label, np.cumsum(is_label) - 1, -1))
         monitor.report(Progress("indexing", 0.6))
         starts = starts_of(np.bincount(self._words.values, minlength=len(ids)))
-        self._places = LineLists(
-            starts, np.empty(starts[-1], np.int32)
-        )  # of each type in the words
+        self._places = LineLists(starts, np.empty(starts[-1], np.int32))  # of each type
         _sort_places(self._words.values, starts.copy(), self._places.values)
 
     def usage(self, text: str, kind: str = "word") -> Usage:

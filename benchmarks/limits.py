@@ -1,0 +1,119 @@
+"""What this machine can do at best, and how near training and prediction come to it."""
+
+import numpy as np
+from benchmarks import harness
+from benchmarks.prediction import read_texts
+from benchmarks.supervised import FEATURES
+
+import fasttext_engine
+from fasttext_engine.compute.arrays import LANES, aligned_zeros, padded
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.compute.rows import combine, reserve_row, scatter
+from fasttext_engine.compute.simd import fma, splat, store
+from fasttext_engine.compute.threads import in_parallel
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.syllabus import count_visits
+from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.text.reading import read_corpus
+
+WIDTH = padded(100)
+VISITS = 1_000_000
+SMALL, LARGE = 512, 1_000_000  # rows: for a core's own cache, and for main memory
+
+
+@kernel
+def touch(matrix, rows, ones, vector, write):
+    for start in range(0, len(rows) - 8, 1 if write else 256):
+        if write:
+            reserve_row(matrix, rows[start + 8])
+            scatter(matrix, rows[start:], ones, 0, 1, vector)
+        else:
+            combine(matrix, rows[start:], ones, 0, min(256, len(rows) - start), vector)
+
+
+@kernel
+def multiply_add(out, rounds):
+    x = splat(out, out[0])
+    a, b, c, d, e, f = (x, x + x, x * x, x - x, splat(out, 1), splat(out, 2))
+    for _ in range(rounds):
+        a, b, c = fma(a, x, x), fma(b, x, x), fma(c, x, x)
+        d, e, f = fma(d, x, x), fma(e, x, x), fma(f, x, x)
+    store(out, 0, a + b + c + d + e + f)
+
+
+def best(work, rounds=5) -> float:
+    return min(harness.timed(work)[0] for _ in range(rounds))
+
+
+def row_seconds(size: int, write: bool, shared: bool, threads: int) -> float:
+    """Return the time of one random row, with all threads at work and nothing else to do."""
+    matrices = [aligned_zeros((size, WIDTH)) for _ in range(1 if shared else threads)]
+    for matrix in matrices:
+        matrix += 1
+    rows = np.random.default_rng(0).integers(size, size=(threads, VISITS), dtype=np.int32)
+
+    def work(thread):
+        buffers = aligned_zeros(256), aligned_zeros(WIDTH)
+        touch(matrices[thread % len(matrices)], rows[thread], *buffers, write)
+
+    return best(lambda: in_parallel(work, threads)) / VISITS / threads
+
+
+def training_rows(path: str, settings: Settings) -> dict[str, float]:
+    """Return how many rows of each kind a run must touch."""
+    trainer = Trainer(corpus := read_corpus(path), settings)
+    lexicon, lines = trainer.crew._data.lexicon, np.flatnonzero(corpus.lines.lengths > 1)
+    if settings.supervised:
+        visits, is_cached = count_visits(corpus, settings, lexicon), lexicon.entries["slot"] >= 0
+        ngrams = (visits.sum() - len(lines)) * (settings.word_ngrams - 1)
+        shared = visits @ (lexicon.entries["size"] * ~is_cached) + ngrams
+        rows = {"read": len(lines) * trainer.head.n_targets, "own": visits @ is_cached}
+    else:
+        batches, pairs, shared = trainer._cut_epoch(1)[0], 0, 0
+        for batch in np.array_split(np.random.default_rng(0).permutation(trainer._lines), batches):
+            trainer.crew.prepare(batch)
+            pairs += len(trainer.crew.pairs.targets)
+            shared += trainer.crew.pairs.runs["size"].sum()
+        rows, shared = {"own": pairs * settings.neg}, shared + pairs
+    return {kind: count * settings.epoch for kind, count in (rows | {"shared": shared}).items()}
+
+
+def main() -> None:
+    args = harness.parser(__doc__).parse_args()
+    threads, rounds = args.threads, 10_000_000
+    costs = {
+        "read": row_seconds(SMALL, False, False, threads),
+        "own": row_seconds(SMALL, True, False, threads),
+        "far": row_seconds(LARGE, False, True, threads),
+        "shared": row_seconds(LARGE, True, True, threads),
+    }
+    sums = best(lambda: in_parallel(lambda _: multiply_add(aligned_zeros(LANES), rounds), threads))
+    print(f"{threads * rounds * 12 * LANES / sums / 1e9:.0f} GFLOP/s; ns a row on each thread:")
+    print({kind: round(1e9 * cost * threads, 1) for kind, cost in costs.items()})
+    harness.header("Work", "Seconds", "For its rows alone", "Share")
+
+    def compare(name, work, rows):
+        seconds, floor = best(work, 3), sum(costs[kind] * count for kind, count in rows.items())
+        harness.row(name, f"{seconds:.3g}", f"{floor:.2g}", f"{floor / seconds:.0%}")
+
+    dialogue = harness.data_file(args.data, "sgd-acts/train.txt")
+    languages = harness.data_file(args.data, "tatoeba-langid/train.txt")
+    for path, name in ((dialogue, "words"), (dialogue, "bigrams"), (languages, "chars 3-6")):
+        given = path, FEATURES[name] | {"thread": threads}
+        model = fasttext_engine.train_supervised(given[0], **given[1])
+        rows = training_rows(path, model.core.settings)
+        compare(name, lambda g=given: fasttext_engine.train_supervised(g[0], **g[1]), rows)
+        if path == dialogue:
+            texts, predictor = read_texts(path, True), Predictor(model.core)
+            found = np.concatenate([np.unique(predictor.trace(text).rows) for text in texts])
+            words = np.count_nonzero(found < model.core.dictionary.n_words)
+            rows = {"read": words, "far": len(found) - words}
+            compare(f"{name}, documents", lambda m=model, t=texts: m.predict_batch(t), rows)
+    text = harness.data_file(args.data, "gcide.txt")
+    rows = training_rows(text, Settings.defaults("skipgram").with_changes(thread=threads))
+    compare("skipgram", lambda: fasttext_engine.train_unsupervised(text, thread=threads), rows)
+
+
+if __name__ == "__main__":
+    main()
