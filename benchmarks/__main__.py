@@ -6,7 +6,7 @@ import sys
 
 NAMES = (
     *("supervised", "recipe", "prediction", "word_vectors", "quantize", "autotune", "startup"),
-    *("audit", "commands", "sweep", "limits", "views", "seq2seq_speed"),
+    *("audit", "commands", "sweep", "limits", "analysis_calls", "views", "seq2seq_speed"),
 )
 
 if __name__ == "__main__":

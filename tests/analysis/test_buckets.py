@@ -13,7 +13,7 @@ from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.fasttext.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 from inspected import SAMPLE, corpus_from, sample, sample_model, stock_model, trained
 
 WORDS = ["parcel", "a", "unheardof", "naïve", "日本語", "🙂", "[/b]", "</s>", "/s"]

@@ -12,7 +12,7 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.vec_format import format_rows
 from fasttext_engine.text.dictionary import Dictionary
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 
 
 def model_with(logits=(0,) * 5, **settings):

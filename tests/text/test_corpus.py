@@ -6,7 +6,7 @@ import pytest
 
 from fasttext_engine.text.normalizing import normalize, normalize_corpus
 from fasttext_engine.text.reading import corpus_of
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 from reference import fnv
 
 PREFIX = "__label__"

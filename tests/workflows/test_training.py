@@ -12,7 +12,7 @@ from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
 from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of, read_corpus
 from fasttext_engine.workflows import training
-from fasttext_engine.workflows.held_out import split_lines
+from fasttext_engine.workflows.held_out import HeldOut, hold_out_lines
 from fasttext_engine.workflows.profile import Profile
 from fasttext_engine.workflows.recipe import choose_recipe
 from fasttext_engine.workflows.training import TrainingRun
@@ -30,7 +30,8 @@ def corpus_from(lines):
 def test_held_out_lines_are_stratified_and_share_no_text_with_the_rest():
     lines = labelled_lines(900) + labelled_lines(300) + ["__label__once alone", "no label"]
     corpus = corpus_from(lines)
-    kept, held = split_lines(corpus, PREFIX, 0)
+    held = hold_out_lines(corpus, PREFIX, 0)
+    kept = HeldOut(corpus, held, False).others(PREFIX)
     assert sorted([*kept, *held]) == list(range(1201)) and 1200 in kept
     assert not {corpus.text(n, PREFIX) for n in kept} & {corpus.text(n, PREFIX) for n in held}
     for label in range(6):

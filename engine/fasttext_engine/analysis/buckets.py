@@ -19,7 +19,7 @@ from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.features import WORD_NGRAM_FACTOR, Hashing, rows_of_words
 from fasttext_engine.text.reading import corpus_of
-from fasttext_engine.text.table import TokenTable, empty_slots, starts_of
+from fasttext_engine.text.token_table import TokenTable, empty_slots, starts_of
 
 Hashes = NDArray[np.uint64]
 STAGE = "listing n-grams"

@@ -13,7 +13,7 @@ from fasttext_engine.fasttext.model import Model
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.table import spans, starts_of
+from fasttext_engine.text.token_table import spans, starts_of
 
 MOST_TOKENS = 8_000_000  # of a larger corpus, only evenly spaced lines are indexed
 TALLIES_KEPT = 2000

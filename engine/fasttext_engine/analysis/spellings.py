@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Ints
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 
 PAIRS_KEPT = 16
 EARLY_BYTES = 1 << 18  # in which a common part has enough words

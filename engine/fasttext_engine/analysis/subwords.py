@@ -14,7 +14,7 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 from fasttext_engine.text.tokens import split
 
 MOST_CHARACTERS = 2_000

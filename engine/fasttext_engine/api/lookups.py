@@ -14,7 +14,7 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.speller import Speller
 from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 from fasttext_engine.text.tokens import EOS_BYTES, split
 
 ESCAPE = "backslashreplace"  # bytes that are not UTF-8 stay distinct, and can be printed

@@ -18,7 +18,7 @@ from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.features import PRUNED
 from fasttext_engine.text.labels import PREFIX
-from fasttext_engine.text.table import TokenTable, spans
+from fasttext_engine.text.token_table import TokenTable, spans
 
 MAGIC = struct.pack("<i", 793712314)
 VERSION = 12

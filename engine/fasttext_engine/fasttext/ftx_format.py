@@ -13,7 +13,7 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.ftx import Archive, write_ftx
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.features import PRUNED
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 
 KIND = "fasttext"
 PRIVATE_SETTINGS = ("pretrained_vectors", "thread")  # they describe the author's machine

@@ -15,7 +15,7 @@ from fasttext_engine.text.features import (
     note_origin,
     resolve_buckets,
 )
-from fasttext_engine.text.table import TokenTable, find
+from fasttext_engine.text.token_table import TokenTable, find
 from fasttext_engine.text.tokens import hash_span
 
 

@@ -9,7 +9,7 @@ from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.pooling import BLOCK
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.corpus import EOS_ID, Corpus
-from fasttext_engine.text.table import spans
+from fasttext_engine.text.token_table import spans
 
 PIECE_TOKENS = 1024  # of a long line, for word vectors
 MOST_BALANCED_GROWTH = 4

@@ -13,7 +13,7 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.source import Source, raw_blocks
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 
 WIDEST_NUMBER = 16
 POWERS_OF_TEN = 10.0 ** np.arange(-60, 61)

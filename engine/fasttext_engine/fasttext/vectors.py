@@ -22,7 +22,7 @@ from fasttext_engine.text.features import (
     rows_of_words,
 )
 from fasttext_engine.text.normalizing import normalize
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 
 WORDS_AT_ONCE = 4096
 

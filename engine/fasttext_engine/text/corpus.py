@@ -15,7 +15,7 @@ from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.random import scramble
 from fasttext_engine.text.blocks import PIECE_BYTES
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.table import TokenTable, spans, starts_of
+from fasttext_engine.text.token_table import TokenTable, spans, starts_of
 from fasttext_engine.text.tokens import NEWLINE
 
 EOS_ID = 0

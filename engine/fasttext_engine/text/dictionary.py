@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.table import TokenTable
+from fasttext_engine.text.token_table import TokenTable
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from numba import int64, uint64
 from fasttext_engine.compute.arrays import LANES, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.simd import prefetch
-from fasttext_engine.text.table import TokenTable, find
+from fasttext_engine.text.token_table import TokenTable, find
 from fasttext_engine.text.tokens import (
     EOS_HASH,
     FNV_OFFSET,

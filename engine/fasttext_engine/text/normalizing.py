@@ -9,7 +9,7 @@ import numpy as np
 from fasttext_engine.text.corpus import TOKENS_AT_ONCE, Corpus, LineLists
 from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.reading import corpus_of
-from fasttext_engine.text.table import starts_of
+from fasttext_engine.text.token_table import starts_of
 from fasttext_engine.text.tokens import EOS
 
 

@@ -11,7 +11,7 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.source import Source, read_blocks
-from fasttext_engine.text.table import ID_BITS, TokenTable, empty_slots, fill_slots, find
+from fasttext_engine.text.token_table import ID_BITS, TokenTable, empty_slots, fill_slots, find
 from fasttext_engine.text.tokens import (
     EOS_BYTES,
     NEWLINE,

@@ -30,20 +30,25 @@ class HeldOut:
     lines: Ints
     is_separate_file: bool
 
+    def others(self, prefix: str) -> Ints:
+        """Return the labelled lines that are left to train on."""
+        lines = self.corpus.labelled_lines(prefix)
+        return np.delete(lines, np.searchsorted(lines, self.lines.astype(lines.dtype)))
+
 
 def _affordable(corpus: Corpus, lines: Ints) -> int:
     length = corpus.lines.lengths[lines[:: len(lines) // 10_000 + 1]].mean()
     return int(np.clip(MOST_TOKENS / length, 1, MOST_LINES))
 
 
-def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
-    """Return the labelled lines to train on and to hold out.
+def hold_out_lines(corpus: Corpus, prefix: str, seed: int) -> Ints:
+    """Return some of the labelled lines, in order.
 
     Each label gives its share, but never all its lines. Identical texts stay on one side.
     """
     lines = corpus.labelled_lines(prefix)
     if len(lines) < FEWEST_LINES:
-        return lines, lines[:0]
+        return lines[:0]
     size = min(round(SHARE * len(lines)), _affordable(corpus, lines))
     mixer = new_state(seed) | np.uint64(1)
     candidates, keys = _sample_texts(corpus, lines, prefix, mixer)
@@ -61,9 +66,7 @@ def split_lines(corpus: Corpus, prefix: str, seed: int) -> tuple[Ints, Ints]:
     held = np.isin(
         group_of, eligible[(np.arange(wanted) * 2 + 1) * len(eligible) // (2 * wanted or 1)]
     )
-    is_kept = np.ones(len(corpus), bool)
-    is_kept[candidates[held]] = False
-    return lines[is_kept[lines]], candidates[held].astype(np.int64)
+    return candidates[held].astype(np.int64)
 
 
 def _sample_texts(corpus: Corpus, lines: Ints, prefix: str, mixer: Ints) -> tuple[Ints, Ints]:

@@ -19,7 +19,7 @@ from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.fasttext.vec_format import vec_width
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.workflows.held_out import Examiner, HeldOut, split_lines
+from fasttext_engine.workflows.held_out import Examiner, HeldOut, hold_out_lines
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.recipe import Recipe, choose_recipe
@@ -80,21 +80,27 @@ class TrainingRun:
         self.settings = self.recipe.settings
         self._watchful = self.automatic and "epoch" not in changes
         self.notices = tuple(data_notices(corpus, self.profile, self.settings))
-        self._lines, self.held_out = self._hold_out(valid)
+        self.held_out = self._hold_out(valid)
         self.model: Model | None = None
         # The model before it learned from the held-out lines: the one that their scores describe.
         self.held_out_model: Model | None = None
 
-    def _hold_out(self, valid: Corpus | None) -> tuple[Ints | None, HeldOut | None]:
+    def _hold_out(self, valid: Corpus | None) -> HeldOut | None:
         settings = self.settings
         if valid is not None:
             if not settings.supervised:
                 raise InputError("A validation file applies to classifiers only.")
-            return None, HeldOut(valid, valid.labelled_lines(settings.label), True)
+            return HeldOut(valid, valid.labelled_lines(settings.label), True)
         if not (self.automatic or settings.patience):
-            return None, None
-        kept, held = split_lines(self.corpus, settings.label, settings.seed)
-        return kept, HeldOut(self.corpus, held, False) if len(held) else None
+            return None
+        held = hold_out_lines(self.corpus, settings.label, settings.seed)
+        return HeldOut(self.corpus, held, False) if len(held) else None
+
+    def _lines(self) -> Ints | None:
+        """Return those to learn from, or None for all. They are not kept, to spare memory."""
+        if self.held_out is None or self.held_out.is_separate_file:
+            return None
+        return self.held_out.others(self.settings.label)
 
     def train(self, monitor: Monitor | None = None, *, keep_held_out: bool = False) -> Outcome:
         """Train `model`. With `keep_held_out`, also keep `held_out_model`, which may be a copy."""
@@ -104,7 +110,7 @@ class TrainingRun:
         def seconds() -> float:
             return max(monitor.clock() - began - (seconds_compiling() - compiled), 1e-3)
 
-        trainer = Trainer(self._taught, settings, self._lines, self.resume)
+        trainer = Trainer(self._taught, settings, self._lines(), self.resume)
         self.model = self.held_out_model = trainer.model
         if held_out is None:
             loss = trainer.run(monitor)
@@ -119,16 +125,16 @@ class TrainingRun:
         is_much = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
         if is_much and not held_out.is_separate_file and not monitor.stopped:
             self.held_out_model = trainer.model.snapshot() if keep_held_out else None
-            self._refit(trainer, held_out.lines, epochs, monitor)
+            self._refit(trainer, held_out, epochs, monitor)
         notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
         measured = epochs, loss, scores.precision, scores.macro_f1
         return Outcome(seconds(), *measured, notices, trainer.threads)
 
-    def _refit(self, trainer: Trainer, held: Ints, epochs: float, monitor: Monitor) -> None:
+    def _refit(self, trainer: Trainer, held_out: HeldOut, epochs: float, monitor: Monitor) -> None:
         """Let the model learn from the held-out lines too, among others."""
-        assert self._lines is not None
-        size = min(REFIT_COMPANIONS * len(held), len(self._lines))
-        others = np.random.default_rng(self.settings.seed).choice(self._lines, size, replace=False)
+        held, others = held_out.lines, held_out.others(self.settings.label)
+        size = min(REFIT_COMPANIONS * len(held), len(others))
+        others = np.random.default_rng(self.settings.seed).choice(others, size, replace=False)
         repeats = max(min(round(epochs / 5), 4), 1)
         trainer.use_lines(np.concatenate([others, np.tile(held, repeats)]))
         passes = math.ceil(epochs * REFIT_EPOCHS)
