@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import reference
+from fasttext_engine.fasttext.initial import lay_out
 from fasttext_engine.fasttext.negatives import SPAN, USES, draw_negative, negative_tables
 from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
 from fasttext_engine.fasttext.skipgram import RUN_PAIRS
+from fasttext_engine.fasttext.syllabus import choose_lines
 from fasttext_engine.fasttext.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of
 from made_data import labelled_lines
@@ -153,6 +155,15 @@ def test_skipgram_sorts_every_pair_into_one_run_of_its_word(threads):
             found.update((centre, words[each]) for each in trainer.crew.pairs.targets[first:stop])
     forward = [pair for line in lines for pair in itertools.pairwise([*line, "</s>"])]
     assert found == Counter(2 * (forward + [pair[::-1] for pair in forward]))
+
+
+def test_long_lines_are_cut_into_pieces_for_word_vectors():
+    sizes = [3, 1023, 1024, 0, 2500, 1]  # and each has a </s>
+    corpus = corpus_of(["".join("a " * size + "\n" for size in sizes).encode()], "lines")
+    settings = Settings.defaults("skipgram")
+    starts, chosen = choose_lines(corpus, settings, lay_out(corpus, settings, None).lexicon, None)
+    assert np.diff(starts).tolist() == [4, 1024, 1024, 1, 1, 1024, 1024, 453, 2]
+    assert chosen.tolist() == [0, 1, 2, 5, 6, 7, 8]
 
 
 def test_a_pass_over_the_table_draws_each_negative_equally_often():

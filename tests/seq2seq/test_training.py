@@ -151,7 +151,7 @@ def test_a_model_of_another_kind_is_pointed_to_its_own_commands():
 
 def test_a_small_file_gets_few_epochs_only_if_it_has_few_words():
     rng = random.Random(0)
-    for words, epochs in [(100, 6), (2000, 20)]:
+    for words, epochs in [(40, 20), (100, 6), (2000, 20)]:
         lines = [" ".join(f"w{rng.randrange(words)}" for _ in range(6)) for _ in range(4000)]
         assert seq2seq.Run([(line, line) for line in lines]).plan.epochs == epochs
 

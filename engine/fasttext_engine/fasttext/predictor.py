@@ -75,9 +75,9 @@ class _Desk:
         self.hidden = aligned_zeros((HIDDEN_FLOATS // width, width))
         self.n_features = aligned_zeros(len(self.hidden), np.int32)
         self.one_line = self.hidden[:1], self.n_features[:1]
-        self.embed: Callable[..., int] = specialised(
-            embed_lines, b"", 0, *self.parts, *self.one_line
-        )
+        self.first_line = 0, *self.parts, *self.one_line  # all that `embed` needs after the text
+        self.first_vector = self.hidden[0, : model.settings.dim]
+        self.embed: Callable[..., int] = specialised(embed_lines, b"", *self.first_line)
         self.ranker = predictor.new_ranker()
         blank = np.zeros((1, 1), np.int32), np.zeros((1, 1), np.float32)
         self.rank = specialised(rank_labels, self.ranker, *self.one_line, 0.0, *blank)
@@ -118,10 +118,7 @@ class Predictor:
 
     def predict_one(self, text: str, k: int, threshold: float) -> tuple[list[int], Floats]:
         """Return label ids and float64 probabilities, with as little overhead as possible."""
-        line = self._prepare(encode(text.replace("\n", " ") + "\n"))
-        desk = self._take_desk()
-        while not desk.embed(line, 0, *desk.parts, *desk.one_line):
-            desk = _Desk(self, 4 * desk.room, False)
+        desk = self._embed_one(text)
         ids, probabilities = desk.best
         if ids.size != k or not len(self.output):
             shape = 1, self.wanted(k)
@@ -130,6 +127,13 @@ class Predictor:
         result = ids.tolist()[0][:size], probabilities[0, :size].astype(np.float64)
         self._idle.append(desk)
         return result
+
+    def embed_one(self, text: str) -> Floats:
+        """(dim,) the hidden vector of one text, with as little overhead as possible."""
+        desk = self._embed_one(text)
+        vector = desk.first_vector.copy()
+        self._idle.append(desk)
+        return vector
 
     def embed_few(self, lines: str) -> Floats:
         """Like `embed` for one string of lines, the last unended, with little overhead."""
@@ -188,7 +192,7 @@ class Predictor:
     def trace(self, text: str) -> Trace:
         line = self._prepare(encode(text.replace("\n", " ") + "\n"))
         desk = _Desk(self, len(line) // 2 + 2, True)
-        while not desk.embed(line, 0, *desk.parts, *desk.one_line):
+        while not desk.embed(line, *desk.first_line):
             desk = _Desk(self, 2 * desk.room, True)
         found, shares, attention = desk.scratch.features, desk.scratch.shares, desk.attention
         _, n_tokens, count, n_units = desk.scratch.sizes
@@ -199,7 +203,7 @@ class Predictor:
             found.rows[:count],
             found.origins[:count],
             shares[:count],
-            desk.hidden[0, : self.model.settings.dim],
+            desk.first_vector,
             found.unit_ends[:n_units]
             if attention
             else np.unique(found.unit_ends[:n_tokens])[int(found.unit_ends[0] == 0) :],
@@ -216,6 +220,12 @@ class Predictor:
             return self._idle.pop()
         except IndexError:
             return _Desk(self, 1024, False)
+
+    def _embed_one(self, text: str) -> _Desk:
+        line, desk = self._prepare(encode(text.replace("\n", " ") + "\n")), self._take_desk()
+        while not desk.embed(line, *desk.first_line):
+            desk = _Desk(self, 4 * desk.room, False)
+        return desk
 
     def _embed_block(self, block: bytes, use: Callable[[_Desk, int, int], None]) -> None:
         if block and not block.endswith(b"\n"):

@@ -8,7 +8,7 @@ from fasttext_engine.fasttext.heads import Head
 from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.pooling import BLOCK
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.text.corpus import EOS_ID, Corpus
+from fasttext_engine.text.corpus import EOS_ID, Corpus, LineLists
 from fasttext_engine.text.token_table import spans
 
 PIECE_TOKENS = 1024  # of a long line, for word vectors
@@ -28,13 +28,23 @@ def choose_lines(
             chosen = lines[(corpus.sum_in_lines(is_target) > 0)[lines]]
         starts = corpus.line_starts
     else:
-        pieces = -(-corpus.lines.lengths // PIECE_TOKENS)
-        within = spans(np.zeros_like(pieces), pieces) * PIECE_TOKENS
-        starts = np.append(np.repeat(corpus.line_starts[:-1], pieces) + within, len(corpus.tokens))
-        chosen = np.flatnonzero(np.diff(starts) > 1)
+        starts = _piece_starts(corpus)
+        chosen = np.flatnonzero(LineLists(starts, corpus.tokens).lengths > 1)
     if len(chosen) == 0:
         raise InputError(f"{corpus.name} has no line to learn from.")
     return starts, chosen
+
+
+def _piece_starts(corpus: Corpus) -> Ints:
+    """Return where lines start, and the later pieces of those that are long."""
+    starts, lengths = corpus.line_starts, corpus.lines.lengths
+    long = np.flatnonzero(lengths > PIECE_TOKENS)
+    if len(long) == 0:
+        return starts
+    cuts = (lengths[long] - 1) // PIECE_TOKENS
+    owners = np.repeat(long, cuts)
+    within = spans(np.ones_like(cuts), cuts) * PIECE_TOKENS
+    return np.insert(starts, owners + 1, starts[owners] + within)
 
 
 def balanced(corpus: Corpus, lines: Ints, lexicon: Lexicon) -> Ints:

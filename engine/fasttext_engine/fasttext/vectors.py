@@ -52,12 +52,12 @@ class WordVectors:
 
     def of_word(self, word: str) -> Floats:
         is_one_token = word.isprintable() and " " not in word and not self.model.settings.normalize
-        return (self._word_predictor.embed_few(word) if is_one_token else self.of_words([word]))[0]
+        return self._word_predictor.embed_one(word) if is_one_token else self.of_words([word])[0]
 
     def of_sentence(self, text: str) -> Floats:
         """A classifier's hidden vector; otherwise the mean of the words' unit vectors."""
         if self.model.settings.supervised:
-            return self.predictor.embed_few(text.replace("\n", " "))[0]
+            return self.predictor.embed_one(text)
         vectors = self._word_predictor.embed_few(decode(b"\n".join(self.spelling(text).split())))
         mean = np.zeros(vectors.shape[1], np.float32)
         _average_directions(np.ascontiguousarray(vectors), mean)

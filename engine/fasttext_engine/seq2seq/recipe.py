@@ -22,6 +22,7 @@ WORK_PER_THREAD = 2.5e8  # of one batch; with less, threads mostly wait for each
 SMALL_DATA = 200_000  # tokens
 LONG_SOURCE = 40  # tokens
 LARGE_VOCABULARY = 1000
+ALPHABET = 90  # so few tokens are letters or phonemes, even with spaces between them
 ARCHITECTURE = {field.name for field in dataclasses.fields(Architecture)}
 
 
@@ -154,7 +155,7 @@ def make_plan(model: Model, corpus: Corpus, options: Options) -> Plan:
     outputs = len(model.target_vocabulary)
     spelled = "char" in (model.architecture.source_tokens, model.architecture.target_tokens)
     # A few words that recur often are soon learned. Any file must give enough updates, too.
-    fewest = 6 if small and outputs <= LARGE_VOCABULARY and not spelled else 20
+    fewest = 6 if small and ALPHABET < outputs <= LARGE_VOCABULARY and not spelled else 20
     enough = max(fewest, math.ceil(min(300 + pairs, 700) / math.ceil(pairs / batch)))
     affordable = max(1, round(DEFAULT_WORK / (work * pairs)))
     epochs = options.epochs or (max(enough, 100) if options.minutes else min(enough, affordable))
