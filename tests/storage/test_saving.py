@@ -1,5 +1,6 @@
 """A save that is killed, runs out of disk or replaces an open file loses nothing."""
 
+import errno
 import json
 import os
 import shutil
@@ -137,3 +138,16 @@ def test_a_ftx_that_is_replaced_as_it_opens_is_read_whole(tmp_path):
     cursor = Cursor.open(path := shutil.copy(STORED / "v1-seq2seq.ftx", tmp_path))
     os.replace(shutil.copy(STORED / "v1-self-attention.ftx", tmp_path), path)
     assert read_ftx(cursor).kind == "seq2seq"
+
+
+def test_saves_at_once_spare_each_other_where_there_are_no_locks(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    first, second = (tmp_path / f"{'long' * 20}-seed{seed}.bin" for seed in (1, 2))
+    with atomic_write(first) as slow:
+        slow.write(b"slow")
+        with atomic_write(second) as quick:
+            quick.write(b"quick")
+    assert (first.read_bytes(), second.read_bytes()) == (b"slow", b"quick")

@@ -90,7 +90,7 @@ def _partial_for(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
         with ExitStack() as stack:
             stack.callback(partial.unlink, missing_ok=True)
             file = stack.enter_context(open(partial, "xb"))
-            if _lock(file, stack) and partial.exists():
+            if _lock(file, stack, if_unknown=True) and partial.exists():
                 yield partial, file
                 return
 
@@ -102,12 +102,12 @@ def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
         if (match := PARTIAL.fullmatch(path.name)) and match[1] in wanted:
             with suppress(OSError), ExitStack() as stack:
                 with open(path, "r+b") as file:
-                    is_abandoned = _lock(file, stack)
+                    is_abandoned = _lock(file, stack, if_unknown=False)
                 if is_abandoned:
                     path.unlink()
 
 
-def _lock(file: BinaryIO, until: ExitStack) -> bool:
+def _lock(file: BinaryIO, until: ExitStack, *, if_unknown: bool) -> bool:
     """Take a lock that outlasts the file's closing. Return False if somebody else has it."""
     if sys.platform != "win32":  # which by itself refuses to delete a file that is being written
         import fcntl
@@ -116,5 +116,5 @@ def _lock(file: BinaryIO, until: ExitStack) -> bool:
         try:
             fcntl.flock(holder, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:  # some file systems have no locks
-            return not isinstance(error, BlockingIOError)
+            return if_unknown and not isinstance(error, BlockingIOError)
     return True
