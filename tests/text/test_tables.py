@@ -12,6 +12,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.text import source as source_module
 from fasttext_engine.text.columns import ColumnsUnclear
 from fasttext_engine.text.source import Source, read_blocks
+from fasttext_engine.text.tables import Table
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.main import main
 
@@ -101,6 +102,21 @@ def test_stray_quotes_in_unquoted_tabs_swallow_no_rows(read, stray):
     texts = [stray[0], "plain", stray[1], "last"]
     lines = read("label\ttext\n" + "".join(f"a\t{text}\n" for text in texts), "data.tsv")
     assert lines == [["__label__a", *text.split()] for text in texts]
+
+
+@pytest.mark.parametrize("before", ["", "\n", "a note\n"])
+def test_a_cell_of_two_lines_between_tabs_does_not_depend_on_the_row_before(read, before):
+    rows = "".join(f'{before}{n}\t"one {n}\ntwo"\ta\n' for n in range(3))
+    plain = "".join(f"{n}\tplain text\tb\n" for n in range(3, 30))
+    lines = read(f"id\ttext\tlabel\n{rows}{plain}", "data.tsv")
+    assert lines[:3] == [["__label__a", "one", str(n), "two"] for n in range(3)]
+    assert lines[3:] == [["__label__b", "plain", "text"]] * 27
+
+
+def test_stray_quotes_in_two_columns_swallow_no_row_at_the_start_of_a_block():
+    blocks = [b"a\tb\tc\n", b'a\tb\t"open\nshut"\tb\tc\n']
+    rows = [cells for some in Table("\t", ("1", "2", "3")).rows(blocks, "d") for _, cells in some]
+    assert rows == [["a", "b", "c"], ["a", "b", '"open'], ['shut"', "b", "c"]]
 
 
 @pytest.mark.parametrize(

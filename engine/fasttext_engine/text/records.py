@@ -67,16 +67,19 @@ def json_rows(
 
 
 def delimited_rows(
-    batches: Iterable[list[str]], delimiter: str, quoted: bool
+    batches: Iterable[list[str]], delimiter: str, quoted: bool, width: int = 0
 ) -> Iterator[list[Row]]:
-    """Yield the rows that each batch of lines completes. A quoted cell may span lines."""
+    """Yield the rows that each batch of lines completes. A quoted cell may span lines.
+
+    `width` is the number of columns, if that is known yet.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
     lines: list[str] = []
     first = 1
     for batch in itertools.chain(batches, [None]):
         lines += batch or []
         if quoted:
-            rows, used = _parse(lines, first, delimiter, final=batch is None)
+            rows, used = _parse(lines, first, delimiter, width, final=batch is None)
         else:
             rows = [(n, _split(line, delimiter)) for n, line in enumerate(lines, first)]
             used = len(lines)
@@ -85,7 +88,9 @@ def delimited_rows(
         yield rows
 
 
-def _parse(lines: list[str], first: int, delimiter: str, final: bool) -> tuple[list[Row], int]:
+def _parse(
+    lines: list[str], first: int, delimiter: str, width: int, final: bool
+) -> tuple[list[Row], int]:
     """Return the whole rows and how many lines they take.
 
     A line with quotes that break the rules was written without quoting, and is split as it is.
@@ -100,7 +105,8 @@ def _parse(lines: list[str], first: int, delimiter: str, final: bool) -> tuple[l
             for cells in reader:
                 stop = start + reader.line_num
                 if stop > used + 1 and delimiter == "\t":
-                    _refuse_stray_quotes(lines[used:stop], len(rows[-1][1] if rows else cells))
+                    full = (row for _, row in reversed(rows) if len(row) > 1)
+                    _refuse_stray_quotes(lines[used:stop], width or len(next(full, cells)))
                 rows.append((first + used, cells))
                 used = stop
         except csv.Error as error:

@@ -50,7 +50,7 @@ class Table:
         width = len(self.names)
         # Files that were joined end to end repeat their header.
         no_rows: tuple[list[str] | None, ...] = ([], self.header, [""] if width > 1 else [])
-        for rows in delimited_rows(lines, self.delimiter, self.quoted):
+        for rows in delimited_rows(lines, self.delimiter, self.quoted, width):
             yield [
                 row if len(row[1]) == width else self._fitted(row, name)
                 for row in rows
