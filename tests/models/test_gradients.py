@@ -112,11 +112,11 @@ def test_self_attention_over_several_blocks():
 
 @pytest.mark.parametrize("mode", ["skipgram", "cbow"])
 def test_word_vectors_follow_fasttexts_update(mode):
-    """Every input row gets the whole gradient of the mean, not its share."""
+    """Every input row gets the whole gradient of the mean, unless its word repeats rows."""
     settings = Settings.defaults(mode).with_changes(
         dim=7, loss="softmax", ws=1, t=1, min_count=1, bucket=50
     )
-    words = ["red", "green", "red", "blue", "</s>"]
+    words = ["red", "green", "red", "-------", "</s>"]
     trainer, parts = prepared([" ".join(words[:-1])], settings)
     matrix, output = (part.copy() for part in parts[:2])
     trainer.crew.learn(
@@ -127,14 +127,15 @@ def test_word_vectors_follow_fasttexts_update(mode):
     d_matrix, d_output = np.zeros_like(matrix), np.zeros_like(output)
     for centre in range(len(words)):
         around = [other for other in (centre - 1, centre + 1) if 0 <= other < len(words)]
-        steps = [(rows[centre], ids[other]) for other in around]
+        steps = [([rows[centre]], ids[other]) for other in around]
         if mode == "cbow":
-            steps = [([row for other in around for row in rows[other]], ids[centre])]
+            steps = [([rows[other] for other in around], ids[centre])]
         for inputs, target in steps:
-            hidden = matrix[inputs].mean(axis=0)
+            hidden = matrix[np.concatenate(inputs)].mean(axis=0)
             errors = np.eye(len(output))[target] - reference.softmax(output @ hidden)
             d_output += np.outer(errors, hidden)
-            np.add.at(d_matrix, inputs, errors @ output)
+            for own in inputs:
+                np.add.at(d_matrix, own, errors @ output * len(own) / (np.bincount(own) ** 2).sum())
     np.testing.assert_allclose((parts[0] - matrix) / RATE, d_matrix, atol=1e-4)
     np.testing.assert_allclose((parts[1] - output) / RATE, d_output, atol=1e-4)
 
@@ -149,7 +150,7 @@ def test_skipgram_sorts_every_pair_into_one_run_of_its_word(threads):
     words, found = trainer.model.dictionary.words, Counter()
     for _ in range(2):  # the second sorting must not see the first
         order = trainer.crew.prepare(np.arange(len(corpus), dtype=np.int32))
-        for start, _, first, stop in trainer.crew.pairs.runs[order].tolist():
+        for first, stop, start, *_ in trainer.crew.pairs.runs[order].tolist():
             assert 0 < stop - first <= RUN_PAIRS
             centre = words[trainer._lexicon.rows[start]]
             found.update((centre, words[each]) for each in trainer.crew.pairs.targets[first:stop])

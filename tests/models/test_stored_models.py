@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 
@@ -7,10 +8,11 @@ from fasttext_engine import seq2seq
 from stored import STORED
 
 ANSWERS = json.loads((STORED / "answers.json").read_text(encoding="utf-8"))
+PICKLE = "v1-trained.pickle"
 
 
 def test_every_stored_model_has_its_answer():
-    assert {path.name for path in STORED.iterdir()} == {*ANSWERS, "answers.json"}
+    assert {path.name for path in STORED.iterdir()} == {*ANSWERS, "answers.json", PICKLE}
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -26,3 +28,10 @@ def test_a_stored_model_answers_as_it_did_when_written(name):
     if "labels" in expected:
         found = dict(zip(*model.predict(expected["text"], k=-1), strict=True))
         assert found == pytest.approx(expected["labels"], abs=1e-5)
+
+
+def test_a_stored_pickle_keeps_its_recipe():
+    model = pickle.loads(pickle.dumps(pickle.loads((STORED / PICKLE).read_bytes())))
+    assert model.predict("good")[0] == ("__label__yes",) and model.outcome.epochs == 30
+    settings = model.recipe.settings
+    assert (settings.dim, settings.ws, settings.seed, settings.rivals) == (2, 5, 7, 0)

@@ -1,9 +1,12 @@
+import itertools
 import re
 from collections import Counter
 
 import numpy as np
 import pytest
 
+from fasttext_engine.errors import InputError
+from fasttext_engine.text import reading
 from fasttext_engine.text.normalizing import normalize, normalize_corpus
 from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.token_table import TokenTable
@@ -61,3 +64,10 @@ def test_a_normalized_corpus_equals_the_corpus_of_normalized_text():
     text = "__label__A Hello, WORLD!\n\n\u00a0 x\n__label__b ﬁne…\n".encode() + b"caf\xe9\n"
     expected = corpus_of([normalize(text, PREFIX)], "text")
     assert tokens_of(normalize_corpus(corpus_of([text], "text"), PREFIX)) == tokens_of(expected)
+
+
+@pytest.mark.parametrize("limit", ["MOST_LINES", "MOST_TYPES"])
+def test_a_file_past_a_limit_is_refused_before_its_end(limit, monkeypatch):
+    monkeypatch.setattr(reading, limit, 100)
+    with pytest.raises(InputError, match="more than"):
+        corpus_of((b"w%d\n" % number for number in itertools.count()), "endless")

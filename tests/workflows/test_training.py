@@ -59,7 +59,7 @@ def test_scores_are_the_held_out_models_and_the_final_model_learns_those_lines_t
             {"lines": 2_000_000, "words": 15_000_000, "labels": 20_000},
             {"loss": "softmax", "rivals": 512, "bucket": 2_000_000},
         ),
-        ({"lines": 2_000_000, "words": 15_000_000, "labels": 200_000}, {"loss": "hs", "rivals": 0}),
+        ({"lines": 2_000_000, "words": 15_000_000, "labels": 200_000}, {"loss": "hs"}),
         ({"labels": 3, "lines": 20_000}, {"dropout": 0.3}),
     ],
 )
@@ -166,6 +166,25 @@ def test_batches_single_texts_and_threads_agree(six):
     assert labels.tolist() == [list(single[0]) for single in singles]
     np.testing.assert_allclose(probabilities, [single[1] for single in singles], atol=1e-6)
     assert model.predict([]) == ([], [])
+
+
+@pytest.mark.parametrize("mode", ["skipgram", "cbow"])
+def test_a_word_that_repeats_its_ngrams_does_not_upset_training(mode):
+    def train(word):
+        lines = labelled_lines(3000, vocabulary=400)
+        lines = [f"{line} {word}" if n % 5 == 0 else line for n, line in enumerate(lines)]
+        changes = {"dim": 16, "bucket": 9999, "minn": 3, "maxn": 6, "t": 1e-2, "thread": 1}
+        trainer = Trainer(corpus_from(lines), Settings.defaults(mode).with_changes(**changes))
+        trainer.run()
+        return np.abs(trainer.model.input).max()
+
+    assert train("-" * 72) < 2 * train("ruled")
+
+
+@pytest.mark.parametrize(("given", "rivals"), [({"loss": "softmax"}, 512), ({"rivals": 0}, 0)])
+def test_softmax_can_be_had_with_any_number_of_labels(given, rivals):
+    settings = choose_recipe(Profile(10**6, 200_000, 10**7, 10**5, 5, 0, 0, 0.1), given).settings
+    assert (settings.loss, settings.rivals) == ("softmax", rivals)
 
 
 def test_a_huge_file_is_held_once(monkeypatch):

@@ -16,12 +16,13 @@ from fasttext_engine.text.features import PRUNED
 from fasttext_engine.text.token_table import TokenTable
 
 KIND = "fasttext"
-PRIVATE_SETTINGS = ("pretrained_vectors", "thread")  # they describe the author's machine
+# Two describe the author's machine, and version 1 has no place for the third.
+UNSAVED_SETTINGS = ("pretrained_vectors", "thread", "rivals")
 
 
 def write_model_ftx(file: BinaryIO, model: Model) -> None:
     dictionary = model.dictionary
-    settings = {k: v for k, v in asdict(model.settings).items() if k not in PRIVATE_SETTINGS}
+    settings = {k: v for k, v in asdict(model.settings).items() if k not in UNSAVED_SETTINGS}
     meta: dict[str, Any] = {"settings": settings, "pruned": model.pruned}
     meta |= {"n_words": dictionary.n_words, "n_tokens": dictionary.n_tokens}
     arrays: dict[str, NDArray[Any]] = {

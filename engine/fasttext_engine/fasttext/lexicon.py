@@ -19,9 +19,10 @@ ENTRY = np.dtype(
         ("size", np.int32),
         ("hash", np.uint32),
         ("target", np.int32),  # its output id, or -1
-        ("slot", np.int32),  # in the word cache, or -1
         ("keep", np.uint32),  # the chance, out of 2^32, that it survives subsampling
-        ("is_word", np.int32),
+        ("pace", np.float32),  # see `set_paces`
+        ("slot", np.int16),  # in the word cache, or -1
+        ("is_word", np.int16),
     ]
 )
 UNSEEN = 0  # after the words comes one row of zeros, for all the buckets that never occur
@@ -50,6 +51,26 @@ def build_lexicon(
     entries["start"], entries["size"] = starts[:-1], np.diff(starts)
     entries["hash"], entries["slot"], entries["is_word"] = corpus.types.hashes, -1, is_word
     return Lexicon(entries, rows)
+
+
+def set_paces(lexicon: Lexicon, types: Ints, n_rows: int) -> None:
+    """For words that learn on the mean of their rows, set the share of its change that each takes.
+
+    That is all of it, unless a row repeats, as in "--------". One that a word has k times takes
+    k steps and counts k times, which would carry the mean far past what was learned.
+    """
+    _set_paces(*lexicon, types.astype(np.int32), np.zeros(n_rows, np.int32))
+
+
+@kernel
+def _set_paces(entries: NDArray[Any], rows: Ints, types: Ints, counts: Ints) -> None:
+    for each in types:
+        entry, squares = entries[each], 0
+        for row in rows[entry.start : entry.start + entry.size]:
+            squares, counts[row] = squares + 2 * counts[row] + 1, counts[row] + 1
+        for row in rows[entry.start : entry.start + entry.size]:
+            counts[row] = 0
+        entry.pace = entry.size / max(squares, 1)
 
 
 def claim_rows(lexicon: Lexicon, corpus: Corpus, hashing: Hashing, inherited: Ints) -> Ints:

@@ -35,9 +35,6 @@ class Settings:
     min_count: int = _setting(1, "fewest occurrences of a word", (0, INT32_MAX))
     min_count_label: int = _setting(0, "fewest occurrences of a label", (0, INT32_MAX))
     neg: int = _setting(5, "negatives drawn by the ns head", (0, 100_000))
-    rivals: int = _setting(
-        0, "under softmax, wrong labels drawn at each step; 0 for all", (0, 100_000)
-    )
     ws: int = _setting(5, "widest context window of skipgram and cbow", (0, 10_000))
     t: float = _setting(1e-4, "subsampling threshold of skipgram and cbow", (0, 1e30))
     lr_update_rate: int = _setting(100, "stored only; the rate falls at every line", (0, INT32_MAX))
@@ -56,6 +53,13 @@ class Settings:
     pretrained_vectors: str = _setting("", "a .vec file to start the words from")
     thread: int = _setting(0, "most threads to use; every core by default", (0, INT32_MAX))
     seed: int = _setting(0, "with one thread, the same seed gives the same bytes", (0, 2**63 - 1))
+    rivals: int = _setting(
+        0, "under softmax, wrong labels drawn at each step; 0 for all", (0, 100_000)
+    )
+
+    def __setstate__(self, state: list[Any]) -> None:
+        """Pickles hold the values in order, so a new setting goes last and takes its default."""
+        Settings.__init__(self, *state)
 
     def __post_init__(self) -> None:
         for setting in fields(self):

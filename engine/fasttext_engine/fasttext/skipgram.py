@@ -31,8 +31,15 @@ from fasttext_engine.fasttext.step import Weights, learn_output, merge_output
 
 RUN_PAIRS = 60  # at most; twice as many made the vectors worse
 CENTRE = np.dtype([(name, np.int32) for name in ("word", "first", "stop")])  # and its window
-# Where the word's rows are in `Lexicon.rows`, and where its targets are.
-RUN = np.dtype([(name, np.int64) for name in ("start", "size", "first", "stop")])
+RUN = np.dtype(
+    [
+        ("first", np.int64),  # of its targets
+        ("stop", np.int64),
+        ("start", np.int64),  # these three are its word's, from the lexicon
+        ("size", np.int32),
+        ("pace", np.float32),
+    ]
+)
 
 
 class Pairs(NamedTuple):
@@ -105,7 +112,7 @@ def _sort_by_word(
         counts[entry.target] = place
         while place < stop:
             run = pairs.runs[n_runs]
-            run.start, run.size = entry.start, entry.size
+            run.start, run.size, run.pace = entry.start, entry.size, entry.pace
             run.first, run.stop = place, min(place + RUN_PAIRS, stop)
             n_runs, place = n_runs + 1, run.stop
     for at in range(len(centres)):
@@ -126,6 +133,7 @@ def _learn_run(
     head: Head,
     worker: Worker,
     rows: Ints,
+    pace: float,
     targets: Ints,
     next_rows: Ints,
     next_targets: Ints,
@@ -147,7 +155,7 @@ def _learn_run(
             store(hidden, column, fma(gradient, gain, load(hidden, column)))
             store(moved, column, fma(gradient, gain, load(moved, column)))
     reserve_rows(weights.input, next_rows[:RESERVED_ROWS])
-    fill(step.shares, len(rows), 1.0)
+    fill(step.shares, len(rows), pace)
     scatter(weights.input, rows, step.shares, 0, len(rows), moved)
     return loss
 
@@ -175,6 +183,7 @@ def learn_pairs(
             head,
             worker,
             rows[run.start : run.start + run.size],
+            run.pace,
             targets[run.first : run.stop],
             rows[following.start : following.start + following.size],
             targets[following.first : following.stop],

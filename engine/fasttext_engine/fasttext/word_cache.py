@@ -31,7 +31,7 @@ class WordCache(NamedTuple):
 @inlined
 def settle(matrix: Floats, cache: WordCache, slot: int, rows: Ints, entry: Any) -> None:
     """Pass what the slot has learned on to the word's rows."""
-    own, share = cache.first_row + slot, splat(matrix, 1 / entry.size)
+    own, share = cache.first_row + slot, splat(matrix, entry.pace / entry.size)
     for column in range(0, matrix.shape[1], LANES):
         learned = load(matrix, (own, column)) - load(cache.settled, (slot, column))
         store(cache.owed, column, learned * share)

@@ -11,6 +11,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.examples import Worker
 from fasttext_engine.fasttext.heads import HS, Choice, Head
 from fasttext_engine.fasttext.initial import Layout
+from fasttext_engine.fasttext.lexicon import set_paces
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.step import Example, OwnOutput, Step
 from fasttext_engine.fasttext.word_cache import WordCache
@@ -66,6 +67,8 @@ def divide(
         frequent = np.flatnonzero(visits * age > 2 * max(visits.sum(), 1))
         cached = frequent[np.argsort(-visits[frequent])[:MOST_CACHED_WORDS]].astype(np.int32)
     entries["slot"][cached] = np.arange(len(cached))
+    summed = cached if settings.supervised else np.flatnonzero(entries["is_word"])
+    set_paces(layout.lexicon, summed, layout.n_rows)
     window = 2 * settings.ws + 1 if settings.model == "cbow" else 0
     gap = -(-2 * MARGIN // (4 * padded(settings.dim)))
     # A bound on a line's features, which is tight for the longest lines.

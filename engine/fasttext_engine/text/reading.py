@@ -6,6 +6,7 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
+from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.corpus import EOS_ID, Corpus
@@ -22,6 +23,8 @@ from fasttext_engine.text.tokens import (
 )
 
 SCRATCH_TOKENS = 1 << 16
+MOST_LINES = 2_000_000_000  # both are numbered in 31 bits
+MOST_TYPES = 1_000_000_000
 
 
 def read_corpus(
@@ -44,6 +47,9 @@ def corpus_of(
     builder, done = _Builder(), 0
     for block in blocks:
         builder.add(block if block.endswith(b"\n") else block + b"\n")
+        if builder.sizes[0] > MOST_TYPES or len(builder.line_starts) // 8 - 1 > MOST_LINES:
+            limits = f"{MOST_LINES:,} lines or {MOST_TYPES:,} distinct words"
+            raise InputError(f"{name} has more than {limits}. Use a sample of it.")
         done += len(block)
         if monitor is not None:
             monitor.report(Progress("reading", min(done / size, 1.0) if size else 0.0))

@@ -100,7 +100,8 @@ class Examiner:
 
     def examine(self) -> tuple[float, float]:
         """Return the loss and the precision at 1."""
-        loss, hits = np.sum(map_in_order(self._examine_part, self._parts), axis=0) / self.n_lines
+        found = map_in_order(self._examine_part, self._parts, self._predictor.model.settings.thread)
+        loss, hits = np.sum(found, axis=0) / self.n_lines
         return float(loss), float(hits)
 
     def _examine_part(self, part: tuple[list[bytes], LineLists]) -> tuple[float, int]:

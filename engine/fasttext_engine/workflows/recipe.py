@@ -73,6 +73,8 @@ def _consistent(changes: Mapping[str, Any]) -> dict[str, Any]:
         implied["minn"] = min(2, changes["maxn"])
     if changes.get("minn"):
         implied["maxn"] = max(5, changes["minn"])
+    if "rivals" in changes:
+        implied["loss"] = "softmax"
     if changes.get("bucket") == 0:
         implied |= {"word_ngrams": 1, "minn": 0, "maxn": 0}
     return implied | dict(changes)
@@ -117,10 +119,10 @@ def _epochs(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
 
 def _head(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
     labels = counted(profile.labels, "label")
+    rivals = 256 if profile.labels < 10 * MANY_LABELS else 512  # if softmax is asked for, too
     if profile.labels > MOST_SOFTMAX_LABELS:
-        return {"loss": "hs"}, f"softmax would be slow to predict with {labels}"
+        return {"loss": "hs", "rivals": rivals}, f"softmax would be slow to predict with {labels}"
     if profile.labels > MANY_LABELS:
-        rivals = 256 if profile.labels < 10 * MANY_LABELS else 512
         return {"loss": "softmax", "rivals": rivals}, f"as accurate as all {labels}, and quicker"
     return {"loss": "softmax"}, f"the most accurate, and affordable for {labels}"
 

@@ -50,7 +50,7 @@ USAGE = """\
 usage: fasttext-explore [FILE...] [flags]   open the app on data or a model, or on the samples
        fasttext-explore COMMAND ...         run a command; COMMAND --help lists its flags
 
-The app takes --as labels|pairs|text and the flags of `train`.
+The app takes --as labels|pairs|text and the flags of `train` and `seq2seq`.
 Flags may be spelled either way: -wordNgrams 2 or --word-ngrams 2."""
 
 

@@ -46,7 +46,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def add_output_flag(parser: Parser, suffix: str) -> None:
-    about = f"the model's name: writes P{suffix}"
+    about = f"the model's name, as in P{suffix}"
     parser.add_argument("--output", "-o", metavar="P", type=_name, required=True, help=about)
 
 

@@ -192,7 +192,11 @@ def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
 
 
 def quantize(argv: list[str]) -> None:
-    parser = _parser("quantize", "Shrink a classifier: reads P.bin and writes P.ftz.")
+    about = (
+        "Shrink a classifier: reads P.bin and writes P.ftz. Like fastText it accepts every "
+        "training flag, but it uses only --lr, --epoch, --thread and --seed."
+    )
+    parser = _parser("quantize", about)
     parser.add_argument("--cutoff", type=int, default=0, metavar="N", help="input rows to keep")
     parser.add_argument("--dsub", type=int, default=2, metavar="N", help="floats to each byte")
     parser.add_argument("--qnorm", action="store_true", help="code each row's length apart")
