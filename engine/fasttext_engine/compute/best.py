@@ -35,14 +35,8 @@ def offer(ids: Ints, scores: Floats, size: int, new_id: int, score: float) -> in
 
 
 @inlined
-def take_worst(ids: Ints, scores: Floats, size: int) -> tuple[int, float]:
-    """Remove the top entry, which leaves `size - 1`, and return it."""
-    worst = ids[0], scores[0]
-    _sink(ids, scores, size - 1, ids[size - 1], scores[size - 1])
-    return worst
-
-
-@inlined
 def sort_best_first(ids: Ints, scores: Floats, size: int) -> None:
     for last in range(size - 1, 0, -1):
-        ids[last], scores[last] = take_worst(ids, scores, last + 1)
+        moved_id, moved_score = ids[last], scores[last]
+        ids[last], scores[last] = ids[0], scores[0]
+        _sink(ids, scores, last, moved_id, moved_score)

@@ -6,13 +6,16 @@ L = labels, N = lines, K = labels wanted for each, D = padded width.
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
-from fasttext_engine.compute.best import offer, sort_best_first, take_worst
+from fasttext_engine.compute.best import offer, sort_best_first
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import State
-from fasttext_engine.compute.rows import dot, dots, softmax
+from fasttext_engine.compute.rows import dots, softmax
 from fasttext_engine.fasttext.heads import HS, SOFTMAX, Choice, Head, choose_rows, find_errors
+
+BAR_STEP = 8
 
 
 class Ranker(NamedTuple):
@@ -22,11 +25,15 @@ class Ranker(NamedTuple):
     label_ids: Ints  # (L,) 0, 1, 2, ...
     values: Floats  # (L + 32,) logits, or under hs the probabilities of nodes still to visit
     nodes: Ints  # (L + 1,) those nodes
+    opened: Ints  # (16,) the rows of those being visited
+    reached: Floats  # (2, 16) their probabilities, and their logits
 
     @classmethod
     def with_room(cls, kind: int, output: Floats, children: Ints) -> "Ranker":
         ids, room = np.arange(len(output), dtype=np.int32), len(output) + 2 * LANES
-        return cls(kind, output, children, ids, aligned_zeros(room), aligned_zeros(room, np.int32))
+        waiting = aligned_zeros(room), aligned_zeros(room, np.int32)
+        opened = aligned_zeros(LANES, np.int32), aligned_zeros((2, LANES))
+        return cls(kind, output, children, ids, *waiting, *opened)
 
 
 @inlined
@@ -59,28 +66,46 @@ def _rank_flat(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: 
 
 @inlined
 def _rank_tree(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: Floats) -> int:
-    """Always open the likeliest node, so that labels come in order and no work is wasted.
+    """Try a high bar first, or an unsure model leads the search through most of its tree."""
+    bar, is_first = 1 / (BAR_STEP * len(ids)), True
+    while True:
+        is_last = not bar > max(least, 1 / len(ranker.output))
+        size = _search_tree(ranker, hidden, least if is_last else bar, is_first, ids, scores)
+        if is_last or size == len(ids):
+            return size
+        bar, is_first = bar / BAR_STEP, False
 
-    The heap gives its worst first, so nodes and probabilities wait in it negated.
+
+@inlined
+def _search_tree(
+    ranker: Ranker, hidden: Floats, least: float, dive: bool, ids: Ints, scores: Floats
+) -> int:
+    """Search depth first, the likelier branch first, and skip any that can no longer place.
+
+    It opens a vector of nodes at a time; in a `dive`, only once there is a score to beat.
     """
     nodes, chances, n_labels = ranker.nodes, ranker.values, len(ranker.output)
-    node, chance, waiting, size = 2 * n_labels - 2, np.float32(1), 0, 0
-    while chance >= least:
-        if node < n_labels:
-            ids[size], scores[size], size = node, chance, size + 1
-            if size == len(ids) or waiting == 0:
-                break
-        else:
-            logit = dot(ranker.output[node - n_labels], hidden)
-            odds, bit = np.exp(-abs(logit)), int(logit > 0)
-            children, chance = ranker.children[node - n_labels], np.float32(chance / (1 + odds))
-            waiting = offer(nodes, chances, waiting, -children[1 - bit], -float(chance * odds))
-            node = children[bit]
-            if chance > -chances[0]:  # as it mostly is, which spares the heap
+    opened, reached, logits = ranker.opened, ranker.reached[0], ranker.reached[1]
+    nodes[0], chances[0], waiting, size = 2 * n_labels - 2, 1, 1, 0
+    while waiting:
+        count = 0
+        while waiting and count < (1 if dive and size < len(ids) else LANES):
+            waiting -= 1
+            node, chance = nodes[waiting], chances[waiting]
+            if not chance >= least or (size == len(ids) and chance < scores[0]):
                 continue
-            waiting = offer(nodes, chances, waiting, -children[bit], -float(chance))
-        best = take_worst(nodes, chances, waiting)
-        node, chance, waiting = -best[0], np.float32(-best[1]), waiting - 1
+            if node < n_labels:
+                size = offer(ids, scores, size, int64(node), chance)
+            else:
+                opened[count], reached[count], count = node - n_labels, chance, count + 1
+        dots(ranker.output, opened, count, hidden, logits)
+        for n in range(count - 1, -1, -1):
+            odds, bit = np.exp(-abs(logits[n])), int(logits[n] > 0)
+            nodes[waiting] = ranker.children[opened[n], 1 - bit]
+            nodes[waiting + 1] = ranker.children[opened[n], bit]
+            likelier = reached[n] / (np.float32(1) + odds)
+            chances[waiting], chances[waiting + 1], waiting = likelier * odds, likelier, waiting + 2
+    sort_best_first(ids, scores, size)
     return size
 
 
