@@ -1,5 +1,7 @@
 """What this machine can do at best, and how near training and prediction come to it."""
 
+import warnings
+
 import numpy as np
 from benchmarks import harness
 from benchmarks.prediction import read_texts
@@ -81,6 +83,7 @@ def training_rows(path: str, settings: Settings) -> dict[str, float]:
 
 def main() -> None:
     args = harness.parser(__doc__).parse_args()
+    warnings.simplefilter("ignore")
     threads, rounds = args.threads, 10_000_000
     costs = {
         "read": row_seconds(SMALL, False, False, threads),

@@ -98,7 +98,10 @@ class Model:
         """(len(rows), D) input rows."""
         if isinstance(self.input, QuantizedMatrix):
             return self.input.decode(rows)[:, : self.settings.dim]
-        return self.input[rows, : self.settings.dim]
+        # NumPy copies a row that is one item several times as fast.
+        dim, dtype = self.settings.dim, self.input.dtype
+        whole_rows = self.input[:, :dim].view(f"V{dim * dtype.itemsize}")[:, 0]
+        return whole_rows[rows].view(dtype).reshape(len(rows), dim)
 
     def output_vectors(self) -> Floats:
         output = self.output
