@@ -32,7 +32,7 @@ class Head(NamedTuple):
     takes_all: bool  # of a step's targets, none competing with another; or else it draws one
     parents: Ints  # the tree's, for hs
     negatives: Ints  # a table to draw from
-    log_weights: Floats  # (L,) ln of how many wrong targets one that is drawn stands for
+    log_weights: Floats  # (L,) if SAMPLED: ln of how many wrong targets a drawn one stands for
 
     def in_full(self) -> "Head":
         return self._replace(kind=SOFTMAX) if self.kind == SAMPLED else self
@@ -56,9 +56,11 @@ def heads_for(settings: Settings, counts: Ints, threads: int) -> list[Head]:
         kind, neg = SAMPLED, settings.rivals
     parents = Tree.build(counts).parents if kind == HS else nothing
     tables: list[Ints] = [nothing] * threads
-    if kind in (NS, SAMPLED):  # a softmax that met only some of the labels lost 0.025
+    if kind in (NS, SAMPLED):  # a softmax that met only some of the labels lost about 0.02
         tables = negative_tables(counts, settings.seed, threads, divide=kind == NS)
-    log_weights = -np.log(max(neg, 1) * negative_shares(counts), dtype=np.float32)
+    log_weights: Floats = np.zeros(0, np.float32)
+    if kind == SAMPLED:
+        log_weights = -np.log(neg * negative_shares(counts), dtype=np.float32)
     return [Head(kind, len(counts), neg, takes_all, parents, each, log_weights) for each in tables]
 
 

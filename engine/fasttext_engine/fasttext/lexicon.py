@@ -59,7 +59,8 @@ def set_paces(lexicon: Lexicon, types: Ints, n_rows: int) -> None:
     That is all of it, unless a row repeats, as in "--------". One that a word has k times takes
     k steps and counts k times, which would carry the mean far past what was learned.
     """
-    _set_paces(*lexicon, types.astype(np.int32), np.zeros(n_rows, np.int32))
+    if len(types):  # the recipe has none, and need not wait for this to compile
+        _set_paces(*lexicon, types.astype(np.int32), np.zeros(n_rows, np.int32))
 
 
 @kernel

@@ -18,9 +18,7 @@ from fasttext_engine.fasttext.vec_format import save_vec
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.features import (
-    rows_of_words,
-)
+from fasttext_engine.text.features import rows_of_words
 from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.token_table import TokenTable
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.encoding import encode
+from fasttext_engine.text.encoding import encode_lines
 
 PIECE_BYTES = 1 << 17
 
@@ -29,11 +29,11 @@ def text_blocks(texts: Sequence[str]) -> Iterable[bytes]:
     while start < len(texts):
         some = texts[start : start + step]
         try:
-            block = encode("\n".join(some) + "\n")
+            block = encode_lines(some)
         except TypeError:
             wrong = next(text for text in some if not isinstance(text, str))
             raise InputError(f"Expected texts, but one is {wrong!r:.40}.") from None
         if count_lines(block) != len(some):
-            block = encode("\n".join(text.replace("\n", " ") for text in some) + "\n")
+            block = encode_lines([text.replace("\n", " ") for text in some])
         yield block
         start, step = start + step, min(max(step * PIECE_BYTES * 3 // 4 // len(block), 1), 8 * step)

@@ -1,6 +1,7 @@
 """Between texts and the bytes that models see. Importing this does not import numba."""
 
 import re
+from collections.abc import Iterable
 
 SEPARATORS = b"\0\t\n\v\f\r "  # what fastText splits words at
 # Half of an emoji, as JSON may hold when a message was cut off. U+DC80 to U+DCFF stand for bytes.
@@ -19,5 +20,5 @@ def decode(data: bytes, errors: str = "surrogateescape") -> str:
     return data.decode("utf-8", errors)
 
 
-def encode_lines(lines: list[str]) -> bytes:
+def encode_lines(lines: Iterable[str]) -> bytes:
     return encode("\n".join([*lines, ""]))

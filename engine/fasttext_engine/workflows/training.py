@@ -68,9 +68,9 @@ class TrainingRun:
             changes.setdefault("dim", vec_width(changes["pretrained_vectors"]))
         prefix = replace(plain, label=changes.get("label", plain.label))
         # fastText counts the words of unlabelled lines, so there a title changes the model.
-        has_labels = corpus.is_label(prefix.label).any()
-        is_picky = self.automatic and has_labels
-        self._taught = corpus.counting_labelled(prefix.label) if is_picky else corpus
+        self._taught = corpus
+        if self.automatic and corpus.is_label(prefix.label).any():
+            self._taught = corpus.counting_labelled(prefix.label)
         self.profile = profile_of(self._taught, prefix.label)
         refuse_unusable(self._taught, self.profile, prefix)
         if self.automatic:
