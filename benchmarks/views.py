@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 from benchmarks import analysis_calls, harness
 
-from fasttext_engine.fasttext.files import save_model
+from fasttext_engine.fasttext.formats.files import save_model
 from fasttext_engine.text.reading import read_corpus
 from fasttext_engine.workflows.training import TrainingRun
 from fasttext_explorer.cli.launching import make_app

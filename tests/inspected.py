@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fasttext_engine.fasttext.files import save_model
+from fasttext_engine.fasttext.formats.files import save_model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.reading import corpus_of, read_corpus
 from fasttext_engine.workflows.training import TrainingRun

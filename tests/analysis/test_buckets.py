@@ -10,7 +10,7 @@ from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.subwords import MeasuredWords, WordSearch, break_down
 from fasttext_engine.errors import Cancelled, InputError
-from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.token_table import TokenTable

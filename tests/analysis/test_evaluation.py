@@ -8,7 +8,7 @@ from fasttext_engine.analysis.data import was_trained_on
 from fasttext_engine.analysis.evaluation import evaluate
 from fasttext_engine.analysis.scores import score
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
 from inspected import SAMPLE, corpus_from, sample, sample_model, stock_model, trained
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fasttext_engine.analysis.tree import Descent, LabelTree, path_to
-from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
 from inspected import corpus_from, sample_model, stock_model, trained
 

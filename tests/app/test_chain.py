@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from app_driver import running
 from fasttext_engine.analysis.subwords import break_down
 from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.quantizing import prune, quantize_model
+from fasttext_engine.fasttext.quantization.quantizing import prune, quantize_model
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.reading import read_corpus
 from fasttext_explorer.exports import html_page

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app_driver import QUICK, running
-from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.runs.monitor import Progress
 from fasttext_engine.workflows.training import TrainingRun
 from fasttext_explorer.cli.main import main

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_explorer.desktop.browser import find_chromium
 from fasttext_explorer.samples import sample_path
 

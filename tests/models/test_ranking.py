@@ -3,7 +3,7 @@ import pytest
 
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of
 
 

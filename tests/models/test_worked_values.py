@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import fasttext_engine as fasttext
+from fasttext_engine.fasttext.formats.vec_format import format_rows
 from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.vec_format import format_rows
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.token_table import TokenTable
 

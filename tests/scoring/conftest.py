@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from fasttext_engine.fasttext.files import save_model
+from fasttext_engine.fasttext.formats.files import save_model
 from fasttext_engine.text.reading import read_corpus
 from fasttext_engine.workflows.training import TrainingRun
 from fasttext_explorer.samples import sample_path

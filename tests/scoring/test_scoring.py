@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from fasttext_engine.errors import Cancelled, InputError
-from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text import source

@@ -10,9 +10,9 @@ import pytest
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.text import source as source_module
-from fasttext_engine.text.columns import ColumnsUnclear
+from fasttext_engine.text.readers.columns import ColumnsUnclear
+from fasttext_engine.text.readers.tables import Table
 from fasttext_engine.text.source import Source, read_blocks
-from fasttext_engine.text.tables import Table
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.main import main
 

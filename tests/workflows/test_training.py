@@ -9,7 +9,7 @@ import reference
 from fasttext_engine.analysis.scores import score
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
-from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of, read_corpus
 from fasttext_engine.workflows import training
 from fasttext_engine.workflows.held_out import HeldOut, hold_out_lines

@@ -15,12 +15,12 @@ from fasttext_engine.api.arguments import Data, opening_files, read, require_tex
 from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext import files
 from fasttext_engine.fasttext import model as parts
+from fasttext_engine.fasttext.formats import files
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
-from fasttext_engine.text.lists import require_list
+from fasttext_engine.text.readers.lists import require_list
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
 from fasttext_engine.workflows.shrinking import Shrinking, shrink
 

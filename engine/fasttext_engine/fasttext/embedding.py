@@ -9,7 +9,7 @@ from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, reserve_rows
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.pooling import Attention, attend
-from fasttext_engine.fasttext.quantized import QuantizedMatrix, add_row
+from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix, add_row
 from fasttext_engine.text.features import (
     NO_ROOM,
     Features,

@@ -10,7 +10,7 @@ import numpy as np
 from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros, read_only
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.huffman import Tree
-from fasttext_engine.fasttext.quantized import QuantizedMatrix
+from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.features import Hashing

@@ -23,7 +23,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.embedding import Scratch, embed_lines
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.pooling import Attention
-from fasttext_engine.fasttext.quantized import QuantizedMatrix
+from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.ranking import Ranker, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
 from fasttext_engine.text.blocks import count_lines, cut_lines

@@ -13,7 +13,14 @@ from fasttext_engine.compute.best import offer, sort_best_first
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import State
 from fasttext_engine.compute.rows import dots, softmax
-from fasttext_engine.fasttext.heads import HS, SOFTMAX, Choice, Head, choose_rows, find_errors
+from fasttext_engine.fasttext.training.heads import (
+    HS,
+    SOFTMAX,
+    Choice,
+    Head,
+    choose_rows,
+    find_errors,
+)
 
 BAR_STEP = 8
 

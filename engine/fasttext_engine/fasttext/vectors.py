@@ -11,10 +11,10 @@ from fasttext_engine.compute.best import offer, sort_best_first
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.rows import combine, dot, fill
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.formats.vec_format import save_vec
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.quantized import QuantizedMatrix
-from fasttext_engine.fasttext.vec_format import save_vec
+from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.encoding import decode, encode

@@ -10,12 +10,12 @@ from typing import Literal
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.columns import FLAGS, Chooser, Columns, ColumnsUnclear
 from fasttext_engine.text.labels import PREFIX
-from fasttext_engine.text.pairs import pair_table
-from fasttext_engine.text.profiles import LABEL_NAMES, TARGET_NAMES, name_key
+from fasttext_engine.text.readers.columns import FLAGS, Chooser, Columns, ColumnsUnclear
+from fasttext_engine.text.readers.pairs import pair_table
+from fasttext_engine.text.readers.profiles import LABEL_NAMES, TARGET_NAMES, name_key
+from fasttext_engine.text.readers.tables import Table, find_table, guess_table, sample_lines
 from fasttext_engine.text.source import Source, is_model, raw_blocks
-from fasttext_engine.text.tables import Table, find_table, guess_table, sample_lines
 
 Kind = Literal["labels", "text", "pairs", "model"]
 PURPOSES = {"labels": Chooser.labelled, "pairs": Chooser.pairs, "text": Chooser.text_only}

@@ -17,11 +17,11 @@ from typing import Any
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.storage.kinds import MODEL
-from fasttext_engine.text.columns import Chooser, Columns
 from fasttext_engine.text.encoding import encode_lines
 from fasttext_engine.text.labels import PREFIX, starts_with_label
-from fasttext_engine.text.row_lines import row_lines
-from fasttext_engine.text.tables import SAMPLE_BYTES, Table, find_table, sample_lines
+from fasttext_engine.text.readers.columns import Chooser, Columns
+from fasttext_engine.text.readers.row_lines import row_lines
+from fasttext_engine.text.readers.tables import SAMPLE_BYTES, Table, find_table, sample_lines
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB

@@ -9,7 +9,7 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.labels import display_label

@@ -14,7 +14,7 @@ from fasttext_engine.errors import Cancelled, DivergedError, InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.workflows.shrinking import shrink_to_fit

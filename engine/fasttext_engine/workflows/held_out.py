@@ -9,9 +9,9 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.heads import Choice, Head
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.ranking import sum_losses
+from fasttext_engine.fasttext.training.heads import Choice, Head
 from fasttext_engine.text.corpus import Corpus, LineLists
 
 SHARE = 0.1

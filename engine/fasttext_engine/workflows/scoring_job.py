@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from fasttext_engine.errors import USER_ERRORS, InputError, describe
-from fasttext_engine.fasttext.files import load_model
+from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.storage.atomic import atomic_write
-from fasttext_engine.text.columns import Chooser, Columns
 from fasttext_engine.text.encoding import encode_lines
-from fasttext_engine.text.records import Number, cell_text
-from fasttext_engine.text.row_lines import row_lines
+from fasttext_engine.text.readers.columns import Chooser, Columns
+from fasttext_engine.text.readers.records import Number, cell_text
+from fasttext_engine.text.readers.row_lines import row_lines
 from fasttext_engine.text.source import Source, open_table
 
 ANSWERS_AT_ONCE = 1 << 16  # lines times k: bounds memory when every label is asked for

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.files import write_model
+from fasttext_engine.fasttext.formats.files import write_model
 from fasttext_engine.fasttext.model import Model
-from fasttext_engine.fasttext.quantized import CENTROIDS
-from fasttext_engine.fasttext.quantizing import prune, quantize_model
-from fasttext_engine.fasttext.trainer import Trainer
+from fasttext_engine.fasttext.quantization.quantized import CENTROIDS
+from fasttext_engine.fasttext.quantization.quantizing import prune, quantize_model
+from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttext_engine.compute.arrays import Floats
-from fasttext_engine.fasttext.trainer import Trainer, Verdict
+from fasttext_engine.fasttext.training.trainer import Trainer, Verdict
 from fasttext_engine.workflows.held_out import Examiner
 
 FEWEST_CHECKS = 20

@@ -11,12 +11,12 @@ from fasttext_engine.analysis.scores import score
 from fasttext_engine.compute.activity import seconds_compiling
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.initial import INHERITED_SETTINGS
+from fasttext_engine.fasttext.formats.vec_format import vec_width
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.trainer import Trainer
-from fasttext_engine.fasttext.vec_format import vec_width
+from fasttext_engine.fasttext.training.initial import INHERITED_SETTINGS
+from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.workflows.held_out import Examiner, HeldOut, hold_out_lines

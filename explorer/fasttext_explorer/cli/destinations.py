@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def destination(args: argparse.Namespace, suffix: str) -> str:
     """Return a file to write. It may replace an earlier one of its kind, and nothing else."""
-    from fasttext_engine.fasttext.files import output_path
+    from fasttext_engine.fasttext.formats.files import output_path
 
     path = output_path(args.output, suffix)
     kind = VECTORS if suffix in (".vec", ".output") else MODEL
@@ -36,7 +36,7 @@ def check_destinations(args: argparse.Namespace) -> None:
 
 def save(args: argparse.Namespace, model: "Model") -> str:
     """Save the model, and return where and how large it is."""
-    from fasttext_engine.fasttext.files import save_model
+    from fasttext_engine.fasttext.formats.files import save_model
 
     save_model(model, path := destination(args, model.suffix))
     return f"{path} ({os.path.getsize(path) / 1e6:,.1f} MB)"

@@ -29,7 +29,7 @@ def evaluate(argv: list[str]) -> None:
         parser.error("--threshold must be from 0 to 1")
 
     from fasttext_engine.analysis import evaluation
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
     from fasttext_engine.text.reading import read_corpus
     from fasttext_explorer.exports import save_html

@@ -58,7 +58,7 @@ def _study(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explaine
     from fasttext_engine.analysis.corpus_index import CorpusIndex
     from fasttext_engine.analysis.edits import find_edits
     from fasttext_engine.analysis.neighbours import Neighbours
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
     from fasttext_explorer.printouts.explanation.explained import Explained
 

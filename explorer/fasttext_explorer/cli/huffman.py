@@ -14,7 +14,7 @@ def huffman(argv: list[str]) -> None:
     args = parser.read(argv)
 
     from fasttext_engine.analysis.tree import Descent, LabelTree, path_to
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
     from fasttext_explorer.printouts.huffman import tree_page
     from fasttext_explorer.printouts.listing import print_page

@@ -29,7 +29,7 @@ def _start(
     parser.add_argument("threshold", nargs="?", type=float, default=0.0, help="lowest probability")
     add_column_flags(parser, labelled=command.startswith("test"))
     args = parser.read(argv)
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
 
     predictor = Predictor(load_model(args.model))
@@ -91,7 +91,7 @@ def _lines(found: "Predictions", labels: list[bytes], with_probabilities: bool) 
     ids, k = found.ids.ravel().tolist(), found.ids.shape[1]
     cells = list(map([*labels, b""].__getitem__, ids))
     if with_probabilities:
-        from fasttext_engine.fasttext.vec_format import format_rows
+        from fasttext_engine.fasttext.formats.vec_format import format_rows
 
         numbers = format_rows(found.probabilities.reshape(-1, 1), 6)
         cells = [cell and cell + b" " + number for cell, number in zip(cells, numbers, strict=True)]

@@ -17,7 +17,7 @@ def subwords(argv: list[str]) -> None:
 
     from fasttext_engine.analysis.buckets import Census
     from fasttext_engine.analysis.subwords import break_down
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
     from fasttext_engine.text.reading import read_corpus
     from fasttext_explorer.printouts.listing import print_page

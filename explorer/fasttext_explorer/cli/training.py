@@ -54,7 +54,7 @@ def _read(args: argparse.Namespace, path: str | None, prefix: str, monitor: Moni
 
 
 def _plan(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "TrainingRun":
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
     from fasttext_engine.workflows.training import TrainingRun
 
     parent = load_model(args.resume) if args.resume else None
@@ -203,7 +203,7 @@ def quantize(argv: list[str]) -> None:
     parser.add_argument("--qout", action="store_true", help="quantize the output matrix too")
     parser.add_argument("--retrain", action="store_true", help="learn again after the cutoff")
     args = parser.read(argv)
-    from fasttext_engine.fasttext.files import load_model, output_path
+    from fasttext_engine.fasttext.formats.files import load_model, output_path
     from fasttext_engine.workflows.shrinking import RETRAINING, Shrinking, shrink
 
     is_ftx = args.output.endswith(".ftx")

@@ -27,7 +27,7 @@ def _parser(command: str, description: str) -> Parser:
 
 
 def _open(args: argparse.Namespace) -> "WordVectors":
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
     from fasttext_engine.fasttext.predictor import Predictor
     from fasttext_engine.fasttext.vectors import WordVectors
 
@@ -42,7 +42,7 @@ def _input_blocks() -> Iterator[bytes]:
 
 
 def _print_vectors(names: list[bytes] | None, vectors: "Floats") -> None:
-    from fasttext_engine.fasttext.vec_format import vec_lines
+    from fasttext_engine.fasttext.formats.vec_format import vec_lines
 
     write_bytes(vec_lines(names, vectors))
 
@@ -115,8 +115,8 @@ def dump(argv: list[str]) -> None:
     parser = _parser("dump", "Print part of a model.")
     parser.add_argument("part", choices=("args", "dict", "input", "output"))
     model = _open(args := parser.read(argv)).model
-    from fasttext_engine.fasttext.bin_format import HEADER_FIELDS
-    from fasttext_engine.fasttext.vec_format import format_rows
+    from fasttext_engine.fasttext.formats.bin_format import HEADER_FIELDS
+    from fasttext_engine.fasttext.formats.vec_format import format_rows
 
     dictionary = model.dictionary
     if args.part == "args":

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.text.columns import Columns
 from fasttext_engine.text.labels import PREFIX
+from fasttext_engine.text.readers.columns import Columns
 from fasttext_engine.text.source import Source
 from fasttext_explorer.samples import sample_path
 

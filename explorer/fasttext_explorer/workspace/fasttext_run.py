@@ -116,7 +116,7 @@ class FastTextRun(Run):
         return [*start, *flags]
 
     def _train(self) -> None:
-        from fasttext_engine.fasttext.files import load_model
+        from fasttext_engine.fasttext.formats.files import load_model
         from fasttext_engine.workflows.training import TrainingRun
 
         assert self.data is not None
@@ -180,7 +180,7 @@ class FastTextRun(Run):
         self.examples = typical_texts(corpus, lines, prefix, EXAMPLES) or NO_DATA_EXAMPLES
 
     def _write(self, path: str) -> None:
-        from fasttext_engine.fasttext.files import save_model
+        from fasttext_engine.fasttext.formats.files import save_model
 
         save_model(self.model, path)
 

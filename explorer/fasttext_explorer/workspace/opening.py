@@ -129,7 +129,7 @@ def _open_model(path: str, data: Dataset | None, valid: Dataset | None) -> Run:
         from fasttext_engine.seq2seq.model import load
 
         return DecoderRun.opened(load(archive), path, data, valid)
-    from fasttext_engine.fasttext.files import load_model
+    from fasttext_engine.fasttext.formats.files import load_model
 
     if data and data.kind == "pairs":
         raise InputError(f"{data.name} holds pairs, but {os.path.basename(path)} is not seq2seq.")

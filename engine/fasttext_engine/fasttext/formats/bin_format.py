@@ -11,7 +11,7 @@ from fasttext_engine.compute.arrays import Bytes, Floats, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError, ModelFileError
 from fasttext_engine.fasttext.model import Matrix, Model
-from fasttext_engine.fasttext.quantized import CENTROIDS, QuantizedMatrix
+from fasttext_engine.fasttext.quantization.quantized import CENTROIDS, QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.mapped import Cursor
 from fasttext_engine.text.dictionary import Dictionary

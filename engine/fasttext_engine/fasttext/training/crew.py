@@ -7,15 +7,15 @@ from numpy.typing import DTypeLike
 
 from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros
 from fasttext_engine.compute.threads import in_parallel
-from fasttext_engine.fasttext.cbow import learn_centres
-from fasttext_engine.fasttext.examples import COIN_FLIPS, Data, Stretch
-from fasttext_engine.fasttext.heads import HS, NS, Head
-from fasttext_engine.fasttext.initial import Layout, allocate
 from fasttext_engine.fasttext.pooling import Attention
-from fasttext_engine.fasttext.skipgram import learn_pairs, sort_pairs
-from fasttext_engine.fasttext.step import Weights
-from fasttext_engine.fasttext.supervised import learn_labels
-from fasttext_engine.fasttext.workers import Division, make_worker
+from fasttext_engine.fasttext.training.cbow import learn_centres
+from fasttext_engine.fasttext.training.examples import COIN_FLIPS, Data, Stretch
+from fasttext_engine.fasttext.training.heads import HS, NS, Head
+from fasttext_engine.fasttext.training.initial import Layout, allocate
+from fasttext_engine.fasttext.training.skipgram import learn_pairs, sort_pairs
+from fasttext_engine.fasttext.training.step import Weights
+from fasttext_engine.fasttext.training.supervised import learn_labels
+from fasttext_engine.fasttext.training.workers import Division, make_worker
 from fasttext_engine.text.corpus import LineLists
 
 HANDFULS = 64  # that each thread takes in a slice

@@ -16,7 +16,7 @@ from fasttext_engine.compute.random import State, next_below, shuffle
 from fasttext_engine.compute.rows import RESERVED_ROWS, combine, fill, reserve_rows, scatter
 from fasttext_engine.compute.simd import fma, load, prefetch, splat, store
 from fasttext_engine.compute.threads import in_parallel
-from fasttext_engine.fasttext.examples import (
+from fasttext_engine.fasttext.training.examples import (
     Data,
     Stretch,
     Worker,
@@ -26,8 +26,8 @@ from fasttext_engine.fasttext.examples import (
     subsample,
     tally,
 )
-from fasttext_engine.fasttext.heads import NS, STEP_ROWS, Head
-from fasttext_engine.fasttext.step import Weights, learn_output, merge_output
+from fasttext_engine.fasttext.training.heads import NS, STEP_ROWS, Head
+from fasttext_engine.fasttext.training.step import Weights, learn_output, merge_output
 
 RUN_PAIRS = 60  # at most; twice as many made the vectors worse
 CENTRE = np.dtype([(name, np.int32) for name in ("word", "first", "stop")])  # and its window

@@ -8,8 +8,14 @@ from dataclasses import dataclass, field
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.text.labels import starts_with_label
-from fasttext_engine.text.profiles import DIGIT, KNOWN_NAMES, Profile, looks_like_name, name_key
-from fasttext_engine.text.records import (
+from fasttext_engine.text.readers.profiles import (
+    DIGIT,
+    KNOWN_NAMES,
+    Profile,
+    looks_like_name,
+    name_key,
+)
+from fasttext_engine.text.readers.records import (
     MAX_CELL_CHARS,
     Row,
     cell_text,

@@ -6,9 +6,9 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import Bytes, Floats, Ints
 from fasttext_engine.compute.threads import map_in_order
-from fasttext_engine.fasttext import kmeans
 from fasttext_engine.fasttext.model import Model
-from fasttext_engine.fasttext.quantized import QuantizedMatrix
+from fasttext_engine.fasttext.quantization import kmeans
+from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.features import PRUNED
 from fasttext_engine.text.tokens import EOS

@@ -4,10 +4,9 @@ import itertools
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.columns import Chooser, Columns
-from fasttext_engine.text.row_lines import row_texts
-from fasttext_engine.text.source import Source, raw_blocks
-from fasttext_engine.text.tables import (
+from fasttext_engine.text.readers.columns import Chooser, Columns
+from fasttext_engine.text.readers.row_lines import row_texts
+from fasttext_engine.text.readers.tables import (
     TABLE_SUFFIX,
     Table,
     guess_table,
@@ -15,6 +14,7 @@ from fasttext_engine.text.tables import (
     refuse_columns,
     sample_lines,
 )
+from fasttext_engine.text.source import Source, raw_blocks
 
 PLAIN = Columns(("1", "2"), (0,), 1, ("source", "target"))
 

@@ -8,13 +8,13 @@ from fasttext_engine.compute.arrays import LANES, MARGIN, Floats, Ints, aligned_
 from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.examples import Worker
-from fasttext_engine.fasttext.heads import HS, Choice, Head
-from fasttext_engine.fasttext.initial import Layout
-from fasttext_engine.fasttext.lexicon import set_paces
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.step import Example, OwnOutput, Step
-from fasttext_engine.fasttext.word_cache import WordCache
+from fasttext_engine.fasttext.training.examples import Worker
+from fasttext_engine.fasttext.training.heads import HS, Choice, Head
+from fasttext_engine.fasttext.training.initial import Layout
+from fasttext_engine.fasttext.training.lexicon import set_paces
+from fasttext_engine.fasttext.training.step import Example, OwnOutput, Step
+from fasttext_engine.fasttext.training.word_cache import WordCache
 from fasttext_engine.text.corpus import Corpus
 
 # Threads learn from weights that lack each other's latest steps, which a small file cannot absorb.

@@ -11,11 +11,11 @@ from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.simd import load, store
 from fasttext_engine.compute.threads import in_parallel, share
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.formats.vec_format import read_vec
 from fasttext_engine.fasttext.huffman import Tree
-from fasttext_engine.fasttext.lexicon import UNSEEN, Lexicon, build_lexicon, claim_rows
 from fasttext_engine.fasttext.model import Model, hashing_for
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.vec_format import read_vec
+from fasttext_engine.fasttext.training.lexicon import UNSEEN, Lexicon, build_lexicon, claim_rows
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.dictionary import Dictionary
 

@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 from fasttext_engine.compute.arrays import LANES, Bytes, Floats, aligned_zeros, padded
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.simd import fma, load, maximum, splat, store
-from fasttext_engine.fasttext.quantized import CENTROIDS
+from fasttext_engine.fasttext.quantization.quantized import CENTROIDS
 
 ROUNDS = 25
 MOST_POINTS = 256 * CENTROIDS

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.bin_format import read_bin, write_bin
-from fasttext_engine.fasttext.ftx_format import read_model_ftx, write_model_ftx
+from fasttext_engine.fasttext.formats.bin_format import read_bin, write_bin
+from fasttext_engine.fasttext.formats.ftx_format import read_model_ftx, write_model_ftx
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.storage import ftx
 from fasttext_engine.storage.atomic import PathLike, atomic_write

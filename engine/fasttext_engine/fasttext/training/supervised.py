@@ -5,7 +5,8 @@ from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import next_bits
 from fasttext_engine.compute.rows import RESERVED_ROWS, reserve_row
 from fasttext_engine.compute.simd import prefetch, reserve
-from fasttext_engine.fasttext.examples import (
+from fasttext_engine.fasttext.pooling import Attention
+from fasttext_engine.fasttext.training.examples import (
     COIN_FLIPS,
     Data,
     Stretch,
@@ -15,10 +16,9 @@ from fasttext_engine.fasttext.examples import (
     rate_at,
     tally,
 )
-from fasttext_engine.fasttext.heads import Head
-from fasttext_engine.fasttext.pooling import Attention
-from fasttext_engine.fasttext.step import Example, Weights, learn, merge_output
-from fasttext_engine.fasttext.word_cache import settle_all, take
+from fasttext_engine.fasttext.training.heads import Head
+from fasttext_engine.fasttext.training.step import Example, Weights, learn, merge_output
+from fasttext_engine.fasttext.training.word_cache import settle_all, take
 from fasttext_engine.text.features import PRUNED, add_word_ngrams, bucket_row
 
 

@@ -21,9 +21,9 @@ from fasttext_engine.compute.rows import (
     scatter,
 )
 from fasttext_engine.compute.simd import load, reserve, store
-from fasttext_engine.fasttext.heads import Choice, Head, choose_rows, find_errors
-from fasttext_engine.fasttext.negatives import coming_negatives
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
+from fasttext_engine.fasttext.training.heads import Choice, Head, choose_rows, find_errors
+from fasttext_engine.fasttext.training.negatives import coming_negatives
 
 
 class Weights(NamedTuple):

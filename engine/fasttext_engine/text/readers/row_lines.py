@@ -4,9 +4,9 @@ import ast
 import functools
 import warnings
 
-from fasttext_engine.text.columns import Columns
 from fasttext_engine.text.labels import label_tokens, text_line
-from fasttext_engine.text.records import Row, cell_text
+from fasttext_engine.text.readers.columns import Columns
+from fasttext_engine.text.readers.records import Row, cell_text
 
 MAX_LIST_CHARS = 10_000
 

@@ -15,8 +15,12 @@ from fasttext_engine.compute.random import State, next_below
 from fasttext_engine.compute.rows import dots, fill, sigmoid, softmax
 from fasttext_engine.compute.simd import load, store
 from fasttext_engine.fasttext.huffman import Tree
-from fasttext_engine.fasttext.negatives import draw_negative, negative_shares, negative_tables
 from fasttext_engine.fasttext.settings import LOSSES, Settings
+from fasttext_engine.fasttext.training.negatives import (
+    draw_negative,
+    negative_shares,
+    negative_tables,
+)
 
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
 SAMPLED = len(LOSSES)  # a softmax over the right labels and some wrong ones

@@ -12,12 +12,12 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.random import new_state, shuffle
 from fasttext_engine.compute.threads import MAX_THREADS, share
 from fasttext_engine.errors import DivergedError, InputError
-from fasttext_engine.fasttext import syllabus, workers
-from fasttext_engine.fasttext.crew import Crew
-from fasttext_engine.fasttext.heads import heads_for
-from fasttext_engine.fasttext.initial import Layout, lay_out
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.training import syllabus, workers
+from fasttext_engine.fasttext.training.crew import Crew
+from fasttext_engine.fasttext.training.heads import heads_for
+from fasttext_engine.fasttext.training.initial import Layout, lay_out
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.normalizing import normalize_corpus

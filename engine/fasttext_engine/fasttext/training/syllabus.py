@@ -4,10 +4,10 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, padded
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.heads import Head
-from fasttext_engine.fasttext.lexicon import Lexicon
 from fasttext_engine.fasttext.pooling import BLOCK
 from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.training.heads import Head
+from fasttext_engine.fasttext.training.lexicon import Lexicon
 from fasttext_engine.text.corpus import EOS_ID, Corpus, LineLists
 from fasttext_engine.text.token_table import spans
 

@@ -9,9 +9,9 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State, next_bits
 from fasttext_engine.compute.simd import fetch_add, prefetch
-from fasttext_engine.fasttext.lexicon import Lexicon
-from fasttext_engine.fasttext.step import Example, OwnOutput, Step
-from fasttext_engine.fasttext.word_cache import WordCache
+from fasttext_engine.fasttext.training.lexicon import Lexicon
+from fasttext_engine.fasttext.training.step import Example, OwnOutput, Step
+from fasttext_engine.fasttext.training.word_cache import WordCache
 from fasttext_engine.text.features import Hashing
 
 COIN_FLIPS = 1 << 14

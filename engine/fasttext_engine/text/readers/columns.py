@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.profiles import (
+from fasttext_engine.text.readers.profiles import (
     ID_NAMES,
     LABEL_NAMES,
     MAX_LABEL_CHARS,
@@ -13,7 +13,7 @@ from fasttext_engine.text.profiles import (
     TEXT_NAMES,
     name_key,
 )
-from fasttext_engine.text.tables import Table
+from fasttext_engine.text.readers.tables import Table
 
 FLAGS = {"text": "text", "source": "text", "label": "label", "target": "label"}
 LISTED = 12

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fasttext_engine.errors import InputError, ModelFileError
 from fasttext_engine.fasttext.model import Matrix, Model
-from fasttext_engine.fasttext.quantized import CENTROIDS, QuantizedMatrix
+from fasttext_engine.fasttext.quantization.quantized import CENTROIDS, QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.ftx import Archive, write_ftx
 from fasttext_engine.text.dictionary import Dictionary

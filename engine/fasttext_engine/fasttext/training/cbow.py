@@ -6,7 +6,7 @@ from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import next_below
 from fasttext_engine.compute.rows import reserve_row
 from fasttext_engine.compute.simd import prefetch
-from fasttext_engine.fasttext.examples import (
+from fasttext_engine.fasttext.training.examples import (
     Data,
     Stretch,
     Worker,
@@ -16,9 +16,9 @@ from fasttext_engine.fasttext.examples import (
     subsample,
     tally,
 )
-from fasttext_engine.fasttext.heads import Head
-from fasttext_engine.fasttext.step import Weights, learn, merge_output
-from fasttext_engine.fasttext.word_cache import reserve_word, settle, settle_all, take
+from fasttext_engine.fasttext.training.heads import Head
+from fasttext_engine.fasttext.training.step import Weights, learn, merge_output
+from fasttext_engine.fasttext.training.word_cache import reserve_word, settle, settle_all, take
 
 
 @inlined

@@ -1,0 +1,1 @@
+"""Reading and writing model files: .bin, .ftz, .ftx and .vec."""

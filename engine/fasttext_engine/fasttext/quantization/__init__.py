@@ -1,0 +1,1 @@
+"""Product quantization: storing a matrix as one byte for each slice of a row."""

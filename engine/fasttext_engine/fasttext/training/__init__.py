@@ -1,0 +1,1 @@
+"""Training classifiers and word vectors. Start at `trainer`."""
