@@ -10,7 +10,6 @@ from pathlib import Path
 
 from benchmarks import harness
 
-from fasttext_engine.analysis.advocates import Advocates
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.corpus_index import CorpusIndex
 from fasttext_engine.analysis.edits import find_edits
@@ -18,6 +17,7 @@ from fasttext_engine.analysis.evaluation import evaluate
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.neighbours import Neighbours
 from fasttext_engine.analysis.subwords import break_down
+from fasttext_engine.analysis.top_features import Advocates
 from fasttext_engine.analysis.tree import Descent, LabelTree, path_to
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.labels import PREFIX

@@ -15,7 +15,7 @@ from fasttext_engine.compute.simd import fma, splat, store
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.training.syllabus import count_visits
+from fasttext_engine.fasttext.training.epoch_plan import count_visits
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.text.reading import read_corpus
 

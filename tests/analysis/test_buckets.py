@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from fasttext_engine.analysis import buckets, spellings
-from fasttext_engine.analysis.advocates import Advocates
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.subwords import MeasuredWords, WordSearch, break_down
+from fasttext_engine.analysis.top_features import Advocates
 from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor

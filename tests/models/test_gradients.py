@@ -8,10 +8,10 @@ import pytest
 
 import reference
 from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
+from fasttext_engine.fasttext.training.epoch_plan import choose_lines
 from fasttext_engine.fasttext.training.initial import lay_out
 from fasttext_engine.fasttext.training.negatives import SPAN, USES, draw_negative, negative_tables
 from fasttext_engine.fasttext.training.skipgram import RUN_PAIRS
-from fasttext_engine.fasttext.training.syllabus import choose_lines
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of
 from made_data import labelled_lines

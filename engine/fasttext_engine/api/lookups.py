@@ -11,7 +11,7 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.speller import Speller
+from fasttext_engine.fasttext.subword_lookup import Speller
 from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.token_table import TokenTable

@@ -22,7 +22,7 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.readers.lists import require_list
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
-from fasttext_engine.workflows.shrinking import Shrinking, shrink
+from fasttext_engine.workflows.quantize import Shrinking, shrink
 
 if TYPE_CHECKING:
     from fasttext_engine.workflows.recipe import Recipe

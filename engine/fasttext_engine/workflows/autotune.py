@@ -17,7 +17,7 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.workflows.shrinking import shrink_to_fit
+from fasttext_engine.workflows.quantize import shrink_to_fit
 from fasttext_engine.workflows.training import TrainingRun
 
 Metric = Callable[[Predictor, Corpus, int], float]

@@ -204,7 +204,7 @@ def quantize(argv: list[str]) -> None:
     parser.add_argument("--retrain", action="store_true", help="learn again after the cutoff")
     args = parser.read(argv)
     from fasttext_engine.fasttext.formats.files import load_model, output_path
-    from fasttext_engine.workflows.shrinking import RETRAINING, Shrinking, shrink
+    from fasttext_engine.workflows.quantize import RETRAINING, Shrinking, shrink
 
     is_ftx = args.output.endswith(".ftx")
     model = load_model(args.output if is_ftx else output_path(args.output, ".bin"))

@@ -69,7 +69,7 @@ def print_ngrams(argv: list[str]) -> None:
     parser = _parser("print-ngrams", "Print the vectors of a word and of its n-grams.")
     parser.add_argument("word")
     vectors = _open(args := parser.read(argv))
-    from fasttext_engine.fasttext.speller import Speller
+    from fasttext_engine.fasttext.subword_lookup import Speller
 
     model = vectors.model
     texts, rows = Speller(model).pieces(vectors.spelling(args.word))

@@ -14,10 +14,10 @@ from fasttext_engine.compute.threads import MAX_THREADS, share
 from fasttext_engine.errors import DivergedError, InputError
 from fasttext_engine.fasttext.model import Model
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.training import syllabus, workers
-from fasttext_engine.fasttext.training.crew import Crew
+from fasttext_engine.fasttext.training import epoch_plan, workers
 from fasttext_engine.fasttext.training.heads import heads_for
 from fasttext_engine.fasttext.training.initial import Layout, lay_out
+from fasttext_engine.fasttext.training.thread_group import Crew
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.normalizing import normalize_corpus
@@ -58,17 +58,17 @@ class Trainer:
         self.corpus, layout = corpus, lay_out(corpus, settings, resume)
         self.settings = settings = layout.settings
         self._lexicon, counts = layout.lexicon, _target_counts(corpus, layout)
-        starts, chosen = syllabus.choose_lines(corpus, settings, self._lexicon, lines)
-        visits, size = syllabus.count_visits(corpus, settings, self._lexicon), len(chosen)
+        starts, chosen = epoch_plan.choose_lines(corpus, settings, self._lexicon, lines)
+        visits, size = epoch_plan.count_visits(corpus, settings, self._lexicon), len(chosen)
         self.threads = threads or workers.thread_count(settings, size, int(visits.sum()))
         heads = heads_for(settings, counts, self.threads)
         self.head, examples = heads[0], LineLists(starts, corpus.tokens)
         longest, sizes = int(examples.lengths.max()), self._lexicon.entries["size"]
         division = workers.divide(corpus, layout, self.head, visits, longest, self.threads)
-        features = syllabus.count_features(settings, visits, sizes) / size
+        features = epoch_plan.count_features(settings, visits, sizes) / size
         self.crew = Crew(examples, layout, division, heads, features, dtype)
         self.model, cached = self.crew.model, division.cached_types
-        work = syllabus.estimate_work(settings, self.head, visits, sizes, cached, size)
+        work = epoch_plan.estimate_work(settings, self.head, visits, sizes, cached, size)
         self._work_a_line, self._words_a_line = work / size, len(corpus.tokens) / len(examples)
         self._random, self.epochs_done = new_state(settings.seed, MAX_THREADS), 0.0
         self.use_lines(chosen)
@@ -79,7 +79,7 @@ class Trainer:
     def use_lines(self, lines: Ints) -> None:
         """Learn from these lines from now on."""
         if self.settings.balance:
-            lines = syllabus.balanced(self.corpus, lines, self._lexicon)
+            lines = epoch_plan.balanced(self.corpus, lines, self._lexicon)
         self._lines = np.array(lines, np.int32)
 
     def run(

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
-from fasttext_engine.analysis.advocates import Advocate, Advocates
 from fasttext_engine.analysis.report import LabelScore
+from fasttext_engine.analysis.top_features import Advocate, Advocates
 from fasttext_engine.fasttext.model import Model
 from fasttext_explorer.printouts.evaluation import label_listing
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
