@@ -17,7 +17,7 @@ from fasttext_engine.analysis.evaluation import evaluate
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.neighbours import Neighbours
 from fasttext_engine.analysis.subwords import break_down
-from fasttext_engine.analysis.top_features import Advocates
+from fasttext_engine.analysis.top_features import TopFeatures
 from fasttext_engine.analysis.tree import Descent, LabelTree, path_to
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.labels import PREFIX
@@ -90,7 +90,7 @@ def measure(path):
     timed("similar lines", lambda: neighbours.nearest(text, 20))
     census = timed("list the n-grams", lambda: Census(model, corpus))
     timed("a word's buckets", lambda: break_down(predictor, "information", census))
-    advocates = timed("rank features", lambda: Advocates(predictor, census))
+    advocates = timed("rank features", lambda: TopFeatures(predictor, census))
     timed("a label's features", lambda: advocates.ngrams(model.label_names[0], 40))
     tree = timed("build the tree", lambda: LabelTree(model))
     descent = timed("descend", lambda: Descent(predictor, tree, text))

@@ -65,7 +65,7 @@ def row_seconds(size: int, write: bool, shared: bool, threads: int) -> float:
 def training_rows(path: str, settings: Settings) -> dict[str, float]:
     """Return how many rows of each kind a run must touch."""
     trainer = Trainer(corpus := read_corpus(path), settings)
-    lexicon, lines = trainer.crew._data.lexicon, np.flatnonzero(corpus.lines.lengths > 1)
+    lexicon, lines = trainer.thread_group._data.lexicon, np.flatnonzero(corpus.lines.lengths > 1)
     if settings.supervised:
         visits, is_cached = count_visits(corpus, settings, lexicon), lexicon.entries["slot"] >= 0
         ngrams = (visits.sum() - len(lines)) * (settings.word_ngrams - 1)
@@ -74,9 +74,9 @@ def training_rows(path: str, settings: Settings) -> dict[str, float]:
     else:
         batches, pairs, shared = trainer._cut_epoch(1)[0], 0, 0
         for batch in np.array_split(np.random.default_rng(0).permutation(trainer._lines), batches):
-            trainer.crew.prepare(batch)
-            pairs += len(trainer.crew.pairs.targets)
-            shared += trainer.crew.pairs.runs["size"].sum()
+            trainer.thread_group.prepare(batch)
+            pairs += len(trainer.thread_group.pairs.targets)
+            shared += trainer.thread_group.pairs.runs["size"].sum()
         rows, shared = {"own": pairs * settings.neg}, shared + pairs
     return {kind: count * settings.epoch for kind, count in (rows | {"shared": shared}).items()}
 

@@ -21,7 +21,7 @@ from fasttext_explorer.views.base import TALL, WIDE, View
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.opening import Request, new_run
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 from fasttext_explorer.workspace.state import Workspace
 
 # The tab "train" is the class TrainView in views.train. It is imported when it is first shown.
@@ -216,7 +216,7 @@ class ExplorerApp(App[None]):
 
     # Runs.
 
-    def retrain(self, run: Run, changes: Mapping[str, Any]) -> None:
+    def retrain(self, run: ModelRun, changes: Mapping[str, Any]) -> None:
         """Start a run on the data of `run`, with exactly these changes, and make it current."""
         if run.data is None:
             return self.warn("Training needs data. Press o to open some.")
@@ -248,7 +248,7 @@ class ExplorerApp(App[None]):
         if not (jobs or runs):
             self.tell("Nothing is running. Ctrl-Q quits.")
 
-    def unsaved_runs(self) -> list[Run]:
+    def unsaved_runs(self) -> list[ModelRun]:
         return [] if self._discarded else [run for run in self.state.runs if run.unsaved]
 
     # What the other keys do.

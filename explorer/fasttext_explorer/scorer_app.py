@@ -6,14 +6,14 @@ from fasttext_engine.search.scorer import Scorer
 from fasttext_explorer.app import ExplorerApp
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.opening import Request
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 
 @dataclass(frozen=True)
 class _Loaded(Request):
     scorer: Scorer = field(kw_only=True)
 
-    def open_models(self) -> list[Run]:
+    def open_models(self) -> list[ModelRun]:
         return [DecoderRun.opened(self.scorer, self.models[0], None, None)]
 
 

@@ -8,7 +8,7 @@ from fasttext_engine.analysis import buckets, spellings
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.subwords import MeasuredWords, WordSearch, break_down
-from fasttext_engine.analysis.top_features import Advocates
+from fasttext_engine.analysis.top_features import TopFeatures
 from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
@@ -112,7 +112,7 @@ def test_a_model_without_ngrams():
     assert [part.kind for part in break_down(predictor, "parcel", census).subwords] == ["word"]
     unknown = break_down(predictor, "unheardof", census)
     assert (unknown.known, unknown.subwords, unknown.pruned) == (False, (), ())
-    assert Advocates(predictor, census).ngrams("refund", 5) == []
+    assert TopFeatures(predictor, census).ngrams("refund", 5) == []
 
 
 def test_phrases_in_a_foreign_dictionary_are_left_out():
@@ -139,7 +139,7 @@ def test_search_finds_what_a_scan_finds(part):
 @pytest.mark.parametrize("loss", ["softmax", "hs", "ova", "ns"])
 def test_the_strongest_features_alone_win_their_label(loss):
     predictor = sample_model(loss=loss, epoch=10)
-    advocates = Advocates(predictor, Census(predictor.model, sample()))
+    advocates = TopFeatures(predictor, Census(predictor.model, sample()))
     words = [each.text for each in advocates.words("refund", 5)]
     assert any("refund" in word for word in words)
     assert explain(predictor, " ".join(words)).label == "__label__refund"
@@ -165,7 +165,7 @@ def test_words_are_found_by_any_part(most, monkeypatch):
 
 def test_a_labels_strongest_ngrams_come_from_different_words():
     census = Census((predictor := sample_model()).model, sample())
-    found = Advocates(predictor, census).ngrams("refund", 10)
+    found = TopFeatures(predictor, census).ngrams("refund", 10)
     owners = {
         tenant.text: tenant.word or tenant.text
         for bucket in range(census.load.buckets)

@@ -13,7 +13,7 @@ from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
 from fasttext_explorer.views.train.charts import loss_chart, score_chart, smoothed
 from fasttext_explorer.widgets.chart import Scale, Series, chart
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 from inspected import SAMPLE, sample_model, saved
 
 ENDLESS = (*QUICK, "-epoch", 1_000_000)
@@ -24,7 +24,7 @@ def has_curve(screen):
 
 
 def test_the_untrained_score_does_not_set_the_scale():
-    run = Run()
+    run = ModelRun()
     run.curves.add(Progress("training", 0.0, epoch=0.0, valid_loss=2.0, valid_score=0.05))
     assert "5.0%" in "".join(map(str, score_chart([run], 60, 14)))
     assert "2.00" in "".join(map(str, loss_chart([run], 60, 14)))
@@ -147,7 +147,7 @@ def test_a_charts_points_stand_at_their_ticks(height):
 
 
 def test_late_losses_that_are_close_are_drawn_apart():
-    run = Run()
+    run = ModelRun()
     for epoch in range(21):
         fall = 4 * 0.3**epoch
         run.curves.add(Progress("training", 0, epoch, loss=0.19 + fall, valid_loss=0.31 + fall))
@@ -190,7 +190,7 @@ async def test_the_wait_between_reading_and_learning_is_named(monkeypatch):
 
 
 def test_a_score_that_climbs_from_nothing_has_more_than_two_ticks():
-    run = Run()
+    run = ModelRun()
     for epoch, score in enumerate((0.0, 0.5, 0.9), 1):
         run.curves.add(Progress("training", 0, epoch, valid_score=score))
     assert sum("┤" in line.plain for line in score_chart([run], 40, 15)) > 2

@@ -22,7 +22,7 @@ RATE = 1e-7
 def prepared(lines, settings):
     corpus = corpus_of(["\n".join(lines).encode()], "lines")
     trainer = Trainer(corpus, settings, np.array([0]), dtype=np.float64)
-    trainer.crew.weights = trainer.crew.weights._replace(negligible=np.float32(0))
+    trainer.thread_group.weights = trainer.thread_group.weights._replace(negligible=np.float32(0))
     model, random = trainer.model, np.random.default_rng(0)
     parts = [model.input[:, : settings.dim], model.output[:, : settings.dim], model.scores]
     for part in parts:
@@ -38,7 +38,9 @@ def head_loss(trainer, output, hidden, gold):
         rows, bits = zip(*trainer.model.tree.path(gold[0]), strict=True)
         return reference.logistic_loss(logits[list(rows)], bits)
     if settings.loss == "ns":
-        rows = trainer.crew.workers[0].step.choice.rows[: settings.neg + 1]  # those that it drew
+        rows = trainer.thread_group.workers[0].step.choice.rows[
+            : settings.neg + 1
+        ]  # those that it drew
         assert rows[0] == gold[0] and gold[0] not in rows[1:]
         return reference.logistic_loss(logits[rows], rows == gold[0])
     if settings.rivals:
@@ -52,7 +54,7 @@ def head_loss(trainer, output, hidden, gold):
     if settings.multi_label == "each":
         wrong = np.delete(logits, gold)
         return -np.mean([np.log(reference.softmax(np.append(wrong, logits[g]))[-1]) for g in gold])
-    drawn = trainer.crew.workers[0].step.choice.right[0]
+    drawn = trainer.thread_group.workers[0].step.choice.right[0]
     assert drawn in gold
     return -np.log(reference.softmax(logits)[drawn])
 
@@ -119,8 +121,8 @@ def test_word_vectors_follow_fasttexts_update(mode):
     words = ["red", "green", "red", "-------", "</s>"]
     trainer, parts = prepared([" ".join(words[:-1])], settings)
     matrix, output = (part.copy() for part in parts[:2])
-    trainer.crew.learn(
-        trainer.crew.prepare(np.zeros(1, np.int32)), RATE, RATE, 1
+    trainer.thread_group.learn(
+        trainer.thread_group.prepare(np.zeros(1, np.int32)), RATE, RATE, 1
     )  # at a rate that does not fall
     rows = [reference.units(trainer.model, word)[0] for word in words]
     ids = [trainer.model.dictionary.word_id(word) for word in words]
@@ -149,11 +151,13 @@ def test_skipgram_sorts_every_pair_into_one_run_of_its_word(threads):
     trainer = Trainer(corpus, settings, threads=threads)
     words, found = trainer.model.dictionary.words, Counter()
     for _ in range(2):  # the second sorting must not see the first
-        order = trainer.crew.prepare(np.arange(len(corpus), dtype=np.int32))
-        for first, stop, start, *_ in trainer.crew.pairs.runs[order].tolist():
+        order = trainer.thread_group.prepare(np.arange(len(corpus), dtype=np.int32))
+        for first, stop, start, *_ in trainer.thread_group.pairs.runs[order].tolist():
             assert 0 < stop - first <= RUN_PAIRS
             centre = words[trainer._lexicon.rows[start]]
-            found.update((centre, words[each]) for each in trainer.crew.pairs.targets[first:stop])
+            found.update(
+                (centre, words[each]) for each in trainer.thread_group.pairs.targets[first:stop]
+            )
     forward = [pair for line in lines for pair in itertools.pairwise([*line, "</s>"])]
     assert found == Counter(2 * (forward + [pair[::-1] for pair in forward]))
 

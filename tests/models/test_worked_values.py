@@ -8,7 +8,7 @@ import pytest
 import fasttext_engine as fasttext
 from fasttext_engine.fasttext.formats.vec_format import format_rows
 from fasttext_engine.fasttext.huffman import Tree
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.dictionary import Dictionary
@@ -21,7 +21,7 @@ def model_with(logits=(0,) * 5, **settings):
     table = TokenTable.of([b"</s>", *(b"__label__%c" % letter for letter in b"ABCDE")])
     dictionary = Dictionary(table, np.array([13, 5, 4, 2, 1, 1]), 1, 26)
     matrix = np.ones((1 + settings.bucket, 1), np.float32)
-    return fasttext.Model(Model(settings, dictionary, matrix, np.float32(logits)[:, None]))
+    return fasttext.Model(FastTextModel(settings, dictionary, matrix, np.float32(logits)[:, None]))
 
 
 def letters(prediction):

@@ -11,7 +11,7 @@ import pytest
 from fasttext_engine.errors import InputError
 from fasttext_engine.text import source as source_module
 from fasttext_engine.text.readers.columns import ColumnsUnclear
-from fasttext_engine.text.readers.tables import Table
+from fasttext_engine.text.readers.tables import TableLayout
 from fasttext_engine.text.source import Source, read_blocks
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.main import main
@@ -115,7 +115,9 @@ def test_a_cell_of_two_lines_between_tabs_does_not_depend_on_the_row_before(read
 
 def test_stray_quotes_in_two_columns_swallow_no_row_at_the_start_of_a_block():
     blocks = [b"a\tb\tc\n", b'a\tb\t"open\nshut"\tb\tc\n']
-    rows = [cells for some in Table("\t", ("1", "2", "3")).rows(blocks, "d") for _, cells in some]
+    rows = [
+        cells for some in TableLayout("\t", ("1", "2", "3")).rows(blocks, "d") for _, cells in some
+    ]
     assert rows == [["a", "b", "c"], ["a", "b", '"open'], ['shut"', "b", "c"]]
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fasttext_engine.analysis.data import as_model_reads, spread
 from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Ints
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.encoding import SEPARATORS, decode, encode
@@ -32,7 +32,7 @@ PRUNED_WORDS = "Pruned words share these buckets too. Naming their n-grams needs
 
 
 @dataclass(frozen=True, slots=True)
-class Tenant:
+class BucketEntry:
     text: str
     kind: str  # "subword" or "word n-gram"
     count: int  # occurrences in the training text
@@ -83,7 +83,7 @@ class Census:
     """
 
     def __init__(
-        self, model: Model, corpus: Corpus | None = None, monitor: Monitor | None = None
+        self, model: FastTextModel, corpus: Corpus | None = None, monitor: Monitor | None = None
     ) -> None:
         self.model, hashing, monitor = model, model.hashing, monitor or Monitor()
         # Word vectors learn nothing from words outside their dictionary.
@@ -120,7 +120,7 @@ class Census:
     def _ids(self, bucket: int) -> Ints:
         return self._keys[slice(*self._bounds(bucket))] & (1 << ID_BITS) - 1
 
-    def tenants(self, bucket: int, most: int | None = None) -> tuple[Tenant, ...]:
+    def tenants(self, bucket: int, most: int | None = None) -> tuple[BucketEntry, ...]:
         """Return a bucket's n-grams, the most frequent first."""
         ids = self._ids(bucket)
         return tuple(map(self._tenant, ids[np.argsort(-self._counts[ids], kind="stable")[:most]]))
@@ -141,28 +141,30 @@ class Census:
         buckets, places = np.unique(self._keys[ids] >> ID_BITS, return_inverse=True)
         return buckets, np.bincount(places, counts[ids]).astype(np.int64)
 
-    def _tenant(self, ngram: int) -> Tenant:
+    def _tenant(self, ngram: int) -> BucketEntry:
         count = int(self._counts[ngram])
         if ngram < self._subwords.size or self.corpus is None:
             word = decode(self._spellings.token(self._examples[ngram]))
-            return Tenant(decode(self._subwords.token(ngram)), "subword", count, word)
+            return BucketEntry(decode(self._subwords.token(ngram)), "subword", count, word)
         words = self._words[slice(*self._spans[ngram - self._subwords.size])]
-        return Tenant(decode(b" ".join(map(self.corpus.types.token, words))), "word n-gram", count)
+        return BucketEntry(
+            decode(b" ".join(map(self.corpus.types.token, words))), "word n-gram", count
+        )
 
 
-def _missing(model: Model, corpus: Corpus | None) -> str | None:
+def _missing(model: FastTextModel, corpus: Corpus | None) -> str | None:
     if corpus is None:
         return UNNAMED if model.hashing.word_ngrams > 1 else PRUNED_WORDS if model.pruned else None
     step = len(corpus.tokens) // MOST_TOKENS + 1
     return f"The data's n-grams are counted in one line in {step}." if step > 1 else None
 
 
-def _is_word(model: Model, corpus: Corpus) -> NDArray[np.bool_]:
+def _is_word(model: FastTextModel, corpus: Corpus) -> NDArray[np.bool_]:
     ids = model.dictionary.table.ids_of(corpus.types)
     return np.where(ids < 0, ~corpus.is_label(model.settings.label), ids < model.dictionary.n_words)
 
 
-def _words(model: Model, corpus: Corpus | None) -> tuple[TokenTable, Ints]:
+def _words(model: FastTextModel, corpus: Corpus | None) -> tuple[TokenTable, Ints]:
     """Return the words that have character n-grams, and their counts."""
     dictionary = model.dictionary
     words = dictionary.table.part(0, dictionary.n_words * (model.settings.maxn > 0))
@@ -229,7 +231,7 @@ def _occupancy(hashes: Hashes, buckets: int) -> Ints:
     return np.unique(hashes % np.uint64(buckets), return_counts=True)[1]
 
 
-def _load(model: Model, hashes: Hashes, missing: str | None, monitor: Monitor) -> Load:
+def _load(model: FastTextModel, hashes: Hashes, missing: str | None, monitor: Monitor) -> Load:
     buckets, sizes = model.settings.bucket * model.settings.has_ngrams, {}
     if buckets == 0 or len(hashes) == 0:
         return Load(0, buckets, 0, 0.0, (buckets,), (), missing)

@@ -11,8 +11,8 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.model import Model
-from fasttext_engine.fasttext.predictor import Predictor, Trace
+from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.predictor import LineTrace, Predictor
 from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.features import SUBWORD, WORD, WORD_NGRAM
 from fasttext_engine.text.tokens import EOS
@@ -35,7 +35,7 @@ class Feature:
     offset: int  # of a subword, in bytes from the start of "<word>"
 
 
-def traced(predictor: Predictor, text: str) -> Trace:
+def traced(predictor: Predictor, text: str) -> LineTrace:
     """Follow a text to its hidden vector, or say why it gets no label."""
     predictor.model.require_classifier()
     if len(text) > MOST_CHARACTERS:
@@ -48,26 +48,26 @@ def traced(predictor: Predictor, text: str) -> Trace:
     return trace
 
 
-def spelled_words(trace: Trace) -> list[bytes]:
+def spelled_words(trace: LineTrace) -> list[bytes]:
     return [
         *(trace.text[start:stop] for start, stop, _ in trace.tokens[:-1].tolist()),
         EOS.encode(),
     ]
 
 
-def contributions_along(model: Model, trace: Trace, direction: Floats) -> Floats:
+def contributions_along(model: FastTextModel, trace: LineTrace, direction: Floats) -> Floats:
     """(F,)"""
     chunks = (trace.rows[at : at + ROWS_AT_ONCE] for at in range(0, len(trace.rows), ROWS_AT_ONCE))
     pulls = [np.einsum("fd,d", model.vectors(rows), direction) for rows in chunks]
     return trace.shares * np.concatenate(pulls)
 
 
-def _words_covered(trace: Trace) -> Ints:
+def _words_covered(trace: LineTrace) -> Ints:
     kinds, _, starts, stops, _ = trace.origins.T
     return np.where(kinds == WORD_NGRAM, stops - starts, 1)
 
 
-def word_totals(trace: Trace, values: Floats) -> Floats:
+def word_totals(trace: LineTrace, values: Floats) -> Floats:
     """Roll a value of each feature up into the words; a word n-gram's is split among its words."""
     firsts, sizes = trace.origins[:, 1], _words_covered(trace)
     totals = np.zeros(len(trace.tokens))
@@ -80,7 +80,9 @@ def word_totals(trace: Trace, values: Floats) -> Floats:
 class Features(Sequence[Feature]):
     """In fastText's order. A long text has very many, so each is made only when it is read."""
 
-    def __init__(self, model: Model, trace: Trace, words: list[bytes], values: Floats) -> None:
+    def __init__(
+        self, model: FastTextModel, trace: LineTrace, words: list[bytes], values: Floats
+    ) -> None:
         kinds, firsts, starts, stops, buckets = trace.origins.T
         rows, sizes = model.file_rows(trace.rows, buckets), _words_covered(trace)
         order = np.argsort(kinds == WORD_NGRAM, kind="stable")

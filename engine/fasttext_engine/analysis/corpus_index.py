@@ -9,7 +9,7 @@ from fasttext_engine.analysis.data import as_model_reads, spread
 from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.encoding import decode, encode
@@ -38,7 +38,9 @@ class Tally:
 class CorpusIndex:
     """It goes by spelling, as the model reads it, so n-grams that share a bucket stay apart."""
 
-    def __init__(self, model: Model, corpus: Corpus, monitor: Monitor | None = None) -> None:
+    def __init__(
+        self, model: FastTextModel, corpus: Corpus, monitor: Monitor | None = None
+    ) -> None:
         monitor, prefix = monitor or Monitor(), model.settings.label
         monitor.report(Progress("indexing", 0.0))
         self._tallies: dict[tuple[str, str], Tally] = {}

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fasttext_engine.analysis.scores import find_hits, gold_labels
 from fasttext_engine.compute.arrays import Floats, Ints
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.corpus import Corpus
 
@@ -16,7 +16,7 @@ from fasttext_engine.text.corpus import Corpus
 class Meter:
     """Every prediction made on some labelled lines. Without a label, methods pool all labels."""
 
-    model: Model
+    model: FastTextModel
     label_ids: Ints
     probabilities: Floats
     hits: NDArray[np.bool_]

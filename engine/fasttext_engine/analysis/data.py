@@ -3,7 +3,7 @@
 import numpy as np
 
 from fasttext_engine.compute.arrays import Ints
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.normalizing import normalize_corpus
 
@@ -16,14 +16,14 @@ def spread(corpus: Corpus, most_tokens: int, most_lines: int | None = None) -> I
     return np.arange(0, len(corpus), step + 1)
 
 
-def as_model_reads(model: Model, corpus: Corpus, lines: Ints | None = None) -> Corpus:
+def as_model_reads(model: FastTextModel, corpus: Corpus, lines: Ints | None = None) -> Corpus:
     """`lines`, from `spread`, are chosen first, so that a huge corpus is never copied."""
     settings = model.settings
     corpus = corpus if lines is None or len(lines) == len(corpus) else corpus.select(lines)
     return normalize_corpus(corpus, settings.label) if settings.normalize else corpus
 
 
-def was_trained_on(model: Model, corpus: Corpus) -> bool:
+def was_trained_on(model: FastTextModel, corpus: Corpus) -> bool:
     """Tell from a model's counts whether `corpus` is its training file, or a part of it."""
     corpus, dictionary = as_model_reads(model, corpus), model.dictionary
     ids = dictionary.table.ids_of(corpus.types)

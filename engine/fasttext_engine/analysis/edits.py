@@ -60,14 +60,14 @@ def find_edits(
 ) -> Edits:
     """A flip makes the explained label win, or if it wins already, `toward` or any other."""
     goal = explanation.label if explanation.label != explanation.answer else toward
-    search = _Search(predictor, explanation, goal, monitor or Monitor())
+    search = _EditSearch(predictor, explanation, goal, monitor or Monitor())
     removals, _ = search.judge([_Change(places) for places in search.distinct[: search.tries]])
     if len(explanation.likeliest) < 2 and goal is None:
         return Edits(tuple(removals), goal, None, None)
     return Edits(tuple(removals), goal, search.by_removing(), search.by_adding())
 
 
-class _Search:
+class _EditSearch:
     def __init__(
         self, predictor: Predictor, explanation: Explanation, goal: str | None, monitor: Monitor
     ) -> None:

@@ -25,7 +25,7 @@ from fasttext_engine.analysis.report import (
 from fasttext_engine.analysis.scores import Scores, find_hits, gold_labels, unanswered
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
@@ -39,7 +39,7 @@ MOST_ANSWERS = 100_000_000  # of more than one a line; each takes about 30 bytes
 class Evaluation:
     """Confusions and mistakes concern the best answer."""
 
-    model: Model
+    model: FastTextModel
     corpus: Corpus
     on_training_lines: bool
     is_sample: bool  # of a corpus too large to be scored whole

@@ -22,8 +22,8 @@ from fasttext_engine.analysis.contributions import (
 )
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.model import Model
-from fasttext_engine.fasttext.predictor import Predictor, Trace
+from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.predictor import LineTrace, Predictor
 from fasttext_engine.text.encoding import decode, encode
 
 LIKELIEST = 5
@@ -38,7 +38,7 @@ class Word:
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class LabelProbability:
     label: str
     probability: float
 
@@ -63,7 +63,7 @@ class Explanation:
     baseline: float
     features: Features
     words: tuple[Word, ...]  # the last is </s>
-    likeliest: tuple[Candidate, ...]
+    likeliest: tuple[LabelProbability, ...]
     known_words: int  # out of len(words) - 1
     pooling: str
     attention: Links | None = field(compare=False)  # under self-attention
@@ -147,14 +147,14 @@ def explain(
         baseline=baseline,
         features=Features(model, trace, spelled, contributions),
         words=words,
-        likeliest=tuple(Candidate(names[each], p) for each, p in likeliest if each >= 0),
+        likeliest=tuple(LabelProbability(names[each], p) for each, p in likeliest if each >= 0),
         known_words=sum(word.known for word in words[:-1]),
         pooling=model.settings.pooling,
         attention=_links(trace),
     )
 
 
-def _links(trace: Trace) -> Links | None:
+def _links(trace: LineTrace) -> Links | None:
     if trace.links is None:
         return None
     words = trace.origins[trace.unit_ends - 1, 1]
@@ -162,7 +162,7 @@ def _links(trace: Trace) -> Links | None:
 
 
 def _contestants(
-    model: Model, best_two: list[int], label: str | None, versus: str | None
+    model: FastTextModel, best_two: list[int], label: str | None, versus: str | None
 ) -> tuple[int, int | None]:
     chosen = best_two[0] if label is None else model.find_label(label)
     if versus is not None:
@@ -200,7 +200,7 @@ def secant_slope(logit: float) -> float:
     return (math.log(2) - float(np.logaddexp(0, -logit))) / logit
 
 
-def _words(trace: Trace, spelled: list[bytes], contributions: Floats) -> tuple[Word, ...]:
+def _words(trace: LineTrace, spelled: list[bytes], contributions: Floats) -> tuple[Word, ...]:
     totals, known = word_totals(trace, contributions), trace.tokens[:, 2] >= 0
     shares = np.bincount(trace.origins[:, 1], trace.shares, len(spelled))
     return tuple(map(Word, map(decode, spelled), totals.tolist(), known.tolist(), shares.tolist()))

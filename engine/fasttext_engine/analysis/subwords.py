@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.analysis.buckets import Census, Tenant, spell_subwords, word_ngram_hashes
+from fasttext_engine.analysis.buckets import BucketEntry, Census, spell_subwords, word_ngram_hashes
 from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
 from fasttext_engine.runs.monitor import Monitor, Progress
@@ -31,7 +31,7 @@ class Subword:
     norm: float
     label: str | None  # that this row would get by itself
     shared_with: int | None  # other n-grams in the bucket; None without a census
-    others: tuple[Tenant, ...]  # the most frequent of them
+    others: tuple[BucketEntry, ...]  # the most frequent of them
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ def _subwords(
     ]
 
 
-def _features(model: Model, tokens: list[bytes]) -> Iterator[tuple[str, str, int, int]]:
+def _features(model: FastTextModel, tokens: list[bytes]) -> Iterator[tuple[str, str, int, int]]:
     """Yield the text, kind and hash of each feature, and the row if it is a word."""
     words, hashing = TokenTable.of(tokens), model.hashing
     starts, text = spell_subwords(hashing, words)
@@ -100,7 +100,7 @@ def _features(model: Model, tokens: list[bytes]) -> Iterator[tuple[str, str, int
 
 def _company(
     census: Census | None, bucket: int, text: str
-) -> tuple[int | None, tuple[Tenant, ...]]:
+) -> tuple[int | None, tuple[BucketEntry, ...]]:
     if census is None or bucket < 0:
         return None, ()
     others = [tenant for tenant in census.tenants(bucket, MOST_OTHERS + 1) if tenant.text != text]
@@ -108,8 +108,8 @@ def _company(
     return shared, tuple(others[:MOST_OTHERS])
 
 
-def rows_of_buckets(model: Model, buckets: Ints) -> Ints:
-    """Return rows for `Model.vectors`, and -1 for a bucket that was pruned."""
+def rows_of_buckets(model: FastTextModel, buckets: Ints) -> Ints:
+    """Return rows for `FastTextModel.vectors`, and -1 for a bucket that was pruned."""
     mapped = len(model.bucket_rows) > 0
     return model.bucket_rows[buckets] if mapped else model.dictionary.n_words + buckets
 
@@ -128,7 +128,7 @@ def describe_rows(predictor: Predictor, rows: Ints) -> tuple[list[float], list[s
 class WordSearch:
     """Finds words by a part of them. As in n-grams, < and > stand for a word's ends."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: FastTextModel) -> None:
         self._dictionary = dictionary = model.dictionary
         self._spellings = Spellings(dictionary.table.part(0, dictionary.n_words))
 

@@ -19,14 +19,14 @@ PARTS_A_WORD = 10  # about how many of a strong word's subwords are strong too
 
 
 @dataclass(frozen=True, slots=True)
-class Advocate:
+class TopFeature:
     text: str
     kind: str  # "word", which includes its subwords; "subword"; "word n-gram"
     count: int
     strength: float
 
 
-class Advocates:
+class TopFeatures:
     """Ranks a model's frequent words and n-grams by how hard each pushes toward a label.
 
     A push is the label's logit above the mean logit. Under hs it is halfway between the weakest
@@ -49,20 +49,20 @@ class Advocates:
         evidence = np.log1p(counts[kept]).astype(np.float32)
         self._buckets, self._ngrams = buckets[kept], model.vectors(rows[kept]) * evidence[:, None]
 
-    def words(self, label: str, most: int) -> list[Advocate]:
+    def words(self, label: str, most: int) -> list[TopFeature]:
         table, counts = self._model.dictionary.table, self._model.dictionary.counts
         found = [
-            Advocate(decode(table.token(word)), "word", int(counts[word]), strength)
+            TopFeature(decode(table.token(word)), "word", int(counts[word]), strength)
             for word, strength in self._strongest(self._words, label, most + 1)
         ]
         return [advocate for advocate in found if advocate.text != EOS][:most]
 
-    def ngrams(self, label: str, most: int) -> list[Advocate]:
+    def ngrams(self, label: str, most: int) -> list[TopFeature]:
         """Each bucket goes by its most frequent n-gram. A word gives only its strongest subword."""
-        found: dict[str, Advocate] = {}
+        found: dict[str, TopFeature] = {}
         for at, strength in self._strongest(self._ngrams, label, PARTS_A_WORD * most):
             for tenant in self._census.tenants(self._buckets[at], 1):
-                advocate = Advocate(tenant.text, tenant.kind, tenant.count, strength)
+                advocate = TopFeature(tenant.text, tenant.kind, tenant.count, strength)
                 found.setdefault(tenant.word or tenant.text, advocate)
             if len(found) == most:
                 break

@@ -20,7 +20,7 @@ from fasttext_engine.analysis.contributions import (
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.encoding import decode
 
@@ -32,7 +32,7 @@ class Push:
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class TreeStep:
     node: int
     bit: int
     probability: float | None  # of the branch taken; None if the labels' do not add up to 1
@@ -55,7 +55,7 @@ class Visit:
 class LabelTree:
     """The tree that a model's counts imply. The leaves of a word-vector model are its words."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: FastTextModel) -> None:
         self.model, self.tree, leaf_counts = model, model.tree, model.target_counts
         self.n_leaves, self.root = len(leaf_counts), len(self.tree.parents) - 1
         measures = np.zeros((5, self.root + 1), np.int64)
@@ -221,12 +221,12 @@ class Descent:
         return visits
 
 
-def path_to(tree: LabelTree, leaf: int, descent: Descent | None = None) -> tuple[Decision, ...]:
+def path_to(tree: LabelTree, leaf: int, descent: Descent | None = None) -> tuple[TreeStep, ...]:
     """Return the decisions on the way to a leaf, root first."""
     nodes, decisions = tree.lineage(leaf), []
     for node, taken in pairwise(nodes):
         bit = tree.children(node).index(taken)
         chance = descent.probability(taken, node) if descent else None
         pushes = descent.pushes(node) if descent else ()
-        decisions.append(Decision(node, bit, chance, taken, tree.children(node)[1 - bit], pushes))
+        decisions.append(TreeStep(node, bit, chance, taken, tree.children(node)[1 - bit], pushes))
     return tuple(decisions)

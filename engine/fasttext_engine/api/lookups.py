@@ -9,9 +9,9 @@ import numpy as np
 from fasttext_engine.api.arguments import require_text
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.subword_lookup import Speller
+from fasttext_engine.fasttext.subword_lookup import SubwordLookup
 from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.token_table import TokenTable
@@ -25,7 +25,7 @@ def _respell(text: str, errors: str) -> str:
 
 
 class Lookups:
-    core: Model
+    core: FastTextModel
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -36,8 +36,8 @@ class Lookups:
         return WordVectors(self._predictor)
 
     @cached_property
-    def _speller(self) -> Speller:
-        return Speller(self.core)
+    def _subword_lookup(self) -> SubwordLookup:
+        return SubwordLookup(self.core)
 
     @cached_property
     def _escaped(self) -> dict[str, str]:
@@ -108,7 +108,7 @@ class Lookups:
 
     def get_subwords(self, word: str, on_unicode_error: str = ESCAPE) -> tuple[list[str], Ints]:
         spelled = self._vectors.spelling(self._raw(word))
-        texts, rows = self._speller.pieces(spelled)
+        texts, rows = self._subword_lookup.pieces(spelled)
         return texts if spelled.isascii() else [_respell(t, on_unicode_error) for t in texts], rows
 
     def get_line(self, text: str | list[str], on_unicode_error: str = ESCAPE) -> Any:

@@ -15,14 +15,14 @@ from fasttext_engine.api.arguments import Data, opening_files, read, require_tex
 from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext import model as parts
 from fasttext_engine.fasttext.formats import files
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.readers.lists import require_list
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
-from fasttext_engine.workflows.quantize import Shrinking, shrink
+from fasttext_engine.workflows.quantize import QuantizeOptions, quantize_classifier
 
 if TYPE_CHECKING:
     from fasttext_engine.workflows.recipe import Recipe
@@ -46,18 +46,18 @@ class Model(Lookups):
 
     def __init__(
         self,
-        model_path: PathLike | parts.Model,
+        model_path: PathLike | FastTextModel,
         recipe: "Recipe | None" = None,
         outcome: "Outcome | None" = None,
     ) -> None:
         """Open a file, as fastText's class does, or hold a model that the engine has made."""
         core = model_path
-        if not isinstance(core, parts.Model):
+        if not isinstance(core, FastTextModel):
             with opening_files():
                 core = files.load_model(core)
         self.core, self.recipe, self.outcome = core, recipe, outcome
 
-    def _become(self, core: parts.Model) -> None:
+    def _become(self, core: FastTextModel) -> None:
         self.__dict__ = {"core": core, "recipe": self.recipe, "outcome": self.outcome}
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -177,7 +177,11 @@ class Model(Lookups):
             raise InputError("Retraining needs the training file as `input`.")
         corpus = read(input, self.core.settings.label) if retrain else None
         changes = {k: v for k, v in {"epoch": epoch, "lr": lr, "thread": thread}.items() if v}
-        self._become(shrink(self.core, Shrinking(cutoff, dsub, qnorm, qout), corpus, changes))
+        self._become(
+            quantize_classifier(
+                self.core, QuantizeOptions(cutoff, dsub, qnorm, qout), corpus, changes
+            )
+        )
 
     def set_matrices(self, input_matrix: Floats, output_matrix: Floats) -> None:
         """Replace the weights. The width may change; the number of rows may not."""

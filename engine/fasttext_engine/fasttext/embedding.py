@@ -12,9 +12,9 @@ from fasttext_engine.fasttext.pooling import Attention, attend
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix, add_row
 from fasttext_engine.text.features import (
     NO_ROOM,
-    Features,
+    FeatureBuffers,
     Hashing,
-    Vocabulary,
+    TokenLookup,
     drop_empty_units,
     expand_words,
     read_words,
@@ -27,7 +27,7 @@ WORTH_MERGING = 1 << 15  # floats to add up; a document that long repeats most o
 class Scratch(NamedTuple):
     """After a call it describes the last line, which is how explanations see inside."""
 
-    features: Features
+    features: FeatureBuffers
     shares: Floats
     latest: Ints  # (REPEAT_SLOTS,)
     twins: Ints
@@ -35,7 +35,7 @@ class Scratch(NamedTuple):
 
     @classmethod
     def with_room(cls, features: int, tokens: int, trace: bool) -> "Scratch":
-        found = Features.with_room(features, tokens, trace)
+        found = FeatureBuffers.with_room(features, tokens, trace)
         repeats = aligned_zeros(REPEAT_SLOTS, np.int32), aligned_zeros(features + LANES, np.int32)
         return cls(found, aligned_zeros(features + 2 * LANES), *repeats, aligned_zeros(4, np.int64))
 
@@ -65,7 +65,7 @@ def _merge_repeats(rows: Ints, shares: Floats, count: int, latest: Ints, twins: 
 def embed_lines(
     text: bytes,
     position: int,
-    vocabulary: Vocabulary,
+    vocabulary: TokenLookup,
     hashing: Hashing,
     matrix: Floats,
     quantized: QuantizedMatrix | None,

@@ -21,7 +21,7 @@ CHUNK_FLOATS = 1 << 17  # so that a chunk is still in the cache when it is writt
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class FastTextModel:
     """Words have the first input rows. Bucket b has row `bucket_rows[b]`, or else n_words + b.
 
     A model that was trained here keeps rows only for the buckets that occurred, so its rows are
@@ -137,7 +137,7 @@ class Model:
                 sizes.append(4 * rows * self.settings.dim)
         return sum(sizes) + 8 * int((self.bucket_rows >= 0).sum()) * self.pruned
 
-    def as_in_file(self) -> "Model":
+    def as_in_file(self) -> "FastTextModel":
         """Return the same model with a row for every bucket, as fastText's files have."""
         if not self.is_compact:
             return self
@@ -152,7 +152,7 @@ class Model:
         scores = self.scores[rows] if len(self.scores) else self.scores
         return replace(self, input=matrix, bucket_rows=self.bucket_rows[:0], scores=scores)
 
-    def snapshot(self) -> "Model":
+    def snapshot(self) -> "FastTextModel":
         """Return a copy that further training leaves alone."""
         matrices = [_copy(matrix) for matrix in (self.input, self.output)]
         return replace(self, input=matrices[0], output=matrices[1], scores=self.scores.copy())

@@ -21,14 +21,14 @@ from fasttext_engine.compute.jit import specialised
 from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.embedding import Scratch, embed_lines
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.ranking import Ranker, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
 from fasttext_engine.text.blocks import count_lines, cut_lines
 from fasttext_engine.text.encoding import encode
-from fasttext_engine.text.features import Vocabulary
+from fasttext_engine.text.features import TokenLookup
 from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.tokens import EOS
 
@@ -44,7 +44,7 @@ class Predictions:
 
 
 @dataclass(frozen=True, slots=True)
-class Trace:
+class LineTrace:
     """How one line became its hidden vector. T = tokens that are not labels, F = features."""
 
     text: bytes  # as the model saw it, after any normalising
@@ -58,7 +58,7 @@ class Trace:
     links: Floats | None  # (U, 128) the attention of each unit to those in its block
 
 
-class _Desk:
+class _ThreadBuffers:
     """One thread's buffers, with its kernels ready to call."""
 
     def __init__(self, predictor: "Predictor", room: int, trace: bool) -> None:
@@ -87,7 +87,7 @@ class _Desk:
 class Predictor:
     """It reads the model's own matrices where it can, so it follows a model that is learning."""
 
-    def __init__(self, model: Model, *, bare_words: bool = False) -> None:
+    def __init__(self, model: FastTextModel, *, bare_words: bool = False) -> None:
         """With `bare_words` a line is just its words: it has no labels and no </s>."""
         self.model, settings, dictionary = model, model.settings, model.dictionary
         matrix, quantized = model.input, None
@@ -97,10 +97,10 @@ class Predictor:
             else:
                 matrix, quantized = np.zeros((0, LANES), np.float32), matrix
         marks = (b" ", -1) if bare_words else (encode(settings.label), dictionary.word_id(EOS))
-        vocabulary = Vocabulary.of(dictionary.table, *marks, model.hashing)
+        vocabulary = TokenLookup.of(dictionary.table, *marks, model.hashing)
         self.parts = vocabulary, model.hashing, read_only(matrix), quantized
         self.output = _padded_output(model)
-        self._idle: list[_Desk] = []
+        self._idle: list[_ThreadBuffers] = []
 
     def new_ranker(self) -> Ranker:
         loss = self.model.settings.loss
@@ -118,29 +118,34 @@ class Predictor:
 
     def predict_one(self, text: str, k: int, threshold: float) -> tuple[list[int], Floats]:
         """Return label ids and float64 probabilities, with as little overhead as possible."""
-        desk = self._embed_one(text)
-        ids, probabilities = desk.best
+        buffers = self._embed_one(text)
+        ids, probabilities = buffers.best
         if ids.size != k or not len(self.output):
             shape = 1, self.wanted(k)
-            ids, probabilities = desk.best = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        size = desk.rank(desk.ranker, *desk.one_line, float(threshold), ids, probabilities)
+            ids, probabilities = buffers.best = (
+                np.empty(shape, np.int32),
+                np.empty(shape, np.float32),
+            )
+        size = buffers.rank(buffers.ranker, *buffers.one_line, float(threshold), ids, probabilities)
         result = ids.tolist()[0][:size], probabilities[0, :size].astype(np.float64)
-        self._idle.append(desk)
+        self._idle.append(buffers)
         return result
 
     def embed_one(self, text: str) -> Floats:
         """(dim,) the hidden vector of one text, with as little overhead as possible."""
-        desk = self._embed_one(text)
-        vector = desk.first_vector.copy()
-        self._idle.append(desk)
+        buffers = self._embed_one(text)
+        vector = buffers.first_vector.copy()
+        self._idle.append(buffers)
         return vector
 
     def embed_few(self, lines: str) -> Floats:
         """Like `embed` for one string of lines, the last unended, with little overhead."""
-        block, desk = self._prepare(encode(lines + "\n")), self._take_desk()
-        whole = desk.embed(block, 0, *desk.parts, desk.hidden, desk.n_features) == len(block)
-        hidden = desk.hidden[: desk.scratch.sizes[0], : self.model.settings.dim].copy()
-        self._idle.append(desk)
+        block, buffers = self._prepare(encode(lines + "\n")), self._take_buffers()
+        whole = buffers.embed(block, 0, *buffers.parts, buffers.hidden, buffers.n_features) == len(
+            block
+        )
+        hidden = buffers.hidden[: buffers.scratch.sizes[0], : self.model.settings.dim].copy()
+        self._idle.append(buffers)
         return hidden if whole else self.embed([encode(lines + "\n")])[:, : hidden.shape[1]]
 
     def predict(
@@ -158,9 +163,9 @@ class Predictor:
         shape = count_lines(block), self.wanted(k)
         ids, probabilities = np.empty(shape, np.int32), np.empty(shape, np.float32)
 
-        def rank(desk: _Desk, first: int, count: int) -> None:
-            lines, found = slice(first, first + count), (desk.hidden[:count], desk.n_features)
-            desk.rank(desk.ranker, *found, float(threshold), ids[lines], probabilities[lines])
+        def rank(buffers: _ThreadBuffers, first: int, count: int) -> None:
+            lines, found = slice(first, first + count), (buffers.hidden[:count], buffers.n_features)
+            buffers.rank(buffers.ranker, *found, float(threshold), ids[lines], probabilities[lines])
 
         self._embed_block(block, rank)
         return Predictions(ids, probabilities)
@@ -171,8 +176,8 @@ class Predictor:
         def embed_piece(piece: bytes) -> Floats:
             hidden = np.empty((count_lines(piece), padded(self.model.settings.dim)), np.float32)
 
-            def keep(desk: _Desk, first: int, count: int) -> None:
-                hidden[first : first + count] = desk.hidden[:count]
+            def keep(buffers: _ThreadBuffers, first: int, count: int) -> None:
+                hidden[first : first + count] = buffers.hidden[:count]
 
             self._embed_block(piece, keep)
             return hidden
@@ -189,21 +194,25 @@ class Predictor:
         rank_labels(self.new_ranker(), *arrays, float(threshold), result.ids, result.probabilities)
         return result
 
-    def trace(self, text: str) -> Trace:
+    def trace(self, text: str) -> LineTrace:
         line = self._prepare(encode(text.replace("\n", " ") + "\n"))
-        desk = _Desk(self, len(line) // 2 + 2, True)
-        while not desk.embed(line, *desk.first_line):
-            desk = _Desk(self, 2 * desk.room, True)
-        found, shares, attention = desk.scratch.features, desk.scratch.shares, desk.attention
-        _, n_tokens, count, n_units = desk.scratch.sizes
+        buffers = _ThreadBuffers(self, len(line) // 2 + 2, True)
+        while not buffers.embed(line, *buffers.first_line):
+            buffers = _ThreadBuffers(self, 2 * buffers.room, True)
+        found, shares, attention = (
+            buffers.scratch.features,
+            buffers.scratch.shares,
+            buffers.attention,
+        )
+        _, n_tokens, count, n_units = buffers.scratch.sizes
         over_units = attention is not None and attention.over_units
-        return Trace(
+        return LineTrace(
             line,
             found.tokens[:n_tokens],
             found.rows[:count],
             found.origins[:count],
             shares[:count],
-            desk.first_vector,
+            buffers.first_vector,
             found.unit_ends[:n_units]
             if attention
             else np.unique(found.unit_ends[:n_tokens])[int(found.unit_ends[0] == 0) :],
@@ -215,30 +224,32 @@ class Predictor:
         settings = self.model.settings
         return normalize(block, settings.label) if settings.normalize else block
 
-    def _take_desk(self) -> _Desk:
+    def _take_buffers(self) -> _ThreadBuffers:
         try:
             return self._idle.pop()
         except IndexError:
-            return _Desk(self, 1024, False)
+            return _ThreadBuffers(self, 1024, False)
 
-    def _embed_one(self, text: str) -> _Desk:
-        line, desk = self._prepare(encode(text.replace("\n", " ") + "\n")), self._take_desk()
-        while not desk.embed(line, *desk.first_line):
-            desk = _Desk(self, 4 * desk.room, False)
-        return desk
+    def _embed_one(self, text: str) -> _ThreadBuffers:
+        line, buffers = self._prepare(encode(text.replace("\n", " ") + "\n")), self._take_buffers()
+        while not buffers.embed(line, *buffers.first_line):
+            buffers = _ThreadBuffers(self, 4 * buffers.room, False)
+        return buffers
 
-    def _embed_block(self, block: bytes, use: Callable[[_Desk, int, int], None]) -> None:
+    def _embed_block(self, block: bytes, use: Callable[[_ThreadBuffers, int, int], None]) -> None:
         if block and not block.endswith(b"\n"):
             raise InputError("A block of lines must end in a newline.")
-        block, desk, position, line = self._prepare(block), self._take_desk(), 0, 0
+        block, buffers, position, line = self._prepare(block), self._take_buffers(), 0, 0
         while position < len(block):
-            position = desk.embed(block, position, *desk.parts, desk.hidden, desk.n_features)
-            if count := int(desk.scratch.sizes[0]):
-                use(desk, line, count)
+            position = buffers.embed(
+                block, position, *buffers.parts, buffers.hidden, buffers.n_features
+            )
+            if count := int(buffers.scratch.sizes[0]):
+                use(buffers, line, count)
                 line += count
             else:
-                desk = _Desk(self, 4 * desk.room, False)
-        self._idle.append(desk)
+                buffers = _ThreadBuffers(self, 4 * buffers.room, False)
+        self._idle.append(buffers)
 
     def _map(
         self, work: Callable[[bytes], Result], blocks: Iterable[bytes], threads: int
@@ -248,7 +259,7 @@ class Predictor:
         )
 
 
-def _padded_output(model: Model) -> Floats:
+def _padded_output(model: FastTextModel) -> Floats:
     output = model.output
     if not model.settings.supervised:
         return read_only(np.zeros((0, LANES), np.float32))

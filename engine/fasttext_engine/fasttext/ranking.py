@@ -16,7 +16,7 @@ from fasttext_engine.compute.rows import dots, softmax
 from fasttext_engine.fasttext.training.heads import (
     HS,
     SOFTMAX,
-    Choice,
+    ChosenRows,
     Head,
     choose_rows,
     find_errors,
@@ -146,7 +146,7 @@ def sum_losses(
     hidden: Floats,
     gold_starts: Ints,
     gold: Ints,
-    choice: Choice,
+    choice: ChosenRows,
     random: State,
 ) -> float:
     """Add up the loss that training would see. Every line needs a gold label."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel, specialised
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.features import (
     WORD,
@@ -19,8 +19,8 @@ from fasttext_engine.text.token_table import TokenTable, find
 from fasttext_engine.text.tokens import hash_span
 
 
-class Speller:
-    def __init__(self, model: Model) -> None:
+class SubwordLookup:
+    def __init__(self, model: FastTextModel) -> None:
         in_file = model.bucket_rows[:0] if model.is_compact else model.bucket_rows
         self._parts = model.hashing._replace(bucket_rows=in_file), model.dictionary.table
         self._spell = specialised(_spell, *self._parts, b"", *_buffers(0))

@@ -12,7 +12,7 @@ from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.rows import combine, dot, fill
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.vec_format import save_vec
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.storage.atomic import PathLike
@@ -158,12 +158,12 @@ def _average_directions(vectors: Floats, mean: Floats) -> None:
         mean[column] /= max(count, 1)
 
 
-def save_word_vectors(model: Model, path: PathLike) -> None:
+def save_word_vectors(model: FastTextModel, path: PathLike) -> None:
     words = model.dictionary.table.tokens(0, model.dictionary.n_words)
     save_vec(path, words, model.settings.dim, WordVectors(Predictor(model)).of_dictionary())
 
 
-def save_output_vectors(model: Model, path: PathLike) -> None:
+def save_output_vectors(model: FastTextModel, path: PathLike) -> None:
     first = model.dictionary.n_words if model.settings.supervised else 0
     names = model.dictionary.table.tokens(first, first + model.output.shape[0])
     save_vec(path, names, model.settings.dim, [model.output_vectors()])

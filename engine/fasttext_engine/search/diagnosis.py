@@ -44,7 +44,7 @@ class Fall:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class WidthResult:
     """What wins at some width."""
 
     width: int
@@ -58,7 +58,7 @@ class Diagnosis:
     forced: tuple[ForcedToken, ...] = ()  # as far as the expected output can be written
     obstacle: str | None = None  # why it is unreachable
     fall: Fall | None = None
-    rescue: Outcome | None = None  # after a search error, the narrowest beam that finishes it
+    rescue: WidthResult | None = None  # after a search error, the narrowest beam that finishes it
 
     @property
     def tokens(self) -> tuple[int, ...]:
@@ -198,7 +198,7 @@ def find_rescue(
             monitor.report(Progress("trying other widths", width / WIDEST_RESCUE))
         search = Search(scorer, [trace.source], replace(trace.settings, width=width))
         if _finishes(search, diagnosis.tokens):
-            return replace(diagnosis, rescue=Outcome(width, search.run().winners()[0]))
+            return replace(diagnosis, rescue=WidthResult(width, search.run().winners()[0]))
     return diagnosis
 
 
@@ -219,9 +219,9 @@ def _finishes(search: Search, tokens: tuple[int, ...]) -> bool:
 
 def sweep_widths(
     scorer: Scorer, trace: Trace, diagnosis: Diagnosis | None = None
-) -> Iterator[Outcome]:
+) -> Iterator[WidthResult]:
     """Yield the winner at the usual widths, the trace's own and a rescue's, narrowest first."""
     rescues = [diagnosis.rescue.width] if diagnosis and diagnosis.rescue else []
     for width in sorted({*SWEPT_WIDTHS, trace.settings.width, *rescues}):
         settings = replace(trace.settings, width=width)
-        yield Outcome(width, generate(scorer, [trace.source], settings)[0])
+        yield WidthResult(width, generate(scorer, [trace.source], settings)[0])

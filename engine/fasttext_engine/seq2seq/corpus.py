@@ -61,7 +61,7 @@ class Side:
         return [self.tokens[start : start + length] for start, length in spans]
 
 
-class Corpus:
+class PairCorpus:
     def __init__(self, pairs: Sequence[Pair], source_unit: str, target_unit: str) -> None:
         self.sources = Side((source for source, _ in pairs), source_unit)
         self.targets = Side((target for _, target in pairs), target_unit)

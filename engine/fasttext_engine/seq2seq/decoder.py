@@ -63,13 +63,13 @@ class Panels(NamedTuple):
         return cls(*(empty if w is None else pack(w.T if transposed else w) for w in found))
 
 
-class State(NamedTuple):
+class DecoderState(NamedTuple):
     hidden: Floats  # (rows, H)
     carry: Floats  # (rows, H)
     vectors: Floats  # (rows, D), or no rows before the first step
 
     @classmethod
-    def first(cls, bridged: Floats) -> "State":
+    def first(cls, bridged: Floats) -> "DecoderState":
         return cls(bridged, bridged, np.empty((0, 0), bridged.dtype))
 
 
@@ -116,7 +116,7 @@ def decode(parts: Mapping[str, Tensor], rows: Ints, targets: Ragged, spans: Ints
         check_indices("decode", rows, len(arrays["inputs"]))
         rows, panels, memory = rows[steps.tokens], Panels.of(arrays), memory_of(arrays)
         cells, tape = new_tape(len(rows), columns_needed(spans, len(memory.keys)), panels, memory)
-        first = State.first(arrays["state"])
+        first = DecoderState.first(arrays["state"])
         _unroll(panels, memory, first, steps, arrays["inputs"], rows, spans, cells, tape)
 
         def backward(d: Floats) -> list[Gradient | None]:
@@ -164,7 +164,7 @@ def _gradients(
 def advance(
     panels: Panels,
     memory: Memory,
-    state: State,
+    state: DecoderState,
     parents: Ints,  # the row of `state` that each new row continues
     spans: Ints,
     cells: Cells,  # whose gates hold the embedding's part, from row `low` on
@@ -189,7 +189,7 @@ def advance(
 def _unroll(
     panels: Panels,
     memory: Memory,
-    state: State,
+    state: DecoderState,
     steps: Schedule,
     inputs: Floats,
     rows: Ints,
@@ -202,7 +202,7 @@ def _unroll(
         gather_rows(cells.gates[low:high], inputs, rows[low:high])
         parents = steps.previous[low:high]
         advance(panels, memory, state, parents, spans[low:high], cells, tape, low, np.bool_(False))
-        state = State(cells.hidden, cells.carry, tape.vectors)
+        state = DecoderState(cells.hidden, cells.carry, tape.vectors)
 
 
 class Slopes(NamedTuple):

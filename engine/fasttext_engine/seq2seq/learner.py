@@ -6,8 +6,8 @@ from fasttext_engine.autodiff.optimizers import Adam
 from fasttext_engine.autodiff.soap import Soap
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.threads import map_in_order
-from fasttext_engine.seq2seq.corpus import Corpus
-from fasttext_engine.seq2seq.model import Model
+from fasttext_engine.seq2seq.corpus import PairCorpus
+from fasttext_engine.seq2seq.model import Seq2SeqModel
 from fasttext_engine.seq2seq.network import Network
 from fasttext_engine.seq2seq.recipe import Plan
 
@@ -17,7 +17,7 @@ DECAY = 0.05
 
 
 class Learner:
-    def __init__(self, model: Model, corpus: Corpus, plan: Plan) -> None:
+    def __init__(self, model: Seq2SeqModel, corpus: PairCorpus, plan: Plan) -> None:
         self.model = model
         self.corpus = corpus
         self.plan = plan

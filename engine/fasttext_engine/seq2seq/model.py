@@ -36,7 +36,7 @@ class Unfinished:
 
 
 @dataclass(eq=False, repr=False)
-class Model:
+class Seq2SeqModel:
     architecture: Architecture
     source_vocabulary: Vocabulary
     target_vocabulary: Vocabulary
@@ -101,7 +101,7 @@ class Model:
             write_ftx(file, KIND, meta, self.weights)
 
 
-def load(source: PathLike | Archive) -> Model:
+def load(source: PathLike | Archive) -> Seq2SeqModel:
     archive = source if isinstance(source, Archive) else _read(Cursor.open(source))
     if archive.kind != KIND:
         raise ModelFileError(f"{archive.source.name} {OTHER_KIND}")
@@ -124,7 +124,7 @@ def _read(cursor: Cursor) -> Archive:
     return read_ftx(cursor)
 
 
-def _from_meta(meta: dict[str, Any]) -> Model:
+def _from_meta(meta: dict[str, Any]) -> Seq2SeqModel:
     design = Architecture(**meta["architecture"])
     source, target = (Vocabulary(meta[f"{side}_vocabulary"]) for side in ("source", "target"))
     examples = tuple((left, right) for left, right in meta["examples"])
@@ -141,4 +141,6 @@ def _from_meta(meta: dict[str, Any]) -> Model:
         and (unfinished is None or 0 <= unfinished.fraction < 1)
     ):
         raise ValueError
-    return Model(design, source, target, {}, int(meta["longest_target"]), examples, unfinished)
+    return Seq2SeqModel(
+        design, source, target, {}, int(meta["longest_target"]), examples, unfinished
+    )

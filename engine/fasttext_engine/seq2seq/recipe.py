@@ -10,8 +10,8 @@ from typing import Any
 from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.seq2seq.architecture import Architecture, initial_weights
-from fasttext_engine.seq2seq.corpus import Corpus, Side
-from fasttext_engine.seq2seq.model import Model, Pair
+from fasttext_engine.seq2seq.corpus import PairCorpus, Side
+from fasttext_engine.seq2seq.model import Pair, Seq2SeqModel
 from fasttext_engine.seq2seq.options import Options
 from fasttext_engine.seq2seq.tokens import Vocabulary, split
 
@@ -85,22 +85,22 @@ def _overlap(sources: Side, targets: Side) -> float:
     return sum(token in sources.counts for token in targets.counts) / len(targets.counts)
 
 
-def _is_small(corpus: Corpus) -> bool:
+def _is_small(corpus: PairCorpus) -> bool:
     return len(corpus.sources.tokens) + len(corpus.targets.tokens) < SMALL_DATA
 
 
-def _mean_lengths(corpus: Corpus) -> tuple[float, float]:
+def _mean_lengths(corpus: PairCorpus) -> tuple[float, float]:
     sources, targets = corpus.sources.lengths, corpus.targets.lengths
     return float(sources[corpus.usable].mean()), float(targets[corpus.usable].mean())
 
 
-def _vocabulary(counts: Counter[str], corpus: Corpus, options: Options) -> Vocabulary:
+def _vocabulary(counts: Counter[str], corpus: PairCorpus, options: Options) -> Vocabulary:
     # Rare tokens become <unk>, which is how the model learns to copy a word that it lacks.
     rare = 1 if len(corpus) < 500 else 2 if len(counts) < 10_000 else 3
     return Vocabulary.commonest(counts, options.min_count or rare, options.vocabulary or 16_000)
 
 
-def new_model(corpus: Corpus, units: tuple[str, str], options: Options) -> Model:
+def new_model(corpus: PairCorpus, units: tuple[str, str], options: Options) -> Seq2SeqModel:
     sources, targets = corpus.sources, corpus.targets
     small, (source_length, target_length) = _is_small(corpus), _mean_lengths(corpus)
     chosen: dict[str, Any] = {
@@ -119,10 +119,10 @@ def new_model(corpus: Corpus, units: tuple[str, str], options: Options) -> Model
     else:
         source, target = (_vocabulary(side.counts, corpus, options) for side in (sources, targets))
     weights = initial_weights(design, len(source), len(target), options.seed or 0)
-    return Model(design, source, target, weights, int(targets.lengths[corpus.usable].max()))
+    return Seq2SeqModel(design, source, target, weights, int(targets.lengths[corpus.usable].max()))
 
 
-def resumed_options(model: Model, options: Options) -> Options:
+def resumed_options(model: Seq2SeqModel, options: Options) -> Options:
     """Check that `options` leave the model's form alone, and add those of a run that it left."""
     design = model.architecture
     units = design.source_tokens if design.source_tokens == design.target_tokens else None
@@ -136,7 +136,7 @@ def resumed_options(model: Model, options: Options) -> Options:
     return dataclasses.replace(model.unfinished.options, **given)
 
 
-def _work_per_pair(model: Model, corpus: Corpus) -> float:
+def _work_per_pair(model: Seq2SeqModel, corpus: PairCorpus) -> float:
     """Estimate the arithmetic of one pair, forward and backward."""
     source_length, target_length = _mean_lengths(corpus)
     target_length += 1
@@ -148,7 +148,7 @@ def _work_per_pair(model: Model, corpus: Corpus) -> float:
     return work
 
 
-def make_plan(model: Model, corpus: Corpus, options: Options) -> Plan:
+def make_plan(model: Seq2SeqModel, corpus: PairCorpus, options: Options) -> Plan:
     pairs, work = len(corpus), _work_per_pair(model, corpus)
     small, long = _is_small(corpus), _mean_lengths(corpus)[0] > LONG_SOURCE
     batch = options.batch or (32 if small or long else 64 if pairs < 50_000 else 256)

@@ -12,7 +12,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.search.scorer import Prediction, Scorer
 from fasttext_engine.seq2seq import tokens as text
 from fasttext_engine.seq2seq.architecture import Architecture, Weights
-from fasttext_engine.seq2seq.decoder import Panels, State, memory_of, new_tape
+from fasttext_engine.seq2seq.decoder import DecoderState, Panels, memory_of, new_tape
 from fasttext_engine.seq2seq.network import STEP_WEIGHTS, Network, attention_spans
 from fasttext_engine.seq2seq.stepping import Ends, take_step
 from fasttext_engine.seq2seq.tokens import END, MAX_TOKENS, START, UNKNOWN, Vocabulary
@@ -110,7 +110,7 @@ class Decoding:
         self._scorer = scorer
         self._sources = Ragged([len(tokens) for tokens in ids])
         self._memory = memory_of(arrays)
-        self._state = State.first(arrays["state"])
+        self._state = DecoderState.first(arrays["state"])
         self._owners: Ints = np.arange(len(ids))
         self._time = 0
 
@@ -125,6 +125,6 @@ class Decoding:
         cells, tape = new_tape(len(parents), columns, scorer.panels, self._memory)
         model = scorer.panels, scorer.ends, self._memory
         logits = take_step(*model, self._state, parents, tokens, spans, cells, tape)
-        self._state = State(cells.hidden, cells.carry, tape.vectors)
+        self._state = DecoderState(cells.hidden, cells.carry, tape.vectors)
         self._time += 1
         return Prediction(logits, tape.weights)

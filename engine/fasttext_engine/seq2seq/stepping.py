@@ -16,7 +16,7 @@ from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.matrix import aligned_empty, gather_rows, multiply, pack
 from fasttext_engine.compute.simd import load, splat, store
 from fasttext_engine.seq2seq.architecture import Weights
-from fasttext_engine.seq2seq.decoder import Panels, State, Tape, advance
+from fasttext_engine.seq2seq.decoder import DecoderState, Panels, Tape, advance
 
 
 class Ends(NamedTuple):
@@ -37,7 +37,7 @@ def take_step(
     panels: Panels,
     ends: Ends,
     memory: Memory,
-    state: State,
+    state: DecoderState,
     parents: Ints,
     tokens: Ints,
     spans: Ints,
@@ -85,7 +85,7 @@ def _distinct(items: Ints, slots: Ints, found: Ints, places: Ints) -> int:
 def _prime(
     panels: Panels,
     ends: Ends,
-    state: State,
+    state: DecoderState,
     parents: Ints,
     tokens: Ints,
     cells: Cells,

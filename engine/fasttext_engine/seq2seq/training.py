@@ -13,9 +13,9 @@ import numpy as np
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import DivergedError
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.seq2seq.corpus import FEWEST_TO_SPLIT, Corpus, checked_pairs, hold_out
+from fasttext_engine.seq2seq.corpus import FEWEST_TO_SPLIT, PairCorpus, checked_pairs, hold_out
 from fasttext_engine.seq2seq.learner import Learner
-from fasttext_engine.seq2seq.model import Model, Pair, Unfinished, load
+from fasttext_engine.seq2seq.model import Pair, Seq2SeqModel, Unfinished, load
 from fasttext_engine.seq2seq.options import Options
 from fasttext_engine.seq2seq.recipe import choose_units, make_plan, new_model, resumed_options
 from fasttext_engine.seq2seq.tokens import MAX_TOKENS, UNKNOWN
@@ -33,7 +33,7 @@ EXAMPLES = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Seq2SeqOutcome:
     loss: float | None  # on the last training batches
     valid_loss: float | None
     exact_match: float | None  # of greedy search on the held-out sources
@@ -56,22 +56,22 @@ class Run:
         data: Data,
         valid: Data | None = None,
         options: Options | None = None,
-        resume: Model | PathLike | None = None,
+        resume: Seq2SeqModel | PathLike | None = None,
     ) -> None:
         options = options or Options()
-        old = resume if resume is None or isinstance(resume, Model) else load(resume)
+        old = resume if resume is None or isinstance(resume, Seq2SeqModel) else load(resume)
         self.notes: list[str] = []
         self.pairs, self.held_out = self._split(_read(data, "the training data"), valid)
         self.first_fraction = 0.0
         if old is None:
             units = choose_units(self.pairs, options)
-            self.corpus = Corpus(self.pairs, *units)
+            self.corpus = PairCorpus(self.pairs, *units)
             self.model = new_model(self.corpus, units, options)
         else:
             if old.unfinished and not (options.epochs or options.minutes):
                 self.first_fraction = old.unfinished.fraction
             options, design = resumed_options(old, options), old.architecture
-            self.corpus = Corpus(self.pairs, design.source_tokens, design.target_tokens)
+            self.corpus = PairCorpus(self.pairs, design.source_tokens, design.target_tokens)
             longest = max(old.longest_target, self.corpus.targets.lengths[self.corpus.usable].max())
             weights = {name: weight.copy() for name, weight in old.weights.items()}
             self.model = dataclasses.replace(old, weights=weights, longest_target=int(longest))
@@ -100,7 +100,9 @@ class Run:
                 " only copy them from the source."
             )
 
-    def fit(self, monitor: Monitor | None = None, checkpoint: PathLike | None = None) -> Outcome:
+    def fit(
+        self, monitor: Monitor | None = None, checkpoint: PathLike | None = None
+    ) -> Seq2SeqOutcome:
         """Train. `checkpoint` is written every minute and on Ctrl-C, and can be resumed."""
         if checkpoint is not None:
             check_writable(checkpoint)
@@ -240,7 +242,7 @@ class _Fitting:
             self.model.save(self.checkpoint)
             self.saved = self.monitor.clock()
 
-    def finish(self, stopped: bool) -> Outcome:
+    def finish(self, stopped: bool) -> Seq2SeqOutcome:
         self._report(score=True)
         loss = exact = None
         if self.validator:
@@ -251,7 +253,7 @@ class _Fitting:
         if not stopped:
             self.model.unfinished = None
         seconds = self.monitor.clock() - self.began
-        return Outcome(self.loss, loss, exact, self.epoch, seconds, tuple(self.notes))
+        return Seq2SeqOutcome(self.loss, loss, exact, self.epoch, seconds, tuple(self.notes))
 
 
 def train(
@@ -259,10 +261,10 @@ def train(
     valid: Data | None = None,
     *,
     monitor: Monitor | None = None,
-    resume: Model | PathLike | None = None,
+    resume: Seq2SeqModel | PathLike | None = None,
     checkpoint: PathLike | None = None,
     **options: Any,
-) -> Model:
+) -> Seq2SeqModel:
     """Train on a file of pairs, or on (source, target) tuples. `options` are those of `Options`."""
     run = Run(data, valid, Options(**options), resume)
     run.fit(monitor, checkpoint)

@@ -7,8 +7,8 @@ import numpy as np
 
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.seq2seq.architecture import Weights
-from fasttext_engine.seq2seq.corpus import Corpus
-from fasttext_engine.seq2seq.model import Model, Pair
+from fasttext_engine.seq2seq.corpus import PairCorpus
+from fasttext_engine.seq2seq.model import Pair, Seq2SeqModel
 from fasttext_engine.seq2seq.network import Network
 from fasttext_engine.seq2seq.recipe import Plan
 from fasttext_engine.seq2seq.tokens import split
@@ -27,11 +27,11 @@ def _clearly_worse(loss: float, best: float) -> bool:
 
 
 class Validator:
-    def __init__(self, model: Model, pairs: Sequence[Pair], plan: Plan) -> None:
+    def __init__(self, model: Seq2SeqModel, pairs: Sequence[Pair], plan: Plan) -> None:
         design = model.architecture
         self.model = model
         self.plan = plan
-        self.corpus = Corpus(pairs, design.source_tokens, design.target_tokens)
+        self.corpus = PairCorpus(pairs, design.source_tokens, design.target_tokens)
         self.corpus.sources.renumber(model.source_vocabulary)
         self.corpus.targets.renumber(model.target_vocabulary)
         self.answers: dict[str, list[list[str]]] = {}

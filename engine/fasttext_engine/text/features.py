@@ -43,7 +43,7 @@ class Hashing(NamedTuple):
     bucket_rows: Ints  # (bucket,) a row or PRUNED; empty if bucket b is row n_words + b
 
 
-class Vocabulary(NamedTuple):
+class TokenLookup(NamedTuple):
     """How tokens become words and labels."""
 
     table: TokenTable
@@ -54,7 +54,7 @@ class Vocabulary(NamedTuple):
     rows: Ints
 
     @classmethod
-    def of(cls, table: TokenTable, prefix: bytes, eos_row: int, hashing: Hashing) -> "Vocabulary":
+    def of(cls, table: TokenTable, prefix: bytes, eos_row: int, hashing: Hashing) -> "TokenLookup":
         if hashing.maxn == 0:
             return cls(table, prefix, eos_row, np.zeros(1, np.int64), np.zeros(0, np.int32))
         most_bytes = READY_ROWS // (2 * max(hashing.maxn - hashing.minn + 1, 1))
@@ -63,7 +63,7 @@ class Vocabulary(NamedTuple):
         return cls(table, prefix, eos_row, starts, rows)
 
 
-class Features(NamedTuple):
+class FeatureBuffers(NamedTuple):
     """Buffers for one line."""
 
     rows: Ints  # (F,)
@@ -74,7 +74,7 @@ class Features(NamedTuple):
     recent: Ints  # short tokens, each with its hash and its row
 
     @classmethod
-    def with_room(cls, features: int, tokens: int, trace: bool = False) -> "Features":
+    def with_room(cls, features: int, tokens: int, trace: bool = False) -> "FeatureBuffers":
         return cls(
             aligned_zeros(features + LANES, np.int32),
             aligned_zeros(tokens, np.int32),
@@ -173,7 +173,7 @@ def resolve_buckets(hashing: Hashing, rows: Ints, origins: Ints, ends: Ints, n_g
 
 
 @inlined
-def _look_up(vocabulary: Vocabulary, text: bytes, start: int, stop: int, token_hash: int) -> int:
+def _look_up(vocabulary: TokenLookup, text: bytes, start: int, stop: int, token_hash: int) -> int:
     """Return a token's place in the dictionary, -1 for an unknown word, or LABEL."""
     prefix, matched = vocabulary.prefix, 0
     row = find(vocabulary.table, text, start, stop, token_hash)[0]
@@ -184,7 +184,7 @@ def _look_up(vocabulary: Vocabulary, text: bytes, start: int, stop: int, token_h
 
 @inlined
 def read_words(
-    vocabulary: Vocabulary, n_words: int, text: bytes, position: int, found: Features
+    vocabulary: TokenLookup, n_words: int, text: bytes, position: int, found: FeatureBuffers
 ) -> tuple[int, int]:
     """Look up a line's tokens, labels left out. Return their number and the next line's start."""
     recent, count = found.recent, 0
@@ -221,7 +221,7 @@ def is_eos(text: bytes, start: int, stop: int) -> bool:
 
 @inlined
 def expand_words(
-    vocabulary: Vocabulary, hashing: Hashing, text: bytes, n_tokens: int, found: Features
+    vocabulary: TokenLookup, hashing: Hashing, text: bytes, n_tokens: int, found: FeatureBuffers
 ) -> int:
     """Fill in the rows of the tokens that `read_words` found; and return how many."""
     rows, origins = found.rows, found.origins

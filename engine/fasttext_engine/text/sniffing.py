@@ -14,7 +14,7 @@ from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.readers.columns import FLAGS, Chooser, Columns, ColumnsUnclear
 from fasttext_engine.text.readers.pairs import pair_table
 from fasttext_engine.text.readers.profiles import LABEL_NAMES, TARGET_NAMES, name_key
-from fasttext_engine.text.readers.tables import Table, find_table, guess_table, sample_lines
+from fasttext_engine.text.readers.tables import TableLayout, find_table, guess_table, sample_lines
 from fasttext_engine.text.source import Source, is_model, raw_blocks
 
 Kind = Literal["labels", "text", "pairs", "model"]
@@ -87,7 +87,7 @@ def _unlabelled(source: Source, lines: list[str], prefix: str, kind: Kind | None
     return Sniffed(None, source, question=question, options=tuple(options))
 
 
-def _likely_kinds(table: Table, source: Source) -> list[Kind]:
+def _likely_kinds(table: TableLayout, source: Source) -> list[Kind]:
     keys = {name_key(name) for name in table.names}
     if len(keys) == 1:
         return []
@@ -110,7 +110,7 @@ def _likely_kinds(table: Table, source: Source) -> list[Kind]:
     return ["labels", "pairs", "text"]
 
 
-def _sniff_table(source: Source, table: Table, prefix: str, kinds: list[Kind]) -> Sniffed:
+def _sniff_table(source: Source, table: TableLayout, prefix: str, kinds: list[Kind]) -> Sniffed:
     question = f"The columns of {source.name} can be read in several ways. What should it train?"
     if not kinds:
         question = f"{source.name} has only one column, so no labels. What should it train?"
@@ -128,7 +128,7 @@ def _sniff_table(source: Source, table: Table, prefix: str, kinds: list[Kind]) -
     return Sniffed(None, source, question=question, options=tuple(options))
 
 
-def _readings(source: Source, table: Table, kind: Kind) -> Iterator[tuple[Source, Columns]]:
+def _readings(source: Source, table: TableLayout, kind: Kind) -> Iterator[tuple[Source, Columns]]:
     """Yield each likely choice of columns, with a source that names them."""
     try:
         columns = PURPOSES[kind](source.chooser(table))

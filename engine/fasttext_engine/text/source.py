@@ -21,7 +21,7 @@ from fasttext_engine.text.encoding import encode_lines
 from fasttext_engine.text.labels import PREFIX, starts_with_label
 from fasttext_engine.text.readers.columns import Chooser, Columns
 from fasttext_engine.text.readers.row_lines import row_lines
-from fasttext_engine.text.readers.tables import SAMPLE_BYTES, Table, find_table, sample_lines
+from fasttext_engine.text.readers.tables import SAMPLE_BYTES, TableLayout, find_table, sample_lines
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
@@ -80,10 +80,10 @@ class Source:
         given = [column for column in (self.text_column, self.label_column) if column is not None]
         return tuple(dict.fromkeys([*given, *",".join(given).split(",")])) if given else ()
 
-    def chooser(self, table: Table) -> Chooser:
+    def chooser(self, table: TableLayout) -> Chooser:
         return Chooser(table, self.name, self.text_column, self.label_column)
 
-    def choose(self, table: Table, purpose: Callable[[Chooser], Columns]) -> Columns:
+    def choose(self, table: TableLayout, purpose: Callable[[Chooser], Columns]) -> Columns:
         columns = purpose(self.chooser(table))
         if self.on_columns is not None:
             self.on_columns(columns)
@@ -123,7 +123,7 @@ def read_blocks(
 
 def open_table(
     source: Source, *, prefix: str = PREFIX, labelled: bool = True
-) -> tuple[Table | None, Iterator[bytes]]:
+) -> tuple[TableLayout | None, Iterator[bytes]]:
     """Return the layout, or None if the file is no table, and all of the file's blocks."""
     blocks = raw_blocks(source)
     head = next(blocks, b"")

@@ -15,7 +15,7 @@ from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.labels import PREFIX, display_label
-from fasttext_engine.workflows.audit_suspects import Verdicts, find_suspects
+from fasttext_engine.workflows.audit_suspects import CrossValidation, find_suspects
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
 
@@ -74,7 +74,7 @@ class Audit:
     similar_labels: tuple[tuple[Spelling, ...], ...]  # that differ only by case or spacing
     mixed_words: int
     unicode_forms: tuple[tuple[Spelling, ...], ...]  # words that look alike but differ in bytes
-    cross_validation: Verdicts | None  # None if the data is too small
+    cross_validation: CrossValidation | None  # None if the data is too small
     notices: tuple[str, ...]
 
 

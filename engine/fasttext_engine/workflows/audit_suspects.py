@@ -37,7 +37,7 @@ class Suspect:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdicts:
+class CrossValidation:
     folds: int
     accuracy: float  # precision at 1 over all folds
     doubted: int  # lines whose labels lost to another
@@ -46,23 +46,23 @@ class Verdicts:
 
 def find_suspects(
     corpus: Corpus, prefix: str, most: int | None, monitor: Monitor
-) -> Verdicts | None:
+) -> CrossValidation | None:
     """Return None if there are too few texts or labels to cross-validate."""
     lines = corpus.labelled_lines(prefix)
     plain = normalize_corpus(corpus, prefix)
     profile = profile_of(plain, prefix)
     work = len(corpus.tokens) + len(lines) * profile.labels / LABELS_TO_A_TOKEN
     folds = FOLDS if work < LARGE_FILE else FOLDS_OF_A_LARGE_FILE
-    fold_of = _deal(plain, lines, prefix, folds)
+    fold_of = _assign_folds(plain, lines, prefix, folds)
     if profile.labels < 2 or profile.words == 0 or len(np.unique(fold_of)) < folds:
         return None
     settings = choose_recipe(profile, {"label": prefix, "thread": 1}).settings
     settings = replace(settings, epoch=max(round(settings.epoch * EPOCH_SHARE), 2))
-    jury = _Jury(plain, settings, lines, fold_of, monitor)
-    map_in_order(jury.judge, range(folds))
-    names, best, own = jury.names, jury.best, jury.own
-    lost = np.flatnonzero((jury.chances > own) & jury.well_known)
-    doubt = jury.chances[lost] / (own[lost] + 1e-30)
+    validator = _CrossValidator(plain, settings, lines, fold_of, monitor)
+    map_in_order(validator.score_fold, range(folds))
+    names, best, own = validator.names, validator.best, validator.own
+    lost = np.flatnonzero((validator.chances > own) & validator.well_known)
+    doubt = validator.chances[lost] / (own[lost] + 1e-30)
     suspects = tuple(
         Suspect(
             int(lines[at]) + 1,
@@ -70,14 +70,14 @@ def find_suspects(
             tuple(display_label(label, prefix) for label in corpus.labels(lines[at], prefix)),
             float(own[at]),
             names[best[at]],
-            float(jury.chances[at]),
+            float(validator.chances[at]),
         )
         for at in lost[np.argsort(-doubt, kind="stable")[:most]]
     )
-    return Verdicts(folds, float((best == jury.own_label).mean()), len(lost), suspects)
+    return CrossValidation(folds, float((best == validator.own_label).mean()), len(lost), suspects)
 
 
-def _deal(corpus: Corpus, lines: Ints, prefix: str, folds: int) -> Ints:
+def _assign_folds(corpus: Corpus, lines: Ints, prefix: str, folds: int) -> Ints:
     """Spread each label over the folds. Copies of a text stay together, or they would vouch."""
     _, firsts, text_of = np.unique(corpus.text_keys(prefix)[lines], True, True)
     labels = corpus.pick(np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1))
@@ -87,7 +87,7 @@ def _deal(corpus: Corpus, lines: Ints, prefix: str, folds: int) -> Ints:
     return fold_of[text_of]
 
 
-class _Jury:
+class _CrossValidator:
     """Each fold's model has one thread, so the result is the same on every run."""
 
     def __init__(
@@ -100,7 +100,7 @@ class _Jury:
         self.well_known = np.zeros(len(lines), bool)
         self.names: list[str] = []
 
-    def judge(self, fold: int) -> None:
+    def score_fold(self, fold: int) -> None:
         def report(progress: Progress) -> None:
             self._done[fold] = progress.fraction
             self._monitor.report(Progress("cross-validating", float(self._done.mean())))

@@ -11,13 +11,13 @@ import numpy as np
 from fasttext_engine.analysis.curves import Meter
 from fasttext_engine.analysis.scores import score
 from fasttext_engine.errors import Cancelled, DivergedError, InputError
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.workflows.quantize import shrink_to_fit
+from fasttext_engine.workflows.quantize import quantize_to_fit
 from fasttext_engine.workflows.training import TrainingRun
 
 Metric = Callable[[Predictor, Corpus, int], float]
@@ -36,7 +36,7 @@ class Goal:
 
 @dataclass(frozen=True, slots=True)
 class Tuned:
-    model: Model
+    model: FastTextModel
     score: float
     trials: int
     notices: tuple[str, ...]
@@ -51,7 +51,7 @@ def autotune(
 ) -> Tuned:
     """Settings in `changes` are left alone."""
     plan = TrainingRun(corpus, changes, valid=valid)
-    search = _Search(corpus, valid, goal, monitor or Monitor(), _metric(goal.metric, plan))
+    search = _Tuner(corpus, valid, goal, monitor or Monitor(), _metric(goal.metric, plan))
     best, dsub = plan.settings, 2
     while not search.run_trial(best, dsub):  # nothing fits yet
         if best.dim <= 2 or "dim" in changes:
@@ -104,11 +104,11 @@ def _moved(settings: Settings, changes: dict[str, Any]) -> Settings:
         return settings
 
 
-class _Search:
+class _Tuner:
     def __init__(self, corpus: Corpus, valid: Corpus, goal: Goal, monitor: Monitor, metric: Metric):
         self.corpus, self.valid, self.goal, self.metric = corpus, valid, goal, metric
         self.monitor, self.began, self.size = monitor, monitor.clock(), _size(goal.model_size)
-        self.best: Model | None = None
+        self.best: FastTextModel | None = None
         self.best_score, self.trials = -math.inf, 0
 
     @property
@@ -132,9 +132,9 @@ class _Search:
         """Return whether it is the best so far."""
         trainer, monitor = Trainer(self.corpus, settings), Monitor(self._relay)
         trainer.run(monitor)
-        model: Model | None = trainer.model
+        model: FastTextModel | None = trainer.model
         if self.size:
-            model = shrink_to_fit(trainer.model, self.size, dsub, self.corpus, monitor)
+            model = quantize_to_fit(trainer.model, self.size, dsub, self.corpus, monitor)
         if model is None:
             return False
         result = np.nan_to_num(self.metric(Predictor(model), self.valid, self.goal.predictions))

@@ -11,7 +11,7 @@ from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.ranking import sum_losses
-from fasttext_engine.fasttext.training.heads import Choice, Head
+from fasttext_engine.fasttext.training.heads import ChosenRows, Head
 from fasttext_engine.text.corpus import Corpus, LineLists
 
 SHARE = 0.1
@@ -80,7 +80,7 @@ def _sample_texts(corpus: Corpus, lines: Ints, prefix: str, mixer: Ints) -> tupl
     return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
 
 
-class Examiner:
+class HeldOutScorer:
     """Scores a model, as it learns, on as many held-out lines as are quick to predict."""
 
     def __init__(self, predictor: Predictor, head: Head, held_out: HeldOut) -> None:
@@ -107,6 +107,6 @@ class Examiner:
     def _examine_part(self, part: tuple[list[bytes], LineLists]) -> tuple[float, int]:
         predictor, (blocks, gold) = self._predictor, part
         hidden = predictor.embed(blocks, threads=1)
-        scratch = Choice.for_head(self._head, int(gold.lengths.max()), np.float32), new_state(0)
+        scratch = ChosenRows.for_head(self._head, int(gold.lengths.max()), np.float32), new_state(0)
         loss = sum_losses(self._head, predictor.output, hidden, gold.starts, gold.values, *scratch)
         return loss, int(find_hits(predictor.rank(hidden), gold).sum())

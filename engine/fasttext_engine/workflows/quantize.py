@@ -7,7 +7,7 @@ from typing import Any
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.files import write_model
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS
 from fasttext_engine.fasttext.quantization.quantizing import prune, quantize_model
 from fasttext_engine.fasttext.training.trainer import Trainer
@@ -18,20 +18,20 @@ RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's command
 
 
 @dataclass(frozen=True, slots=True)
-class Shrinking:
+class QuantizeOptions:
     cutoff: int = 0  # input rows to keep; 0 for all
     dsub: int = 2  # floats that each byte stands for
     qnorm: bool = False
     qout: bool = False
 
 
-def shrink(
-    model: Model,
-    how: Shrinking,
+def quantize_classifier(
+    model: FastTextModel,
+    how: QuantizeOptions,
     retrain_on: Corpus | None = None,
     changes: Mapping[str, Any] | None = None,
     monitor: Monitor | None = None,
-) -> Model:
+) -> FastTextModel:
     """Return a quantized copy. After a cutoff it learns `retrain_on` again, with `changes`."""
     model.require_classifier()
     if model.is_quantized:
@@ -48,19 +48,19 @@ def shrink(
     return quantize_model(model, how.dsub, how.qnorm, how.qout, settings.thread, monitor)
 
 
-def shrink_to_fit(
-    model: Model, size: int, dsub: int, corpus: Corpus, monitor: Monitor
-) -> Model | None:
+def quantize_to_fit(
+    model: FastTextModel, size: int, dsub: int, corpus: Corpus, monitor: Monitor
+) -> FastTextModel | None:
     """Return a quantized copy whose file has at most `size` bytes, or None if none can."""
     dim, n_labels = model.settings.dim, model.dictionary.n_labels
-    how = Shrinking(dsub=dsub, qnorm=True, qout=n_labels >= CENTROIDS)
+    how = QuantizeOptions(dsub=dsub, qnorm=True, qout=n_labels >= CENTROIDS)
     tables = 4 * CENTROIDS * (dim + 1)
     output = tables + n_labels * (dim // 2 + 2) if how.qout else 4 * n_labels * dim
     labels = sum(len(label) + 10 for label in model.dictionary.labels)
     a_row = -(-dim // dsub) + 1 + (10 if model.settings.has_ngrams else 18)
     cutoff = (size - tables - output - labels - 200) // a_row
     while cutoff >= 16:
-        small = shrink(model, replace(how, cutoff=cutoff), corpus, monitor=monitor)
+        small = quantize_classifier(model, replace(how, cutoff=cutoff), corpus, monitor=monitor)
         write_model(file := io.BytesIO(), small)
         if file.tell() <= size:
             return small

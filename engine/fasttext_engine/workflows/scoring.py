@@ -14,9 +14,9 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.source import Source
 from fasttext_engine.workflows.scoring_folder import Folder
 from fasttext_engine.workflows.scoring_job import (
-    Job,
     Options,
-    Outcome,
+    ScoredFile,
+    ScoringJob,
     Stamped,
     predictor_for,
     run_job,
@@ -34,7 +34,7 @@ def score_files(
     threads: int = 0,
     scheduler: str | None = None,
     monitor: Monitor | None = None,
-) -> list[Outcome]:
+) -> list[ScoredFile]:
     """Write a JSON Lines file of labels in `folder` for each input that lacks a current one.
 
     An input that fails has an `error` in its outcome, and the others are still labelled.
@@ -50,7 +50,7 @@ def score_files(
         paths = list(dict.fromkeys(map(_whole_path, inputs)))
         place = Folder(Path(folder).resolve(), stamped.path)
         jobs = [
-            Job(stamped, Stamped.of(path), output, options)
+            ScoringJob(stamped, Stamped.of(path), output, options)
             for path, output in zip(paths, place.outputs_for(paths), strict=True)
         ]
         # Large files go first, so that none is left running alone at the end.
@@ -62,7 +62,7 @@ def score_files(
         ran = _on_cluster(client, missing, tick) if client else _here(missing, threads, tick)
         made = {outcome.output: outcome for outcome in ran}
     outcomes = [
-        made.get(job.output, Outcome(job.input.path, job.output, kept=True)) for job in jobs
+        made.get(job.output, ScoredFile(job.input.path, job.output, kept=True)) for job in jobs
     ]
     if finished := [outcome.output for outcome in outcomes if outcome.error is None]:
         place.tidy(finished)
@@ -75,7 +75,7 @@ def _whole_path(path: PathLike) -> Path:
     return Path(path).parent.resolve() / Path(path).name
 
 
-def _ticker(monitor: Monitor, jobs: list[Job]) -> Callable[[int], None]:
+def _ticker(monitor: Monitor, jobs: list[ScoringJob]) -> Callable[[int], None]:
     total = sum(Source(job.input.path).size_hint() for job in jobs) or 1
     done, began, lock = 0, monitor.clock(), threading.Lock()
 
@@ -91,7 +91,7 @@ def _ticker(monitor: Monitor, jobs: list[Job]) -> Callable[[int], None]:
     return tick
 
 
-def _here(jobs: list[Job], threads: int, tick: Callable[[int], None]) -> list[Outcome]:
+def _here(jobs: list[ScoringJob], threads: int, tick: Callable[[int], None]) -> list[ScoredFile]:
     threads = min(threads or usable_cores(), 4 * usable_cores())
     at_once = max(min(threads, len(jobs)), 1)
     over = threading.Event()
@@ -128,7 +128,9 @@ def _connect(scheduler: str) -> Iterator[Any]:
         client.close()
 
 
-def _on_cluster(client: Any, jobs: list[Job], tick: Callable[[int], None]) -> Iterator[Outcome]:
+def _on_cluster(
+    client: Any, jobs: list[ScoringJob], tick: Callable[[int], None]
+) -> Iterator[ScoredFile]:
     """Dask gives the jobs of a worker that dies to another one."""
     from distributed import as_completed
 
@@ -143,6 +145,6 @@ def _on_cluster(client: Any, jobs: list[Job], tick: Callable[[int], None]) -> It
         except Exception as error:  # whatever another machine raised, or its loss
             cause = f"{type(error).__name__}: {error}".splitlines()[0]
             problem = f"The cluster failed on {job.input.path} ({cause})."
-            outcome = Outcome(job.input.path, job.output, error=problem)
+            outcome = ScoredFile(job.input.path, job.output, error=problem)
         yield outcome
         tick(Source(job.input.path).size_hint())

@@ -15,7 +15,7 @@ from typing import Any
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import atomic_write, remove_leftovers
-from fasttext_engine.workflows.scoring_job import Job
+from fasttext_engine.workflows.scoring_job import ScoringJob
 
 SUFFIX = ".labels.jsonl"
 RECEIPTS = ".receipts"
@@ -55,10 +55,10 @@ class Folder:
         is_free = owner is None and not is_shared and not self._receipt(long)
         return short if owner == origin or is_free else long
 
-    def is_current(self, job: Job) -> bool:
+    def is_current(self, job: ScoringJob) -> bool:
         return job.output.is_file() and self._receipt(job.output) == self._receipt_for(job)
 
-    def begin(self, job: Job) -> None:
+    def begin(self, job: ScoringJob) -> None:
         """Set aside an outdated output, which is deleted only once a new one replaces it."""
         (self.path / RECEIPTS).mkdir(parents=True, exist_ok=True)
         if job.output.is_file():
@@ -78,7 +78,7 @@ class Folder:
             return os.path.relpath(path, self.path)
         return str(path)
 
-    def _receipt_for(self, job: Job) -> dict[str, Any]:
+    def _receipt_for(self, job: ScoringJob) -> dict[str, Any]:
         return {
             "version": VERSION,
             "input": self._origin(job.input.path),

@@ -54,7 +54,7 @@ class Stamped:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ScoringJob:
     model: Stamped
     input: Stamped
     output: Path
@@ -62,7 +62,7 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ScoredFile:
     input: Path
     output: Path
     lines: int = 0
@@ -85,7 +85,9 @@ def _load(model: Stamped) -> Predictor:
     return Predictor(loaded)
 
 
-def run_job(job: Job, threads: int = 1, tick: Callable[[int], None] | None = None) -> Outcome:
+def run_job(
+    job: ScoringJob, threads: int = 1, tick: Callable[[int], None] | None = None
+) -> ScoredFile:
     """Write the job's output. `tick` hears of each number of bytes read, and may raise."""
     chosen: list[Columns] = []
     source = Source(job.input.path, job.options.text_column, on_columns=chosen.append)
@@ -105,8 +107,8 @@ def run_job(job: Job, threads: int = 1, tick: Callable[[int], None] | None = Non
                     tick(len(block))
             job.input.check()
     except USER_ERRORS as error:
-        return Outcome(job.input.path, job.output, error=describe(error))
-    return Outcome(job.input.path, job.output, lines, next(iter(chosen), None))
+        return ScoredFile(job.input.path, job.output, error=describe(error))
+    return ScoredFile(job.input.path, job.output, lines, next(iter(chosen), None))
 
 
 def _blocks_and_ids(

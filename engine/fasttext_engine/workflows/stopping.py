@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttext_engine.compute.arrays import Floats
-from fasttext_engine.fasttext.training.trainer import Trainer, Verdict
-from fasttext_engine.workflows.held_out import Examiner
+from fasttext_engine.fasttext.training.trainer import Trainer, Validation
+from fasttext_engine.workflows.held_out import HeldOutScorer
 
 FEWEST_CHECKS = 20
 MOST_CHECKS = 100
@@ -23,7 +23,7 @@ class _Point:
     precision: float
 
 
-class Stopper:
+class EarlyStopping:
     """An epoch is a gain if its held-out loss or its precision is the best so far.
 
     Loss alone would stop too soon: it rises with confidence while answers still improve. With the
@@ -31,7 +31,7 @@ class Stopper:
     stops only if both have clearly worsened too, since the falling rate usually brings a late gain.
     """
 
-    def __init__(self, trainer: Trainer, examiner: Examiner, watchful: bool) -> None:
+    def __init__(self, trainer: Trainer, examiner: HeldOutScorer, watchful: bool) -> None:
         self._trainer, self._examiner = trainer, examiner
         self._epochs, self._is_strict = (
             max(trainer.settings.epoch, 1),
@@ -46,7 +46,7 @@ class Stopper:
         self._weights: list[Floats] = []  # at the best
         self._has_stopped = False
 
-    def check(self, epoch: float) -> Verdict | None:
+    def check(self, epoch: float) -> Validation | None:
         is_end = epoch == int(epoch) and (self._patience > 0 or epoch == self._epochs)
         due = int(epoch / self._every + 1e-9)
         if due < self._checks and not is_end:
@@ -55,7 +55,7 @@ class Stopper:
         if epoch == int(epoch) > 0:
             self._judge(point)
             self._epoch_ends.append(point)
-        return Verdict(point.loss, point.precision, self._has_stopped)
+        return Validation(point.loss, point.precision, self._has_stopped)
 
     def _judge(self, point: _Point) -> None:
         earlier = self._epoch_ends

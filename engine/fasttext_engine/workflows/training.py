@@ -12,18 +12,18 @@ from fasttext_engine.compute.activity import seconds_compiling
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.vec_format import vec_width
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.initial import INHERITED_SETTINGS
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.workflows.held_out import Examiner, HeldOut, hold_out_lines
+from fasttext_engine.workflows.held_out import HeldOut, HeldOutScorer, hold_out_lines
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.recipe import Recipe, choose_recipe
-from fasttext_engine.workflows.stopping import Stopper
+from fasttext_engine.workflows.stopping import EarlyStopping
 
 WORTH_REFITTING = 0.002  # the share of the lines held out; the app copies the model to refit it
 REFIT_EPOCHS = 0.25  # of the run's
@@ -58,7 +58,7 @@ class TrainingRun:
         *,
         valid: Corpus | None = None,
         automatic: bool = True,
-        resume: Model | None = None,
+        resume: FastTextModel | None = None,
     ) -> None:
         """`changes` are Settings fields. Unless `automatic`, the rest are fastText's defaults."""
         changes = _with_inherited(dict(changes or {}), resume)
@@ -81,9 +81,9 @@ class TrainingRun:
         self._watchful = self.automatic and "epoch" not in changes
         self.notices = tuple(data_notices(corpus, self.profile, self.settings))
         self.held_out = self._hold_out(valid)
-        self.model: Model | None = None
+        self.model: FastTextModel | None = None
         # The model before it learned from the held-out lines: the one that their scores describe.
-        self.held_out_model: Model | None = None
+        self.held_out_model: FastTextModel | None = None
 
     def _hold_out(self, valid: Corpus | None) -> HeldOut | None:
         settings = self.settings
@@ -118,7 +118,9 @@ class TrainingRun:
             figures = trainer.epochs_done, loss, None, None
             return Outcome(seconds(), *figures, notices, trainer.threads)
         predictor = Predictor(trainer.model)
-        stopper = Stopper(trainer, Examiner(predictor, trainer.head, held_out), self._watchful)
+        stopper = EarlyStopping(
+            trainer, HeldOutScorer(predictor, trainer.head, held_out), self._watchful
+        )
         loss = trainer.run(monitor, check=stopper.check, checks_an_epoch=stopper.checks_an_epoch)
         epochs, notices = stopper.conclude()
         scores = score(predictor, held_out.corpus.select(held_out.lines))
@@ -155,7 +157,7 @@ class TrainingRun:
             f"{guessing:.2f}. `fasttext-explore train` chooses settings that suit the data.",
         )
 
-    def _rare_labels(self, gold: Ints, hits: Ints, model: Model) -> tuple[str, ...]:
+    def _rare_labels(self, gold: Ints, hits: Ints, model: FastTextModel) -> tuple[str, ...]:
         missed = np.flatnonzero((gold >= 4) & (hits * 5 < gold) & (gold * 10 < gold.max()))
         if self.settings.balance or len(missed) == 0 or len(gold) > 20:
             return ()
@@ -163,7 +165,7 @@ class TrainingRun:
         return (f"Rare labels are mostly missed ({names}). --balance gives them more weight.",)
 
 
-def _with_inherited(changes: dict[str, Any], resume: Model | None) -> dict[str, Any]:
+def _with_inherited(changes: dict[str, Any], resume: FastTextModel | None) -> dict[str, Any]:
     if resume is None:
         return changes
     if resume.is_quantized:

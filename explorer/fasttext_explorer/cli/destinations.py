@@ -8,7 +8,7 @@ from fasttext_engine.storage.atomic import check_writable
 from fasttext_engine.storage.kinds import MODEL, VECTORS
 
 if TYPE_CHECKING:
-    from fasttext_engine.fasttext.model import Model
+    from fasttext_engine.fasttext.model import FastTextModel
 
 
 def destination(args: argparse.Namespace, suffix: str) -> str:
@@ -34,7 +34,7 @@ def check_destinations(args: argparse.Namespace) -> None:
         destination(args, suffix)
 
 
-def save(args: argparse.Namespace, model: "Model") -> str:
+def save(args: argparse.Namespace, model: "FastTextModel") -> str:
     """Save the model, and return where and how large it is."""
     from fasttext_engine.fasttext.formats.files import save_model
 

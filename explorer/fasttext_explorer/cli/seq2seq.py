@@ -15,7 +15,7 @@ from fasttext_explorer.cli.parser import Parser, add_output_flag
 from fasttext_explorer.safe_text import visible
 
 if TYPE_CHECKING:
-    from fasttext_engine.seq2seq.training import Outcome, Run
+    from fasttext_engine.seq2seq.training import Run, Seq2SeqOutcome
 
 FLAGS = {
     "minutes": "train for this long, unless the data is used up sooner",
@@ -64,7 +64,7 @@ def options_from(args: argparse.Namespace) -> Options:
     )
 
 
-def _summary(run: "Run", outcome: "Outcome", path: str) -> str:
+def _summary(run: "Run", outcome: "Seq2SeqOutcome", path: str) -> str:
     lines = [
         f"Trained {outcome.epochs:.1f} epochs in {outcome.seconds:.1f} s; loss {outcome.loss:.3f}."
     ]

@@ -18,7 +18,7 @@ from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_fro
 from fasttext_explorer.safe_text import visible
 
 if TYPE_CHECKING:
-    from fasttext_engine.fasttext.model import Model
+    from fasttext_engine.fasttext.model import FastTextModel
     from fasttext_engine.text.corpus import Corpus
     from fasttext_engine.workflows.training import Outcome, TrainingRun
 
@@ -139,7 +139,7 @@ skipgram = functools.partial(_as_fasttext, "skipgram")
 cbow = functools.partial(_as_fasttext, "cbow")
 
 
-def _fit(args: argparse.Namespace, monitor: Monitor) -> "Model":
+def _fit(args: argparse.Namespace, monitor: Monitor) -> "FastTextModel":
     run = _plan(args, False, monitor)
     outcome = _train(run, [], monitor)
     assert run.model is not None
@@ -172,7 +172,7 @@ def _add_autotune_flags(parser: Parser) -> None:
     add("--autotune-modelsize", default="", metavar="SIZE", help="such as 2M; writes P.ftz")
 
 
-def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
+def _tune(args: argparse.Namespace, monitor: Monitor) -> "FastTextModel":
     from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
 
     if args.resume:
@@ -204,7 +204,7 @@ def quantize(argv: list[str]) -> None:
     parser.add_argument("--retrain", action="store_true", help="learn again after the cutoff")
     args = parser.read(argv)
     from fasttext_engine.fasttext.formats.files import load_model, output_path
-    from fasttext_engine.workflows.quantize import RETRAINING, Shrinking, shrink
+    from fasttext_engine.workflows.quantize import RETRAINING, QuantizeOptions, quantize_classifier
 
     is_ftx = args.output.endswith(".ftx")
     model = load_model(args.output if is_ftx else output_path(args.output, ".bin"))
@@ -216,8 +216,8 @@ def quantize(argv: list[str]) -> None:
     with progress_bar() as monitor:
         path, prefix = args.input or args.data, model.settings.label
         corpus = _read(args, path, prefix, monitor) if args.retrain else None
-        how = Shrinking(args.cutoff, args.dsub, args.qnorm, args.qout)
-        small = shrink(model, how, corpus, changes, monitor)
+        how = QuantizeOptions(args.cutoff, args.dsub, args.qnorm, args.qout)
+        small = quantize_classifier(model, how, corpus, changes, monitor)
     saved = save(args, small)
     if args.verbose:
         note(f"Saved {saved}")

@@ -69,10 +69,10 @@ def print_ngrams(argv: list[str]) -> None:
     parser = _parser("print-ngrams", "Print the vectors of a word and of its n-grams.")
     parser.add_argument("word")
     vectors = _open(args := parser.read(argv))
-    from fasttext_engine.fasttext.subword_lookup import Speller
+    from fasttext_engine.fasttext.subword_lookup import SubwordLookup
 
     model = vectors.model
-    texts, rows = Speller(model).pieces(vectors.spelling(args.word))
+    texts, rows = SubwordLookup(model).pieces(vectors.spelling(args.word))
     _print_vectors([encode(text) for text in texts], model.vectors(model.rows_from_file(rows)))
 
 

@@ -17,7 +17,7 @@ from fasttext_engine.errors import USER_ERRORS, describe
 from fasttext_explorer.cli.desktop import desktop_parser
 from fasttext_explorer.cli.launching import SWITCH_SECONDS, app_from
 from fasttext_explorer.cli.output import note
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 ARGUMENTS = "FASTTEXT_EXPLORE_ARGUMENTS"
 # What the app told its first terminal: the alternate screen, no cursor, the mouse, pasting.
@@ -49,7 +49,7 @@ class WindowDriver(WebDriver):
             super().write_meta(data)
 
 
-def keep(runs: Sequence[Run]) -> None:
+def keep(runs: Sequence[ModelRun]) -> None:
     """Save runs that would be lost: a window closes without giving the app a chance to ask."""
     folder = Path.home() / "fasttext-explore-unsaved"
     for run in runs:

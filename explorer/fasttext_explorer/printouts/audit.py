@@ -8,7 +8,7 @@ from rich.text import Text
 
 from fasttext_engine.errors import counted
 from fasttext_engine.workflows.audit import RARE, Audit, Leak, Overlap, Repeat, Spelling
-from fasttext_engine.workflows.audit_suspects import Suspect, Verdicts
+from fasttext_engine.workflows.audit_suspects import CrossValidation, Suspect
 from fasttext_explorer.printouts.evaluation import line_column
 from fasttext_explorer.printouts.listing import (
     BESIDE_TEXT,
@@ -54,7 +54,7 @@ def findings(audit: Audit) -> list[Finding]:
     ]
 
 
-def _suspects(verdicts: Verdicts | None, lines: int) -> Finding:
+def _suspects(verdicts: CrossValidation | None, lines: int) -> Finding:
     suspects = verdicts.suspects if verdicts else ()
     columns = (
         line_column([each.line for each in suspects]),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.console import RenderableType
 from rich.text import Text
 
-from fasttext_engine.analysis.tree import Decision, Descent, LabelTree
+from fasttext_engine.analysis.tree import Descent, LabelTree, TreeStep
 from fasttext_engine.errors import counted
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
@@ -116,7 +116,7 @@ def code_listing(tree: LabelTree, leaves: Sequence[int], descent: Descent | None
 
 
 def path_listing(
-    tree: LabelTree, leaf: int, path: Sequence[Decision], chance: float | None
+    tree: LabelTree, leaf: int, path: Sequence[TreeStep], chance: float | None
 ) -> Listing:
     has_pushes = any(step.pushes for step in path)
     columns = (
@@ -128,7 +128,7 @@ def path_listing(
         Column("pushed most by", 14, 4, hidden=not has_pushes),
     )
 
-    def cells(step: Decision) -> list[Cell]:
+    def cells(step: TreeStep) -> list[Cell]:
         words = (
             Text.assemble(literal(push.word), " ", signed(push.logit * (2 * step.bit - 1)))
             for push in sorted(step.pushes, key=lambda push: -abs(push.logit))[:3]
@@ -142,7 +142,7 @@ def path_listing(
 
 
 def tree_page(
-    tree: LabelTree, leaf: int | None, path: Sequence[Decision], descent: Descent | None
+    tree: LabelTree, leaf: int | None, path: Sequence[TreeStep], descent: Descent | None
 ) -> Iterator[RenderableType]:
     """With a leaf only its path is unfolded, and otherwise as much as fits a few screens."""
     yield Text(f"{counted(tree.n_leaves, leaf_noun(tree))} · {tree_facts(tree)}")

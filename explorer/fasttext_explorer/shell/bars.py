@@ -8,7 +8,7 @@ from rich.text import Text
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.widgets.marks import literal, percent
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 COMPILING = "compiling…"
 
@@ -37,7 +37,7 @@ def tab_line(names: Sequence[str], current: str, status: Text, width: int) -> Te
     return Text.assemble(line, " " * (width - line.cell_len - status.cell_len - 1), status)
 
 
-def status_of(run: Run | None, runs: Iterable[Run], jobs: Iterable[Job]) -> Text:
+def status_of(run: ModelRun | None, runs: Iterable[ModelRun], jobs: Iterable[Job]) -> Text:
     if is_compiling():
         return Text(COMPILING, "yellow")
     if job := next((job for job in jobs if job.title), None):

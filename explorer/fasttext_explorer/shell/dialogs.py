@@ -54,7 +54,7 @@ class Dialog(ModalScreen[Any]):
             self.dismiss(answer)
 
 
-class Choice(Dialog):
+class ChoiceDialog(Dialog):
     """Answers with one of `items`. `cells` shows an item; by default it is a string."""
 
     def __init__(
@@ -84,7 +84,7 @@ class Choice(Dialog):
         self.action_answer(item)
 
 
-class Search(Choice):
+class SearchDialog(ChoiceDialog):
     """A choice among many, narrowed by typing words of an item's first cell."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -7,7 +7,7 @@ from textual import on
 from textual.widgets import Input
 
 from fasttext_engine.workflows.decoders import HF_PREFIX
-from fasttext_explorer.shell.dialogs import Search
+from fasttext_explorer.shell.dialogs import SearchDialog
 from fasttext_explorer.widgets.marks import literal, short_count
 from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.widgets.text_box import TextBox
@@ -15,7 +15,7 @@ from fasttext_explorer.widgets.text_box import TextBox
 UP = os.pardir + os.sep
 
 
-class FilePicker(Search):
+class FilePicker(SearchDialog):
     """Answers with a path. A folder's name ends in a separator."""
 
     def __init__(self, heading: str = "Open data or a model") -> None:

@@ -10,12 +10,12 @@ from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.sniffing import Option
 from fasttext_engine.text.source import Source
 from fasttext_explorer import exports
-from fasttext_explorer.shell.dialogs import Choice, Prompt
+from fasttext_explorer.shell.dialogs import ChoiceDialog, Prompt
 from fasttext_explorer.shell.file_picker import FilePicker
 from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.views.base import View
 from fasttext_explorer.workspace.opening import Request
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
@@ -53,7 +53,7 @@ class Files:
             "Train a new model on it": request,
         }
         question = f"What is {os.path.basename(path)} for?"
-        self.ask(Choice("Open", question, list(uses)), lambda use: self.open(uses[use]))
+        self.ask(ChoiceDialog("Open", question, list(uses)), lambda use: self.open(uses[use]))
 
     def open(self, request: Request, failed: Callable[[Exception], object] | None = None) -> None:
         if unclear := request.question:
@@ -61,7 +61,9 @@ class Files:
             def answered(option: Option) -> None:
                 self.open(request.answered(option))
 
-            dialog = Choice("Open", unclear.question, unclear.options, lambda each: [each.title])
+            dialog = ChoiceDialog(
+                "Open", unclear.question, unclear.options, lambda each: [each.title]
+            )
             self.ask(dialog, answered)
         elif request.models:
             title = f"opening {os.path.basename(request.models[0])}"
@@ -72,16 +74,16 @@ class Files:
             if self.app.view is not None:
                 self.app.go("train")
 
-    def _load(self, request: Request, monitor: Monitor) -> list[Run]:
+    def _load(self, request: Request, monitor: Monitor) -> list[ModelRun]:
         self.app.state.drawn.wait()
         return request.open_models()
 
-    def _opened(self, runs: list[Run]) -> None:
+    def _opened(self, runs: list[ModelRun]) -> None:
         for run in runs:
             self.app.state.add(run)
         self.app.action_tab(FIRST_VIEWS[runs[-1].kind])
 
-    def save_if_changed(self, run: Run | None) -> None:
+    def save_if_changed(self, run: ModelRun | None) -> None:
         if run is None or not run.ready:
             self.app.warn("There is no model to save.")
         elif run.active:
@@ -91,7 +93,7 @@ class Files:
         else:
             self.save(run)
 
-    def save(self, run: Run, then: Callable[[], object] = lambda: None) -> None:
+    def save(self, run: ModelRun, then: Callable[[], object] = lambda: None) -> None:
         def named(name: str) -> None:
             has_suffix = name.endswith((".bin", ".ftz", ".ftx"))
             self._write(name if has_suffix else name + run.suffix, run.save, saved)
@@ -142,6 +144,6 @@ class Files:
                 self.app.jobs.start(job, job)
 
         if os.path.lexists(path):
-            self.ask(Choice("Replace?", f"{path} exists.", [keep, "Replace it"]), begin)
+            self.ask(ChoiceDialog("Replace?", f"{path} exists.", [keep, "Replace it"]), begin)
         else:
             begin()

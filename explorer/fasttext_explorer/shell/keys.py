@@ -11,7 +11,7 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.widgets import Input
 
-from fasttext_explorer.shell.dialogs import Page, Search
+from fasttext_explorer.shell.dialogs import Page, SearchDialog
 from fasttext_explorer.widgets.columns import Column
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _applies(app: "ExplorerApp", node: DOMNode, binding: Binding) -> bool:
     return not is_hidden and bool(node.check_action(name, parameters))
 
 
-def palette(app: "ExplorerApp", tabs: Sequence[str]) -> Search:
+def palette(app: "ExplorerApp", tabs: Sequence[str]) -> SearchDialog:
     """Return a dialog that answers with an action's title, its key and a function that does it."""
     bindings = [*view_bindings(app), *((app, binding) for binding in described(app))]
     actions = [
@@ -87,7 +87,9 @@ def palette(app: "ExplorerApp", tabs: Sequence[str]) -> Search:
         actions.append((f"Train the sample {model}", "", f"sample('{kind}')", app))
     items = [(title, key, partial(app.run_action, do, node)) for title, key, do, node in actions]
     columns = Column(), Column(width=10, right=True)
-    return Search("Actions", "", items, lambda item: [item[0], Text(item[1], "blue")], columns)
+    return SearchDialog(
+        "Actions", "", items, lambda item: [item[0], Text(item[1], "blue")], columns
+    )
 
 
 def help_page(app: "ExplorerApp") -> Page:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from fasttext_explorer.shell.dialogs import Choice
+from fasttext_explorer.shell.dialogs import ChoiceDialog
 from fasttext_explorer.shell.files import SAVING
 
 if TYPE_CHECKING:
@@ -29,4 +29,4 @@ def ask_to_quit(app: "ExplorerApp", leave: Callable[[], None]) -> None:
             leave()
 
     about = f"Not saved: {names}. Ctrl-Q again quits without saving."
-    app.files.ask(Choice(HEADING, about, [*saves, STAY, "Quit without saving"]), answered)
+    app.files.ask(ChoiceDialog(HEADING, about, [*saves, STAY, "Quit without saving"]), answered)

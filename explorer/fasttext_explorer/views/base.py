@@ -19,7 +19,7 @@ from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.text_box import TextBox
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 from fasttext_explorer.workspace.state import Workspace
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Obstacle:
     action: str = ""  # one of the app's, or with "view." one of the view's
 
 
-class Notice(Static, can_focus=True):
+class Placeholder(Static, can_focus=True):
     """Stands in for the content of a view that has an obstacle."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept", show=False)]
@@ -78,7 +78,7 @@ class View(Vertical):
 
     def __init__(self, name: str) -> None:
         super().__init__(id=f"{name}-view", name=name)
-        self._notice = Notice()
+        self._notice = Placeholder()
         self._seen: object = None
         self._composed = False
 
@@ -127,7 +127,7 @@ class View(Vertical):
         return self.shell.state
 
     @property
-    def needed_run(self) -> Run | None:
+    def needed_run(self) -> ModelRun | None:
         runs = {"": self.state.selected, "decoder": self.state.decoder}
         return runs.get(self.NEEDS, self.state.run)
 

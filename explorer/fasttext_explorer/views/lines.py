@@ -11,7 +11,7 @@ from rich.text import Text
 from fasttext_engine.text.labels import display_label
 from fasttext_explorer.printouts.listing import BESIDE_TEXT, name_column, number_column, so_many
 from fasttext_explorer.safe_text import visible
-from fasttext_explorer.shell.dialogs import Choice
+from fasttext_explorer.shell.dialogs import ChoiceDialog
 from fasttext_explorer.views.base import View
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Cell, Column
@@ -52,7 +52,9 @@ def show_lines(view: View, feature: str, kind: str) -> None:
         names = (display_label(name, prefix) for name, _ in usage.labels)
         labels = replace(name_column("label", names, most=BESIDE_TEXT), share=int(several))
         columns = number_column("line", len(corpus)), labels, Column("text", 30, 6)
-        dialog = Choice(heading, " · ".join(shares), usage.lines.tolist(), cells, columns, True)
+        dialog = ChoiceDialog(
+            heading, " · ".join(shares), usage.lines.tolist(), cells, columns, True
+        )
         view.app.push_screen(dialog, explain)
 
     view.ask_slowly(

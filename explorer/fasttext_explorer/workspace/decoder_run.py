@@ -7,25 +7,25 @@ from fasttext_engine.errors import counted
 from fasttext_engine.seq2seq.options import Options
 from fasttext_explorer.cli.settings_flags import flag_of
 from fasttext_explorer.workspace.dataset import Dataset
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
     from fasttext_engine.search.scorer import Scorer
-    from fasttext_engine.seq2seq.model import Model
+    from fasttext_engine.seq2seq.model import Seq2SeqModel
 
 EXAMPLES = 20
 
 
-class DecoderRun(Run):
+class DecoderRun(ModelRun):
     SCORE = "exact match"
 
-    model: "Model | None" = None  # None for a Hugging Face model; live while it learns
+    model: "Seq2SeqModel | None" = None  # None for a Hugging Face model; live while it learns
     examples: tuple[tuple[str, str], ...] = ()  # sources and their targets
     _scorer: "Scorer"
 
     @classmethod
     def opened(
-        cls, model: "Model | Scorer", path: str, data: Dataset | None, valid: Dataset | None
+        cls, model: "Seq2SeqModel | Scorer", path: str, data: Dataset | None, valid: Dataset | None
     ) -> "DecoderRun":
         """Slow, since it reads the data."""
         from fasttext_engine.search.scorer import Scorer
@@ -81,7 +81,7 @@ class DecoderRun(Run):
         self.score, self.seconds = outcome.exact_match, outcome.seconds
         self.notices = (*run.notes, *outcome.notes)
 
-    def _take(self, model: "Model") -> None:
+    def _take(self, model: "Seq2SeqModel") -> None:
         self.model, self.examples, self.size = model, model.examples, 4 * model.parameters
         design = model.architecture
         self.settings = dataclasses.asdict(design) | {"tokens": design.source_tokens}

@@ -9,12 +9,12 @@ from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.cli.settings_flags import flags_for
 from fasttext_explorer.workspace.dataset import Dataset
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
     from fasttext_engine.analysis.corpus_index import CorpusIndex
     from fasttext_engine.compute.arrays import Ints
-    from fasttext_engine.fasttext.model import Model
+    from fasttext_engine.fasttext.model import FastTextModel
     from fasttext_engine.fasttext.predictor import Predictor
     from fasttext_engine.text.corpus import Corpus
     from fasttext_engine.workflows.training import TrainingRun
@@ -35,7 +35,7 @@ NO_DATA_EXAMPLES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Exam:
+class EvaluationSet:
     """The best lines that a run has for scoring it, and the weights to score them with."""
 
     corpus: "Corpus"
@@ -46,13 +46,13 @@ class Exam:
     data: Dataset
 
 
-class FastTextRun(Run):
+class FastTextRun(ModelRun):
     # These are there once it is ready.
-    model: "Model"  # live while it learns
+    model: "FastTextModel"  # live while it learns
     predictor: "Predictor"
     # These need data.
     corpus: "Corpus | None" = None
-    exam: Exam | None = None  # once training has ended
+    exam: EvaluationSet | None = None  # once training has ended
     trained_on_corpus = True
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
 
@@ -62,7 +62,7 @@ class FastTextRun(Run):
 
     @classmethod
     def opened(
-        cls, model: "Model", path: str, data: Dataset | None, valid: Dataset | None
+        cls, model: "FastTextModel", path: str, data: Dataset | None, valid: Dataset | None
     ) -> "FastTextRun":
         """Slow, since it reads the data."""
         from fasttext_engine.analysis.data import was_trained_on
@@ -152,7 +152,7 @@ class FastTextRun(Run):
         if not self.ready and self._training.model is not None:
             self._take(self._training.model)
 
-    def _take(self, model: "Model") -> None:
+    def _take(self, model: "FastTextModel") -> None:
         from fasttext_engine.fasttext.predictor import Predictor
 
         self.model, self.predictor, self.size = model, Predictor(model), model.file_size()
@@ -165,14 +165,14 @@ class FastTextRun(Run):
         if plan and plan.held_out and plan.held_out_model and data is self.data:
             earlier = plan.held_out_model is not self.model
             predictor = Predictor(plan.held_out_model) if earlier else self.predictor
-            self.exam = Exam(
+            self.exam = EvaluationSet(
                 corpus, plan.held_out.lines, predictor, "held-out lines", earlier, data
             )
             return
         self._pick_examples(corpus, None, prefix)
         if self.model.settings.supervised and corpus.counts[corpus.is_label(prefix)].any():
             name = self.corpus_name if data is self.data else f"lines of {data.name}"
-            self.exam = Exam(corpus, None, self.predictor, name, False, data)
+            self.exam = EvaluationSet(corpus, None, self.predictor, name, False, data)
 
     def _pick_examples(self, corpus: "Corpus", lines: "Ints | None", prefix: str) -> None:
         from fasttext_engine.analysis.neighbours import typical_texts
@@ -185,7 +185,7 @@ class FastTextRun(Run):
         save_model(self.model, path)
 
 
-def _describe(model: "Model") -> str:
+def _describe(model: "FastTextModel") -> str:
     from fasttext_engine.workflows.recipe import describe_features
 
     settings = model.settings

@@ -16,7 +16,7 @@ from fasttext_explorer.cli.settings_flags import flag_of
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 SEQ2SEQ_NAMES = {"epoch": "epochs", "thread": "threads"}
 MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
@@ -79,12 +79,12 @@ class Request:
         valid = Dataset(replace(source, path=self.valid.path), kind, prefix) if self.valid else None
         return Dataset(source, kind, prefix, self.data.columns), valid
 
-    def training(self) -> Run:
+    def training(self) -> ModelRun:
         data, valid = self.datasets()
         assert data is not None
         return new_run(data, valid, self.flags, self.resume)
 
-    def open_models(self) -> list[Run]:
+    def open_models(self) -> list[ModelRun]:
         """Slow."""
         datasets = self.datasets()
         return [_open_model(path, *datasets) for path in self.models]
@@ -92,9 +92,9 @@ class Request:
 
 def new_run(
     data: Dataset, valid: Dataset | None, flags: Mapping[str, Any], resume: str | None = None
-) -> Run:
+) -> ModelRun:
     """Return a run that has not begun, or refuse settings that it cannot have."""
-    run: Run
+    run: ModelRun
     if data.kind == "pairs":
         changes = {SEQ2SEQ_NAMES.get(name, name): value for name, value in flags.items()}
         _refuse_foreign(changes, [each.name for each in fields(Options)], data)
@@ -116,7 +116,7 @@ def _refuse_foreign(changes: Mapping[str, Any], known: Sequence[str], data: Data
         raise InputError(f"{data.name} trains {trained}, to which {flag_of(name)} does not apply.")
 
 
-def _open_model(path: str, data: Dataset | None, valid: Dataset | None) -> Run:
+def _open_model(path: str, data: Dataset | None, valid: Dataset | None) -> ModelRun:
     from fasttext_engine.storage import ftx
 
     if path.startswith(HF_PREFIX):

@@ -31,7 +31,7 @@ class Curves:
                 points.append((progress.epoch, value))
 
 
-class Run:
+class ModelRun:
     SCORE = "accuracy"  # what the held-out score is
 
     def __init__(
@@ -109,7 +109,7 @@ class Run:
         """Return the words of the command that trains the same model."""
         raise NotImplementedError
 
-    def work(self, earlier: Sequence["Run"] = ()) -> None:
+    def work(self, earlier: Sequence["ModelRun"] = ()) -> None:
         """Train, once the `earlier` runs have ended or paused, so that its time is its own."""
         try:
             while any(run.active and not run.monitor.paused for run in earlier):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
     from fasttext_engine.fasttext.predictor import Predictor
@@ -26,9 +26,9 @@ class Subject:
 
 class Workspace:
     def __init__(self) -> None:
-        self.runs: list[Run] = []
+        self.runs: list[ModelRun] = []
         self.subject = Subject()
-        self.selected: Run | None = None  # the run last started or chosen, of either sort
+        self.selected: ModelRun | None = None  # the run last started or chosen, of either sort
         # Training a decoder leaves the classifier open, and the other way round.
         self.run: FastTextRun | None = None
         self.decoder: DecoderRun | None = None
@@ -64,7 +64,7 @@ class Workspace:
     def look_at(self, **changes: Any) -> None:
         self.subject = replace(self.subject, **changes)
 
-    def add(self, run: Run) -> None:
+    def add(self, run: ModelRun) -> None:
         """Make a run current, and begin its training if it has any to do."""
         self._numbered += 1
         run.number = self._numbered
@@ -74,11 +74,11 @@ class Workspace:
         self.runs.append(run)
         self.select(run)
 
-    def _work(self, run: Run, earlier: list[Run]) -> None:
+    def _work(self, run: ModelRun, earlier: list[ModelRun]) -> None:
         self.drawn.wait()
         run.work(earlier)
 
-    def select(self, run: Run) -> None:
+    def select(self, run: ModelRun) -> None:
         self.selected = run
         if isinstance(run, DecoderRun):
             self.decoder = run
@@ -87,14 +87,14 @@ class Workspace:
                 self.look_at(label=None, versus=None, held_out=False)
             self.run = run
 
-    def note_saved(self, run: Run) -> None:
+    def note_saved(self, run: ModelRun) -> None:
         """Another run that was saved under the same name is unsaved again."""
         path = os.path.realpath(run.path or "")
         for other in self.runs:
             if other is not run and other.stage != "opened" and other.path:
                 other.path = None if os.path.realpath(other.path) == path else other.path
 
-    def remove(self, run: Run) -> None:
+    def remove(self, run: ModelRun) -> None:
         run.monitor.cancel()
         self.runs.remove(run)
         for name in ("run", "decoder"):

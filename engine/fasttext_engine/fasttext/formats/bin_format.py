@@ -10,7 +10,7 @@ import numpy as np
 from fasttext_engine.compute.arrays import Bytes, Floats, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError, ModelFileError
-from fasttext_engine.fasttext.model import Matrix, Model
+from fasttext_engine.fasttext.model import FastTextModel, Matrix
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS, QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.mapped import Cursor
@@ -33,7 +33,7 @@ TAIL_SIZE = ENTRY_TAIL.itemsize
 UNPRUNED = -1
 
 
-def read_bin(cursor: Cursor) -> Model:
+def read_bin(cursor: Cursor) -> FastTextModel:
     if not MAGIC.startswith(cursor.data[: len(MAGIC)]):
         raise ModelFileError(f"{cursor.name} is not a fastText model.")
     _, version = cursor.unpack("<ii", "header")
@@ -52,7 +52,7 @@ def read_bin(cursor: Cursor) -> Model:
     if n_targets == 0 or (pruned and not is_quantized):
         cursor.fail("it has nothing to predict" if n_targets == 0 else "it is pruned but dense")
     bucket_rows = _bucket_rows(cursor, pairs, settings.bucket * pruned, dictionary.n_words)
-    return Model(settings, dictionary, matrix, output, bucket_rows, pruned)
+    return FastTextModel(settings, dictionary, matrix, output, bucket_rows, pruned)
 
 
 def _settings(cursor: Cursor, values: dict, version: int) -> Settings:
@@ -154,7 +154,7 @@ def _read_centroids(cursor: Cursor, dim: int, section: str) -> tuple[Floats, int
     return cursor.array("<f4", (CENTROIDS * dim,), section), sizes[1], sizes[2]
 
 
-def write_bin(file: BinaryIO, model: Model) -> None:
+def write_bin(file: BinaryIO, model: FastTextModel) -> None:
     model = model.as_in_file() if model.is_quantized else model  # dense rows are streamed
     settings, dictionary = model.settings, model.dictionary
     header = {name: getattr(settings, name) for name in HEADER_FIELDS}

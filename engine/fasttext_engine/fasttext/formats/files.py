@@ -8,7 +8,7 @@ from typing import BinaryIO
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.bin_format import read_bin, write_bin
 from fasttext_engine.fasttext.formats.ftx_format import read_model_ftx, write_model_ftx
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.storage import ftx
 from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.storage.mapped import Cursor
@@ -16,18 +16,18 @@ from fasttext_engine.storage.mapped import Cursor
 SUFFIXES = (".bin", ".ftz", ".ftx")
 
 
-def load_model(path: PathLike) -> Model:
+def load_model(path: PathLike) -> FastTextModel:
     """Map a .bin, .ftz or .ftx. Its matrices are read from disk as they are used."""
     return _read(Cursor.open(path))
 
 
-def _read(cursor: Cursor) -> Model:
+def _read(cursor: Cursor) -> FastTextModel:
     if cursor.data[: len(ftx.MAGIC)] == ftx.MAGIC:
         return read_model_ftx(ftx.read_ftx(cursor))
     return read_bin(cursor)
 
 
-def save_model(model: Model, path: PathLike) -> None:
+def save_model(model: FastTextModel, path: PathLike) -> None:
     """Write a stock file if fastText would predict correctly with it, and otherwise a .ftx."""
     suffix = Path(path).suffix
     if not model.is_stock and suffix in (".bin", ".ftz"):
@@ -39,7 +39,7 @@ def save_model(model: Model, path: PathLike) -> None:
         (write_model_ftx if suffix == ".ftx" else write_model)(file, model)
 
 
-def write_model(file: BinaryIO, model: Model) -> None:
+def write_model(file: BinaryIO, model: FastTextModel) -> None:
     (write_bin if model.is_stock else write_model_ftx)(file, model)
 
 
@@ -49,11 +49,11 @@ def output_path(prefix: PathLike, suffix: str) -> str:
     return (name[:-4] if name.endswith(SUFFIXES) else name) + suffix
 
 
-def to_bytes(model: Model) -> bytes:
+def to_bytes(model: FastTextModel) -> bytes:
     buffer = io.BytesIO()
     write_model_ftx(buffer, model)
     return buffer.getvalue()
 
 
-def from_bytes(data: bytes) -> Model:
+def from_bytes(data: bytes) -> FastTextModel:
     return _read(Cursor(data, "The pickled model"))

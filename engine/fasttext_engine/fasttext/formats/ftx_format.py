@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.errors import InputError, ModelFileError
-from fasttext_engine.fasttext.model import Matrix, Model
+from fasttext_engine.fasttext.model import FastTextModel, Matrix
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS, QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.ftx import Archive, write_ftx
@@ -20,7 +20,7 @@ KIND = "fasttext"
 UNSAVED_SETTINGS = ("pretrained_vectors", "thread", "rivals")
 
 
-def write_model_ftx(file: BinaryIO, model: Model) -> None:
+def write_model_ftx(file: BinaryIO, model: FastTextModel) -> None:
     dictionary = model.dictionary
     settings = {k: v for k, v in asdict(model.settings).items() if k not in UNSAVED_SETTINGS}
     meta: dict[str, Any] = {"settings": settings, "pruned": model.pruned}
@@ -42,7 +42,7 @@ def write_model_ftx(file: BinaryIO, model: Model) -> None:
     write_ftx(file, KIND, meta, arrays)
 
 
-def read_model_ftx(archive: Archive) -> Model:
+def read_model_ftx(archive: Archive) -> FastTextModel:
     source = archive.source
     if archive.kind != KIND:
         raise ModelFileError(
@@ -69,7 +69,7 @@ def read_model_ftx(archive: Archive) -> Model:
     if not fits or n_targets == 0 or n_rows >= 2**31:
         source.fail("its rows do not match its words and buckets")
     scores = archive.array("scores", np.float32, (n_rows * (settings.pooling != "mean"),))
-    return Model(settings, dictionary, matrix, output, bucket_rows, bool(pruned), scores)
+    return FastTextModel(settings, dictionary, matrix, output, bucket_rows, bool(pruned), scores)
 
 
 def _read_dictionary(archive: Archive, n_words: int, n_tokens: int) -> Dictionary:

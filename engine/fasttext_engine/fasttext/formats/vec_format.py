@@ -8,7 +8,7 @@ import numpy as np
 from fasttext_engine.compute.arrays import Bytes, Floats
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.text.dictionary import Dictionary
@@ -33,7 +33,7 @@ def vec_width(path: PathLike) -> int:
     return _open_vec(Source(path))[1]
 
 
-def read_vec(path: PathLike, dim: int) -> Model:
+def read_vec(path: PathLike, dim: int) -> FastTextModel:
     """Return the vectors as a model with no n-grams and no output."""
     source = Source(path)
     expected, width, numbered = _open_vec(source)
@@ -58,7 +58,9 @@ def read_vec(path: PathLike, dim: int) -> Model:
     dictionary = Dictionary(
         TokenTable.of(list(rows)), np.ones(len(rows), np.int64), len(rows), count
     )
-    return Model(Settings(dim=dim, bucket=0), dictionary, matrix, np.zeros((0, dim), np.float32))
+    return FastTextModel(
+        Settings(dim=dim, bucket=0), dictionary, matrix, np.zeros((0, dim), np.float32)
+    )
 
 
 def save_vec(path: PathLike, names: list[bytes], dim: int, chunks: Iterable[Floats]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import Bytes, Floats, Ints
 from fasttext_engine.compute.threads import map_in_order
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.quantization import kmeans
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.runs.monitor import Monitor, Progress
@@ -22,7 +22,7 @@ def _norms(matrix: Floats) -> Floats:
     return np.sqrt(np.concatenate([np.einsum("rd,rd->r", chunk, chunk) for chunk in chunks]))
 
 
-def prune(model: Model, cutoff: int) -> Model:
+def prune(model: FastTextModel, cutoff: int) -> FastTextModel:
     """Keep </s> and the longest input rows, `cutoff` in all. The result is still dense."""
     dictionary, n_words = model.dictionary, model.dictionary.n_words
     norms = _norms(np.asarray(model.input))[model.rows_from_file(np.arange(model.n_file_rows))]
@@ -42,14 +42,14 @@ def prune(model: Model, cutoff: int) -> Model:
     bucket_rows[ngrams - n_words] = np.arange(len(words), cutoff)
     rows = model.rows_from_file(np.concatenate([words, ngrams]))
     scores = model.scores[rows] if len(model.scores) else model.scores
-    return Model(
+    return FastTextModel(
         model.settings, smaller, model.vectors(rows), model.output, bucket_rows, True, scores
     )
 
 
 def quantize_model(
-    model: Model, dsub: int, qnorm: bool, qout: bool, threads: int, monitor: Monitor
-) -> Model:
+    model: FastTextModel, dsub: int, qnorm: bool, qout: bool, threads: int, monitor: Monitor
+) -> FastTextModel:
     dim = model.settings.dim
     matrix = _quantize(np.asarray(model.input)[:, :dim], min(dsub, dim), qnorm, threads, monitor)
     output = model.output

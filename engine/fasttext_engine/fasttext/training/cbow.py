@@ -8,7 +8,7 @@ from fasttext_engine.compute.rows import reserve_row
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.training.examples import (
     Data,
-    Stretch,
+    Slice,
     Worker,
     advance,
     line_at,
@@ -53,19 +53,19 @@ def _learn_centre(
 
 @kernel
 def learn_centres(
-    data: Data, weights: Weights, head: Head, worker: Worker, stretch: Stretch
+    data: Data, weights: Weights, head: Head, worker: Worker, lines_slice: Slice
 ) -> None:
     entries, rows = data.lexicon
     words, cache, reach = worker.words, worker.cache, data.window
     now, unmerged = 0, worker.merge_every
-    at, handful_end = advance(stretch, 0, 0)
-    while at < len(stretch.order):
-        start, stop = line_at(data.tokens, data.starts, stretch.order, at)
+    at, chunk_end = advance(lines_slice, 0, 0)
+    while at < len(lines_slice.order):
+        start, stop = line_at(data.tokens, data.starts, lines_slice.order, at)
         n_words = subsample(data, start, stop, words, 0, worker.step.random)
         for n in range(n_words if n_words > 1 else 0):
             prefetch(rows, entries[words[n]].start)
             reserve_row(weights.output, entries[words[n]].target)
-        rate = rate_at(stretch, at)
+        rate = rate_at(lines_slice, at)
         for centre in range(-reach, n_words + reach if n_words > 1 else -reach):
             if unmerged >= worker.merge_every:
                 merge_output(weights.output, worker.own)
@@ -82,11 +82,11 @@ def learn_centres(
                 if entry.slot < 0 and entering + 1 < n_words:
                     reserve_word(weights.input, rows, entry)
                 loss = _learn_centre(data, weights, head, worker, centre, n_words, rate)
-                tally(stretch, at, loss, 1)
+                tally(lines_slice, at, loss, 1)
                 unmerged += 1
             if leaving >= 0 and entries[words[leaving]].slot < 0:
                 entry = entries[words[leaving]]
                 settle(weights.input, cache, _slot(data, worker, entry, leaving), rows, entry)
-        at, handful_end = advance(stretch, at, handful_end)
+        at, chunk_end = advance(lines_slice, at, chunk_end)
     merge_output(weights.output, worker.own)
     settle_all(weights.input, cache, rows, entries)

@@ -10,7 +10,7 @@ from fasttext_engine.compute.jit import inlined
 from fasttext_engine.compute.random import State, next_bits
 from fasttext_engine.compute.simd import fetch_add, prefetch
 from fasttext_engine.fasttext.training.lexicon import Lexicon
-from fasttext_engine.fasttext.training.step import Example, OwnOutput, Step
+from fasttext_engine.fasttext.training.step import Example, OwnOutput, StepBuffers
 from fasttext_engine.fasttext.training.word_cache import WordCache
 from fasttext_engine.text.features import Hashing
 
@@ -29,7 +29,7 @@ class Data(NamedTuple):
 class Worker(NamedTuple):
     """All that belongs to one thread."""
 
-    step: Step
+    step: StepBuffers
     examples: tuple[Example, Example]  # one is gathered while the other waits for its rows
     own: OwnOutput
     cache: WordCache
@@ -42,12 +42,12 @@ class Worker(NamedTuple):
     merge_every: int  # steps
 
 
-class Stretch(NamedTuple):
+class Slice(NamedTuple):
     """The lines of one slice. Threads take them a few at a time, so none waits for a slower one."""
 
     order: Ints
     taken: Ints  # (1,) how many have been
-    handful: int
+    chunk: int
     rate: float
     rate_change: float  # for each line
     parts_a_line: float
@@ -55,24 +55,24 @@ class Stretch(NamedTuple):
 
 
 @inlined
-def advance(stretch: Stretch, at: int, stop: int) -> tuple[int, int]:
-    """Return this thread's next place in the order, and where its handful stops."""
+def advance(lines_slice: Slice, at: int, stop: int) -> tuple[int, int]:
+    """Return this thread's next place in the order, and where its chunk stops."""
     if at + 1 < stop:
         return at + 1, stop
-    at = fetch_add(stretch.taken, 0, stretch.handful)
-    return at, at + stretch.handful
+    at = fetch_add(lines_slice.taken, 0, lines_slice.chunk)
+    return at, at + lines_slice.chunk
 
 
 @inlined
-def rate_at(stretch: Stretch, at: int) -> float:
-    return stretch.rate + stretch.rate_change * at
+def rate_at(lines_slice: Slice, at: int) -> float:
+    return lines_slice.rate + lines_slice.rate_change * at
 
 
 @inlined
-def tally(stretch: Stretch, at: int, loss: float, steps: int) -> None:
-    part = int(at * stretch.parts_a_line)
-    stretch.tallies[part, 0] += loss
-    stretch.tallies[part, 1] += steps
+def tally(lines_slice: Slice, at: int, loss: float, steps: int) -> None:
+    part = int(at * lines_slice.parts_a_line)
+    lines_slice.tallies[part, 0] += loss
+    lines_slice.tallies[part, 1] += steps
 
 
 @inlined

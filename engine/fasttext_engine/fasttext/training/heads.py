@@ -68,7 +68,7 @@ def heads_for(settings: Settings, counts: Ints, threads: int) -> list[Head]:
     return [Head(kind, len(counts), neg, takes_all, parents, each, log_weights) for each in tables]
 
 
-class Choice(NamedTuple):
+class ChosenRows(NamedTuple):
     """Buffers for one step."""
 
     rows: Ints  # (C,) output rows
@@ -80,7 +80,7 @@ class Choice(NamedTuple):
     turn: Ints  # (1,) in the table of negatives
 
     @classmethod
-    def for_head(cls, head: Head, most_targets: int, dtype: DTypeLike) -> "Choice":
+    def for_head(cls, head: Head, most_targets: int, dtype: DTypeLike) -> "ChosenRows":
         sizes = {NS: max(head.neg + 1, STEP_ROWS), SAMPLED: head.neg + most_targets}
         room = sizes.get(head.kind, head.n_targets) + 2 * LANES
         return cls(
@@ -95,7 +95,7 @@ class Choice(NamedTuple):
 
 
 @inlined
-def choose_rows(head: Head, targets: Ints, choice: Choice, random: State) -> tuple[int, int]:
+def choose_rows(head: Head, targets: Ints, choice: ChosenRows, random: State) -> tuple[int, int]:
     """Set the rows of this step and the probability wanted of each.
 
     Returns how many rows there are, and how many of the targets were taken.
@@ -114,7 +114,7 @@ def choose_rows(head: Head, targets: Ints, choice: Choice, random: State) -> tup
 
 
 @inlined
-def _choose_all(head: Head, targets: Ints, choice: Choice) -> int:
+def _choose_all(head: Head, targets: Ints, choice: ChosenRows) -> int:
     wanted = choice.errors
     for row in range(head.n_targets):
         choice.rows[row] = row
@@ -126,7 +126,7 @@ def _choose_all(head: Head, targets: Ints, choice: Choice) -> int:
 
 
 @inlined
-def _choose_path(head: Head, target: int, choice: Choice) -> int:
+def _choose_path(head: Head, target: int, choice: ChosenRows) -> int:
     link, count = head.parents[target], 0
     while link >= 0:
         choice.rows[count], choice.errors[count] = link >> 1, link & 1
@@ -135,7 +135,7 @@ def _choose_path(head: Head, target: int, choice: Choice) -> int:
 
 
 @inlined
-def _choose_negatives(head: Head, targets: Ints, choice: Choice) -> int:
+def _choose_negatives(head: Head, targets: Ints, choice: ChosenRows) -> int:
     rows, wanted, turn, count = choice.rows, choice.errors, choice.turn[0], 0
     for target in targets:
         rows[count], wanted[count] = target, 1
@@ -150,7 +150,7 @@ def _choose_negatives(head: Head, targets: Ints, choice: Choice) -> int:
 
 
 @inlined
-def _choose_rivals(head: Head, targets: Ints, choice: Choice) -> int:
+def _choose_rivals(head: Head, targets: Ints, choice: ChosenRows) -> int:
     rows, turn, count = choice.rows, choice.turn[0], len(targets)
     fill(choice.errors, count + head.neg, 0.0)
     for n in range(len(targets)):
@@ -169,7 +169,7 @@ def _choose_rivals(head: Head, targets: Ints, choice: Choice) -> int:
 
 @inlined
 def find_errors(
-    head: Head, output: Floats, hidden: Floats, choice: Choice, count: int, n_taken: int
+    head: Head, output: Floats, hidden: Floats, choice: ChosenRows, count: int, n_taken: int
 ) -> float:
     """Turn what is wanted of each chosen row into its error, and return the loss."""
     errors, probabilities = choice.errors, choice.probabilities
@@ -193,7 +193,7 @@ def find_errors(
 
 
 @inlined
-def _softmax_loss(targets: Ints, choice: Choice, count: int) -> float:
+def _softmax_loss(targets: Ints, choice: ChosenRows, count: int) -> float:
     """Return the mean of -ln p over the targets, given as places among the rows.
 
     Each p is from a softmax over that target and the wrong rows only, and the probabilities

@@ -13,7 +13,7 @@ from fasttext_engine.compute.threads import in_parallel, share
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.vec_format import read_vec
 from fasttext_engine.fasttext.huffman import Tree
-from fasttext_engine.fasttext.model import Model, hashing_for
+from fasttext_engine.fasttext.model import FastTextModel, hashing_for
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.lexicon import UNSEEN, Lexicon, build_lexicon, claim_rows
 from fasttext_engine.text.corpus import Corpus
@@ -34,7 +34,7 @@ class Layout:
     dictionary: Dictionary
     bucket_rows: Ints
     lexicon: Lexicon
-    parent: Model | None  # what rows are copied from
+    parent: FastTextModel | None  # what rows are copied from
 
     @property
     def n_rows(self) -> int:
@@ -43,7 +43,7 @@ class Layout:
         return int(self.bucket_rows.max(initial=self.dictionary.n_words - 1)) + 1
 
 
-def lay_out(corpus: Corpus, settings: Settings, resume: Model | None) -> Layout:
+def lay_out(corpus: Corpus, settings: Settings, resume: FastTextModel | None) -> Layout:
     parent, no_map = resume, np.zeros(0, np.int32)
     if resume is not None and resume.pruned:  # it has no room for new features
         lexicon = build_lexicon(corpus, resume.dictionary, settings, resume.hashing)
@@ -60,7 +60,7 @@ def lay_out(corpus: Corpus, settings: Settings, resume: Model | None) -> Layout:
     return Layout(settings, dictionary, bucket_rows, lexicon, parent)
 
 
-def _dictionary(corpus: Corpus, settings: Settings, parent: Model | None) -> Dictionary:
+def _dictionary(corpus: Corpus, settings: Settings, parent: FastTextModel | None) -> Dictionary:
     table, counts, is_label = corpus.types, corpus.counts, corpus.is_label(settings.label)
     inherited = np.zeros(table.size, bool)
     if parent is not None:
@@ -83,14 +83,14 @@ def _dictionary(corpus: Corpus, settings: Settings, parent: Model | None) -> Dic
     return Dictionary.select(table, counts, words, labels & settings.supervised)
 
 
-def _trained_buckets(model: Model) -> Ints:
+def _trained_buckets(model: FastTextModel) -> Ints:
     nonzero = np.concatenate([chunk.any(axis=1) for chunk in model.file_chunks()])
     return np.flatnonzero(nonzero[model.dictionary.n_words :])
 
 
 def allocate(
     layout: Layout, spare_input: int, spare_output: int, threads: int, dtype: DTypeLike
-) -> tuple[Model, Floats, Floats]:
+) -> tuple[FastTextModel, Floats, Floats]:
     """Return the model, and its two matrices with the spare rows that it does not show."""
     settings, dictionary, n_rows = layout.settings, layout.dictionary, layout.n_rows
     n_targets = dictionary.n_labels if settings.supervised else dictionary.n_words
@@ -99,7 +99,7 @@ def allocate(
     scores = np.zeros(n_rows * (settings.pooling != "mean"), dtype)
     pruned = layout.parent is not None and layout.parent.pruned
     matrices = whole_input[:n_rows], whole_output[:n_targets]
-    model = Model(settings, dictionary, *matrices, layout.bucket_rows, pruned, scores)
+    model = FastTextModel(settings, dictionary, *matrices, layout.bucket_rows, pruned, scores)
     if not pruned:
         _randomise(model, matrices[0], threads)
     if layout.parent is not None:
@@ -107,7 +107,7 @@ def allocate(
     return model, whole_input, whole_output
 
 
-def _randomise(model: Model, matrix: Floats, threads: int) -> None:
+def _randomise(model: FastTextModel, matrix: Floats, threads: int) -> None:
     """Make rows uniform in ±1/dim. A word's row depends on its hash, not on its place."""
     dim, n_words = model.settings.dim, model.dictionary.n_words
     keys = np.zeros(len(matrix), np.uint64)
@@ -137,7 +137,7 @@ def _draw_rows(
             store(matrix, (row, column), drawn * load(inside, column))
 
 
-def _inherit(model: Model, parent: Model, matrix: Floats, output: Floats) -> None:
+def _inherit(model: FastTextModel, parent: FastTextModel, matrix: Floats, output: Floats) -> None:
     dim, old = model.settings.dim, parent.dictionary
     ids = model.dictionary.table.ids_of(old.table)
     word_ids = ids[: old.n_words]

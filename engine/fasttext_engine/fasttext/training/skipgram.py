@@ -18,7 +18,7 @@ from fasttext_engine.compute.simd import fma, load, prefetch, splat, store
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.fasttext.training.examples import (
     Data,
-    Stretch,
+    Slice,
     Worker,
     advance,
     line_at,
@@ -162,12 +162,12 @@ def _learn_run(
 
 @kernel
 def learn_pairs(
-    rows: Ints, pairs: Pairs, weights: Weights, head: Head, worker: Worker, stretch: Stretch
+    rows: Ints, pairs: Pairs, weights: Weights, head: Head, worker: Worker, lines_slice: Slice
 ) -> None:
-    """`stretch` orders the runs, and `rows` are the lexicon's."""
-    (runs, targets), order = pairs, stretch.order
+    """`lines_slice` orders the runs, and `rows` are the lexicon's."""
+    (runs, targets), order = pairs, lines_slice.order
     unmerged, last = worker.merge_every, len(order) - 1
-    at, handful_end = advance(stretch, 0, 0)
+    at, chunk_end = advance(lines_slice, 0, 0)
     while at < len(order):
         if unmerged >= worker.merge_every:
             merge_output(weights.output, worker.own)
@@ -187,9 +187,9 @@ def learn_pairs(
             targets[run.first : run.stop],
             rows[following.start : following.start + following.size],
             targets[following.first : following.stop],
-            rate_at(stretch, at),
+            rate_at(lines_slice, at),
         )
-        tally(stretch, at, loss, run.stop - run.first)
+        tally(lines_slice, at, loss, run.stop - run.first)
         unmerged += run.stop - run.first
-        at, handful_end = advance(stretch, at, handful_end)
+        at, chunk_end = advance(lines_slice, at, chunk_end)
     merge_output(weights.output, worker.own)

@@ -22,7 +22,7 @@ from fasttext_engine.compute.rows import (
 )
 from fasttext_engine.compute.simd import load, reserve, store
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
-from fasttext_engine.fasttext.training.heads import Choice, Head, choose_rows, find_errors
+from fasttext_engine.fasttext.training.heads import ChosenRows, Head, choose_rows, find_errors
 from fasttext_engine.fasttext.training.negatives import coming_negatives
 
 
@@ -54,14 +54,14 @@ class Example(NamedTuple):
     targets: Ints
 
 
-class Step(NamedTuple):
+class StepBuffers(NamedTuple):
     """Buffers."""
 
     shares: Floats  # (F,)
     gains: Floats  # room for features and for output rows
     hidden: Floats  # (D,)
     d_hidden: Floats  # (D,)
-    choice: Choice
+    choice: ChosenRows
     moving: Ints  # the chosen output rows whose error is not negligible
     random: State
 
@@ -92,7 +92,7 @@ def learn_output(
     weights: Weights,
     own: OwnOutput,
     head: Head,
-    step: Step,
+    step: StepBuffers,
     targets: Ints,
     rate: float,
 ) -> float:
@@ -139,7 +139,7 @@ def learn(
     weights: Weights,
     own: OwnOutput,
     head: Head,
-    step: Step,
+    step: StepBuffers,
     example: Example,
     attention: Attention | None,
     sizes: tuple[int, int, int],  # how many rows, units and targets the example has
@@ -171,7 +171,7 @@ def learn(
 @inlined
 def _learn_attention(
     weights: Weights,
-    step: Step,
+    step: StepBuffers,
     example: Example,
     attention: Attention,
     count: int,

@@ -9,7 +9,7 @@ from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.training.examples import (
     COIN_FLIPS,
     Data,
-    Stretch,
+    Slice,
     Worker,
     advance,
     line_at,
@@ -113,28 +113,28 @@ def learn_labels(
     head: Head,
     worker: Worker,
     attention: Attention | None,
-    stretch: Stretch,
+    lines_slice: Slice,
 ) -> None:
     step, own = worker.step, worker.own
-    at = handful_end = now = turn = unmerged = 0
+    at = chunk_end = now = turn = unmerged = 0
     waiting = (0, 0, 0, 0)
     merge_output(weights.output, own)
-    while at < len(stretch.order):
+    while at < len(lines_slice.order):
         place, (count, n_units, real, n_gold) = at, waiting
-        at, handful_end = advance(stretch, at, handful_end)
-        if at < len(stretch.order):
-            start, stop = line_at(data.tokens, data.starts, stretch.order, at)
+        at, chunk_end = advance(lines_slice, at, chunk_end)
+        if at < len(lines_slice.order):
+            start, stop = line_at(data.tokens, data.starts, lines_slice.order, at)
             now += stop - start
             waiting = _prepare(data, worker, weights, worker.examples[turn], start, stop, now)
             if attention is not None:
                 _reserve_scores(attention.scores, weights, worker.examples[turn].rows, waiting[0])
         turn, unmerged = 1 - turn, unmerged + 1
         if count and n_gold:
-            example, rate = worker.examples[turn], rate_at(stretch, place)
+            example, rate = worker.examples[turn], rate_at(lines_slice, place)
             sizes, share = (count, n_units, n_gold), 1 / real
             loss = learn(weights, own, head, step, example, attention, sizes, share, share, rate)
-            tally(stretch, place, loss, 1)
-        if unmerged == worker.merge_every or at >= len(stretch.order):
+            tally(lines_slice, place, loss, 1)
+        if unmerged == worker.merge_every or at >= len(lines_slice.order):
             merge_output(weights.output, own)
             unmerged = 0
     settle_all(weights.input, worker.cache, data.lexicon.rows, data.lexicon.entries)

@@ -9,7 +9,7 @@ from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.training.cbow import learn_centres
-from fasttext_engine.fasttext.training.examples import COIN_FLIPS, Data, Stretch
+from fasttext_engine.fasttext.training.examples import COIN_FLIPS, Data, Slice
 from fasttext_engine.fasttext.training.heads import HS, NS, Head
 from fasttext_engine.fasttext.training.initial import Layout, allocate
 from fasttext_engine.fasttext.training.skipgram import learn_pairs, sort_pairs
@@ -18,14 +18,14 @@ from fasttext_engine.fasttext.training.supervised import learn_labels
 from fasttext_engine.fasttext.training.workers import Division, make_worker
 from fasttext_engine.text.corpus import LineLists
 
-HANDFULS = 64  # that each thread takes in a slice
+CHUNKS = 64  # that each thread takes in a slice
 NEGLIGIBLE_ERROR = 0.02  # summed over a step's rows
 ADAGRAD_SCALE = 8.0  # a row's first step has length 8 lr, so that usual rates suit both optimisers
 ADAGRAD_FLOOR = 1e-8
 ADAGRAD_SCORE_RATE = 0.05
 
 
-class Crew:
+class ThreadGroup:
     def __init__(
         self,
         lines: LineLists,
@@ -75,18 +75,18 @@ class Crew:
     def learn(self, order: Ints, first_rate: float, last_rate: float, parts: int) -> Floats:
         """Return the summed loss and the number of steps in each of some equal parts."""
         scale, size = ADAGRAD_SCALE if self._adaptive else 1.0, max(len(order), 1)
-        turns = order, aligned_zeros(1, np.int64), math.ceil(size / HANDFULS / len(self.workers))
+        turns = order, aligned_zeros(1, np.int64), math.ceil(size / CHUNKS / len(self.workers))
         schedule = scale * first_rate, scale * (last_rate - first_rate) / size, parts / size
 
         def work(thread: int) -> Floats:
-            stretch = Stretch(*turns, *schedule, aligned_zeros((parts, 2), np.float64))
+            lines_slice = Slice(*turns, *schedule, aligned_zeros((parts, 2), np.float64))
             learner = self.weights, self._heads[thread], self.workers[thread]
             if self._mode == "skipgram":
-                learn_pairs(self._data.lexicon.rows, self.pairs, *learner, stretch)
+                learn_pairs(self._data.lexicon.rows, self.pairs, *learner, lines_slice)
             elif self._mode == "cbow":
-                learn_centres(self._data, *learner, stretch)
+                learn_centres(self._data, *learner, lines_slice)
             else:
-                learn_labels(self._data, *learner, self._attention[thread], stretch)
-            return stretch.tallies
+                learn_labels(self._data, *learner, self._attention[thread], lines_slice)
+            return lines_slice.tallies
 
         return np.sum(in_parallel(work, len(self.workers)), axis=0)

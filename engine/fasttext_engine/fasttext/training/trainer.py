@@ -12,12 +12,12 @@ from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.random import new_state, shuffle
 from fasttext_engine.compute.threads import MAX_THREADS, share
 from fasttext_engine.errors import DivergedError, InputError
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training import epoch_plan, workers
 from fasttext_engine.fasttext.training.heads import heads_for
 from fasttext_engine.fasttext.training.initial import Layout, lay_out
-from fasttext_engine.fasttext.training.thread_group import Crew
+from fasttext_engine.fasttext.training.thread_group import ThreadGroup
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.normalizing import normalize_corpus
@@ -31,13 +31,13 @@ SORTINGS_AN_EPOCH = 4  # at least
 HUGE_WEIGHT = 1e6
 
 
-class Verdict(NamedTuple):
+class Validation(NamedTuple):
     valid_loss: float
     valid_score: float
     stop: bool
 
 
-Check = Callable[[float], Verdict | None]  # called between slices, with the epochs done
+Check = Callable[[float], Validation | None]  # called between slices, with the epochs done
 
 
 class Trainer:
@@ -48,7 +48,7 @@ class Trainer:
         corpus: Corpus,
         settings: Settings,
         lines: Ints | None = None,
-        resume: Model | None = None,
+        resume: FastTextModel | None = None,
         *,
         threads: int | None = None,
         dtype: DTypeLike = np.float32,
@@ -66,8 +66,8 @@ class Trainer:
         longest, sizes = int(examples.lengths.max()), self._lexicon.entries["size"]
         division = workers.divide(corpus, layout, self.head, visits, longest, self.threads)
         features = epoch_plan.count_features(settings, visits, sizes) / size
-        self.crew = Crew(examples, layout, division, heads, features, dtype)
-        self.model, cached = self.crew.model, division.cached_types
+        self.thread_group = ThreadGroup(examples, layout, division, heads, features, dtype)
+        self.model, cached = self.thread_group.model, division.cached_types
         work = epoch_plan.estimate_work(settings, self.head, visits, sizes, cached, size)
         self._work_a_line, self._words_a_line = work / size, len(corpus.tokens) / len(examples)
         self._random, self.epochs_done = new_state(settings.seed, MAX_THREADS), 0.0
@@ -104,7 +104,7 @@ class Trainer:
         parts, orders = math.ceil(CURVE_POINTS / max(total, 1)), self._orders(batches, pieces)
         for done in range(total):
             began, rates = monitor.clock(), [rate * (1 - at / total) for at in (done, done + 1)]
-            losses = self.crew.learn(next(orders), rates[0], rates[1], parts)
+            losses = self.thread_group.learn(next(orders), rates[0], rates[1], parts)
             self._refuse_divergence(losses, (done + 1) / total)
             latest = words / max(monitor.clock() - began, 1e-9)
             speed = latest if done < 2 else 0.8 * speed + 0.2 * latest  # the first may compile
@@ -145,10 +145,10 @@ class Trainer:
         for batch in itertools.cycle(range(batches)):
             first, last = share(len(self._lines), batch, batches)
             shuffle(self._lines, first, last, self._random)
-            yield from np.array_split(self.crew.prepare(self._lines[first:last]), pieces)
+            yield from np.array_split(self.thread_group.prepare(self._lines[first:last]), pieces)
 
     def _refuse_divergence(self, losses: Floats, fraction: float) -> None:
-        output = self.crew.weights.output
+        output = self.thread_group.weights.output
         sample = np.abs(output[:: len(output) // 64 + 1])
         if not (np.isfinite(losses).all() and sample.max() < HUGE_WEIGHT):
             rate = self.settings.lr

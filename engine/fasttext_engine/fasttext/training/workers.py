@@ -10,10 +10,10 @@ from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.examples import Worker
-from fasttext_engine.fasttext.training.heads import HS, Choice, Head
+from fasttext_engine.fasttext.training.heads import HS, ChosenRows, Head
 from fasttext_engine.fasttext.training.initial import Layout
 from fasttext_engine.fasttext.training.lexicon import set_paces
-from fasttext_engine.fasttext.training.step import Example, OwnOutput, Step
+from fasttext_engine.fasttext.training.step import Example, OwnOutput, StepBuffers
 from fasttext_engine.fasttext.training.word_cache import WordCache
 from fasttext_engine.text.corpus import Corpus
 
@@ -110,13 +110,13 @@ def make_worker(
 
     width, features = output.shape[1], division.most_features + 2 * LANES
     words, slots, own_rows = division.most_words + 1, division.slots, division.own_rows
-    choice = Choice.for_head(head, words, output.dtype)
+    choice = ChosenRows.for_head(head, words, output.dtype)
 
     def new_example() -> Example:
         rows, ends, targets = (aligned_zeros(size, np.int32) for size in (features, words, words))
         return Example(rows, floats(features), ends, targets)
 
-    step = Step(
+    step = StepBuffers(
         shares=floats(features),
         gains=floats(max(features, len(choice.rows))),
         hidden=floats(width),

@@ -13,7 +13,7 @@ from fasttext_engine.text.readers.profiles import (
     TEXT_NAMES,
     name_key,
 )
-from fasttext_engine.text.readers.tables import Table
+from fasttext_engine.text.readers.tables import TableLayout
 
 FLAGS = {"text": "text", "source": "text", "label": "label", "target": "label"}
 LISTED = 12
@@ -60,7 +60,7 @@ def _listed(names: tuple[str, ...]) -> str:
 class Chooser:
     """Takes the columns that the user named, and finds the others by name and then by content."""
 
-    def __init__(self, table: Table, file: str, text: str | None, label: str | None) -> None:
+    def __init__(self, table: TableLayout, file: str, text: str | None, label: str | None) -> None:
         self.table, self.file = table, file
         self.given_text, self.given_label = text, label
         self.keys = [name_key(name) for name in table.names]

@@ -8,7 +8,7 @@ from fasttext_engine.text.readers.columns import Chooser, Columns
 from fasttext_engine.text.readers.row_lines import row_texts
 from fasttext_engine.text.readers.tables import (
     TABLE_SUFFIX,
-    Table,
+    TableLayout,
     guess_table,
     is_quoted,
     refuse_columns,
@@ -26,7 +26,7 @@ def read_pairs(source: Source | PathLike) -> list[tuple[str, str]]:
     lines = sample_lines(data)
     table = pair_table(lines, source)
     columns = source.choose(table, Chooser.pairs) if table else PLAIN
-    table = table or Table("\t", PLAIN.names, quoted=is_quoted(lines, "\t"))
+    table = table or TableLayout("\t", PLAIN.names, quoted=is_quoted(lines, "\t"))
     assert columns.label is not None
     pairs = []
     rows = list(itertools.chain.from_iterable(table.rows([data], source.name)))
@@ -45,7 +45,7 @@ def read_pairs(source: Source | PathLike) -> list[tuple[str, str]]:
     return pairs
 
 
-def pair_table(lines: list[str], source: Source) -> Table | None:
+def pair_table(lines: list[str], source: Source) -> TableLayout | None:
     """Return the layout, or None if each line is simply a source, a tab and a target."""
     guess = guess_table(lines, source.name, source.wanted)
     if guess is None:

@@ -40,7 +40,7 @@ def looks_like_name(cell: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Profile:
+class ColumnProfile:
     """Shares and means are over the cells that are not empty."""
 
     filled: int
@@ -53,7 +53,7 @@ class Profile:
     lone: float  # that no other cell repeats
 
     @classmethod
-    def of(cls, cells: Iterable[str]) -> "Profile":
+    def of(cls, cells: Iterable[str]) -> "ColumnProfile":
         values = [value for cell in cells if (value := cell.strip()[:200])]
         count = max(len(values), 1)
         return cls(

@@ -11,7 +11,7 @@ from fasttext_engine.text.labels import starts_with_label
 from fasttext_engine.text.readers.profiles import (
     DIGIT,
     KNOWN_NAMES,
-    Profile,
+    ColumnProfile,
     looks_like_name,
     name_key,
 )
@@ -37,7 +37,7 @@ BARE_QUOTE = re.compile(r'[^"\t\n]"[^"\t\r\n]')  # no writer that quotes its cel
 
 
 @dataclass(frozen=True)
-class Table:
+class TableLayout:
     """How a table is laid out. Columns with no name are called by their number, from 1."""
 
     delimiter: str | None  # None for JSON Lines
@@ -45,7 +45,7 @@ class Table:
     header: list[str] | None = None  # its cells as written
     first_line: int = 1  # of the rows
     quoted: bool = True
-    profiles: tuple[Profile, ...] = field(default=(), repr=False)
+    profiles: tuple[ColumnProfile, ...] = field(default=(), repr=False)
 
     def rows(self, blocks: Iterable[bytes], name: str) -> Iterator[list[Row]]:
         """Yield the rows of each block, with one cell for each column. Blank lines are no rows."""
@@ -80,7 +80,7 @@ class Table:
 class Guess:
     """One way to read the first lines as a table, with the evidence for it."""
 
-    table: Table
+    table: TableLayout
     known_names: int = 0
     fit: float = 1.0  # the share of rows that have one cell for each column
     like_prose: bool = False  # a space follows the separator
@@ -103,7 +103,7 @@ def sample_lines(head: bytes) -> list[str]:
 
 def find_table(
     lines: list[str], name: str, wanted: tuple[str, ...], prefix: str, labelled: bool
-) -> Table | None:
+) -> TableLayout | None:
     """Return the layout, or None for text that is to be read as it is."""
     guess = guess_table(lines, name, wanted)
     if guess is not None and guess.is_certain:
@@ -162,8 +162,10 @@ def _guess_json(lines: list[str], name: str) -> Guess | None:
         return None
     # Keys that vary without end are data, not columns.
     names = tuple(dict.fromkeys(key for record in records if record for key in record))[:500]
-    profiles = [Profile.of(cell_text(row.get(key)) for row in records if row) for key in names]
-    return Guess(Table(None, names, profiles=tuple(profiles)))
+    profiles = [
+        ColumnProfile.of(cell_text(row.get(key)) for row in records if row) for key in names
+    ]
+    return Guess(TableLayout(None, names, profiles=tuple(profiles)))
 
 
 def _sample_rows(lines: list[str], delimiter: str, quoted: bool) -> list[Row]:
@@ -228,7 +230,7 @@ def _named_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
     return 0, 0
 
 
-def _differs_from_its_columns(rows: list[Row], profiles: tuple[Profile, ...]) -> bool:
+def _differs_from_its_columns(rows: list[Row], profiles: tuple[ColumnProfile, ...]) -> bool:
     """Whether the first row is a header, although none of its names is a usual one."""
     first = rows[0][1][: len(profiles)]
     if any(_stands_out(cell, column, rows, profiles[column]) for column, cell in enumerate(first)):
@@ -242,7 +244,7 @@ def _differs_from_its_columns(rows: list[Row], profiles: tuple[Profile, ...]) ->
     return single_words and all(p.filled >= 10 and p.spaced > 0.9 for p in profiles)
 
 
-def _stands_out(cell: str, column: int, rows: list[Row], below: Profile) -> bool:
+def _stands_out(cell: str, column: int, rows: list[Row], below: ColumnProfile) -> bool:
     """Whether a row of data would hardly have this cell. A header such as "No." or "#" does."""
     if not cell.strip() or _recurs(cell, column, rows):
         return False
@@ -258,7 +260,9 @@ def _recurs(cell: str, column: int, rows: list[Row]) -> bool:
     return len(again) > len(rows) / SURE_ROWS or any(cells != rows[0][1] for cells in again)
 
 
-def _table(delimiter: str, quoted: bool, rows: list[Row], width: int, has_header: bool) -> Table:
+def _table(
+    delimiter: str, quoted: bool, rows: list[Row], width: int, has_header: bool
+) -> TableLayout:
     number, first = rows[0]
     names: list[str] = []
     for column in range(width):
@@ -266,5 +270,5 @@ def _table(delimiter: str, quoted: bool, rows: list[Row], width: int, has_header
         names.append(name if name and name not in names else str(column + 1))
     header = first if has_header else None
     body = [cells for _, cells in rows if len(cells) >= width and cells != header]
-    profiles = tuple(Profile.of(cells[column] for cells in body) for column in range(width))
-    return Table(delimiter, tuple(names), header, number + has_header, quoted, profiles)
+    profiles = tuple(ColumnProfile.of(cells[column] for cells in body) for column in range(width))
+    return TableLayout(delimiter, tuple(names), header, number + has_header, quoted, profiles)

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
-from fasttext_engine.search.diagnosis import Diagnosis, Outcome
+from fasttext_engine.search.diagnosis import Diagnosis, WidthResult
 from fasttext_engine.search.settings import Settings
 from fasttext_engine.search.trace import Fate, Step, Trace
 from fasttext_explorer.exports import PAGE_COLUMNS
@@ -47,13 +47,13 @@ def _settings_text(trace: Trace) -> str:
     return ", ".join([*words, *constraint_words(settings), f"{settings.rule} rule"])
 
 
-def report(paths: Paths, cells: int, sweep: Sequence[Outcome] = ()) -> list[Text]:
+def report(paths: Paths, cells: int, sweep: Sequence[WidthResult] = ()) -> list[Text]:
     """Return the search in the order that it ran, so that a terminal ends on the verdict."""
     sections = [*_steps(paths, cells), *_findings(paths, cells, sweep, "")]
     return [*_heading(paths), *itertools.chain(*sections)]
 
 
-def page(paths: Paths, sweep: Sequence[Outcome] = (), pending: str = "") -> list[Text]:
+def page(paths: Paths, sweep: Sequence[WidthResult] = (), pending: str = "") -> list[Text]:
     """Return the same for a page, which is read from the top: the verdict first, the steps last."""
     findings = list(_findings(paths, PAGE_COLUMNS, sweep, pending))
     sections = [*reversed(findings), *_steps(paths, PAGE_COLUMNS)]
@@ -81,7 +81,7 @@ def _steps(paths: Paths, cells: int) -> Iterator[list[Text]]:
 
 
 def _findings(
-    paths: Paths, cells: int, sweep: Sequence[Outcome], pending: str
+    paths: Paths, cells: int, sweep: Sequence[WidthResult], pending: str
 ) -> Iterator[list[Text]]:
     """Yield sections, the most important last."""
     trace, diagnosis = paths.trace, paths.diagnosis
@@ -108,7 +108,7 @@ def table_rows(trace: Trace) -> Iterator[list[object]]:
             yield [step.number, *(candidate[name] for name in TABLE_HEADER[1:])]
 
 
-def report_json(paths: Paths, sweep: Sequence[Outcome] = ()) -> dict[str, Any]:
+def report_json(paths: Paths, sweep: Sequence[WidthResult] = ()) -> dict[str, Any]:
     trace, hypotheses = paths.trace, []
     for hypothesis in trace.hypotheses:
         path = trace.follow(hypothesis.tokens)
@@ -150,7 +150,7 @@ def _step_json(trace: Trace, step: Step) -> dict[str, Any]:
     return {"step": step.number, "cut": step.cut, "candidates": candidates}
 
 
-def _outcome_json(outcome: Outcome) -> dict[str, Any]:
+def _outcome_json(outcome: WidthResult) -> dict[str, Any]:
     return {"width": outcome.width, "text": outcome.winner.text, "score": outcome.winner.score}
 
 

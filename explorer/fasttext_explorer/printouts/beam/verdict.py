@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from fasttext_engine.search.diagnosis import WIDEST_RESCUE, Diagnosis, Fall, Outcome, Verdict
+from fasttext_engine.search.diagnosis import WIDEST_RESCUE, Diagnosis, Fall, Verdict, WidthResult
 from fasttext_engine.search.trace import CUT_OFF, Trace
 from fasttext_explorer.printouts.beam.marks import EXPECTED, WINNER, Paths, label, number
 from fasttext_explorer.safe_text import visible
@@ -149,7 +149,7 @@ def forced_lines(diagnosis: Diagnosis, cells: int) -> list[Text]:
     return lines
 
 
-def sweep_lines(paths: Paths, outcomes: Sequence[Outcome], cells: int) -> list[Text]:
+def sweep_lines(paths: Paths, outcomes: Sequence[WidthResult], cells: int) -> list[Text]:
     """Return a line for each run of widths with the same winner."""
     lines = [Text(f"{'width':>5}  {'score':>6}  winner", "dim")]
     expected = paths.diagnosis.tokens if paths.diagnosis else None

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fasttext_engine.analysis.corpus_index import Tally
 from fasttext_engine.analysis.edits import Edits
-from fasttext_engine.analysis.explanation import Candidate, Explanation, Word
+from fasttext_engine.analysis.explanation import Explanation, LabelProbability, Word
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.errors import counted
 from fasttext_engine.text.labels import display_label
@@ -103,11 +103,11 @@ class Explained:
         rest = ", the rest read by their subwords" * any(f.kind == "subword" for f in guessed)
         return f"{known:,} of {counted(total, 'word')} known{rest}"
 
-    def candidates(self, most: int) -> list[Candidate]:
+    def candidates(self, most: int) -> list[LabelProbability]:
         """Return the likeliest labels, and always the two that are being compared."""
         result = self.result
         wanted = {result.label: result.probability, result.versus: result.versus_probability}
-        shown = [Candidate(label, p or 0.0) for label, p in wanted.items() if label]
+        shown = [LabelProbability(label, p or 0.0) for label, p in wanted.items() if label]
         shown += [each for each in result.likeliest if each.label not in wanted]
         return sorted(shown[: max(most, 2)], key=lambda each: -each.probability)
 

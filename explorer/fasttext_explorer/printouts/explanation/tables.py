@@ -7,7 +7,7 @@ from itertools import islice
 from rich.text import Text
 
 from fasttext_engine.analysis.contributions import Feature
-from fasttext_engine.analysis.explanation import Candidate
+from fasttext_engine.analysis.explanation import LabelProbability
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.errors import counted
 from fasttext_explorer.printouts.explanation.explained import (
@@ -30,7 +30,7 @@ def label_listing(explained: Explained, most: int) -> Listing:
     names = name_column("", (explained.name(each.label) for each in shown))
     columns = names, Column(width=6, right=True), Column(width=4, share=1, most=WIDEST_BAR)
 
-    def cells(each: Candidate) -> list[Cell]:
+    def cells(each: LabelProbability) -> list[Cell]:
         colour = explained.colour(each.label) or "white"
         weight = "bold" if each.label == explained.result.answer else ""
         name = literal(explained.name(each.label), weight)

@@ -7,13 +7,13 @@ from fasttext_explorer.printouts.beam.marks import Paths
 
 
 @dataclass(frozen=True)
-class Cursor:
+class BeamCursor:
     paths: Paths
     step: int
     row: int
 
     @classmethod
-    def along(cls, paths: Paths, step: int, tokens: tuple[int, ...]) -> "Cursor":
+    def along(cls, paths: Paths, step: int, tokens: tuple[int, ...]) -> "BeamCursor":
         """Return the row at `step` that follows `tokens`, else the winner's, else the best."""
         step = min(max(step, 1), len(paths.trace.steps))
 
@@ -26,7 +26,7 @@ class Cursor:
         return cls(paths, step, appeals.index(max(appeals)) if appeals else 0)
 
     @classmethod
-    def at_trouble(cls, paths: Paths) -> "Cursor | None":
+    def at_trouble(cls, paths: Paths) -> "BeamCursor | None":
         """Return where the expected output fell or was ruled out, or else where it loses most."""
         if (diagnosis := paths.diagnosis) is None:
             return None
@@ -54,9 +54,9 @@ class Cursor:
     def at_end(self) -> bool:
         return self.step == len(self.paths.trace.steps)
 
-    def stepped(self, steps: int) -> "Cursor":
+    def stepped(self, steps: int) -> "BeamCursor":
         return self.along(self.paths, self.step + steps, self.tokens)
 
-    def at(self, row: int) -> "Cursor":
+    def at(self, row: int) -> "BeamCursor":
         last = len(self.paths.rows(self.step)) - 1
-        return Cursor(self.paths, self.step, max(min(row, last), 0))
+        return BeamCursor(self.paths, self.step, max(min(row, last), 0))

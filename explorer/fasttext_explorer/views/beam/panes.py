@@ -7,14 +7,14 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from fasttext_engine.search.diagnosis import Outcome
+from fasttext_engine.search.diagnosis import WidthResult
 from fasttext_engine.search.trace import Fate
 from fasttext_explorer.printouts.beam.attention import attention_lines
 from fasttext_explorer.printouts.beam.candidates import candidate_lines
 from fasttext_explorer.printouts.beam.marks import Paths
 from fasttext_explorer.printouts.beam.tree import draw_tree
 from fasttext_explorer.printouts.beam.verdict import forced_lines, output_lines, sweep_lines
-from fasttext_explorer.views.beam.cursor import Cursor
+from fasttext_explorer.views.beam.cursor import BeamCursor
 from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.marks import PALETTES
 from fasttext_explorer.widgets.sheet import Lines, Sheet
@@ -59,7 +59,7 @@ class Panes(Vertical):
             hint = f"v {after} · z {'back' if zoomed else 'zoom'}"
             set_title(self.sheets[name], name, "z zoom" * (name == side) if large else hint)
 
-    def show_step(self, cursor: Cursor | None, dark: bool) -> None:
+    def show_step(self, cursor: BeamCursor | None, dark: bool) -> None:
         candidates = self.sheets["candidates"]
         if cursor is None:
             set_title(candidates, "step")
@@ -72,7 +72,7 @@ class Panes(Vertical):
         self.sheets["tree"].show(partial(_tree, cursor))
         self.sheets["attention"].show(partial(_attention, cursor))
 
-    def show_outputs(self, paths: Paths, sweep: Sequence[Outcome] | None) -> None:
+    def show_outputs(self, paths: Paths, sweep: Sequence[WidthResult] | None) -> None:
         def draw(cells: int, height: int) -> Lines:
             parts = [] if sweep is None else [sweep_lines(paths, sweep, cells)]
             parts.append(output_lines(paths, cells))
@@ -83,7 +83,7 @@ class Panes(Vertical):
         self.sheets["outputs"].show(draw)
 
 
-def _candidates(cursor: Cursor, tint: str, cells: int, height: int) -> Lines:
+def _candidates(cursor: BeamCursor, tint: str, cells: int, height: int) -> Lines:
     places = _places(cursor, height - 2)
     lines = candidate_lines(cursor.paths, cursor.step, cells, places)
     if cursor.candidate is None:
@@ -96,7 +96,7 @@ def _candidates(cursor: Cursor, tint: str, cells: int, height: int) -> Lines:
     return Lines(lines, pick=lambda cell, line: picks.get(line))
 
 
-def _places(cursor: Cursor, room: int) -> list[int]:
+def _places(cursor: BeamCursor, room: int) -> list[int]:
     """Choose the rows to show, so that the cut stays in view however wide the beam is."""
     paths = cursor.paths
     rows, cut = paths.rows(cursor.step), paths.trace.steps[cursor.step - 1].cut
@@ -112,12 +112,12 @@ def _places(cursor: Cursor, room: int) -> list[int]:
     return sorted(sorted(range(len(rows)), key=distance)[: max(room, 1)])
 
 
-def _tree(cursor: Cursor, cells: int, height: int) -> Lines:
+def _tree(cursor: BeamCursor, cells: int, height: int) -> Lines:
     drawing = draw_tree(cursor.paths, cells, height, cursor.step, cursor.candidate)
     return Lines(drawing.lines, 1, drawing.focus, drawing.width, drawing.pick)
 
 
-def _attention(cursor: Cursor, cells: int, height: int) -> Lines:
+def _attention(cursor: BeamCursor, cells: int, height: int) -> Lines:
     if (chosen := cursor.candidate) is None:
         return Lines(())
     lines = attention_lines(cursor.paths.trace, cursor.paths.through(chosen), cells, chosen.length)

@@ -7,8 +7,8 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.search.diagnosis import (
     Diagnosis,
-    Outcome,
     Verdict,
+    WidthResult,
     diagnose,
     find_rescue,
     sweep_widths,
@@ -24,7 +24,7 @@ TRYING = "Trying other widths…"
 
 
 @dataclass(frozen=True)
-class Answer:
+class SearchResult:
     scorer: Scorer  # as the model was when it searched
     paths: Paths
     earlier: Trace | None = None  # the same source's search before its settings last changed
@@ -36,9 +36,9 @@ def _answer(
     source: str,
     expected: str,
     settings: Settings,
-    last: Answer | None,
+    last: SearchResult | None,
     monitor: Monitor,
-) -> Answer:
+) -> SearchResult:
     scorer, earlier, trace = run.scorer(), None, None
     if last and last.scorer is scorer and last.paths.trace.source == source:
         earlier = last.paths.trace
@@ -47,7 +47,7 @@ def _answer(
     trace = trace or trace_search(scorer, source, settings, monitor)
     diagnosis = diagnose(scorer, trace, expected, rescue=False) if expected.strip() else None
     lost = diagnosis is not None and diagnosis.verdict is Verdict.SEARCH_ERROR
-    return Answer(scorer, Paths(trace, diagnosis), earlier, TRYING if lost else "")
+    return SearchResult(scorer, Paths(trace, diagnosis), earlier, TRYING if lost else "")
 
 
 class Searching(PairView):
@@ -56,13 +56,13 @@ class Searching(PairView):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.settings = self.defaults = Settings()
-        self.answer: Answer | None = None
+        self.answer: SearchResult | None = None
         self.problem = ""  # why there is no answer
-        self.sweep: list[Outcome] | None = None  # None unless it is wanted
+        self.sweep: list[WidthResult] | None = None  # None unless it is wanted
         self._undo: list[Settings] = []
         self._asked: tuple[object, str] = (None, "")
 
-    def show_answer(self, before: Answer | None) -> None:
+    def show_answer(self, before: SearchResult | None) -> None:
         raise NotImplementedError
 
     def show_verdict(self) -> None:
@@ -109,7 +109,7 @@ class Searching(PairView):
         before, self.answer, self.problem = self.answer, None, problem
         self.show_answer(before)
 
-    def _answered(self, answer: Answer) -> None:
+    def _answered(self, answer: SearchResult) -> None:
         before, self.answer, self.problem = self.answer, answer, ""
         self.show_answer(before)
         if answer.pending:
@@ -117,7 +117,7 @@ class Searching(PairView):
         elif self.sweep is not None:
             self.start_sweep()
 
-    def _rescue(self, answer: Answer) -> None:
+    def _rescue(self, answer: SearchResult) -> None:
         trace, diagnosis = answer.paths.trace, answer.paths.diagnosis
         assert diagnosis is not None
 
@@ -141,16 +141,16 @@ class Searching(PairView):
             paths = self.answer.paths
             self._sweep_on(sweep_widths(self.answer.scorer, paths.trace, paths.diagnosis))
 
-    def _sweep_on(self, outcomes: Iterator[Outcome]) -> None:
+    def _sweep_on(self, outcomes: Iterator[WidthResult]) -> None:
         """Ask for one width at a time, so that each is shown as it comes."""
 
-        def work(monitor: Monitor) -> Outcome | None:
+        def work(monitor: Monitor) -> WidthResult | None:
             outcome = next(outcomes, None)
             if monitor.cancelled:
                 raise InputError("The sweep was stopped.")
             return outcome
 
-        def add(outcome: Outcome | None) -> None:
+        def add(outcome: WidthResult | None) -> None:
             if outcome is not None and self.sweep is not None:
                 self.sweep.append(outcome)
                 self.show_sweep()

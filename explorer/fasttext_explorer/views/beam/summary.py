@@ -9,14 +9,16 @@ from fasttext_engine.search.trace import Trace
 from fasttext_explorer.printouts.beam.marks import WINNER, number
 from fasttext_explorer.printouts.beam.report import constraint_words
 from fasttext_explorer.printouts.beam.verdict import NO_OUTPUT, output_text, verdict_text
-from fasttext_explorer.views.beam.searching import Answer
+from fasttext_explorer.views.beam.searching import SearchResult
 from fasttext_explorer.widgets.marks import literal
 
 INVITATION = "Not what you wanted? Press x and type it, to learn what is to blame."
 MOST_REMARK_LINES = 2
 
 
-def summary_lines(answer: Answer | None, problem: str, console: Console, width: int) -> list[Text]:
+def summary_lines(
+    answer: SearchResult | None, problem: str, console: Console, width: int
+) -> list[Text]:
     if answer is None:
         return list(literal(problem, "red").wrap(console, width))
     trace, diagnosis = answer.paths.trace, answer.paths.diagnosis

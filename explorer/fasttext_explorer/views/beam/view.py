@@ -21,11 +21,11 @@ from fasttext_explorer.printouts.beam.report import TABLE_HEADER, page, table_ro
 from fasttext_explorer.shell.dialogs import Prompt
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.beam import edits
-from fasttext_explorer.views.beam.cursor import Cursor
+from fasttext_explorer.views.beam.cursor import BeamCursor
 from fasttext_explorer.views.beam.keys import FAR, KEYS
 from fasttext_explorer.views.beam.knobs import Knobs, with_typed
 from fasttext_explorer.views.beam.panes import SIDES, Panes
-from fasttext_explorer.views.beam.searching import Answer, Searching
+from fasttext_explorer.views.beam.searching import Searching, SearchResult
 from fasttext_explorer.views.beam.summary import summary_lines
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.sheet import Sheet
@@ -34,7 +34,7 @@ PLAY_SECONDS = 0.5
 SUMMARY_LINES = (4, 7)  # the least, so that the panes seldom move, and the most
 
 
-def _is_news(before: Answer, answer: Answer) -> bool:
+def _is_news(before: SearchResult, answer: SearchResult) -> bool:
     """Whether another output is expected, or the search has just begun to lose it."""
     old, new = before.paths.diagnosis, answer.paths.diagnosis
     if old is None or new is None or old.text != new.text:
@@ -59,7 +59,7 @@ class BeamView(Searching):
         super().__init__(name)
         self.knobs, self.panes = Knobs(), Panes()
         self.summary, self.sum = Canvas(id="summary"), Canvas(id="sum")
-        self.cursor: Cursor | None = None
+        self.cursor: BeamCursor | None = None
         self.playing = False
 
     def compose(self) -> ComposeResult:
@@ -72,19 +72,19 @@ class BeamView(Searching):
 
     # Showing.
 
-    def show_answer(self, before: Answer | None) -> None:
+    def show_answer(self, before: SearchResult | None) -> None:
         self.knobs.show(self.settings)
         self.show_verdict()
         if self.answer is None:
             return self._point_at(None)
         paths, cursor = self.answer.paths, self.cursor
-        trouble = Cursor.at_trouble(paths) if paths.is_lost else None
+        trouble = BeamCursor.at_trouble(paths) if paths.is_lost else None
         if cursor is None or before is None or before.paths.trace.source != paths.trace.source:
-            cursor = trouble or Cursor.along(paths, 1, ())
+            cursor = trouble or BeamCursor.along(paths, 1, ())
         elif trouble and _is_news(before, self.answer):
             cursor = trouble
         else:
-            cursor = Cursor.along(paths, cursor.step, cursor.tokens)
+            cursor = BeamCursor.along(paths, cursor.step, cursor.tokens)
         self._point_at(cursor)
         self.show_sweep()
 
@@ -103,7 +103,7 @@ class BeamView(Searching):
     def on_resize(self) -> None:
         self.show_verdict()
 
-    def _point_at(self, cursor: Cursor | None) -> None:
+    def _point_at(self, cursor: BeamCursor | None) -> None:
         self.cursor = cursor
         self.panes.show_step(cursor, self.dark)
         chosen = cursor and cursor.candidate
@@ -135,7 +135,7 @@ class BeamView(Searching):
             self.playing = not self.cursor.at_end
 
     def action_trouble(self) -> None:
-        if self.cursor and (cursor := Cursor.at_trouble(self.cursor.paths)):
+        if self.cursor and (cursor := BeamCursor.at_trouble(self.cursor.paths)):
             self._point_at(cursor)
         elif not self.question.expected.strip():
             self.action_expect()

@@ -8,11 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
 from fasttext_engine.analysis.report import LabelScore
-from fasttext_engine.analysis.top_features import Advocate, Advocates
-from fasttext_engine.fasttext.model import Model
+from fasttext_engine.analysis.top_features import TopFeature, TopFeatures
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_explorer.printouts.evaluation import label_listing
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
-from fasttext_explorer.shell.dialogs import Search
+from fasttext_explorer.shell.dialogs import SearchDialog
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import ErrorsPage, table_of
 from fasttext_explorer.views.listings import clear, fill
@@ -40,7 +40,7 @@ class LabelsPage(ErrorsPage):
         super().__init__(view)
         self._ngrams = Table(classes="panel details")
         self._shown: object = None
-        self._advocates: Advocates | None = None
+        self._advocates: TopFeatures | None = None
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.subjects, Vertical(self.details, self._ngrams))
@@ -57,7 +57,7 @@ class LabelsPage(ErrorsPage):
         census, predictor = view.census(), run.exam.predictor if run.exam else run.predictor
         self._advocates = None
         if census is not None:
-            ranked = view.need(RANKING, lambda _: Advocates(predictor, census), run.version)
+            ranked = view.need(RANKING, lambda _: TopFeatures(predictor, census), run.version)
             self._advocates = ranked
         self._ngrams.display = run.model.settings.has_ngrams
         self._show_features()
@@ -73,7 +73,7 @@ class LabelsPage(ErrorsPage):
             return clear(self.details, "Strongest words", waiting)
         label = self.subjects.item.label
 
-        def show(found: tuple[list[Advocate], list[Advocate]]) -> None:
+        def show(found: tuple[list[TopFeature], list[TopFeature]]) -> None:
             fill(self.details, _feature_listing("Strongest words", label, found[0]))
             fill(self._ngrams, _feature_listing("Strongest n-grams", label, found[1]))
 
@@ -92,7 +92,7 @@ class LabelsPage(ErrorsPage):
 
     @on(Table.Chosen, ".details")
     def _open_feature(self, event: Table.Chosen) -> None:
-        feature: Advocate = event.item
+        feature: TopFeature = event.item
         if feature.kind != "subword":
             self.view.go("subwords", word=feature.text, held_out=True)
         elif self.view.run.corpus is None:
@@ -111,13 +111,15 @@ class LabelsPage(ErrorsPage):
                 self.subjects.action_step(at - self.subjects.cursor)
 
         names = [each.label for each in self.subjects.items]
-        self.app.push_screen(Search("Label", "", range(len(names)), lambda at: [names[at]]), found)
+        self.app.push_screen(
+            SearchDialog("Label", "", range(len(names)), lambda at: [names[at]]), found
+        )
 
     def export(self) -> Export | None:
         return self.view.export_report(*table_of(LabelScore, self.subjects.items))
 
 
-def _count_listing(model: Model) -> Listing:
+def _count_listing(model: FastTextModel) -> Listing:
     """List the labels of a model that has no data to be scored on."""
     counts, unknown = model.dictionary.label_counts.tolist(), float("nan")
     labels = [
@@ -133,14 +135,14 @@ def _count_listing(model: Model) -> Listing:
     return Listing("Labels", columns, labels, cells)
 
 
-def _feature_listing(title: str, label: str, features: list[Advocate]) -> Listing:
+def _feature_listing(title: str, label: str, features: list[TopFeature]) -> Listing:
     columns = (
         Column("", 8, 2),
         number_column("count", max((each.count for each in features), default=0)),
         Column("", 3, 1, needs=34),
     )
 
-    def cells(each: Advocate) -> list[Cell]:
+    def cells(each: TopFeature) -> list[Cell]:
         return [each.text, faint(each.count), filled(each.strength / features[0].strength, "green")]
 
     return Listing(title, columns, features, cells, "None pushes toward it.", label)

@@ -12,7 +12,7 @@ from fasttext_engine.analysis.contributions import Feature
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts.explanation import report as reports
 from fasttext_explorer.printouts.explanation.explained import chance
-from fasttext_explorer.shell.dialogs import Search
+from fasttext_explorer.shell.dialogs import SearchDialog
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.explain.panes import ExplainPanes
 from fasttext_explorer.widgets.canvas import Canvas
@@ -110,7 +110,9 @@ class ExplainView(ExplainPanes):
         def offer(items: list[tuple[int, float]]) -> None:
             heading = "Why not…" if role == "label" else "Compare with…"
             columns = Column(), Column(width=7, right=True)
-            dialog = Search(heading, "", items, lambda i: [names[i[0]], chance(i[1])], columns)
+            dialog = SearchDialog(
+                heading, "", items, lambda i: [names[i[0]], chance(i[1])], columns
+            )
             self.shell.files.ask(dialog, lambda item: self._compare(role, labels[item[0]]))
 
         self.ask(ranked, offer, key="labels")

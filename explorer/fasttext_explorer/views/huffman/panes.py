@@ -9,7 +9,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from fasttext_engine.analysis.tree import Decision, Descent, LabelTree, Visit, path_to
+from fasttext_engine.analysis.tree import Descent, LabelTree, TreeStep, Visit, path_to
 from fasttext_explorer.printouts.huffman import tree_facts, tree_listing
 from fasttext_explorer.views.huffman import steps
 from fasttext_explorer.views.huffman.path import leaf_listing, push_listing, ribbon, weakest
@@ -29,7 +29,7 @@ class Route:
     tree: LabelTree
     descent: Descent | None  # None for word vectors
     leaf: int
-    path: tuple[Decision, ...]
+    path: tuple[TreeStep, ...]
     visits: Sequence[Visit]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from fasttext_engine.analysis.tree import Decision, Descent, LabelTree, Push
+from fasttext_engine.analysis.tree import Descent, LabelTree, Push, TreeStep
 from fasttext_explorer.printouts.huffman import LIT, chance_of, code_listing, node_name
 from fasttext_explorer.printouts.listing import Listing, name_column
 from fasttext_explorer.widgets.columns import Cell, Column
@@ -16,7 +16,7 @@ MOST_PUSHES = 200
 MOST_LEAVES = 100
 
 
-def weakest(path: Sequence[Decision], leaf: int) -> int:
+def weakest(path: Sequence[TreeStep], leaf: int) -> int:
     """Return the node where the path loses most, which is the one to look at first."""
     known = [(step.probability, step.node) for step in path if step.probability is not None]
     return min(known)[1] if known else leaf
@@ -25,7 +25,7 @@ def weakest(path: Sequence[Decision], leaf: int) -> int:
 def ribbon(
     tree: LabelTree,
     leaf: int,
-    path: Sequence[Decision],
+    path: Sequence[TreeStep],
     descent: Descent | None,
     node: int,
     width: int,
@@ -53,7 +53,7 @@ def ribbon(
     return [summary, above + (literal(tree.name(leaf), LIT) if ended else Text("…", "dim")), below]
 
 
-def _step(tree: LabelTree, step: Decision, chosen: bool, cells: int) -> tuple[Text, Text]:
+def _step(tree: LabelTree, step: TreeStep, chosen: bool, cells: int) -> tuple[Text, Text]:
     known = step.probability is not None
     chances = step.probability or 0, 1 - (step.probability or 0)
     taken, other = (f" {percent(chance)}" * known for chance in chances)
@@ -83,7 +83,7 @@ def leaf_listing(tree: LabelTree, descent: Descent | None, node: int) -> Listing
     return replace(listing, title="Codes" if top == tree.root else f"Under {tree.tree.code(top)}")
 
 
-def push_listing(tree: LabelTree, descent: Descent, node: int, path: Sequence[Decision]) -> Listing:
+def push_listing(tree: LabelTree, descent: Descent, node: int, path: Sequence[TreeStep]) -> Listing:
     """List the words at a node, or at the node above a leaf. Positive is toward the lit branch."""
     above = tree.lineage(node)[-2:][0] if tree.is_leaf(node) else node
     if tree.is_leaf(above):

@@ -11,7 +11,7 @@ from fasttext_explorer.printouts.huffman import (
     chance_of,
     tree_page,
 )
-from fasttext_explorer.shell.dialogs import Search
+from fasttext_explorer.shell.dialogs import SearchDialog
 from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.huffman.panes import HuffmanPanes
 from fasttext_explorer.views.paged import page_bindings
@@ -113,7 +113,9 @@ class HuffmanView(HuffmanPanes):
             def cells(leaf: int) -> list[Cell]:
                 return [route.tree.name(leaf), percent(chance_of(route.descent, leaf), 1)]
 
-            dialog = Search("Path to which label?", "", range(route.tree.n_leaves), cells, columns)
+            dialog = SearchDialog(
+                "Path to which label?", "", range(route.tree.n_leaves), cells, columns
+            )
             self.app.push_screen(dialog, self._picked)
 
     def _picked(self, leaf: int | None) -> None:

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from rich.text import Text
 
-from fasttext_engine.analysis.buckets import Census, Tenant
+from fasttext_engine.analysis.buckets import BucketEntry, Census
 from fasttext_engine.analysis.corpus_index import CorpusIndex
 from fasttext_engine.analysis.subwords import describe_rows, rows_of_buckets
 from fasttext_engine.errors import counted
@@ -23,8 +23,8 @@ NEAREST = 50
 
 
 def main_labels(
-    tenants: Sequence[Tenant], prefix: str, index: CorpusIndex, monitor: Monitor
-) -> dict[Tenant, Text]:
+    tenants: Sequence[BucketEntry], prefix: str, index: CorpusIndex, monitor: Monitor
+) -> dict[BucketEntry, Text]:
     """Return the commonest label of the lines that hold each n-gram. Slow."""
     labels = {}
     for number, tenant in enumerate(tenants):
@@ -40,8 +40,8 @@ def bucket_listing(
     predictor: Predictor,
     census: Census,
     bucket: int,
-    tenants: Sequence[Tenant],
-    labels: Mapping[Tenant, Text],
+    tenants: Sequence[BucketEntry],
+    labels: Mapping[BucketEntry, Text],
     own: str | None,
 ) -> Listing:
     """`own` is the n-gram by which the person came here."""
@@ -55,7 +55,7 @@ def bucket_listing(
         Column("its lines are", 8, 3, wants=30, hidden=not has_lines),
     )
 
-    def cells(tenant: Tenant) -> list[Cell]:
+    def cells(tenant: BucketEntry) -> list[Cell]:
         name = literal(tenant.text, "bold" if tenant.text == own else "yellow" * (own is not None))
         return [
             name,

@@ -9,7 +9,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal, Vertical
 
-from fasttext_engine.analysis.buckets import Census, Tenant
+from fasttext_engine.analysis.buckets import BucketEntry, Census
 from fasttext_engine.analysis.subwords import Breakdown, MeasuredWords, WordSearch, break_down
 from fasttext_engine.errors import counted
 from fasttext_engine.workflows.recipe import describe_features
@@ -86,7 +86,7 @@ class SubwordsPanes(PagedView):
         self._map = BucketMap(id="map", classes="panel")
         self._word: Breakdown | None = None
         self._moved, self._kind = False, "labels"
-        self._labels: dict[Tenant, Text] = {}  # of the lines of the bucket's n-grams
+        self._labels: dict[BucketEntry, Text] = {}  # of the lines of the bucket's n-grams
         self._census: Census | None = None
         self._asked: dict[str, object] = {}  # what each list was last asked for
 
@@ -190,7 +190,7 @@ class SubwordsPanes(PagedView):
         own = part.text if part and part.bucket == bucket else None
         tenants, predictor = census.tenants(bucket, MOST_WORDS), self.state.predictor
 
-        def show(labels: dict[Tenant, Text], cursor: int | None = None) -> None:
+        def show(labels: dict[BucketEntry, Text], cursor: int | None = None) -> None:
             self._labels |= labels
             listing = bucket_listing(predictor, census, bucket, tenants, self._labels, own)
             fill(self._tenants, listing, cursor, "its lines" * (run.corpus is not None))

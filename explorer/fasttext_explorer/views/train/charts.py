@@ -10,7 +10,7 @@ from fasttext_explorer.printouts.listing import filled, name_column
 from fasttext_explorer.widgets.chart import MOST_POINTS, Scale, Series, chart
 from fasttext_explorer.widgets.columns import Column, table_lines
 from fasttext_explorer.widgets.marks import percent, short_count
-from fasttext_explorer.workspace.run import Points, Run
+from fasttext_explorer.workspace.run import ModelRun, Points
 
 COLOURS = ("blue", "yellow", "magenta", "cyan", "green", "red")
 TRAINING_COLOUR = "white"  # which the themes make grey
@@ -21,17 +21,17 @@ LOG_FROM = 3  # how many times the loss must fall to be drawn on a log scale
 NARROWEST_SCORES, NARROWEST_LOSSES = 0.1, 0.8  # a difference, and a ratio
 
 
-def colour_of(run: Run) -> str:
+def colour_of(run: ModelRun) -> str:
     return COLOURS[(run.number - 1) % len(COLOURS)]
 
 
-def rivals(run: Run, runs: Sequence[Run]) -> list[Run]:
+def rivals(run: ModelRun, runs: Sequence[ModelRun]) -> list[ModelRun]:
     """Return the latest other runs on the same data, and then `run`."""
     others = [each for each in runs if each.data is run.data and each.curves.loss]
     return [*[each for each in others if each is not run][-MOST_OVERLAID:], run]
 
 
-def _last_epoch(runs: Sequence[Run]) -> float:
+def _last_epoch(runs: Sequence[ModelRun]) -> float:
     planned = [run.progress.epochs or 0 for run in runs if run.stage == "training" and run.progress]
     return max([*planned, *(run.curves.loss[-1][0] for run in runs if run.curves.loss)], default=1)
 
@@ -47,7 +47,7 @@ def smoothed(points: Points) -> Points:
     return sorted(found)
 
 
-def main_losses(run: Run) -> Points:
+def main_losses(run: ModelRun) -> Points:
     return run.curves.valid_loss[:] or smoothed(run.curves.loss)
 
 
@@ -55,7 +55,7 @@ def _losses(points: Points, colour: str) -> Series:
     return Series(points, colour, f"{points[-1][1]:.2f}" if points else "")
 
 
-def _loss_series(runs: Sequence[Run]) -> list[Series]:
+def _loss_series(runs: Sequence[ModelRun]) -> list[Series]:
     *others, run = runs
     series = [Series(main_losses(r), colour_of(r)) for r in others]
     colour = TRAINING_COLOUR if run.curves.valid_loss else colour_of(run)
@@ -73,23 +73,23 @@ def _loss_scale(series: Sequence[Series]) -> Scale:
     return Scale(low, high, "{:g}".format, log=0 < LOG_FROM * low < high < math.inf)
 
 
-def loss_chart(runs: Sequence[Run], width: int, height: int) -> list[Text]:
+def loss_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]:
     series = _loss_series(runs)
     return chart(series, (width, height), _last_epoch(runs), _loss_scale(series))
 
 
-def loss_note(runs: Sequence[Run]) -> str:
+def loss_note(runs: Sequence[ModelRun]) -> str:
     notes = ["log scale"] * _loss_scale(_loss_series(runs)).log
     return " · ".join(notes + ["train is with dropout"] * bool(runs[-1].settings.get("dropout")))
 
 
-def loss_legend(run: Run) -> Text:
+def loss_legend(run: ModelRun) -> Text:
     if not run.curves.valid_loss:
         return Text("loss")
     return Text.assemble("loss ", (" ━ train", TRAINING_COLOUR), ("  ━ held-out", colour_of(run)))
 
 
-def score_chart(runs: Sequence[Run], width: int, height: int) -> list[Text]:
+def score_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]:
     series = [
         Series(run.curves.valid_score[:], colour_of(run), percent(latest_score(run), 1))
         for run in runs
@@ -118,6 +118,6 @@ def count_chart(names: Sequence[str], counts: Sequence[int], width: int, height:
     return table_lines(columns, rows, width)
 
 
-def latest_score(run: Run) -> float | None:
+def latest_score(run: ModelRun) -> float | None:
     points = run.curves.valid_score
     return points[-1][1] if run.score is None and points else run.score

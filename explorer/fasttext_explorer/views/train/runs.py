@@ -9,7 +9,7 @@ from fasttext_explorer.views.train.charts import colour_of, latest_score, main_l
 from fasttext_explorer.views.train.settings import name_of
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent, short_count, short_time
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 MAIN_SETTINGS = {
     "labels": ("loss", "pooling"),
@@ -26,12 +26,12 @@ RUN_COLUMNS = (
 )
 
 
-def run_columns(runs: Sequence[Run]) -> list[Column]:
+def run_columns(runs: Sequence[ModelRun]) -> list[Column]:
     longest = 2 + max(len(run.name) for run in runs)
     return [Column("run", min(longest, 14), wants=longest), *RUN_COLUMNS]
 
 
-def differing(runs: Sequence[Run]) -> dict[Run, str]:
+def differing(runs: Sequence[ModelRun]) -> dict[ModelRun, str]:
     """Describe each run by the settings in which it differs from the first on its data."""
     described = {}
     for run in runs:
@@ -52,7 +52,7 @@ def _setting(name: str, value: object) -> str:
     return value if isinstance(value, str) else f"{name} {value:g}" if value is not None else ""
 
 
-def run_cells(run: Run, described: str, best: bool) -> list[Cell]:
+def run_cells(run: ModelRun, described: str, best: bool) -> list[Cell]:
     losses = main_losses(run)
     state = "paused" if run.active and run.monitor.paused else run.stage
     state = {"done": "unsaved" if run.unsaved else "saved"}.get(state, state)

@@ -15,7 +15,7 @@ from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Cell, Column, Table
 from fasttext_explorer.workspace.opening import new_run
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
@@ -93,7 +93,7 @@ def name_of(setting: str) -> str:
     return NAMES.get(setting, setting)
 
 
-def _about(run: Run, name: str) -> str:
+def _about(run: ModelRun, name: str) -> str:
     about = FLAGS[name] if run.kind == "pairs" else FIELDS[name].metadata["about"]
     return f"{about[0].upper()}{about[1:]}."
 
@@ -114,13 +114,13 @@ class SettingsTable(Table):
 
     def __init__(self) -> None:
         super().__init__(Column(width=9), Column(right=True), id="settings", classes="panel")
-        self.run: Run | None = None
+        self.run: ModelRun | None = None
         self.changes: dict[str, Any] = {}
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return self.run is not None and self.run.has_settings
 
-    def follow(self, run: Run) -> None:
+    def follow(self, run: ModelRun) -> None:
         if run is not self.run:
             self.run, self.changes = run, dict(run.changes)
             if run.stage == "opened":  # so that training again gives a model like it

@@ -7,7 +7,7 @@ from fasttext_engine.errors import describe
 from fasttext_explorer.views.base import COMPILING
 from fasttext_explorer.views.train.charts import colour_of
 from fasttext_explorer.widgets.marks import literal, short_count, short_time
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 STARTING = "Loading the engine. The very first run also compiles it for this processor."
 NEXT_STEPS = {
@@ -17,7 +17,7 @@ NEXT_STEPS = {
 }
 
 
-def heading(run: Run, width: int) -> list[Text]:
+def heading(run: ModelRun, width: int) -> list[Text]:
     data, valid = run.data, run.valid
     name = literal(data.name if data and run.stage != "opened" else run.name, "bold")
     scored = f", scored on {valid.name}" if valid else ""
@@ -30,7 +30,7 @@ def heading(run: Run, width: int) -> list[Text]:
     return [*lines, Text.assemble((start, "dim"), literal(run.summary), (why, "dim"))]
 
 
-def progress_line(run: Run, width: int) -> Text:
+def progress_line(run: ModelRun, width: int) -> Text:
     if run.error is not None:
         return literal(describe(run.error), "bold red")
     if not run.active:
@@ -58,7 +58,7 @@ def progress_line(run: Run, width: int) -> Text:
     return Text.assemble(("━" * done, colour), ("─" * (room - done), "dim"), "  ", about)
 
 
-def _outcome(run: Run) -> Text:
+def _outcome(run: ModelRun) -> Text:
     if run.stage == "cancelled":
         return Text("Cancelled before it had learned anything. r trains again.", "dim")
     key, step = NEXT_STEPS[run.kind]

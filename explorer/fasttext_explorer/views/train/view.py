@@ -13,7 +13,7 @@ from textual.widgets import Static
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_explorer.exports import PAGE_COLUMNS
-from fasttext_explorer.shell.dialogs import Choice, Page
+from fasttext_explorer.shell.dialogs import ChoiceDialog, Page
 from fasttext_explorer.views.base import COMPILING, Export, Obstacle, View
 from fasttext_explorer.views.train import charts, status
 from fasttext_explorer.views.train.runs import differing, run_cells, run_columns
@@ -23,7 +23,7 @@ from fasttext_explorer.widgets.columns import table_lines
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Column, Table
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
-from fasttext_explorer.workspace.run import Run
+from fasttext_explorer.workspace.run import ModelRun
 
 STARTS = (
     ("Train a classifier", "on a sample of shop messages", "sample('labels')"),
@@ -147,7 +147,7 @@ class TrainView(View):
         self._show_runs(run)
         self.refresh_bindings()
 
-    def _status(self, run: Run, width: int) -> Sequence[Text]:
+    def _status(self, run: ModelRun, width: int) -> Sequence[Text]:
         """The latest notices come first. `w` shows those for which there is no room."""
         lines, console = [status.progress_line(run, width)], self.app.console
         lines = list(lines[0].wrap(console, width)) if run.error else lines
@@ -155,7 +155,7 @@ class TrainView(View):
             lines += literal(notice, "yellow").wrap(console, width)
         return lines[:STATUS_LINES]
 
-    def _show_curves(self, run: Run) -> None:
+    def _show_curves(self, run: ModelRun) -> None:
         runs = charts.rivals(run, self.state.runs)
         self.left.draw(partial(charts.loss_chart, runs))
         set_title(self.left, charts.loss_legend(run), charts.loss_note(runs))
@@ -164,7 +164,7 @@ class TrainView(View):
         baseline = f"commonest label {percent(run.baseline, 1)}" if run.baseline else ""
         set_title(self.right, f"held-out {run.SCORE}", baseline)
 
-    def _show_counts(self, run: Run) -> None:
+    def _show_counts(self, run: ModelRun) -> None:
         """A file keeps no curves, so show what it does keep of its training data."""
         self.right.display = isinstance(run, FastTextRun) and run.kind == "labels"
         if not isinstance(run, FastTextRun):
@@ -185,7 +185,7 @@ class TrainView(View):
             canvas.draw(partial(charts.count_chart, names, counts[:MOST_COUNTS].tolist()))
             set_title(canvas, title)
 
-    def _reasons(self, run: Run, width: int) -> list[Text]:
+    def _reasons(self, run: ModelRun, width: int) -> list[Text]:
         if not run.reasons:
             source = "They come from the file." if run.stage == "opened" else "They are fastText's."
             return [Text(source if run.settings else "", "dim")]
@@ -193,7 +193,7 @@ class TrainView(View):
         rows = ([literal(what), literal(why, "dim")] for what, why in run.reasons)
         return table_lines(columns, rows, width)
 
-    def _show_runs(self, current: Run) -> None:
+    def _show_runs(self, current: ModelRun) -> None:
         runs = self.state.runs[::-1]
         described = differing(runs)
         best = max(runs, key=lambda run: (run.data is current.data) * (run.score or 0))
@@ -258,7 +258,9 @@ class TrainView(View):
                 self.sync()
 
         if run.ready and run.path is None:
-            dialog = Choice("Discard?", f"{run.name} is not saved.", ["Keep it", "Discard it"])
+            dialog = ChoiceDialog(
+                "Discard?", f"{run.name} is not saved.", ["Keep it", "Discard it"]
+            )
             self.shell.files.ask(dialog, discard)
         else:
             discard("")
@@ -282,7 +284,7 @@ class TrainView(View):
         return run.command() if run and run.stage != "opened" else None
 
 
-def _points(runs: Sequence[Run]) -> Iterator[tuple[object, ...]]:
+def _points(runs: Sequence[ModelRun]) -> Iterator[tuple[object, ...]]:
     for run in runs:
         for curve, points in vars(run.curves).items():
             yield from ((run.name, curve, *point) for point in points[:])
