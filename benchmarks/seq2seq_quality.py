@@ -11,7 +11,7 @@ from statistics import mean
 
 from fasttext_engine import seq2seq
 from fasttext_engine.seq2seq.options import CHOICES
-from fasttext_engine.text.readers.pairs import read_pairs
+from fasttext_engine.text.pairs import read_pairs
 
 
 def word_error(outputs, answers):

@@ -18,7 +18,7 @@ from fasttext_engine.search.generation import generate
 from fasttext_engine.search.settings import Settings
 from fasttext_engine.seq2seq.learner import BETAS, CLIP, DECAY, Learner
 from fasttext_engine.seq2seq.tokens import split
-from fasttext_engine.text.readers.pairs import read_pairs
+from fasttext_engine.text.pairs import read_pairs
 
 SETS = ("cmudict", "tatoeba-en-fr")
 SEARCH = Settings(width=5, max_length=40)

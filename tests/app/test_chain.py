@@ -6,9 +6,8 @@ from rich.cells import cell_len
 from app_driver import running
 from fasttext_engine.analysis.subwords import break_down
 from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.quantization.quantizing import prune, quantize_model
-from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.reading import read_corpus
+from fasttext_engine.workflows.quantize import QuantizeOptions, quantize_classifier
 from fasttext_explorer.exports import html_page
 from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved, trained
 
@@ -98,7 +97,7 @@ async def test_every_page_works_on_any_model(tmp_path, changes, with_data):
 
 async def test_every_page_works_on_a_pruned_and_quantized_model(tmp_path):
     small = Predictor(
-        quantize_model(prune(sample_model().model, 1000), 2, True, False, 1, Monitor())
+        quantize_classifier(sample_model().model, QuantizeOptions(cutoff=1000, qnorm=True))
     )
     async with running(saved(small, tmp_path), SAMPLE) as app:
         app.state.look_at(word="parcel")

@@ -14,7 +14,7 @@ import fasttext_engine as fasttext
 from fasttext_engine import seq2seq
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.ftx import read_ftx, write_ftx
-from fasttext_engine.text.readers.pairs import read_pairs
+from fasttext_engine.text.pairs import read_pairs
 from made_data import labelled_lines
 from stored import STORED
 

@@ -1,7 +1,7 @@
 import pytest
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.readers.pairs import read_pairs
+from fasttext_engine.text.pairs import read_pairs
 from fasttext_engine.text.source import Source
 
 PAIRS = [("Go, now.", "Va !"), ('Say "hi"', "Dis salut")]

@@ -12,7 +12,7 @@ import pytest
 from fasttext_engine.errors import InputError
 from fasttext_engine.text import source as source_module
 from fasttext_engine.text.labels import display_label
-from fasttext_engine.text.readers.lists import lines_from
+from fasttext_engine.text.lists import lines_from
 from fasttext_engine.text.source import Source, read_blocks
 
 LINES = b"__label__a good, great\tfilm\n\n__label__b caf\xe9 \0 bad\r\n"

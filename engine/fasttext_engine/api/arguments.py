@@ -13,7 +13,7 @@ from fasttext_engine.errors import InputError, MissingFileError, Notice
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.readers.lists import lines_from
+from fasttext_engine.text.lists import lines_from
 from fasttext_engine.text.reading import corpus_of, read_corpus
 from fasttext_engine.text.source import Source
 

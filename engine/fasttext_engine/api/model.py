@@ -20,7 +20,7 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
-from fasttext_engine.text.readers.lists import require_list
+from fasttext_engine.text.lists import require_list
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
 from fasttext_engine.workflows.quantize import QuantizeOptions, quantize_classifier
 

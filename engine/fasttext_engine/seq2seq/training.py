@@ -21,7 +21,7 @@ from fasttext_engine.seq2seq.recipe import choose_units, make_plan, new_model, r
 from fasttext_engine.seq2seq.tokens import MAX_TOKENS, UNKNOWN
 from fasttext_engine.seq2seq.validation import Validator
 from fasttext_engine.storage.atomic import PathLike, check_writable
-from fasttext_engine.text.readers.pairs import read_pairs
+from fasttext_engine.text.pairs import read_pairs
 from fasttext_engine.text.source import Source
 
 Data = Source | PathLike | Iterable[Pair]

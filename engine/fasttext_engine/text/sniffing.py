@@ -11,8 +11,8 @@ from typing import Literal
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.labels import PREFIX
+from fasttext_engine.text.pairs import pair_table
 from fasttext_engine.text.readers.columns import FLAGS, Chooser, Columns, ColumnsUnclear
-from fasttext_engine.text.readers.pairs import pair_table
 from fasttext_engine.text.readers.profiles import LABEL_NAMES, TARGET_NAMES, name_key
 from fasttext_engine.text.readers.tables import TableLayout, find_table, guess_table, sample_lines
 from fasttext_engine.text.source import Source, is_model, raw_blocks

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from fasttext_engine.errors import InputError, MissingExtraError
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.labels import as_text
+from fasttext_engine.text.pairs import PLAIN
 from fasttext_engine.text.readers.columns import Chooser, Columns
-from fasttext_engine.text.readers.pairs import PLAIN
 from fasttext_engine.text.readers.row_lines import row_texts
 from fasttext_engine.text.source import Source, open_table
 

@@ -5,15 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.files import write_model
 from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.pruning import prune
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS
-from fasttext_engine.fasttext.quantization.quantizing import prune, quantize_model
+from fasttext_engine.fasttext.quantization.quantizing import quantize_matrix
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
 
+OUTPUT_SLICE = 2
 RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's command
 
 
@@ -45,7 +49,20 @@ def quantize_classifier(
             trainer = Trainer(retrain_on, settings, resume=model)
             trainer.run(monitor, stage="retraining")
             model = trainer.model
-    return quantize_model(model, how.dsub, how.qnorm, how.qout, settings.thread, monitor)
+    return _quantize_matrices(model, how.dsub, how.qnorm, how.qout, settings.thread, monitor)
+
+
+def _quantize_matrices(
+    model: FastTextModel, dsub: int, qnorm: bool, qout: bool, threads: int, monitor: Monitor
+) -> FastTextModel:
+    dim = model.settings.dim
+    matrix = quantize_matrix(
+        np.asarray(model.input)[:, :dim], min(dsub, dim), qnorm, threads, monitor
+    )
+    output = model.output
+    if qout:
+        output = quantize_matrix(model.output_vectors(), OUTPUT_SLICE, qnorm, threads, Monitor())
+    return replace(model, input=matrix, output=output)
 
 
 def quantize_to_fit(

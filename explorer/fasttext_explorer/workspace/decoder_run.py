@@ -29,7 +29,7 @@ class DecoderRun(ModelRun):
     ) -> "DecoderRun":
         """Slow, since it reads the data."""
         from fasttext_engine.search.scorer import Scorer
-        from fasttext_engine.text.readers.pairs import read_pairs
+        from fasttext_engine.text.pairs import read_pairs
 
         run = cls(data, valid)
         if isinstance(model, Scorer):

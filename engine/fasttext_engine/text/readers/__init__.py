@@ -1,1 +1,1 @@
-"""Reading tables, pairs and lists."""
+"""Reading tables."""
