@@ -174,7 +174,7 @@ def test_predict_takes_no_more_memory_for_more_lines(model, tmp_path, monkeypatc
 
 
 def test_the_wrong_kind_of_model_is_named(two, model, tmp_path, command):
-    (tmp_path / "cut.bin").write_bytes(model.read_bytes()[:-9])
+    (tmp_path / "cut.bin").write_bytes(model.read_bytes().partition(b"FTXFACTS")[0][:-9])
     fasttext.train_unsupervised(two, bucket=9).save_model(tmp_path / "v.bin")
     causes = {
         two: "not a fastText model",

@@ -106,7 +106,7 @@ def test_generate_keeps_line_breaks_in_one_line_and_reports_cut_outputs(run, tmp
     ("argv", "message"),
     [
         ([" "], "The source is empty"),
-        (["x", "--width", 0], "width must be from 1"),
+        (["x", "--width", 0], "width must be a whole number from 1"),
         (["x", "--ban", "zebra"], "no token 'zebra'"),
         (["x", "--ban", "a cat"], "not one token"),
         (["x", "--ban-at", "cat"], "a step, a colon and a token"),

@@ -169,7 +169,7 @@ def test_over_long_and_unknown_sources_get_an_output_and_a_warning(trained):
 def test_over_long_pairs_are_left_out_with_a_note():
     long = ("a " * (MAX_TOKENS + 1), "A")
     run = seq2seq.Run([*reversals(20), long])
-    assert len(run.corpus) == 20 and any("Left out 1 " in note for note in run.notes)
+    assert len(run.corpus) == 20 and any("Left out 1 " in note for note in run.notices)
     with pytest.raises(InputError, match="more than 1,000 tokens"):
         seq2seq.Run([long], options=seq2seq.Options(tokens="word"))
 
@@ -219,7 +219,7 @@ def test_a_run_that_overfits_goes_back_to_its_best_weights():
     reports = []
     run = seq2seq.Run(noise[:60], noise[60:], seq2seq.Options(epochs=200, dropout=0, **SMALL))
     outcome = run.fit(Monitor(reports.append))
-    assert outcome.epochs < 200 and "Overfitting" in outcome.notes[0]
+    assert outcome.epochs < 200 and "Overfitting" in outcome.notices[0]
     curve = [report.valid_loss for report in reports if report.valid_loss]
     assert outcome.valid_loss < 1.04 * min(curve) < 0.9 * max(curve)
     losses = [run.model.inspect(*pair).loss for pair in run.held_out]

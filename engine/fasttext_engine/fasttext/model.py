@@ -2,13 +2,15 @@
 
 import difflib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fasttext_engine.compute.arrays import Floats, Ints, aligned_zeros, read_only
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.facts import MACHINE_SETTINGS, RUN_SETTINGS, Facts
 from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
@@ -24,8 +26,8 @@ CHUNK_FLOATS = 1 << 17  # so that a chunk is still in the cache when it is writt
 class FastTextModel:
     """Words have the first input rows. Bucket b has row `bucket_rows[b]`, or else n_words + b.
 
-    A model that was trained here keeps rows only for the buckets that occurred, so its rows are
-    not those of its file: show people `file_rows`.
+    A model that was trained here keeps rows only for the buckets that occurred, so it numbers
+    rows differently from its file. `file_rows` gives the numbers to show to users.
     """
 
     settings: Settings
@@ -35,6 +37,17 @@ class FastTextModel:
     bucket_rows: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     pruned: bool = False  # quantising has removed buckets; their row is -1
     scores: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # for attention
+    facts: Facts = field(default_factory=Facts)
+
+    @cached_property
+    def known_settings(self) -> dict[str, Any]:
+        """The settings of the run, without those for which `settings` only has a default."""
+        known = asdict(self.settings)
+        if self.facts.settings is None:
+            return known
+        for name in (*RUN_SETTINGS, *MACHINE_SETTINGS):
+            del known[name]
+        return {**known, **self.facts.settings, "label": self.settings.label}
 
     @property
     def is_quantized(self) -> bool:
@@ -47,7 +60,9 @@ class FastTextModel:
 
     @property
     def suffix(self) -> str:
-        return ".ftx" if not self.is_stock else ".ftz" if self.is_quantized else ".bin"
+        if not self.is_stock:
+            return ".ftx"
+        return ".ftz" if self.is_quantized else ".bin"
 
     @property
     def is_compact(self) -> bool:
@@ -55,8 +70,9 @@ class FastTextModel:
 
     @property
     def n_file_rows(self) -> int:
-        compact = self.is_compact
-        return self.dictionary.n_words + self.settings.bucket if compact else self.input.shape[0]
+        if self.is_compact:
+            return self.dictionary.n_words + self.settings.bucket
+        return self.input.shape[0]
 
     @cached_property
     def hashing(self) -> Hashing:
@@ -83,11 +99,8 @@ class FastTextModel:
 
     def find_label(self, label: str) -> int:
         """Return the id of a label typed with or without its prefix."""
-        for token in (
-            label,
-            self.settings.label + label,
-            *label_tokens(label, self.settings.label),
-        ):
+        prefix = self.settings.label
+        for token in (label, prefix + label, *label_tokens(label, prefix)):
             if (found := self.dictionary.label_id(token)) >= 0:
                 return found
         nearest = difflib.get_close_matches(label, self.label_names, n=1, cutoff=0.4)
@@ -98,7 +111,7 @@ class FastTextModel:
         """(len(rows), D) input rows."""
         if isinstance(self.input, QuantizedMatrix):
             return self.input.decode(rows)[:, : self.settings.dim]
-        # NumPy copies a row that is one item several times as fast.
+        # View each row as one opaque item, which NumPy gathers several times as fast.
         dim, dtype = self.settings.dim, self.input.dtype
         whole_rows = self.input[:, :dim].view(f"V{dim * dtype.itemsize}")[:, 0]
         return whole_rows[rows].view(dtype).reshape(len(rows), dim)
@@ -135,7 +148,9 @@ class FastTextModel:
                 sizes += [part.nbytes for part in matrix if isinstance(part, np.ndarray)]
             else:
                 sizes.append(4 * rows * self.settings.dim)
-        return sum(sizes) + 8 * int((self.bucket_rows >= 0).sum()) * self.pruned
+        if self.pruned:
+            sizes.append(8 * int((self.bucket_rows >= 0).sum()))
+        return sum(sizes)
 
     def as_in_file(self) -> "FastTextModel":
         """Return the same model with a row for every bucket, as fastText's files have."""
@@ -154,14 +169,19 @@ class FastTextModel:
 
     def snapshot(self) -> "FastTextModel":
         """Return a copy that further training leaves alone."""
-        matrices = [_copy(matrix) for matrix in (self.input, self.output)]
-        return replace(self, input=matrices[0], output=matrices[1], scores=self.scores.copy())
+        matrix, output = _copy(self.input), _copy(self.output)
+        return replace(self, input=matrix, output=output, scores=self.scores.copy())
 
 
 def hashing_for(settings: Settings, dictionary: Dictionary, bucket_rows: Ints) -> Hashing:
-    word_ngrams = max(settings.word_ngrams, 1) if settings.supervised else 1
-    sizes = settings.minn, settings.maxn, word_ngrams, settings.bucket, dictionary.n_words
-    return Hashing(*sizes, bucket_rows)
+    return Hashing(
+        minn=settings.minn,
+        maxn=settings.maxn,
+        word_ngrams=max(settings.word_ngrams, 1) if settings.supervised else 1,
+        bucket=settings.bucket,
+        n_words=dictionary.n_words,
+        bucket_rows=bucket_rows,
+    )
 
 
 def _copy(matrix: Matrix) -> Matrix:

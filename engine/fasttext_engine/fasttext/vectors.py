@@ -33,10 +33,9 @@ class WordVectors:
 
     def spelling(self, text: str) -> bytes:
         """Return the text as the model sees it."""
-        settings = self.model.settings
-        return (
-            normalize(encode(text), settings.label).strip() if settings.normalize else encode(text)
-        )
+        if self.model.settings.normalize:
+            return normalize(encode(text), self.model.settings.label).strip()
+        return encode(text)
 
     def of_words(self, words: Sequence[str]) -> Floats:
         """(len(words), dim) the mean of each word's rows; zeros if it has none."""
@@ -89,7 +88,7 @@ class WordVectors:
         dim = self.model.settings.dim
         units = aligned_zeros((self.model.dictionary.n_words, padded(dim)))
         for number, chunk in enumerate(self.of_dictionary()):
-            units[number * WORDS_AT_ONCE :][: len(chunk), :dim] = _unit(chunk)
+            units[number * WORDS_AT_ONCE :][: len(chunk), :dim] = unit_rows(chunk)
         return units
 
     def nearest(self, word: str, k: int = 10) -> list[tuple[float, str]]:
@@ -116,16 +115,19 @@ class WordVectors:
         return [(cosine, decode(word)) for cosine, word in found if word not in banned][:k]
 
 
-def _unit(vectors: Floats) -> Floats:
+def unit_rows(vectors: Floats) -> Floats:
+    """Return each row scaled to length 1. Rows of zeros stay zero."""
     norms = np.sqrt(np.einsum("wd,wd->w", vectors, vectors))[:, None]
     return vectors / np.where(norms > 0, norms, 1)
 
 
 @kernel
 def _nearest_rows(units: Floats, query: Floats, ids: Ints, cosines: Floats) -> int:
-    """Keep the best rows for a query of any length but 0, and return how many."""
+    """Keep the rows of highest cosine, and return how many. A zero query has none."""
     length, size, bar = np.sqrt(dot(query, query)), 0, -np.inf
-    for row in range(len(units) if length > 0 else 0):
+    if not length > 0:
+        return 0
+    for row in range(len(units)):
         product = dot(units[row], query)
         if product >= bar:
             size = offer(ids, cosines, size, row, product)
@@ -151,9 +153,10 @@ def _average_directions(vectors: Floats, mean: Floats) -> None:
         squared = 0.0
         for value in vector:
             squared += value * value
-        scale, count = 1 / np.sqrt(squared) if squared else 0.0, count + (squared > 0)
-        for column in range(len(mean)):
-            mean[column] += scale * vector[column]
+        if squared > 0:
+            scale, count = 1 / np.sqrt(squared), count + 1
+            for column in range(len(mean)):
+                mean[column] += scale * vector[column]
     for column in range(len(mean)):
         mean[column] /= max(count, 1)
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from fasttext_engine.errors import Cancelled
 
@@ -66,7 +67,10 @@ class Monitor:
 
     def report(self, progress: Progress) -> None:
         """Pass on `progress`, wait while paused, and raise `Cancelled` if cancelled."""
-        if self.callback is not None and self.callback(progress) is False:
+        answer: Any = self.callback(progress) if self.callback is not None else None
+        if getattr(answer, "shape", None) == ():  # comparing NumPy's numbers gives NumPy's False
+            answer = answer.item()
+        if answer is False:
             self.stopped = True
         if self.paused:
             since = time.perf_counter()

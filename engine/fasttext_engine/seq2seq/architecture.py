@@ -2,36 +2,42 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fasttext_engine.autodiff.cells import GATES
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.compute.matrix import aligned_empty
-from fasttext_engine.seq2seq.options import check_setting
+from fasttext_engine.runs.settings import check_settings, setting
+from fasttext_engine.seq2seq.options import FIELDS
 
 DIRECTIONS = ("forward", "backward")
 Weights = dict[str, Floats]
 
 
+def _like(option: str, default: Any) -> Any:
+    """Return a field that allows what the option of that name does."""
+    return setting(default, **FIELDS[option].metadata)
+
+
 @dataclass(frozen=True, slots=True)
 class Architecture:
-    source_tokens: str = "word"
-    target_tokens: str = "word"
-    cell: str = "gru"
-    bridge: str = "average"
-    attention: str = "normalized"
-    window: int = 0  # source tokens each side of the diagonal; 0 attends to all
-    pace: float = 1.0  # source tokens for each target token, which sets that diagonal
-    input_feeding: bool = True
-    shared_embeddings: bool = False
-    dim: int = 128  # of embeddings and attention vectors
-    hidden: int = 256  # of the decoder, and of the encoder's two directions together
-    layers: int = 1  # of the encoder
+    source_tokens: str = _like("tokens", "word")
+    target_tokens: str = _like("tokens", "word")
+    cell: str = _like("cell", "gru")
+    bridge: str = _like("bridge", "average")
+    attention: str = _like("attention", "normalized")
+    window: int = _like("window", 0)
+    pace: float = setting(1.0, "source tokens to a target token: the window's slope", (1e-3, 1e3))
+    input_feeding: bool = _like("input_feeding", True)
+    shared_embeddings: bool = _like("shared_embeddings", False)
+    dim: int = _like("dim", 128)
+    hidden: int = _like("hidden", 256)
+    layers: int = _like("layers", 1)
 
     def __post_init__(self) -> None:
-        for name in self.__slots__:
-            check_setting(name, getattr(self, name))
+        check_settings(self)
 
     @property
     def source_table(self) -> str:

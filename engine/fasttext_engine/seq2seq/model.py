@@ -1,7 +1,6 @@
 """A trained encoder-decoder: using it, looking inside it, saving and loading it."""
 
 import dataclasses
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,12 +17,9 @@ from fasttext_engine.seq2seq.options import Options
 from fasttext_engine.seq2seq.scorer import ModelScorer
 from fasttext_engine.seq2seq.tokens import MAX_TOKENS, SPECIALS, Vocabulary, split
 from fasttext_engine.storage.atomic import PathLike, atomic_write
-from fasttext_engine.storage.ftx import MAGIC, Archive, read_ftx, write_ftx
-from fasttext_engine.storage.kinds import MODEL, START_BYTES
-from fasttext_engine.storage.mapped import Cursor
+from fasttext_engine.storage.ftx import Archive, write_ftx
+from fasttext_engine.storage.model_files import SEQ2SEQ, open_model_file
 
-KIND = "seq2seq"
-OTHER_KIND = "is not a seq2seq model. A classifier takes `predict`, and word vectors `nn`."
 Pair = tuple[str, str]
 
 
@@ -98,13 +94,15 @@ class Seq2SeqModel:
             "unfinished": self.unfinished and dataclasses.asdict(self.unfinished),
         }
         with atomic_write(path) as file:
-            write_ftx(file, KIND, meta, self.weights)
+            write_ftx(file, SEQ2SEQ, meta, self.weights)
 
 
 def load(source: PathLike | Archive) -> Seq2SeqModel:
-    archive = source if isinstance(source, Archive) else _read(Cursor.open(source))
-    if archive.kind != KIND:
-        raise ModelFileError(f"{archive.source.name} {OTHER_KIND}")
+    archive = source if isinstance(source, Archive) else open_model_file(source).archive
+    if archive is None or archive.kind != SEQ2SEQ:
+        raise ModelFileError(
+            f"{source} is not a seq2seq model. A classifier takes `predict`, and word vectors `nn`."
+        )
     try:
         model = _from_meta(archive.meta)
     except (LookupError, TypeError, ValueError, OverflowError):
@@ -115,13 +113,6 @@ def load(source: PathLike | Archive) -> Seq2SeqModel:
         if not np.isfinite(model.weights[name]).all():
             archive.source.fail(f"its {name} holds NaN or infinity")
     return model
-
-
-def _read(cursor: Cursor) -> Archive:
-    start = bytes(cursor.data[:START_BYTES])
-    if re.match(MODEL.start, start, re.S) and not start.startswith(MAGIC):
-        raise ModelFileError(f"{cursor.name} {OTHER_KIND}")
-    return read_ftx(cursor)
 
 
 def _from_meta(meta: dict[str, Any]) -> Seq2SeqModel:

@@ -1,91 +1,60 @@
 """What a user may set for training, and what each setting accepts. Imports nothing heavy."""
 
-import math
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.runs.settings import check_settings, setting
 
 UNITS = ("word", "char")
-CHOICES = {
-    "tokens": UNITS,
-    "source_tokens": UNITS,
-    "target_tokens": UNITS,
-    "cell": ("gru", "lstm"),
-    "bridge": ("average", "last", "max", "self-attention"),
-    "attention": ("normalized", "bahdanau", "luong"),
-    "optimizer": ("soap", "adam"),
-}
-SWITCHES = ("input_feeding", "shared_embeddings")
-WHOLE = {
-    "window": range(1001),
-    "dim": range(16, 2049, 16),
-    "hidden": range(32, 4097, 32),
-    "layers": range(1, 9),
-    "vocabulary": range(1, 1_000_001),
-    "min_count": range(1, 1_000_001),
-    "batch": range(1, 16_385),
-    "draws": range(100_001),
-    "threads": range(1, 257),
-    "seed": range(2**32),
-}
-REAL = {
-    "pace": (1e-3, 1e3),
-    "epochs": (1e-3, 1e6),
-    "minutes": (1e-3, 1e6),
-    "lr": (1e-9, math.inf),
-    "dropout": (0, 0.9),
-}
+BRIDGES = ("average", "last", "max", "self-attention")
+ATTENTIONS = ("normalized", "bahdanau", "luong")
+FASTTEXT_NAMES = {"epoch": "epochs", "thread": "threads"}
 
 
-def check_setting(name: str, value: object) -> None:
-    if name in CHOICES:
-        fits, wanted = value in CHOICES[name], "one of " + ", ".join(CHOICES[name])
-    elif name in SWITCHES:
-        fits, wanted = isinstance(value, bool), "true or false"
-    elif name in WHOLE:
-        allowed = WHOLE[name]
-        kind = f"a multiple of {allowed.step}" if allowed.step > 1 else "a whole number"
-        fits = type(value) is int and value in allowed
-        wanted = f"{kind} from {allowed[0]} to {allowed[-1]:,}"
-    else:
-        low, high = REAL[name]
-        fits = isinstance(value, int | float) and low <= value <= high and math.isfinite(value)
-        wanted = f"from {low:g} to {high:g}" if high < math.inf else "a positive number"
-    if not fits:
-        raise InputError(f"{name.replace('_', '-')} must be {wanted}, not {value!r}.")
+def _option(kind: type, about: str, *allowed: Any) -> Any:
+    return setting(None, about, allowed, kind)
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
     """Whatever is left as None is chosen from the data."""
 
-    tokens: str | None = None
-    cell: str | None = None
-    bridge: str | None = None
-    attention: str | None = None
-    window: int | None = None
-    input_feeding: bool | None = None
-    shared_embeddings: bool | None = None
-    dim: int | None = None
-    hidden: int | None = None
-    layers: int | None = None
-    vocabulary: int | None = None  # the most tokens to know on a side
-    min_count: int | None = None
-    epochs: float | None = None
-    minutes: float | None = None
-    optimizer: str | None = None
-    lr: float | None = None
-    batch: int | None = None  # pairs
-    dropout: float | None = None
-    draws: int | None = None  # of `vocabulary_loss`; 0 takes the exact gradient
-    threads: int | None = None
-    seed: int | None = None
+    tokens: str | None = _option(str, "cut both sides into words or characters", *UNITS)
+    cell: str | None = _option(str, "the recurrent cell (gru)", "gru", "lstm")
+    bridge: str | None = _option(str, "pools the source for the decoder (average)", *BRIDGES)
+    attention: str | None = _option(str, "the attention score (normalized)", *ATTENTIONS)
+    window: int | None = _option(int, "attend this far from the diagonal (0, for all)", 0, 1000)
+    input_feeding: bool | None = _option(bool, "give each step the last attention vector (on)")
+    shared_embeddings: bool | None = _option(bool, "one vocabulary and table for both sides")
+    dim: int | None = _option(int, "width of embeddings and attention vectors", 16, 2048, 16)
+    hidden: int | None = _option(int, "width of the decoder and the encoder's output", 32, 4096, 32)
+    layers: int | None = _option(int, "layers of the encoder", 1, 8)
+    vocabulary: int | None = _option(int, "the most tokens to know on a side", 1, 1_000_000)
+    min_count: int | None = _option(int, "fewest occurrences of a known token", 1, 1_000_000)
+    epochs: float | None = _option(float, "passes over the pairs", 0.001, 1_000_000)
+    minutes: float | None = _option(float, "train for at most this long", 0.001, 1_000_000)
+    optimizer: str | None = _option(str, "soap is Adam in a rotated basis (soap)", "soap", "adam")
+    lr: float | None = _option(float, "the highest learning rate", 1e-9, 1e30)
+    batch: int | None = _option(int, "pairs in an update", 1, 16_384)
+    dropout: float | None = _option(float, "share of activations dropped in training", 0, 0.9)
+    draws: int | None = _option(int, "wrong tokens in the sampled gradient; 0 for all", 0, 100_000)
+    threads: int | None = _option(int, "most threads to use; every core by default", 1, 256)
+    seed: int | None = _option(int, "seed of the first weights and the pairs' order", 0, 2**32 - 1)
 
     def __post_init__(self) -> None:
-        for name, value in self.given().items():
-            check_setting(name, value)
+        check_settings(self)
+
+    @classmethod
+    def of(cls, changes: Mapping[str, Any]) -> "Options":
+        """Take each setting by its own name or, where that differs, by fastText's."""
+        return cls(**{FASTTEXT_NAMES.get(name, name): value for name, value in changes.items()})
 
     def given(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if value is not None}
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+FIELDS = {each.name: each for each in fields(Options)}
+CHOICES = {n: f.metadata["allowed"] for n, f in FIELDS.items() if f.metadata["kind"] is str}
+REAL = [n for n, f in FIELDS.items() if f.metadata["kind"] is float]
+SWITCHES = [n for n, f in FIELDS.items() if f.metadata["kind"] is bool]

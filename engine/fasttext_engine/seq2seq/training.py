@@ -39,7 +39,11 @@ class Seq2SeqOutcome:
     exact_match: float | None  # of greedy search on the held-out sources
     epochs: float
     seconds: float
-    notes: tuple[str, ...]
+    notices: tuple[str, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.notices
 
 
 def _read(data: Data, what: str) -> list[Pair]:
@@ -60,7 +64,7 @@ class Run:
     ) -> None:
         options = options or Options()
         old = resume if resume is None or isinstance(resume, Seq2SeqModel) else load(resume)
-        self.notes: list[str] = []
+        self.notices: list[str] = []
         self.pairs, self.held_out = self._split(_read(data, "the training data"), valid)
         self.first_fraction = 0.0
         if old is None:
@@ -79,23 +83,27 @@ class Run:
         self.corpus.targets.renumber(self.model.target_vocabulary)
         self.model.examples = _spread(self.held_out or self.pairs)
         self.plan = make_plan(self.model, self.corpus, options)
-        self._note_losses()
+        self._report_unusable()
+
+    @property
+    def notes(self) -> list[str]:
+        return self.notices
 
     def _split(self, pairs: list[Pair], valid: Data | None) -> tuple[list[Pair], list[Pair]]:
         if valid is not None:
             return pairs, hold_out(_read(valid, "the validation data"), 1)[1]
         if len({source for source, _ in pairs}) >= FEWEST_TO_SPLIT:
             return hold_out(pairs, 0.05)
-        self.notes.append(f"With under {FEWEST_TO_SPLIT} sources, none is held out to score on.")
+        self.notices.append(f"With under {FEWEST_TO_SPLIT} sources, none is held out to score on.")
         return pairs, []
 
-    def _note_losses(self) -> None:
+    def _report_unusable(self) -> None:
         if skipped := len(self.pairs) - len(self.corpus):
-            self.notes.append(
+            self.notices.append(
                 f"Left out {skipped:,} of the pairs, for a side of more than {MAX_TOKENS:,} tokens."
             )
         if (unknown := (self.corpus.targets.tokens == UNKNOWN).mean()) > 0.1:
-            self.notes.append(
+            self.notices.append(
                 f"{unknown:.0%} of the target tokens are outside the vocabulary, so the model can"
                 " only copy them from the source."
             )
@@ -134,7 +142,7 @@ class _Fitting:
         self.began = self.reported = self.saved = monitor.clock()
         self.losses: list[float] = []  # since the last report
         self.loss: float | None = None
-        self.notes: list[str] = []
+        self.notices: list[str] = []
 
     @property
     def epoch(self) -> float:
@@ -170,7 +178,7 @@ class _Fitting:
         """Go back to the best weights, and give them the fall in rate that they never had."""
         note = f"Overfitting by epoch {self.epoch:.1f}: stopped early"
         _, best = validator.keep_best()
-        self.notes.append(
+        self.notices.append(
             f"{note}." if best is None else f"{note}, and went back to epoch {best:.1f}."
         )
         for rate in np.linspace(self._rate() / 2, 0, self.learner.optimizer.steps // 20):
@@ -248,12 +256,18 @@ class _Fitting:
         if self.validator:
             (loss, exact), epoch = self.validator.keep_best()
             if epoch is not None:
-                self.notes.append(f"Kept the weights of epoch {epoch:.1f}, which scored best.")
+                self.notices.append(f"Kept the weights of epoch {epoch:.1f}, which scored best.")
         self._mark_unfinished()
         if not stopped:
             self.model.unfinished = None
-        seconds = self.monitor.clock() - self.began
-        return Seq2SeqOutcome(self.loss, loss, exact, self.epoch, seconds, tuple(self.notes))
+        return Seq2SeqOutcome(
+            loss=self.loss,
+            valid_loss=loss,
+            exact_match=exact,
+            epochs=self.epoch,
+            seconds=self.monitor.clock() - self.began,
+            notices=tuple(self.notices),
+        )
 
 
 def train(

@@ -69,8 +69,6 @@ def write_ftx(
 
 def read_ftx(source: Cursor | PathLike) -> Archive:
     cursor = source if isinstance(source, Cursor) else Cursor.open(source)
-    if cursor.data[: len(MAGIC)] != MAGIC:
-        raise ModelFileError(f"{cursor.name} is not a .ftx model.")
     try:
         return _parse(cursor)
     except ModelFileError:
@@ -81,6 +79,8 @@ def read_ftx(source: Cursor | PathLike) -> Archive:
 
 def _parse(cursor: Cursor) -> Archive:
     with zipfile.ZipFile(cursor.stream()) as archive:
+        if MANIFEST not in archive.namelist():
+            raise ModelFileError(f"{cursor.name} is a zip. Unpack it, and give the model inside.")
         if any(info.compress_type != zipfile.ZIP_STORED for info in archive.infolist()):
             cursor.fail("it has been compressed")
         manifest = json.loads(archive.read(MANIFEST))

@@ -5,6 +5,9 @@ import re
 from dataclasses import dataclass
 
 START_BYTES = 512
+MODEL_SUFFIXES = (".bin", ".ftz", ".ftx")
+BIN_MAGIC = b"\xba\x16\x4f\x2f"  # fastText's 793712314
+ZIP_MAGIC = b"PK\x03\x04"
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,5 +21,5 @@ class FileKind:
 
 
 # fastText's magic number, or a zip whose first member is the manifest of a .ftx.
-MODEL = FileKind("a model", rb"\xba\x16\x4f\x2f|PK\x03\x04.{26}model\.json")
+MODEL = FileKind("a model", rb"%b|%b.{26}model\.json" % (BIN_MAGIC, ZIP_MAGIC))
 VECTORS = FileKind("a file of vectors", rb"\d+ \d+ *\r?\n")

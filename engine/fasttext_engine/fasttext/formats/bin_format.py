@@ -3,6 +3,8 @@
 import re
 import struct
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -10,9 +12,12 @@ import numpy as np
 from fasttext_engine.compute.arrays import Bytes, Floats, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError, ModelFileError
+from fasttext_engine.fasttext.facts import Facts
+from fasttext_engine.fasttext.formats.trailer import read_trailer, trailer_bytes
 from fasttext_engine.fasttext.model import FastTextModel, Matrix
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS, QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.storage.kinds import BIN_MAGIC
 from fasttext_engine.storage.mapped import Cursor
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.encoding import decode
@@ -20,7 +25,6 @@ from fasttext_engine.text.features import PRUNED
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.token_table import TokenTable, spans
 
-MAGIC = struct.pack("<i", 793712314)
 VERSION = 12
 HEADER = "<12id"
 HEADER_FIELDS = (
@@ -31,17 +35,17 @@ CODES = {"loss": ("hs", "ns", "softmax", "ova"), "model": ("cbow", "skipgram", "
 ENTRY_TAIL = np.dtype([("end", "u1"), ("count", "<i8"), ("is_label", "u1")])  # after the text
 TAIL_SIZE = ENTRY_TAIL.itemsize
 UNPRUNED = -1
+# floret has fastText's magic and version, but two more header fields: its mode and hash count.
+FLORET_START = struct.Struct("<52x2i12x3i")
 
 
 def read_bin(cursor: Cursor) -> FastTextModel:
-    if not MAGIC.startswith(cursor.data[: len(MAGIC)]):
-        raise ModelFileError(f"{cursor.name} is not a fastText model.")
     _, version = cursor.unpack("<ii", "header")
     if version not in (11, VERSION):
         raise ModelFileError(f"{cursor.name} has format version {version}; 11 and 12 can be read.")
     header = dict(zip(HEADER_FIELDS, cursor.unpack(HEADER, "header"), strict=True))
     dictionary, n_pairs = _read_dictionary(cursor)
-    settings = _settings(cursor, header | {"label": _prefix(dictionary)}, version)
+    settings = _settings(cursor, header | {"label": _infer_prefix(dictionary)}, version)
     pairs = cursor.array("<i4", (max(n_pairs, 0), 2), "list of kept buckets")
     pruned, (is_quantized,) = n_pairs != UNPRUNED, cursor.unpack("<?", "input matrix")
     n_rows = dictionary.n_words + (n_pairs if pruned else settings.bucket)
@@ -49,10 +53,17 @@ def read_bin(cursor: Cursor) -> FastTextModel:
     n_targets = dictionary.n_labels if settings.supervised else dictionary.n_words
     both_quantized = cursor.unpack("<?", "output matrix")[0] and is_quantized
     output = _read_matrix(cursor, both_quantized, (n_targets, settings.dim), "output matrix")
-    if n_targets == 0 or (pruned and not is_quantized):
-        cursor.fail("it has nothing to predict" if n_targets == 0 else "it is pruned but dense")
-    bucket_rows = _bucket_rows(cursor, pairs, settings.bucket * pruned, dictionary.n_words)
-    return FastTextModel(settings, dictionary, matrix, output, bucket_rows, pruned)
+    if n_targets == 0:
+        cursor.fail("it has nothing to predict")
+    if pruned and not is_quantized:
+        cursor.fail("it is pruned but dense")
+    bucket_rows = _bucket_rows(cursor, pairs, settings.bucket if pruned else 0, dictionary.n_words)
+    facts = Facts.from_json(read_trailer(cursor))
+    prefix = (facts.settings or {}).get("label")
+    if prefix not in (None, settings.label):
+        with suppress(InputError):  # an impossible prefix leaves the inferred one
+            settings = replace(settings, label=prefix)
+    return FastTextModel(settings, dictionary, matrix, output, bucket_rows, pruned, facts=facts)
 
 
 def _settings(cursor: Cursor, values: dict, version: int) -> Settings:
@@ -62,14 +73,18 @@ def _settings(cursor: Cursor, values: dict, version: int) -> Settings:
         values[name] = names[values[name] - 1]
     if version == 11 and values["model"] == "supervised":
         values["maxn"] = 0  # classifiers had no character n-grams then, whatever the header says
+    if values["minn"] > values["maxn"] or (
+        values["bucket"] == 0 and values["model"] != "supervised"
+    ):
+        values["maxn"] = 0  # gensim's two ways to turn character n-grams off
     try:
         return Settings(**values)
     except InputError as error:
         cursor.fail(f"in its header, {str(error).rstrip('.')}")
 
 
-def _prefix(dictionary: Dictionary) -> str:
-    """The file does not store the label prefix, so take the mark that all labels start with."""
+def _infer_prefix(dictionary: Dictionary) -> str:
+    """fastText does not store the label prefix, so take the mark that all labels start with."""
     labels = dictionary.table.tokens(dictionary.n_words)
     first, last = min(labels, default=b""), max(labels, default=b"")
     size = next((n for n, byte in enumerate(first) if byte != last[n]), len(first))
@@ -83,6 +98,7 @@ def _prefix(dictionary: Dictionary) -> str:
 def _read_dictionary(cursor: Cursor) -> tuple[Dictionary, int]:
     size, n_words, n_labels, n_tokens, n_pairs = cursor.unpack("<3i2q", "dictionary")
     if min(n_words, n_labels) < 0 or size != n_words + n_labels or n_pairs < UNPRUNED:
+        _refuse_floret(cursor)
         cursor.fail("the sizes in its dictionary do not add up")
     start = cursor.skip(size * TAIL_SIZE, "dictionary")  # the least that the entries can take
     data, offsets = np.frombuffer(cursor.data, np.uint8)[start:], np.zeros(size + 1, np.int64)
@@ -95,6 +111,15 @@ def _read_dictionary(cursor: Cursor) -> tuple[Dictionary, int]:
     if not Dictionary.plausible(counts):
         cursor.fail("its dictionary has an impossible count")
     return Dictionary(TokenTable.build(text.tobytes(), offsets), counts, n_words, n_tokens), n_pairs
+
+
+def _refuse_floret(cursor: Cursor) -> None:
+    mode, hashes, size, n_words, n_labels = FLORET_START.unpack_from(cursor.data)
+    if mode in (1, 2) and 1 <= hashes <= 4 and size == n_words + n_labels:
+        raise ModelFileError(
+            f"{cursor.name} was written by floret, whose format is not fastText's. "
+            "Open it with floret, or give its .vec to -pretrainedVectors."
+        )
 
 
 @kernel
@@ -138,7 +163,7 @@ def _read_matrix(cursor: Cursor, quantized: bool, shape: tuple[int, int], sectio
     centroids, pieces, width = _read_centroids(cursor, shape[1], section)
     if len(codes) != shape[0] * pieces:
         cursor.fail(f"its {section} has the wrong number of codes")
-    norm_codes = cursor.array(np.uint8, (shape[0] * has_norms,), section)
+    norm_codes = cursor.array(np.uint8, (shape[0] if has_norms else 0,), section)
     norms = _read_centroids(cursor, 1, section)[0] if has_norms else centroids[:0]
     return QuantizedMatrix.of(codes.reshape(shape[0], pieces), centroids, width, norm_codes, norms)
 
@@ -159,17 +184,19 @@ def write_bin(file: BinaryIO, model: FastTextModel) -> None:
     settings, dictionary = model.settings, model.dictionary
     header = {name: getattr(settings, name) for name in HEADER_FIELDS}
     header |= {name: names.index(header[name]) + 1 for name, names in CODES.items()}
-    file.write(MAGIC + struct.pack("<i", VERSION) + struct.pack(HEADER, *header.values()))
-    kept = np.flatnonzero((model.bucket_rows >= 0) & model.pruned)
+    file.write(BIN_MAGIC + struct.pack("<i", VERSION) + struct.pack(HEADER, *header.values()))
+    kept = np.flatnonzero(model.bucket_rows >= 0) if model.pruned else np.zeros(0, np.int64)
     sizes = dictionary.table.size, dictionary.n_words, dictionary.n_labels, dictionary.n_tokens
     file.write(struct.pack("<3i2q", *sizes, len(kept) if model.pruned else UNPRUNED))
     file.write(_entries(dictionary))
-    file.write(
-        np.stack([kept, model.bucket_rows[kept] - dictionary.n_words], 1).astype("<i4").tobytes()
-    )
+    pairs = np.stack([kept, model.bucket_rows[kept] - dictionary.n_words], 1)
+    file.write(pairs.astype("<i4").tobytes())
     _write_matrix(file, model.input, (model.n_file_rows, settings.dim), model.file_chunks())
     shape = model.output.shape[0], settings.dim
     _write_matrix(file, model.output, shape, [model.output_vectors()])
+    facts = model.facts.to_json(model.known_settings)
+    if facts and settings.supervised:  # gensim refuses word vectors that have bytes after them
+        file.write(trailer_bytes(facts))
 
 
 def _entries(dictionary: Dictionary) -> bytes:

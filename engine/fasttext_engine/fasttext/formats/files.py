@@ -1,30 +1,26 @@
-"""Opening and saving models. A file's content decides its format, never its name."""
+"""Opening and saving classifiers and word vectors."""
 
 import io
 import os
 from pathlib import Path
 from typing import BinaryIO
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import InputError, ModelFileError
 from fasttext_engine.fasttext.formats.bin_format import read_bin, write_bin
 from fasttext_engine.fasttext.formats.ftx_format import read_model_ftx, write_model_ftx
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.storage import ftx
 from fasttext_engine.storage.atomic import PathLike, atomic_write
+from fasttext_engine.storage.kinds import MODEL_SUFFIXES
 from fasttext_engine.storage.mapped import Cursor
+from fasttext_engine.storage.model_files import FASTTEXT, open_model_file
 
-SUFFIXES = (".bin", ".ftz", ".ftx")
 
-
-def load_model(path: PathLike) -> FastTextModel:
+def load_model(source: PathLike | Cursor) -> FastTextModel:
     """Map a .bin, .ftz or .ftx. Its matrices are read from disk as they are used."""
-    return _read(Cursor.open(path))
-
-
-def _read(cursor: Cursor) -> FastTextModel:
-    if cursor.data[: len(ftx.MAGIC)] == ftx.MAGIC:
-        return read_model_ftx(ftx.read_ftx(cursor))
-    return read_bin(cursor)
+    kind, cursor, archive = open_model_file(source)
+    if kind != FASTTEXT:
+        raise ModelFileError(f"{cursor.name} is a {kind} model. Use `generate` or `beam`.")
+    return read_bin(cursor) if archive is None else read_model_ftx(archive)
 
 
 def save_model(model: FastTextModel, path: PathLike) -> None:
@@ -46,7 +42,7 @@ def write_model(file: BinaryIO, model: FastTextModel) -> None:
 def output_path(prefix: PathLike, suffix: str) -> str:
     """Return the file that `-output PREFIX` names, without doubling a suffix that was typed."""
     name = os.fspath(prefix)
-    return (name[:-4] if name.endswith(SUFFIXES) else name) + suffix
+    return (name[:-4] if name.endswith(MODEL_SUFFIXES) else name) + suffix
 
 
 def to_bytes(model: FastTextModel) -> bytes:
@@ -56,4 +52,4 @@ def to_bytes(model: FastTextModel) -> bytes:
 
 
 def from_bytes(data: bytes) -> FastTextModel:
-    return _read(Cursor(data, "The pickled model"))
+    return load_model(Cursor(data, "The pickled model"))

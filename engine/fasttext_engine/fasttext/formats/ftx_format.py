@@ -6,18 +6,19 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttext_engine.errors import InputError, ModelFileError
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.facts import MACHINE_SETTINGS, Facts
 from fasttext_engine.fasttext.model import FastTextModel, Matrix
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS, QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.ftx import Archive, write_ftx
+from fasttext_engine.storage.model_files import FASTTEXT
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.features import PRUNED
 from fasttext_engine.text.token_table import TokenTable
 
-KIND = "fasttext"
-# Two describe the author's machine, and version 1 has no place for the third.
-UNSAVED_SETTINGS = ("pretrained_vectors", "thread", "rivals")
+# Version 1 of the format has no `rivals` among its settings, so only `facts` holds that.
+UNSAVED_SETTINGS = (*MACHINE_SETTINGS, "rivals")
 
 
 def write_model_ftx(file: BinaryIO, model: FastTextModel) -> None:
@@ -25,6 +26,7 @@ def write_model_ftx(file: BinaryIO, model: FastTextModel) -> None:
     settings = {k: v for k, v in asdict(model.settings).items() if k not in UNSAVED_SETTINGS}
     meta: dict[str, Any] = {"settings": settings, "pruned": model.pruned}
     meta |= {"n_words": dictionary.n_words, "n_tokens": dictionary.n_tokens}
+    meta["facts"] = model.facts.to_json(model.known_settings)
     arrays: dict[str, NDArray[Any]] = {
         "entries": np.frombuffer(dictionary.table.text, np.uint8),
         "offsets": dictionary.table.offsets,
@@ -39,19 +41,17 @@ def write_model_ftx(file: BinaryIO, model: FastTextModel) -> None:
             }
         else:
             arrays[name] = matrix[:, : model.settings.dim]
-    write_ftx(file, KIND, meta, arrays)
+    write_ftx(file, FASTTEXT, meta, arrays)
 
 
 def read_model_ftx(archive: Archive) -> FastTextModel:
-    source = archive.source
-    if archive.kind != KIND:
-        raise ModelFileError(
-            f"{source.name} is a {archive.kind:.20} model. Use `generate` or `beam`."
-        )
+    source, meta = archive.source, archive.meta
     try:
-        settings = Settings(**archive.meta["settings"])
+        settings = Settings(**meta["settings"])
         n_words, n_tokens, pruned = (
-            int(archive.meta[k]) for k in ("n_words", "n_tokens", "pruned")
+            int(meta["n_words"]),
+            int(meta["n_tokens"]),
+            bool(meta["pruned"]),
         )
     except (InputError, KeyError, TypeError, ValueError, OverflowError):
         source.fail("its settings are incomplete or impossible")
@@ -68,8 +68,9 @@ def read_model_ftx(archive: Archive) -> FastTextModel:
         fits = n_rows == n_words + settings.bucket
     if not fits or n_targets == 0 or n_rows >= 2**31:
         source.fail("its rows do not match its words and buckets")
-    scores = archive.array("scores", np.float32, (n_rows * (settings.pooling != "mean"),))
-    return FastTextModel(settings, dictionary, matrix, output, bucket_rows, bool(pruned), scores)
+    scores = archive.array("scores", np.float32, (0 if settings.pooling == "mean" else n_rows,))
+    facts = Facts.from_json(meta.get("facts", {"settings": meta["settings"]}))
+    return FastTextModel(settings, dictionary, matrix, output, bucket_rows, pruned, scores, facts)
 
 
 def _read_dictionary(archive: Archive, n_words: int, n_tokens: int) -> Dictionary:
@@ -93,6 +94,6 @@ def _read_matrix(archive: Archive, name: str, n_rows: int | None, dim: int) -> M
     codes = archive.array(f"{name}_codes", np.uint8, (n_rows, -(-dim // width)))
     centroids = archive.array(f"{name}_centroids", np.float32, (CENTROIDS * dim,))
     has_norms = len(archive.array(f"{name}_norms", np.float32, (None,))) > 0
-    norms = archive.array(f"{name}_norms", np.float32, (CENTROIDS * has_norms,))
-    norm_codes = archive.array(f"{name}_norm_codes", np.uint8, (len(codes) * has_norms,))
+    norms = archive.array(f"{name}_norms", np.float32, (CENTROIDS if has_norms else 0,))
+    norm_codes = archive.array(f"{name}_norm_codes", np.uint8, (len(codes) if has_norms else 0,))
     return QuantizedMatrix.of(codes, centroids, width, norm_codes, norms)

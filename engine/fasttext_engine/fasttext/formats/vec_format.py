@@ -1,7 +1,9 @@
 """fastText's .vec text format: a line with the sizes, then a word and its vector on each line."""
 
 import itertools
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -11,56 +13,71 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.atomic import PathLike, atomic_write
+from fasttext_engine.storage.kinds import MODEL
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.source import Source, raw_blocks
 from fasttext_engine.text.token_table import TokenTable
 
 WIDEST_NUMBER = 16
-POWERS_OF_TEN = 10.0 ** np.arange(-60, 61)
+POWERS_OF_TEN = 10.0 ** np.arange(-60, 61)  # 10^n is at 60 + n
+ZERO, POINT, MINUS, PLUS, LETTER_E, SPACE, NEWLINE = b"0.-+e \n"
+NAN, INF = tuple(b"nan"), tuple(b"inf")
 
 
-def _open_vec(source: Source) -> tuple[int, int, Iterator[tuple[int, bytes]]]:
-    """Return the number of vectors, their width, and the numbered lines that follow."""
+def _open_vec(path: PathLike) -> tuple[int | None, int, Iterator[tuple[int, bytes]]]:
+    """Return the number of vectors if a header gives it, their width, and their numbered lines."""
+    source = Source(path)
+    if os.path.isfile(path) and MODEL.matches(path):
+        raise InputError(
+            f"{source.name} is a model. Give its .vec file, or write one with "
+            f"`fasttext-explore print-word-vectors {source.name} < words.txt > vectors.vec`."
+        )
     lines = itertools.chain.from_iterable(block.split(b"\n")[:-1] for block in raw_blocks(source))
     numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    header = next(numbered, (0, b""))[1].split()
-    if len(header) != 2 or not all(part.isdigit() and len(part) < 19 for part in header):
-        raise InputError(f"{source.name} does not start with its number of words and their width.")
-    return int(header[0]), int(header[1]), numbered
+    first = next(numbered, (0, b""))
+    parts = first[1].split()
+    if len(parts) == 2 and all(part.isdigit() and len(part) < 19 for part in parts):
+        return int(parts[0]), int(parts[1]), itertools.islice(numbered, int(parts[0]))
+    if not len(_numbers(parts[1:])):
+        raise InputError(
+            f"{source.name} does not hold vectors: a word and its numbers on each line."
+        )
+    return None, len(parts) - 1, itertools.chain([first], numbered)  # GloVe writes no header
+
+
+def _numbers(parts: list[bytes]) -> Floats:
+    """Return an empty array unless all are finite numbers."""
+    with suppress(ValueError):
+        if np.isfinite(vector := np.array(parts, np.float32)).all():
+            return vector
+    return np.zeros(0, np.float32)
 
 
 def vec_width(path: PathLike) -> int:
-    return _open_vec(Source(path))[1]
+    return _open_vec(path)[1]
 
 
 def read_vec(path: PathLike, dim: int) -> FastTextModel:
     """Return the vectors as a model with no n-grams and no output."""
-    source = Source(path)
-    expected, width, numbered = _open_vec(source)
+    expected, width, numbered = _open_vec(path)
     if width != dim:
-        raise InputError(f"{source.name} has vectors of width {width}, but dim is {dim}.")
+        raise InputError(f"{path} has vectors of width {width}, but dim is {dim}.")
     rows: dict[bytes, int] = {}
     values, count = bytearray(), 0
     for count, (number, line) in enumerate(numbered, 1):
-        word, *numbers = line.split()
-        try:
-            vector = np.array(numbers, np.float32).reshape(dim)
-        except ValueError:
-            vector = np.array([np.nan], np.float32)
-        if not np.isfinite(vector).all() or b"\0" in word:
-            raise InputError(f"Line {number:,} of {source.name} is not one word and {dim} numbers.")
+        word, *parts = line.split()
+        if len(vector := _numbers(parts)) != dim or b"\0" in word:
+            raise InputError(f"Line {number:,} of {path} is not one word and {dim} numbers.")
         rows[word] = count - 1
         values += vector.data
-    if count != expected:
-        raise InputError(f"{source.name} should have {expected:,} vectors, but has {count:,}.")
+    if expected not in (None, count):
+        raise InputError(f"{path} should have {expected:,} vectors, but has {count:,}.")
     matrix = np.frombuffer(values, np.float32).reshape(count, dim)
-    matrix = matrix if len(rows) == count else matrix[list(rows.values())]
-    dictionary = Dictionary(
-        TokenTable.of(list(rows)), np.ones(len(rows), np.int64), len(rows), count
-    )
-    return FastTextModel(
-        Settings(dim=dim, bucket=0), dictionary, matrix, np.zeros((0, dim), np.float32)
-    )
+    if len(rows) < count:  # a repeated word keeps its last vector
+        matrix = matrix[list(rows.values())]
+    counts, output = np.ones(len(rows), np.int64), np.zeros((0, dim), np.float32)
+    dictionary = Dictionary(TokenTable.of(list(rows)), counts, len(rows), count)
+    return FastTextModel(Settings(dim=dim, bucket=0), dictionary, matrix, output)
 
 
 def save_vec(path: PathLike, names: list[bytes], dim: int, chunks: Iterable[Floats]) -> None:
@@ -100,13 +117,13 @@ def _put_number(out: Bytes, at: int, size: float, digits: int, powers: Floats) -
     length = (1 if scientific else max(exponent + 1, 1)) + decimals + (decimals > 0)
     for back in range(length):
         if back == decimals > 0:
-            out[at + length - 1 - back] = 46
+            out[at + length - 1 - back] = POINT
         else:
-            out[at + length - 1 - back], scaled = 48 + scaled % 10, scaled // 10
+            out[at + length - 1 - back], scaled = ZERO + scaled % 10, scaled // 10
     at += length
     if scientific:
-        out[at], out[at + 1] = 101, 45 if exponent < 0 else 43
-        out[at + 2], out[at + 3] = 48 + abs(exponent) // 10, 48 + abs(exponent) % 10
+        out[at], out[at + 1] = LETTER_E, MINUS if exponent < 0 else PLUS
+        out[at + 2], out[at + 3] = ZERO + abs(exponent) // 10, ZERO + abs(exponent) % 10
         at += 4
     return at
 
@@ -118,17 +135,15 @@ def _format(matrix: Floats, digits: int, powers: Floats, out: Bytes) -> int:
     for row in range(len(matrix)):
         for column in range(matrix.shape[1]):
             value = np.float64(matrix[row, column])
-            out[at] = 45
+            out[at] = MINUS  # overwritten unless the value is negative
             at += int(value < 0)
             if value == 0:
-                out[at], at = 48, at + 1
+                out[at], at = ZERO, at + 1
             elif np.isfinite(value):
                 at = _put_number(out, at, abs(value), digits, powers)
             else:
-                out[at], out[at + 1], out[at + 2] = (
-                    (110, 97, 110) if value != value else (105, 110, 102)
-                )
+                out[at], out[at + 1], out[at + 2] = NAN if np.isnan(value) else INF
                 at += 3
-            out[at], at = 32, at + 1
-        out[at - 1] = 10
+            out[at], at = SPACE, at + 1
+        out[at - 1] = NEWLINE
     return at
