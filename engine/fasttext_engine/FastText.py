@@ -4,8 +4,9 @@ import sys
 from typing import Any
 
 from fasttext_engine import BOW, EOS, EOW
-from fasttext_engine.api.calls import load_model, tokenize, train_supervised, train_unsupervised
+from fasttext_engine.api.calls import load_model, train_supervised, train_unsupervised
 from fasttext_engine.api.model import Model as _FastText
+from fasttext_engine.api.pybind import loss_name, model_name, tokenize
 
 __all__ = [
     "BOW",
@@ -14,6 +15,8 @@ __all__ = [
     "_FastText",
     "eprint",
     "load_model",
+    "loss_name",
+    "model_name",
     "tokenize",
     "train_supervised",
     "train_unsupervised",

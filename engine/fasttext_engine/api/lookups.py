@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttext_engine.api.arguments import require_text
+from fasttext_engine.api.pybind import PybindModel, Text, as_str
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
@@ -20,12 +21,18 @@ from fasttext_engine.text.tokens import EOS_BYTES, split
 ESCAPE = "backslashreplace"  # bytes that are not UTF-8 stay distinct, and can be printed
 
 
-def _respell(text: str, errors: str) -> str:
+def _redecode(text: str, errors: str) -> str:
+    """Treat the bytes of `text` that are not UTF-8 as `errors` says."""
     return text if text.isascii() else decode(encode(text), errors)
 
 
 class Lookups:
     core: FastTextModel
+
+    @property
+    def f(self) -> PybindModel:
+        """What fastText's package keeps here: the methods of its C++ object."""
+        return PybindModel(self)
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -45,12 +52,14 @@ class Lookups:
         return {decode(entry, ESCAPE): decode(entry) for entry in entries if not entry.isascii()}
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
-        """Of the entries asked for so far, since calling a kernel takes longer than the search."""
+    def _ids(self) -> dict[Text, int]:
+        """A cache of `get_word_id`, since calling a kernel takes longer than its search."""
         return {}
 
-    def _raw(self, word: str) -> str:
+    def _raw(self, word: Text) -> str:
         """Undo ESCAPE, so that every one of `words` can be looked up."""
+        if isinstance(word, bytes):
+            return decode(word)
         require_text(word)
         return self._escaped.get(word, word) if "\\x" in word else word
 
@@ -65,7 +74,7 @@ class Lookups:
     def __contains__(self, word: str) -> bool:
         return isinstance(word, str) and 0 <= self.get_word_id(word) < self.core.dictionary.n_words
 
-    def __getitem__(self, word: str) -> Floats:
+    def __getitem__(self, word: Text) -> Floats:
         return self.get_word_vector(word)
 
     def _entries(self, start: int, stop: int, include_freq: bool, errors: str) -> Any:
@@ -89,7 +98,7 @@ class Lookups:
     def is_quantized(self) -> bool:
         return self.core.is_quantized
 
-    def get_word_id(self, word: str) -> int:
+    def get_word_id(self, word: Text) -> int:
         """Return the position in the dictionary, where labels follow the words, or -1."""
         if (found := self._ids.get(word)) is None:
             found = self.core.dictionary.table.id_of(encode(self._raw(word)))
@@ -97,19 +106,21 @@ class Lookups:
                 self._ids[word] = found
         return found
 
-    def get_label_id(self, label: str) -> int:
+    def get_label_id(self, label: Text) -> int:
         return self.core.dictionary.label_id(self._raw(label))
 
-    def get_subword_id(self, subword: str) -> int:
+    def get_subword_id(self, subword: Text) -> int:
         if self.core.settings.bucket == 0:
             raise InputError("This model has no buckets, so an n-gram has no row.")
-        subword_hash = int(TokenTable.of([encode(subword)]).hashes[0])
+        subword_hash = int(TokenTable.of([encode(as_str(subword))]).hashes[0])
         return self.core.dictionary.n_words + subword_hash % self.core.settings.bucket
 
-    def get_subwords(self, word: str, on_unicode_error: str = ESCAPE) -> tuple[list[str], Ints]:
+    def get_subwords(self, word: Text, on_unicode_error: str = ESCAPE) -> tuple[list[str], Ints]:
         spelled = self._vectors.spelling(self._raw(word))
         texts, rows = self._subword_lookup.pieces(spelled)
-        return texts if spelled.isascii() else [_respell(t, on_unicode_error) for t in texts], rows
+        if not spelled.isascii():
+            texts = [_redecode(text, on_unicode_error) for text in texts]
+        return texts, rows
 
     def get_line(self, text: str | list[str], on_unicode_error: str = ESCAPE) -> Any:
         """Return a line's words and its known labels; for a list, a list of each."""
@@ -126,7 +137,7 @@ class Lookups:
                 words.append(decode(token, on_unicode_error))
         return words, labels
 
-    def get_word_vector(self, word: str) -> Floats:
+    def get_word_vector(self, word: Text) -> Floats:
         return self._vectors.of_word(self._raw(word))
 
     def get_sentence_vector(self, text: str) -> Floats:
@@ -155,13 +166,13 @@ class Lookups:
             raise InputError("A quantized model has no dense matrices.")
 
     def get_nearest_neighbors(
-        self, word: str, k: int = 10, on_unicode_error: str = ESCAPE
+        self, word: Text, k: int = 10, on_unicode_error: str = ESCAPE
     ) -> list[tuple[float, str]]:
         found = self._vectors.nearest(self._raw(word), k)
-        return [(cosine, _respell(other, on_unicode_error)) for cosine, other in found]
+        return [(cosine, _redecode(other, on_unicode_error)) for cosine, other in found]
 
     def get_analogies(
-        self, wordA: str, wordB: str, wordC: str, k: int = 10, on_unicode_error: str = ESCAPE
+        self, wordA: Text, wordB: Text, wordC: Text, k: int = 10, on_unicode_error: str = ESCAPE
     ) -> list[tuple[float, str]]:
         found = self._vectors.analogies(self._raw(wordA), self._raw(wordB), self._raw(wordC), k)
-        return [(cosine, _respell(other, on_unicode_error)) for cosine, other in found]
+        return [(cosine, _redecode(other, on_unicode_error)) for cosine, other in found]
