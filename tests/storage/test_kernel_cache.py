@@ -22,10 +22,11 @@ print(add(2, 3), add(0.5, 1.0), "compiled" if seconds_compiling() else "cached")
 def start(tmp_path):
     (script := tmp_path / "program.py").write_text(SCRIPT)
 
-    def start(cache):
+    def start(cache, **variables):
         pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-        return subprocess.Popen([sys.executable, script], env=environment, text=True, **pipes)
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)} | variables
+        words = [sys.executable, script]
+        return subprocess.Popen(words, env=environment, text=True, umask=0o002, **pipes)
 
     return start
 
@@ -47,3 +48,13 @@ def test_two_first_runs_and_damaged_entries_leave_a_sound_cache(start, tmp_path)
 def test_a_cache_that_cannot_be_written_is_told_once(start, tmp_path):
     out, err = start(tmp_path / "program.py" / "cache").communicate()
     assert out == "5 1.5 compiled\n" and err.count("Set NUMBA_CACHE_DIR") == 1
+
+
+def test_only_its_owner_can_write_to_the_cache(start, tmp_path):
+    (default := tmp_path / "fasttext-explore").mkdir()
+    default.chmod(0o775)
+    start("", XDG_CACHE_HOME=str(tmp_path)).communicate()
+    start(named := tmp_path / "named").communicate()
+    for folder in (default, named):
+        assert folder.stat().st_mode & 0o777 == 0o700
+        assert {entry.stat().st_mode & 0o022 for entry in folder.iterdir()} == {0}

@@ -5,8 +5,8 @@ from fasttext_engine.compute.jit import inlined
 
 
 @inlined
-def _sink(ids: Ints, scores: Floats, size: int, new_id: int, score: float) -> None:
-    """Put an entry in the place of the top one."""
+def _sift_down(ids: Ints, scores: Floats, size: int, new_id: int, score: float) -> None:
+    """Replace the top entry, and restore the heap's order."""
     at = 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
@@ -24,7 +24,7 @@ def offer(ids: Ints, scores: Floats, size: int, new_id: int, score: float) -> in
     """Add an entry if it is among the best `len(ids)`, and return the new size."""
     if size == len(ids):
         if (scores[0], ids[0]) < (score, new_id):
-            _sink(ids, scores, size, new_id, score)
+            _sift_down(ids, scores, size, new_id, score)
         return size
     at = size
     while at > 0 and (score, new_id) < (scores[(at - 1) // 2], ids[(at - 1) // 2]):
@@ -39,4 +39,4 @@ def sort_best_first(ids: Ints, scores: Floats, size: int) -> None:
     for last in range(size - 1, 0, -1):
         moved_id, moved_score = ids[last], scores[last]
         ids[last], scores[last] = ids[0], scores[0]
-        _sink(ids, scores, last, moved_id, moved_score)
+        _sift_down(ids, scores, last, moved_id, moved_score)

@@ -26,13 +26,20 @@ from numba.misc.appdirs import user_cache_dir
 from fasttext_engine.compute import activity
 from fasttext_engine.errors import Notice
 
-SEAL_BYTES = 32
+CHECKSUM_BYTES = 32
 PACKAGE = Path(__file__).parent.parent
 ENGINE_IMPORT = re.compile(rb"^from fasttext_engine\.([\w.]+) import (?:\(([^)]*)\)|(.*))", re.M)
 
 
+@functools.cache
 def cache_folder() -> Path:
-    return Path(config.CACHE_DIR or user_cache_dir("fasttext-explore", appauthor=False))
+    """Entries are unpickled, so only their owner may write there, whatever the umask."""
+    folder = Path(config.CACHE_DIR or user_cache_dir("fasttext-explore", appauthor=False))
+    with contextlib.suppress(OSError):  # saving an entry reports it
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if not config.CACHE_DIR:  # a folder that the user named and made keeps its own mode
+            folder.chmod(0o700)
+    return folder
 
 
 @functools.cache
@@ -81,8 +88,8 @@ class KernelCache(NullCache):
         entry = self._entry(signature, context)
         with contextlib.suppress(OSError):
             content = entry.read_bytes()
-            payload = content[SEAL_BYTES:]
-            if content[:SEAL_BYTES] == _seal(entry, payload):
+            payload = content[CHECKSUM_BYTES:]
+            if content[:CHECKSUM_BYTES] == _checksum(entry, payload):
                 return CompileResult._rebuild(context, *pickle.loads(payload))
         activity.begin(self._name)
         return None
@@ -92,13 +99,14 @@ class KernelCache(NullCache):
         entry = self._entry(signature, compiled.target_context)
         payload = serialize.dumps(compiled._reduce())
         try:
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            entry.write_bytes(_seal(entry, payload) + payload)
+            entry.parent.mkdir(0o700, parents=True, exist_ok=True)
+            entry.touch(0o644)
+            entry.write_bytes(_checksum(entry, payload) + payload)
         except OSError as error:
             _warn_once(entry.parent, error.strerror)
 
 
-def _seal(entry: Path, payload: bytes) -> bytes:
+def _checksum(entry: Path, payload: bytes) -> bytes:
     return hashlib.sha256(entry.name.encode() + payload).digest()
 
 

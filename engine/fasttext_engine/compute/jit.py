@@ -2,8 +2,8 @@
 
 Compiled code never allocates: callers own the buffers. That lets it run without numba's
 reference counting, whose atomic updates make threads fight over the arrays that they share.
-Indexes never count from the end. Bounds are checked only under NUMBA_BOUNDSCHECK=1, so Python
-callers validate.
+Indexes are unsigned, so `a[-1]` reads the wrong memory. Bounds are checked only under
+NUMBA_BOUNDSCHECK=1, so Python callers validate.
 """
 
 from collections.abc import Callable
@@ -25,7 +25,7 @@ OPTIONS = {
 
 
 def kernel(function: Function) -> Function:
-    """Compile, on first use and once for all time, a function that Python calls. Frees the GIL."""
+    """Compile a function that Python calls, on first use, and cache it on disk. Frees the GIL."""
     dispatcher = njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)

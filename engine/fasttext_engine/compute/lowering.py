@@ -17,18 +17,14 @@ from numba.core.typed_passes import NativeLowering
 
 
 def _unsigned(signature: Any) -> Any:
+    """Return a getitem's or setitem's signature, with an array's integer indexes unsigned."""
     container, index, *value = signature.args
-    parts = list(index) if isinstance(index, types.BaseTuple) else [index]
-    if not isinstance(container, types.Buffer) or not all(
-        isinstance(p, types.Integer) for p in parts
-    ):
+    is_tuple = isinstance(index, types.BaseTuple)
+    are_integers = all(isinstance(part, types.Integer) for part in (index if is_tuple else [index]))
+    if not (isinstance(container, types.Buffer) and are_integers):
         return signature
-    index = (
-        types.UniTuple(types.uintp, len(parts))
-        if isinstance(index, types.BaseTuple)
-        else types.uintp
-    )
-    return signature.replace(args=(container, index, *value))
+    unsigned = types.UniTuple(types.uintp, len(index)) if is_tuple else types.uintp
+    return signature.replace(args=(container, unsigned, *value))
 
 
 class _Lower(Lower):

@@ -50,7 +50,7 @@ def _multiply(a: Floats, panels: Floats, out: Floats, add: bool) -> None:
     blocks = _depth_blocks(a)
     for top in range(0, rows, BLOCK_ROWS):
         height = min(BLOCK_ROWS, rows - top)
-        # Even tiles, since one of a row or two would wait on its own sums.
+        # Make the tiles equally tall: one of only a row or two cannot hide the FMA latency.
         tiles = -(-height // TILE_ROWS)
         short, taller = divmod(height, tiles)
         for block in range(blocks):

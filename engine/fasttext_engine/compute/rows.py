@@ -22,7 +22,7 @@ from fasttext_engine.compute.simd import (
 )
 
 LOOKAHEAD = 16  # rows; enough to cover the wait for main memory
-RESERVED_ROWS = 32  # the most to send for at once; `combine` fetches the rest as it goes
+RESERVED_ROWS = 32  # the most to prefetch at once; `combine` prefetches the rest as it goes
 
 
 @inlined

@@ -151,7 +151,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 def reserve(typing: Any, array: Any, index: Any) -> Any:
     """Prefetch in order to write, if the array can be written.
 
-    This takes the line from other cores at once. A load and then a store would each wait for them.
+    This takes ownership of the cache line in one step, where a load and a store would take two.
     """
     return _prefetch(array, index, array.mutable)
 
@@ -243,7 +243,7 @@ def exp(typing: Any, a: Any) -> Any:
         def constant(value: float) -> Any:
             return ir.Constant(x.type, [value] * LANES)
 
-        vanishes = builder.fcmp_ordered("<", x, constant(-80))  # spares later steps denormals
+        vanishes = builder.fcmp_ordered("<", x, constant(-80))  # denormals would slow later steps
         x = builder.select(builder.fcmp_ordered(">", x, constant(88)), constant(88), x)
         # e^x = 2^n e^r. Adding 1.5 * 2^23 rounds n, and leaves it in the low bits.
         rounder = constant(1.5 * 2**23)

@@ -56,7 +56,7 @@ def multiply_tile(typing: Any, a: Any, panel: Any, out: Any, add: Any) -> Any:
             builder.position_at_end(builder.append_basic_block())
             choice.add_case(height, builder.block)
             targets = [in_out(row, 0) for row in range(height)]
-            for target in targets:  # they arrive while the sums are made
+            for target in targets:  # prefetch the output rows while the sums are computed
                 hints = [builder.bitcast(target, cgutils.voidptr_t), I32(1), I32(3), I32(1)]
                 _call(builder, "llvm.prefetch.p0", ir.VoidType(), hints)
             sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in targets]
