@@ -81,13 +81,13 @@ def test_batches_and_shortcuts_do_not_change_the_winner(rule, variant):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_haste_changes_only_winners_that_it_leaves_in_doubt(variant):
+def test_early_pruning_changes_only_winners_that_it_leaves_in_doubt(variant):
     scorer, settings = RandomScorer(size=8, limit=7, spread=2), replace(variant, width=3)
     sources = [f"w{index} x" for index in range(150)]
     right = Search(scorer, sources, settings).run().winners()
-    hasty = Search(scorer, sources, settings, best_only=True, hasty=True).run()
-    sure = [index for index, doubt in enumerate(hasty.in_doubt()) if not doubt]
-    winners = hasty.winners()
+    pruned = Search(scorer, sources, settings, best_only=True, prune_early=True).run()
+    sure = [index for index, doubt in enumerate(pruned.in_doubt()) if not doubt]
+    winners = pruned.winners()
     assert sure and [winners[index] for index in sure] == [right[index] for index in sure]
 
 
@@ -102,7 +102,9 @@ def test_generate_hurries_over_a_sure_model_and_redoes_what_that_gets_wrong(monk
     scorer = Sure({"": {"a": 0.9, "b": 0.1}, "?": dict.fromkeys("cdefghijklmnopq", 1)})
     sources, rows, step = ["long"] * 200 + ["x"], [], PathBatch.step
     settings = Settings(width=2, length_penalty=0, max_length=2)
-    assert Search(scorer, ["x"], settings, best_only=True, hasty=True).run().in_doubt() == [True]
+    assert Search(scorer, ["x"], settings, best_only=True, prune_early=True).run().in_doubt() == [
+        True
+    ]
     monkeypatch.setattr(PathBatch, "step", lambda *args: rows.append(len(args[1])) or step(*args))
     outputs = generate(scorer, sources, settings, threads=1)
     assert [output.text for output in outputs] == ["a"] * 200 + ["b"]

@@ -102,15 +102,15 @@ def attend_forward(
         for column in range(weights.shape[1]):
             weights[n, column] = 0
         row = weights[n, first - origin : stop - origin]
-        peak, everything = -math.inf, 0.0
+        peak, denominator = -math.inf, 0.0
         for i in range(len(row)):
             row[i] = _score(queries[n], memory.keys[first + i], memory.v)
             peak = max(peak, row[i])
         for i in range(len(row)):
-            row[i] = math.exp(max(row[i] - peak, -50.0))  # the floor spares us denormals
-            everything += row[i]
+            row[i] = math.exp(max(row[i] - peak, -50.0))  # the floor avoids slow denormals
+            denominator += row[i]
         for i in range(len(row)):
-            row[i] /= everything
+            row[i] /= denominator
             add_scaled(out[n], row[i], memory.values[first + i])
 
 

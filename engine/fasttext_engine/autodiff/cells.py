@@ -20,7 +20,7 @@ GATES = {"gru": 3, "lstm": 4}
 class Cells(NamedTuple):
     """What each row's step leaves for the next step and for the backward pass."""
 
-    gates: Floats  # (N, G) after their squashing
+    gates: Floats  # (N, G) after their activations
     before: Floats  # (N, H) the output of the step before
     hidden: Floats  # (N, H) the output
     carry_before: Floats  # (N, H) an LSTM's memory; a GRU's `before` times its reset gate
@@ -131,9 +131,8 @@ def _gru_backward(
 def add_state(weight: Floats, hidden: Floats, gates: Floats) -> None:
     """Add what the state alone gives the gates: a GRU's candidate must wait for its reset gate."""
     width = hidden.shape[1]
-    multiply(
-        hidden, weight if gates.shape[1] == 4 * width else weight[: 2 * width // LANES], gates, True
-    )
+    panels = weight if gates.shape[1] == 4 * width else weight[: 2 * width // LANES]
+    multiply(hidden, panels, gates, True)
 
 
 @kernel
@@ -144,11 +143,11 @@ def cell_forward(
     hidden: Floats,  # the states to continue...
     carry: Floats,
     parents: Ints,  # ...and which of them each row takes
-    primed: bool | np.bool_,  # whether the gates hold the part that `add_state` gives already
+    precomputed: bool | np.bool_,  # whether the gates already hold what `add_state` adds
 ) -> None:
     high = low + len(parents)
     gather_rows(cells.before[low:high], hidden, parents)
-    if not primed:
+    if not precomputed:
         add_state(weight, cells.before[low:high], cells.gates[low:high])
     if cells.gates.shape[1] == 4 * hidden.shape[1]:
         gather_rows(cells.carry_before[low:high], carry, parents)

@@ -178,7 +178,7 @@ def _check(op: str, rule: Rule, shapes: Sequence[Shape]) -> Shape:
 
 
 def _conformed(result: Floats, shape: Shape, dtype: DTypeLike, op: str, what: str) -> Floats:
-    """Hold an op to its word: kernels further on trust the shapes that the rules give."""
+    """Check an op's result against its shape rule, since later kernels do not check bounds."""
     array = np.asarray(result, dtype, order="C")
     if array.shape != shape and not agree(shape, array.shape):
         raise ShapeError(f"{op} gave a {what} of shape {array.shape}, not {shape}.")

@@ -96,10 +96,10 @@ def tanh(x: Tensor, name: str | None = None) -> Tensor:
 
 
 def sigmoid(x: Tensor, name: str | None = None) -> Tensor:
-    # Written with tanh, which cannot overflow.
-    return _elementwise(
-        "sigmoid", x, lambda x: (np.tanh(x / 2) + 1) / 2, lambda x, y: y - y * y, name
-    )
+    def logistic(x: Floats) -> Floats:
+        return (np.tanh(x / 2) + 1) / 2  # unlike exp, tanh cannot overflow
+
+    return _elementwise("sigmoid", x, logistic, lambda x, y: y - y * y, name)
 
 
 def relu(x: Tensor, name: str | None = None) -> Tensor:

@@ -20,7 +20,7 @@ WORTH_SPLITTING = 200_000  # elements of one variable
 
 
 class Piece(NamedTuple):
-    """One thread's part of an update: some rows of a variable, and what each graph says of them."""
+    """One thread's part of an update: some rows of a variable, and their gradients."""
 
     name: str
     matrix: Floats  # the whole variable
@@ -127,9 +127,8 @@ class Adam(Optimizer):
         self._moments: dict[tuple[str, tuple[int, ...]], Floats] = {}
 
     def _update(self, name: str, matrix: Floats, gradient: Rows, shrink: float) -> None:
-        self._move(
-            matrix, self._moments_of(name, matrix), gradient, shrink, 1 - self.rate * self.decay
-        )
+        moments = self._moments_of(name, matrix)
+        self._move(matrix, moments, gradient, shrink, kept=1 - self.rate * self.decay)
 
     def _moments_of(self, name: str, matrix: Floats) -> Floats:
         key = name, matrix.shape

@@ -51,7 +51,7 @@ def rnn(
         def backward(d: Floats) -> tuple[Rows, None, Floats]:
             d_gates = aligned_empty(cells.gates.shape, d.dtype)
             d_hidden, d_carry = np.zeros((2, *zeros.shape), d.dtype)
-            _rewind(d, pack(weight.T), steps, cells, d_gates, d_hidden, d_carry)
+            _unroll_backward(d, pack(weight.T), steps, cells, d_gates, d_hidden, d_carry)
             first = len(ragged)  # the first step's state was zero
             return Rows(rows, d_gates), None, weight_gradient(cells, d_gates, first)
 
@@ -80,7 +80,7 @@ def _unroll(
 
 
 @kernel
-def _rewind(
+def _unroll_backward(
     d_states: Floats,
     transposed: Floats,
     steps: Schedule,

@@ -40,9 +40,10 @@ def _describe_node(node: Tensor) -> NodeReport:
         gradient = node.grad
         gradient_norm = _norm(gradient)
         typical = gradient_norm / math.sqrt(np.count_nonzero(gradient) or 1)
-        health = (
-            "vanishing" if typical < VANISHING else "exploding" if typical > EXPLODING else "ok"
-        )
+        if typical < VANISHING:
+            health = "vanishing"
+        elif typical > EXPLODING:
+            health = "exploding"
     if not math.isfinite(value_norm + (gradient_norm or 0)):
         health = "nan"
     inputs = tuple(tensor.name for tensor in node.inputs)

@@ -32,7 +32,8 @@ def broadcast(a: Shape, b: Shape) -> Shape | None:
         fixed = set(pair) - {1, None}
         if len(fixed) > 1:
             return None
-        shape.append(fixed.pop() if fixed else None if None in pair else 1)
+        unfixed = None if None in pair else 1
+        shape.append(fixed.pop() if fixed else unfixed)
     return tuple(reversed(shape))
 
 

@@ -18,19 +18,19 @@ from fasttext_engine.compute.matrix import add_scaled, product
 from fasttext_engine.compute.rows import dot
 
 MOST_ROWS = 512  # beyond this, rotating costs more than it gains
-OBSERVE_EVERY = 8  # steps
-TURN_EVERY = 64
-FORGETTING = 0.9  # of the covariance, at each observation
+COVARIANCE_EVERY = 8  # steps between updates
+BASIS_EVERY = 64
+COVARIANCE_DECAY = 0.9  # at each update
 RIDGE = 1e-6  # of its trace; keeps the basis whole where the gradients have low rank
 
 
 @dataclass(slots=True)
-class Frame:
+class Preconditioner:
     covariance: Floats  # (M, M)
     basis: Floats  # (M, M) orthonormal rows, strongest first
     step: Floats  # (M, N) scratch
 
-    def turn(self, moments: Floats) -> None:
+    def update_basis(self, moments: Floats) -> None:
         """Take one step of power iteration, carrying Adam's moments into the new basis."""
         scaled = self.covariance / (np.trace(self.covariance) + 1e-30)
         powered = product(self.basis, scaled)
@@ -65,7 +65,7 @@ class Soap(Adam):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._frames: dict[tuple[str, tuple[int, ...]], Frame] = {}
+        self._preconditioners: dict[tuple[str, tuple[int, ...]], Preconditioner] = {}
 
     def _divisible(self, matrix: Floats) -> bool:
         return super()._divisible(matrix) and not _rotates(matrix)
@@ -75,20 +75,21 @@ class Soap(Adam):
             return super()._update(name, matrix, gradient, shrink)
         size, key = len(matrix), (name, matrix.shape)
         whole = gradient.values if len(gradient.rows) == size else dense(gradient, matrix.shape)
-        if key not in self._frames:
+        if key not in self._preconditioners:
             identity = np.eye(size, dtype=matrix.dtype)
-            self._frames[key] = Frame(0 * identity, identity, np.zeros_like(matrix))
-        frame, moments = self._frames[key], self._moments_of(name, matrix)
-        early = self.steps < TURN_EVERY and self.steps.bit_count() == 1
-        if early or self.steps % OBSERVE_EVERY == 0:
+            self._preconditioners[key] = Preconditioner(
+                0 * identity, identity, np.zeros_like(matrix)
+            )
+        state, moments = self._preconditioners[key], self._moments_of(name, matrix)
+        early = self.steps < BASIS_EVERY and self.steps.bit_count() == 1
+        if early or self.steps % COVARIANCE_EVERY == 0:
             clipped = whole * shrink
-            frame.covariance *= FORGETTING
-            product(clipped, clipped.T, frame.covariance, add=True)
-        if early or self.steps % TURN_EVERY == 0:
-            frame.turn(moments)
-        self._move(
-            frame.step, moments, Rows(np.arange(size), product(frame.basis, whole)), shrink, 0
-        )
+            state.covariance *= COVARIANCE_DECAY
+            product(clipped, clipped.T, state.covariance, add=True)
+        if early or self.steps % BASIS_EVERY == 0:
+            state.update_basis(moments)
+        rotated = Rows(np.arange(size), product(state.basis, whole))
+        self._move(state.step, moments, rotated, shrink, kept=0)
         if self.decay:
             matrix *= 1 - self.rate * self.decay
-        product(frame.basis.T, frame.step, matrix, add=True)
+        product(state.basis.T, state.step, matrix, add=True)

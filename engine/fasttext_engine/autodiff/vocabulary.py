@@ -18,7 +18,7 @@ from fasttext_engine.compute.simd import exp, largest, load, maximum, prefetch, 
 from fasttext_engine.errors import InputError
 
 IMPOSSIBLE = -1e30  # a logit whose probability is 0
-DRAWN_ROWS = 48  # of logits at once, so that they never leave the cache
+SAMPLED_ROWS = 48  # of logits at once, so that they never leave the cache
 EXACT_ROWS = 126  # more, since each block also passes over the whole of the table's gradient
 
 # The summed loss, and a function from a factor to that multiple of its gradients.
@@ -50,7 +50,7 @@ def vocabulary_loss(
         offsets = np.full(padded(len(bias)), IMPOSSIBLE, x.dtype)
         offsets[: len(bias)] = bias
         if draws:
-            loss, gradients = _drawn(x, table, offsets, labels, draws, 1 - rng.random(len(x)))
+            loss, gradients = _sampled(x, table, offsets, labels, draws, 1 - rng.random(len(x)))
         else:
             loss, gradients = _exact(x, table, offsets, labels)
         return np.asarray(loss / len(x), x.dtype), lambda d: (*gradients(d / len(x)), None)
@@ -64,25 +64,27 @@ def _exact(x: Floats, table: Floats, bias: Floats, labels: Ints) -> Summed:
     size, width = table.shape
     if width % LANES:
         x, table = pad_rows(x), pad_rows(table)
-    forth, back = pack(table.T), pack(table)
+    transposed, packed = pack(table.T), pack(table)
     d_x, d_table = aligned_empty(x.shape, x.dtype), aligned_empty(table.shape, x.dtype)
     d_bias, errors = np.zeros_like(bias), aligned_empty((EXACT_ROWS, len(bias)), x.dtype)
     loss = 0.0
     for first in range(0, len(x), EXACT_ROWS):
         block = slice(first, first + EXACT_ROWS)
         some = x[block]
-        loss += _all_errors(some, forth, back, bias, labels[block], errors, d_x[block], d_bias)
+        loss += _all_errors(
+            some, transposed, packed, bias, labels[block], errors, d_x[block], d_bias
+        )
         product(errors[: len(some), :size].T, some, d_table, add=first > 0)
     return loss, lambda by: (d_x[:, :width] * by, d_table[:, :width] * by, d_bias[:size] * by)
 
 
-def _drawn(
+def _sampled(
     x: Floats, table: Floats, bias: Floats, labels: Ints, draws: int, phases: Floats
 ) -> Summed:
     classes = np.zeros((len(x), min(draws, len(table)) + 1), np.int64)
     errors = np.zeros(classes.shape, x.dtype)
-    logits = aligned_empty((DRAWN_ROWS, len(bias)), x.dtype)
-    loss = _draw_errors(x, pack(table.T), bias, labels, draws, phases, logits, classes, errors)
+    logits = aligned_empty((SAMPLED_ROWS, len(bias)), x.dtype)
+    loss = _sample_errors(x, pack(table.T), bias, labels, draws, phases, logits, classes, errors)
 
     def gradients(by: Floats) -> tuple[Floats, Floats, Floats]:
         found = np.zeros_like(x), np.zeros_like(table), np.zeros(len(table), x.dtype)
@@ -93,8 +95,8 @@ def _drawn(
 
 
 @inlined
-def _exponentiate_rivals(logits: Floats, bias: Floats, label: int) -> tuple[float, float]:
-    """Make the row e^(logit - peak), and 0 at the label. Return its sum, and the label's power."""
+def _exponentiate_others(logits: Floats, bias: Floats, label: int) -> tuple[float, float]:
+    """Set the row to e^(logit - peak), 0 at the label. Return its sum, and the label's exponent."""
     peaks = splat(logits, IMPOSSIBLE)
     for j in range(0, len(logits), LANES):
         biased = load(logits, j) + load(bias, j)
@@ -115,33 +117,33 @@ def _exponentiate_rivals(logits: Floats, bias: Floats, label: int) -> tuple[floa
 @kernel
 def _all_errors(
     x: Floats,
-    forth: Floats,  # the table's transpose, packed
-    back: Floats,  # the table, packed
+    transposed: Floats,  # the table's transpose, packed
+    packed: Floats,  # the table, packed
     bias: Floats,
     labels: Ints,
     errors: Floats,  # (N or more, V padded) the loss's slope in each logit
     d_x: Floats,
     d_bias: Floats,  # added to
 ) -> float:
-    multiply(x, forth, errors, False)
+    multiply(x, transposed, errors, False)
     loss = 0.0
     for n in range(len(x)):
         odds = errors[n]
-        rivals, own = _exponentiate_rivals(odds, bias, labels[n])
-        everything = rivals + math.exp(own)
-        loss += math.log(everything) - own
-        odds[labels[n]] = -rivals
-        scale = splat(odds, 1 / everything)
+        others, own = _exponentiate_others(odds, bias, labels[n])
+        denominator = others + math.exp(own)
+        loss += math.log(denominator) - own
+        odds[labels[n]] = -others
+        scale = splat(odds, 1 / denominator)
         for j in range(0, len(odds), LANES):
             error = load(odds, j) * scale
             store(odds, j, error)
             store(d_bias, j, load(d_bias, j) + error)
-    multiply(errors[: len(x), : back.shape[1]], back, d_x, False)
+    multiply(errors[: len(x), : packed.shape[1]], packed, d_x, False)
     return loss
 
 
 @kernel
-def _draw_errors(
+def _sample_errors(
     x: Floats,
     panels: Floats,
     bias: Floats,
@@ -157,24 +159,24 @@ def _draw_errors(
         if n % len(logits) == 0:
             multiply(x[n : n + len(logits)], panels, logits, False)
         odds = logits[n % len(logits)]
-        rivals, own = _exponentiate_rivals(odds, bias, labels[n])
-        everything = rivals + math.exp(own)
-        loss += math.log(everything) - own
-        classes[n, 0], errors[n, 0] = labels[n], -rivals / everything
+        others, own = _exponentiate_others(odds, bias, labels[n])
+        denominator = others + math.exp(own)
+        loss += math.log(denominator) - own
+        classes[n, 0], errors[n, 0] = labels[n], -others / denominator
         # Systematic sampling: a draw falls after each `stride` of probability.
-        stride = rivals / draws
+        stride = others / draws
         ahead, taken = phases[n] * stride, 1
         for j in range(0, len(odds), LANES):
             mass = total(load(odds, j))
             if not mass >= ahead > 0:
                 ahead -= mass
                 continue
-            for rival in range(j, j + LANES):
-                ahead -= odds[rival]
-                if ahead <= 0 and odds[rival] > 0 and taken < classes.shape[1]:
+            for other in range(j, j + LANES):
+                ahead -= odds[other]
+                if ahead <= 0 and odds[other] > 0 and taken < classes.shape[1]:
                     hits = 1 + np.floor(-ahead / stride)
                     ahead += hits * stride
-                    classes[n, taken], errors[n, taken] = rival, hits * stride / everything
+                    classes[n, taken], errors[n, taken] = other, hits * stride / denominator
                     taken += 1
     return loss
 

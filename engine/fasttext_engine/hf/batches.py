@@ -12,10 +12,10 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.hf.options import processors
 from fasttext_engine.search.scorer import Prediction
 
-REMEMBERED_BYTES = 128 << 20
+MEMO_BYTES = 128 << 20
 
 # The logits and attention that followed each path, for one source.
-Remembered = dict[tuple[int, ...], tuple[torch.Tensor, torch.Tensor | None]]
+StepMemo = dict[tuple[int, ...], tuple[torch.Tensor, torch.Tensor | None]]
 
 
 def position_limit(model: Any) -> int | None:
@@ -25,7 +25,7 @@ def position_limit(model: Any) -> int | None:
 class CachedBatch:
     """What causal and encoder-decoder models have in common.
 
-    While every row's path is `remembered` the model is not run. It then catches up in one pass.
+    While every row's path is in `memo`, the model is not run. One pass then rebuilds its cache.
     """
 
     padding_side: str
@@ -38,10 +38,10 @@ class CachedBatch:
         source_tokens: Sequence[Sequence[str]],
         greedy: bool,
         attention: bool,
-        remembered: Remembered | None,
+        memo: StepMemo | None,
     ) -> None:
         self.model, self.source_tokens = model, source_tokens
-        self.greedy, self.attention, self.remembered = greedy, attention, remembered
+        self.greedy, self.attention, self.memo = greedy, attention, memo
         rows = [torch.tensor(source, device=model.device) for source in sources]
         self.sources = self._pad(rows)
         self.source_mask = self._pad([torch.ones_like(row) for row in rows])
@@ -68,7 +68,9 @@ class CachedBatch:
                 raise InputError(
                     f"The model reads {self.position_limit} tokens. Set a lower maximum length."
                 )
-        logits, attention = self._predict(rows) if self.remembered is None else self._recall(rows)
+        logits, attention = (
+            self._predict(rows) if self.memo is None else self._predict_memoised(rows)
+        )
         if self.processors:
             # transformers processes logits in a greedy search, and log-probabilities in a beam's.
             logits = logits if self.greedy else logits.log_softmax(-1)
@@ -79,27 +81,24 @@ class CachedBatch:
             logits.cpu().numpy(), None if attention is None else attention.cpu().numpy()
         )
 
-    def _recall(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
-        assert self.remembered is not None
+    def _predict_memoised(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        assert self.memo is not None
         paths = list(map(tuple, self.ids.tolist()))
-        known = [entry for path in paths if (entry := self.remembered.get(path))]
+        known = [entry for path in paths if (entry := self.memo.get(path))]
         if self.cache is None and len(known) == len(paths):
             attended = [attention for _, attention in known if attention is not None]
-            return torch.stack([row for row, _ in known]), torch.stack(
-                attended
-            ) if attended else None
+            logits = torch.stack([row for row, _ in known])
+            return logits, (torch.stack(attended) if attended else None)
         logits, attention = self._predict(rows)
-        if len(self.remembered) * logits[0].nbytes > REMEMBERED_BYTES:
-            self.remembered.clear()
+        if len(self.memo) * logits[0].nbytes > MEMO_BYTES:
+            self.memo.clear()
         for row, path in enumerate(paths):
-            self.remembered[path] = (
-                logits[row].clone(),
-                None if attention is None else attention[row],
-            )
+            weights = None if attention is None else attention[row]
+            self.memo[path] = logits[row].clone(), weights
         return logits, attention
 
     def _predict(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
-        outputs = self._start() if self.cache is None else self._go_on(rows)
+        outputs = self._start() if self.cache is None else self._continue(rows)
         self.cache = getattr(outputs, "cache", None)
         if not hasattr(self.cache, "reorder_cache"):
             raise InputError(f"{type(self.model).__name__} has no cache that beams can share.")
@@ -111,7 +110,7 @@ class CachedBatch:
         """Run the model on the whole of `ids`."""
         raise NotImplementedError
 
-    def _go_on(self, rows: torch.Tensor) -> Any:
+    def _continue(self, rows: torch.Tensor) -> Any:
         """Make the cache follow `rows`, and run the model on the last of `ids`."""
         raise NotImplementedError
 
@@ -123,7 +122,7 @@ class CausalBatch(CachedBatch):
         self.accepted = inspect.signature(self.model.forward).parameters
         return self._forward(self.ids)
 
-    def _go_on(self, rows: torch.Tensor) -> Any:
+    def _continue(self, rows: torch.Tensor) -> Any:
         if rows.tolist() != list(range(len(self.mask))):
             self.cache.reorder_cache(rows)
         return self._forward(self.ids[:, -1:])
@@ -151,7 +150,7 @@ class EncoderDecoderBatch(CachedBatch):
         self.memory = encoded.last_hidden_state[self.source_of_row]
         return self._forward(self.ids)
 
-    def _go_on(self, rows: torch.Tensor) -> Any:
+    def _continue(self, rows: torch.Tensor) -> Any:
         self.cache.self_attention_cache.reorder_cache(rows)
         # A source's rows share all that comes from the encoder, so swapping them moves none of it.
         if not torch.equal(self.cached_sources, self.source_of_row):

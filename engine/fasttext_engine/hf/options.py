@@ -42,7 +42,7 @@ def read_options(config: Any) -> dict[str, Any]:
 
 
 def token_list(value: int | list[int] | None) -> list[int]:
-    return [] if value is None else [value] if isinstance(value, int) else list(value)
+    return [value] if isinstance(value, int) else list(value or ())
 
 
 def default_settings(options: dict[str, Any]) -> Settings:
@@ -70,7 +70,7 @@ def unreproduced(options: dict[str, Any]) -> list[str]:
 def processors(options: dict[str, Any], source: torch.Tensor, start: int) -> list[Any]:
     """Return the logits processors for outputs that begin after `start` tokens."""
     ends, device = token_list(options.get("eos_token_id")), source.device
-    first_free = start + (start == 1 and "forced_bos_token_id" in options)
+    first_free = 2 if start == 1 and "forced_bos_token_id" in options else start
     t = transformers
     makers = {
         "sequence_bias": t.SequenceBiasLogitsProcessor,

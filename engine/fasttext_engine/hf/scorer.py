@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.hf.batches import CausalBatch, EncoderDecoderBatch, Remembered, position_limit
+from fasttext_engine.hf.batches import CausalBatch, EncoderDecoderBatch, StepMemo, position_limit
 from fasttext_engine.hf.options import (
     PROCESSED,
     default_settings,
@@ -18,14 +18,14 @@ from fasttext_engine.search.scorer import Batch, Scorer
 DEFAULT_NEW_TOKENS = 20  # as in transformers
 LONGEST_SOURCE = 8192  # tokens, for a model that states no limit of its own
 LONGEST_TOKEN = 64  # characters; a text past this many a token is refused before it is tokenised
-LONGEST_REMEMBERED = 64  # tokens of a prompt, which each row reads again to catch up
+LONGEST_MEMOISED = 64  # tokens of a prompt, which each row reads again to rebuild the cache
 SPACE = "▁"
 
 
 class TransformersScorer(Scorer):
     """Searched by transformers' rule, with the model's own generation config.
 
-    If the weights are `fixed`, a search that is looked into reuses the last ones' steps.
+    If the weights are `fixed`, inspected searches of one source reuse each other's steps.
     """
 
     separator = ""  # tokens carry their own spaces
@@ -33,7 +33,7 @@ class TransformersScorer(Scorer):
 
     def __init__(self, model: Any, tokenizer: Any, fixed: bool = False) -> None:
         self.fixed = fixed
-        self._last: tuple[list[int], Remembered] = [], {}
+        self._last: tuple[list[int], StepMemo] = [], {}
         self.model, self.tokenizer = model.eval(), tokenizer
         self.causal = not model.config.is_encoder_decoder
         self.options = options = read_options(model.generation_config)
@@ -58,17 +58,19 @@ class TransformersScorer(Scorer):
         ids = [self._read(source) for source in sources]
         labels = [list(map(self._label, self.tokenizer.convert_ids_to_tokens(row))) for row in ids]
         kind = CausalBatch if self.causal else EncoderDecoderBatch
-        remembered = self._remembered(ids[0]) if attention and len(ids) == 1 else None
-        return kind(self.model, self.options, ids, labels, width == 1, attention, remembered)
+        memo = self._memo_for(ids[0]) if attention and len(ids) == 1 else None
+        return kind(self.model, self.options, ids, labels, width == 1, attention, memo)
 
-    def _remembered(self, source: list[int]) -> Remembered | None:
-        if not self.fixed or (self.causal and len(source) > LONGEST_REMEMBERED):
+    def _memo_for(self, source: list[int]) -> StepMemo | None:
+        if not self.fixed or (self.causal and len(source) > LONGEST_MEMOISED):
             return None
         last = self._last = self._last if self._last[0] == source else (source, {})
         return last[1]
 
     def _read(self, source: str) -> list[int]:
-        limit = (position_limit(self.model) or LONGEST_SOURCE) - self.causal
+        limit = position_limit(self.model) or LONGEST_SOURCE
+        if self.causal:
+            limit -= 1  # the output shares the prompt's positions
         ids = self._encode(source[: limit * LONGEST_TOKEN + 1])
         if len(ids) > limit or len(source) > limit * LONGEST_TOKEN:
             raise InputError(f"The model reads {limit} tokens, and {source[:30]!r}… has more.")

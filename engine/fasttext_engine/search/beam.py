@@ -30,7 +30,7 @@ class Hypothesis:
 NOTHING = Hypothesis("", -np.inf, -np.inf, ())  # where there is no output
 
 
-def _make_rule(scorer: Scorer, settings: Settings, best_only: bool, hasty: bool) -> Rule:
+def _make_rule(scorer: Scorer, settings: Settings, best_only: bool, prune_early: bool) -> Rule:
     pooled = settings.rule == "transformers"
     return Rule(
         width=int(settings.width),
@@ -38,18 +38,19 @@ def _make_rule(scorer: Scorer, settings: Settings, best_only: bool, hasty: bool)
         pooled=pooled,
         # At width 1 transformers runs a greedy search, which stops at its first output.
         stop_when_full=pooled and (settings.early_stopping is True or settings.width == 1),
-        patient=settings.early_stopping == "never",
+        never_stop_early=settings.early_stopping == "never",
         best_only=bool(best_only and not pooled and settings.length_penalty >= 0),
-        hasty=bool(hasty),
+        prune_early=bool(prune_early),
         normalised=bool(scorer.normalised),
         unknown_token=NO_TOKEN if scorer.unknown_token is None else int(scorer.unknown_token),
     )
 
 
 class Search:
-    """The beams of some sources. After a step, an `inspected` search can tell all about it.
+    """The beams of some sources. An `inspected` search keeps each step's details for a trace.
 
-    With `best_only` it finds just the winners. If `hasty` too, those `in_doubt` may be wrong.
+    With `best_only` it finds just the winners. `prune_early` also drops candidates far behind the
+    best one, so the winners that are `in_doubt` may be wrong.
     """
 
     def __init__(
@@ -60,7 +61,7 @@ class Search:
         *,
         inspected: bool = False,
         best_only: bool = False,
-        hasty: bool = False,
+        prune_early: bool = False,
         guide: Sequence[int] = (),
     ) -> None:
         if isinstance(sources, str) or not sources:
@@ -75,7 +76,7 @@ class Search:
                 f"The scorer gave tokens for {len(lengths)} of {len(sources)} sources."
             )
         self.constraints = resolve(scorer, settings, sources, lengths, guide)
-        self.rule = _make_rule(scorer, settings, best_only, hasty)
+        self.rule = _make_rule(scorer, settings, best_only, prune_early)
         self.state = self._first_state(lengths)
         self.step = 0
         self.rows = len(sources)  # how many the next step will have
@@ -87,13 +88,15 @@ class Search:
         steps = int(self.constraints.limits.max())
         # Each beam may offer every end token, and transformers' rule must still find K live ones.
         listed = width * (1 + len(self.scorer.end_tokens) if self.rule.pooled else 1)
-        nodes = np.zeros((steps + 1, count, listed + LISTED_BELOW_CUT * self.inspected), NODE)
+        if self.inspected:
+            listed += LISTED_BELOW_CUT
+        nodes = np.zeros((steps + 1, count, listed), NODE)
         nodes["fate"][0, :, 0] = LIVE
         return State(
             nodes=nodes,
             pool_scores=np.full((count, width), -np.inf),
             pool_nodes=np.zeros((count, width), np.int64),
-            long_shots=np.full(count, -np.inf),
+            pruned_bounds=np.full(count, -np.inf),
             source_lengths=np.array(lengths, np.int64),
             active=np.ones(count, np.int64),
             parents=np.arange(count * width, dtype=np.int64),
@@ -116,7 +119,7 @@ class Search:
         parents, tokens = state.parents[: self.rows].copy(), state.tokens[: self.rows].copy()
         self.logits, self.attention = self._checked(self.batch.step(parents, tokens))
         if self.settings.coverage_penalty:
-            self._cover(parents)
+            self._update_coverage(parents)
         if self.inspected:
             state.reasons[: self.rows] = ALLOWED
         self.step += 1
@@ -153,8 +156,8 @@ class Search:
                 raise InputError(f"The scorer gave {name} of {shape}, not {(self.rows, columns)}.")
         return np.ascontiguousarray(logits, np.float32), np.ascontiguousarray(attention, np.float32)
 
-    def _cover(self, parents: Ints) -> None:
-        """Work out what each row would pay, on ending, for the source tokens that it neglected."""
+    def _update_coverage(self, parents: Ints) -> None:
+        """Compute the coverage penalty that each row would get if it ended now."""
         columns = self._attended.shape[1]
         self._attended = self._attended[parents] + self.attention[:, :columns]
         real = np.arange(columns) < np.repeat(self.state.source_lengths, self.state.active)[:, None]
@@ -167,9 +170,9 @@ class Search:
         return self._read_pool(sources, np.zeros_like(sources))
 
     def in_doubt(self) -> list[bool]:
-        """Say of each source whether a candidate that haste drops could have beaten its winner."""
-        hopes = self.state.long_shots
-        return ((hopes > -np.inf) & (hopes >= self.state.pool_scores[:, 0])).tolist()
+        """For each source, whether an early-pruned candidate could have won."""
+        bounds = self.state.pruned_bounds
+        return ((bounds > -np.inf) & (bounds >= self.state.pool_scores[:, 0])).tolist()
 
     def hypotheses(self, source: int) -> list[Hypothesis]:
         """Return a source's finished outputs, best first."""

@@ -50,7 +50,7 @@ def resolve(
     source_lengths: Sequence[int],
     guide: Sequence[int],
 ) -> Constraints:
-    """Turn settings into arrays that a kernel can trust."""
+    """Turn settings into arrays whose indexes are checked, for the kernel."""
     forced_end = () if scorer.forced_end is None else (scorer.forced_end,)
     for token in (*scorer.end_tokens, *scorer.excluded_tokens, *forced_end, *guide):
         if not 0 <= token < len(scorer.vocabulary):
@@ -63,10 +63,9 @@ def resolve(
     limits = np.array([scorer.length_limit(length) for length in source_lengths], np.int64)
     if settings.min_length is not None:
         floors[:] = settings.min_length
-    # The scorer's limit gives way to what the user asked for; the user's own does not.
-    limits = limits.clip(
-        min(max(settings.min_length or 0, len(prefix)) + 1, MAX_LENGTH), MAX_LENGTH
-    )
+    # Raise the scorer's limit to fit the minimum length and the prefix, but not the user's limit.
+    needed = max(settings.min_length or 0, len(prefix)) + 1
+    limits = limits.clip(min(needed, MAX_LENGTH), MAX_LENGTH)
     if settings.max_length is not None:
         limits[:] = settings.max_length
     before = [scorer.context(source) for source in sources] if settings.no_repeat else []
@@ -123,8 +122,10 @@ def rule_out(
 @inlined
 def _rule_out_repeats(logits: Floats, reasons: Bytes, history: Ints, size: int) -> None:
     """Rule out whatever followed an earlier occurrence of the last `size` - 1 tokens."""
+    if size == 0:
+        return
     tail = len(history) - size + 1
-    for start in range(tail if size else 0):
+    for start in range(tail):
         matched = 0
         while matched < size - 1 and history[start + matched] == history[tail + matched]:
             matched += 1

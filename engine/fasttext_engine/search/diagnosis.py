@@ -136,7 +136,7 @@ def _force_words(scorer: Scorer, trace: Trace, expected: str, words: list[str]) 
 
 
 def _force(scorer: Scorer, trace: Trace, expected: str, tokens: tuple[int, ...]) -> Diagnosis:
-    """Score `tokens` by the search itself, which is offered nothing else."""
+    """Score `tokens` by forced decoding, with the same search and constraints."""
     search = Search(scorer, [trace.source], trace.settings, inspected=True, guide=tokens)
     forced: list[ForcedToken] = []
     obstacle = None
@@ -168,9 +168,8 @@ def _find_fall(scorer: Scorer, trace: Trace, diagnosis: Diagnosis) -> Fall | Non
     # An ending must be among the top K, also where the cut is lower to make room for live ones.
     last_kept = step.candidates[min(trace.settings.width, step.cut) - 1 if ends else step.cut - 1]
     if len(path) > len(kept):
-        return Fall(
-            step.number, step.candidates.index(path[-1]) + 1, last_kept.score - path[-1].score
-        )
+        rank = step.candidates.index(path[-1]) + 1
+        return Fall(step.number, rank=rank, gap=last_kept.score - path[-1].score)
     # It is too far down for the trace to list, so take that step again and count.
     search = Search(scorer, [trace.source], trace.settings, inspected=True)
     for _ in range(step.number):
@@ -183,7 +182,7 @@ def _find_fall(scorer: Scorer, trace: Trace, diagnosis: Diagnosis) -> Fall | Non
     ahead = np.count_nonzero(rivals > own)
     if not search.rule.pooled:
         ahead += sum(c.fate in (Fate.FINISHED, Fate.HELD) and c.score > own for c in before)
-    return Fall(step.number, int(ahead) + 1, last_kept.score - own)
+    return Fall(step.number, rank=int(ahead) + 1, gap=last_kept.score - own)
 
 
 def find_rescue(

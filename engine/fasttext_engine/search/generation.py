@@ -10,8 +10,8 @@ from fasttext_engine.search.settings import Settings
 
 SMALLEST_SHARE = 8  # sources; fewer are not worth a thread
 BATCH_CHARACTERS = 200_000  # bounds the memory of a batch of long sources
-TRIAL = 32  # sources in a first batch, which shows whether haste would pay
-MOST_IN_DOUBT = 0.15  # of a batch; with more, searching them again costs what haste saves
+TRIAL = 32  # sources in a first batch, which shows whether early pruning would save time
+MOST_IN_DOUBT = 0.15  # of a batch; with more, searching them again costs what pruning saves
 
 
 def generate(
@@ -30,16 +30,17 @@ def generate(
         raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads}.")
     threads = min(threads or MAX_THREADS, usable_cores()) if scorer.thread_safe else 1
     job = _Job(scorer, sources, settings or scorer.defaults, threads)
-    in_doubt = job.search([index for index, source in enumerate(sources) if source.strip()], True)
-    job.search(in_doubt, False)
+    filled = [index for index, source in enumerate(sources) if source.strip()]
+    in_doubt = job.search(filled, may_prune=True)
+    job.search(in_doubt, may_prune=False)
     return job.winners
 
 
 class _Job:
     """Sources that threads take in batches.
 
-    A model that is sure of itself leaves most of the beam to long shots. Once a batch has shown
-    that, the next is searched hastily, and the few winners that this leaves in doubt are redone.
+    With a confident model, most of the beam is far behind its best candidate. Once a batch has
+    shown that, the next is pruned early, and any source left in doubt is searched again in full.
     """
 
     def __init__(
@@ -48,19 +49,19 @@ class _Job:
         self.scorer, self.sources, self.settings, self.threads = scorer, sources, settings, threads
         self.winners = [NOTHING] * len(sources)
 
-    def search(self, indices: list[int], may_hurry: bool) -> list[int]:
+    def search(self, indices: list[int], may_prune: bool) -> list[int]:
         """Find the winners of these sources, and return those that are in doubt."""
-        batches = list(self._batches(indices, self.threads if may_hurry else 0))
+        batches = list(self._batches(indices, self.threads if may_prune else 0))
         waiting = iter(batches)
         in_doubt: list[int] = []
 
         def work(thread: int) -> None:
-            hasty = False
+            prune_early = False
             try:
                 for batch in waiting:
-                    doubts = self._search_batch(batch, hasty)
-                    in_doubt.extend(doubts if hasty else ())
-                    hasty = may_hurry and len(doubts) <= MOST_IN_DOUBT * len(batch)
+                    doubts = self._search_batch(batch, prune_early)
+                    in_doubt.extend(doubts if prune_early else ())
+                    prune_early = may_prune and len(doubts) <= MOST_IN_DOUBT * len(batch)
             finally:
                 batches.clear()  # after an error or Ctrl-C, the other threads stop too
 
@@ -81,9 +82,11 @@ class _Job:
             yield order[first : first + count]
             first, trials = first + count, trials - 1
 
-    def _search_batch(self, batch: list[int], hasty: bool) -> list[int]:
+    def _search_batch(self, batch: list[int], prune_early: bool) -> list[int]:
         texts = [self.sources[index] for index in batch]
-        search = Search(self.scorer, texts, self.settings, best_only=True, hasty=hasty).run()
+        search = Search(
+            self.scorer, texts, self.settings, best_only=True, prune_early=prune_early
+        ).run()
         for index, winner in zip(batch, search.winners(), strict=True):
             self.winners[index] = winner
         return [index for index, doubt in zip(batch, search.in_doubt(), strict=True) if doubt]

@@ -27,7 +27,7 @@ from fasttext_engine.search.state import (
 
 BAD_LOGITS = -1
 BLOCK = 4 * LANES
-LONG_SHOT = 0.6  # can win only if the best live candidate loses this much more log-probability
+PRUNING_MARGIN = 0.6  # log-probability that the best candidate may yet lose; see `_prune_early`
 
 
 @kernel
@@ -40,7 +40,7 @@ def advance(
     rule: Rule,
     constraints: Constraints,
 ) -> int:
-    """List and judge the candidates of `step`. Return the next step's R, or BAD_LOGITS."""
+    """List the candidates of `step` with their fates. Return the next step's R, or BAD_LOGITS."""
     divisor = length_divisor(step, rule)
     row = next_row = 0
     for source in range(len(state.active)):
@@ -56,7 +56,9 @@ def advance(
                 normaliser = _read_row(state, logits, row, rule.normalised)
                 if math.isnan(normaliser):
                     return BAD_LOGITS
-                history = state.history[: _recall(state, step - 1, source, place, constraints)]
+                history = state.history[
+                    : _write_history(state, step - 1, source, place, constraints)
+                ]
                 reasons = state.reasons[min(row, len(state.reasons) - 1)]
                 rule_out(state.logits, reasons, normaliser, history, step, source, constraints)
                 ending = (constraints.ends, step == limit, coverage[row])
@@ -65,16 +67,16 @@ def advance(
                 row += 1
             elif not rule.pooled and (node.fate == FINISHED or node.fate == HELD):
                 _offer(listed, place, 0, NO_TOKEN, node.log_prob, node.score)
-        _judge(state, step, source, rule, constraints)
-        _stop_hopeless(state, step, source, rule, limit)
+        _set_fates(state, step, source, rule, constraints)
+        _stop_beaten(state, step, source, rule, limit)
         if rule.best_only:
-            _find_long_shots(state, step, source, rule, limit)
-        next_row = _pass_on(state, step, source, attention, rule.unknown_token, next_row)
+            _prune_early(state, step, source, rule, limit)
+        next_row = _assign_rows(state, step, source, attention, rule.unknown_token, next_row)
     return next_row
 
 
 @inlined
-def _pass_on(
+def _assign_rows(
     state: State, step: int, source: int, attention: Floats, unknown_token: int, first_row: int
 ) -> int:
     """Give the live candidates their rows of the next step, and return the next free one."""
@@ -122,7 +124,9 @@ def _block_maximum(logits: Floats, start: int) -> Any:
 
 
 @inlined
-def _recall(state: State, step: int, source: int, place: int, constraints: Constraints) -> int:
+def _write_history(
+    state: State, step: int, source: int, place: int, constraints: Constraints
+) -> int:
     """Write a candidate's context and tokens into the scratch, if needed, and count them."""
     if constraints.no_repeat == 0:
         return 0
@@ -181,8 +185,8 @@ def _offer(listed: Nodes, parent: int, row: int, token: int, log_prob: float, va
 
 
 @inlined
-def _judge(state: State, step: int, source: int, rule: Rule, constraints: Constraints) -> None:
-    """Give each candidate its fate, and remember those that finish."""
+def _set_fates(state: State, step: int, source: int, rule: Rule, constraints: Constraints) -> None:
+    """Give each candidate its fate, and add those that finish to the pool."""
     listed = state.nodes[step, source]
     slots = rule.width
     for place in range(len(listed)):
@@ -196,7 +200,7 @@ def _judge(state: State, step: int, source: int, rule: Rule, constraints: Constr
             node.fate = LIVE if slots > 0 else PRUNED
         elif place < rule.width:
             node.fate = FINISHED
-            _remember(state, source, step * len(listed) + place, node.score)
+            _add_to_pool(state, source, step * len(listed) + place, node.score)
         else:
             node.fate = LATE if slots > 0 and step < constraints.limits[source] else PRUNED
         if not (rule.pooled and ends):
@@ -204,7 +208,7 @@ def _judge(state: State, step: int, source: int, rule: Rule, constraints: Constr
 
 
 @inlined
-def _remember(state: State, source: int, node: int, value: float) -> None:
+def _add_to_pool(state: State, source: int, node: int, value: float) -> None:
     scores, nodes = state.pool_scores[source], state.pool_nodes[source]
     for place in range(len(scores)):
         if value > scores[place]:
@@ -213,41 +217,41 @@ def _remember(state: State, source: int, node: int, value: float) -> None:
 
 
 @inlined
-def _stop_hopeless(state: State, step: int, source: int, rule: Rule, limit: int) -> None:
-    """Stop the live candidates that have nothing left to win."""
+def _stop_beaten(state: State, step: int, source: int, rule: Rule, limit: int) -> None:
+    """Stop the live candidates that can no longer beat the finished outputs."""
     listed = state.nodes[step, source]
-    rival = state.pool_scores[source, rule.width - 1 if rule.pooled else 0]
-    if rival == -np.inf or not (rule.pooled or rule.best_only):
+    to_beat = state.pool_scores[source, rule.width - 1 if rule.pooled else 0]
+    if to_beat == -np.inf or not (rule.pooled or rule.best_only):
         return
     # At the length limit a score is as high as it can ever be. transformers mostly looks no
     # further than the current length, and lets its best live beam decide for them all.
-    far = not rule.pooled or (rule.patient and rule.length_penalty > 0)
+    far = not rule.pooled or (rule.never_stop_early and rule.length_penalty > 0)
     divisor = length_divisor(limit if far else step, rule)
     for place in range(len(listed)):
         node = listed[place]
         if node.fate == LIVE:
-            if rule.stop_when_full or score(node.log_prob, divisor, 0.0) <= rival:
+            if rule.stop_when_full or score(node.log_prob, divisor, 0.0) <= to_beat:
                 node.fate = STOPPED
             elif rule.pooled:
                 return
 
 
 @inlined
-def _find_long_shots(state: State, step: int, source: int, rule: Rule, limit: int) -> None:
-    """Note how high the candidates far behind the leader could score; if hasty, stop them.
+def _prune_early(state: State, step: int, source: int, rule: Rule, limit: int) -> None:
+    """Record the best score that a candidate far behind could reach, and stop it if pruning.
 
-    If the winner scores higher still, they changed nothing: each ranked below all that led to it.
+    If the winner scores higher, pruning was exact: each one ranked below all its prefixes.
     """
-    listed, doubted = state.nodes[step, source], -np.inf
+    listed, threshold = state.nodes[step, source], -np.inf
     now, farthest = length_divisor(step, rule), length_divisor(limit, rule)
     for place in range(len(listed)):
         node = listed[place]
         if node.fate == LIVE:
-            doubted = max(doubted, score(node.log_prob - LONG_SHOT, now, 0.0))
-            hope = score(node.log_prob, farthest, 0.0)
-            if hope < doubted:
-                state.long_shots[source] = max(state.long_shots[source], hope)
-                node.fate = STOPPED if rule.hasty else LIVE
+            threshold = max(threshold, score(node.log_prob - PRUNING_MARGIN, now, 0.0))
+            bound = score(node.log_prob, farthest, 0.0)
+            if bound < threshold:
+                state.pruned_bounds[source] = max(state.pruned_bounds[source], bound)
+                node.fate = STOPPED if rule.prune_early else LIVE
 
 
 @inlined

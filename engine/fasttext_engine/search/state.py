@@ -34,9 +34,9 @@ class Rule(NamedTuple):
     length_penalty: float
     pooled: bool  # finished outputs leave the beam, as in transformers
     stop_when_full: bool  # transformers' early_stopping=True
-    patient: bool  # and its early_stopping="never"
+    never_stop_early: bool  # transformers' early_stopping="never"
     best_only: bool  # skip the work that cannot change the winner
-    hasty: bool  # and also drop the long shots, which seldom do
+    prune_early: bool  # also drop candidates far behind the best, which seldom win
     normalised: bool
     unknown_token: int
 
@@ -45,13 +45,13 @@ class State(NamedTuple):
     nodes: Nodes  # (steps + 1, N, C)
     pool_scores: Floats  # (N, K) the best finished outputs, best first; -inf where there is none
     pool_nodes: Ints  # (N, K) step * C + place
-    long_shots: Floats  # (N,) the highest score that any long shot could have reached
+    pruned_bounds: Floats  # (N,) the highest score that an early-pruned one could have reached
     source_lengths: Ints  # (N,)
     active: Ints  # (N,) each source's number of rows
     parents: Ints  # (N * K,) the next step's rows
     tokens: Ints  # (N * K,)
     normalisers: Floats  # (N * K,) what turns each row's logits into log-probabilities
-    reasons: Bytes  # (N * K, V) why tokens were ruled out; (1, V) if nobody will ask
+    reasons: Bytes  # (N * K, V) why tokens were ruled out; (1, V) unless inspected
     logits: Floats  # (V padded to a BLOCK with -inf,) scratch
     history: Ints  # (context + steps,) scratch
 

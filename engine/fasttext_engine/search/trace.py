@@ -188,9 +188,8 @@ class _StepReader:
 
     def read(self) -> Step:
         search, listed = self.search, []
-        for place, code, row, token, focus, log_prob, score in search.state.nodes[
-            search.step, 0
-        ].tolist():
+        nodes = search.state.nodes[search.step, 0].tolist()
+        for place, code, row, token, focus, log_prob, score in nodes:
             if code == EMPTY:
                 break
             fate, reason = FATES[code]

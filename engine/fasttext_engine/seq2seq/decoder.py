@@ -142,9 +142,9 @@ def _gradients(
     d_memory, d_gates = memory.zeros(), aligned_empty(cells.gates.shape, d_vectors.dtype)
     d_state = np.zeros((2, *arrays["state"].shape), d_vectors.dtype)
     d_queries, scratch = np.zeros_like(tape.queries), np.empty_like(tape.weights[0])
-    slopes = Slopes(d_vectors, d_queries, d_gates, d_state[0], d_state[1], scratch)
+    d = DecoderGradients(d_vectors, d_queries, d_gates, d_state[0], d_state[1], scratch)
     panels = Panels.of(arrays, transposed=True)
-    _rewind(panels, memory, steps, spans, cells, tape, slopes, d_memory)
+    _unroll_backward(panels, memory, steps, spans, cells, tape, d, d_memory)
     carries = d_gates.shape[1] == 4 * d_state.shape[2]  # an LSTM's memory starts as the state too
     found: dict[str, Gradient] = {
         "inputs": Rows(rows, d_gates),
@@ -170,14 +170,14 @@ def advance(
     cells: Cells,  # whose gates hold the embedding's part, from row `low` on
     tape: Tape,
     low: int,
-    primed: bool | np.bool_,  # whether they hold the state's and the fed vector's parts too
+    precomputed: bool | np.bool_,  # whether they also hold the state's and the fed vector's
 ) -> None:
     """Take one step, for as many rows as there are parents."""
     high = low + len(parents)
-    if not primed and len(panels.feed) and len(state.vectors):
+    if not precomputed and len(panels.feed) and len(state.vectors):
         gather_rows(tape.fed[low:high], state.vectors, parents)
         multiply(tape.fed[low:high], panels.feed, cells.gates[low:high], True)
-    cell_forward(panels.recurrent, cells, low, state.hidden, state.carry, parents, primed)
+    cell_forward(panels.recurrent, cells, low, state.hidden, state.carry, parents, precomputed)
     hidden = cells.hidden[low:high]
     queries, vectors = tape.queries[low:high], tape.vectors[low:high]
     multiply(hidden, panels.query, queries, False)
@@ -205,7 +205,7 @@ def _unroll(
         state = DecoderState(cells.hidden, cells.carry, tape.vectors)
 
 
-class Slopes(NamedTuple):
+class DecoderGradients(NamedTuple):
     """The backward pass's buffers."""
 
     vectors: Floats  # (N, D) arrives with the loss's part
@@ -217,14 +217,14 @@ class Slopes(NamedTuple):
 
 
 @kernel
-def _rewind(
+def _unroll_backward(
     transposed: Panels,
     memory: Memory,
     steps: Schedule,
     spans: Ints,
     cells: Cells,
     tape: Tape,
-    d: Slopes,
+    d: DecoderGradients,
     d_memory: Memory,
 ) -> None:
     for step in range(len(steps.starts) - 2, -1, -1):

@@ -21,9 +21,8 @@ class Learner:
         self.model = model
         self.corpus = corpus
         self.plan = plan
-        self.optimizer = (Soap if plan.optimizer == "soap" else Adam)(
-            plan.lr, CLIP, BETAS, decay=DECAY
-        )
+        optimizer = Soap if plan.optimizer == "soap" else Adam
+        self.optimizer = optimizer(plan.lr, clip=CLIP, betas=BETAS, decay=DECAY)
         self._rngs = np.random.default_rng([plan.seed, 1]).spawn(plan.threads)
 
     def update(self, batch: Ints, rate: float) -> float:

@@ -52,14 +52,12 @@ class Seq2SeqModel:
 
     def scorer(self) -> ModelScorer:
         """Return the model as it is now, for `fasttext_engine.search`."""
-        cached = self._scorer
-        if cached is None or cached[0] != self.updates:
-            sides = self.source_vocabulary, self.target_vocabulary
-            cached = self._scorer = (
-                self.updates,
-                ModelScorer(self.architecture, self.weights, *sides, self.longest_target),
-            )
-        return cached[1]
+        updates, scorer = self._scorer or (None, None)
+        if scorer is None or updates != self.updates:
+            updates, sides = self.updates, (self.source_vocabulary, self.target_vocabulary)
+            scorer = ModelScorer(self.architecture, self.weights, *sides, self.longest_target)
+            self._scorer = updates, scorer
+        return scorer
 
     def generate(
         self, texts: Iterable[str], threads: int | None = None, **settings: Any
@@ -120,10 +118,9 @@ def _from_meta(meta: dict[str, Any]) -> Seq2SeqModel:
     source, target = (Vocabulary(meta[f"{side}_vocabulary"]) for side in ("source", "target"))
     examples = tuple((left, right) for left, right in meta["examples"])
     texts = [*source.tokens, *target.tokens, *(text for pair in examples for text in pair)]
-    left = meta["unfinished"]
-    unfinished = (
-        None if left is None else Unfinished(float(left["fraction"]), Options(**left["options"]))
-    )
+    unfinished = None
+    if (stored := meta["unfinished"]) is not None:
+        unfinished = Unfinished(float(stored["fraction"]), Options(**stored["options"]))
     if not (
         all(isinstance(text, str) for text in texts)
         and source.tokens[: len(SPECIALS)] == target.tokens[: len(SPECIALS)] == SPECIALS
@@ -132,6 +129,5 @@ def _from_meta(meta: dict[str, Any]) -> Seq2SeqModel:
         and (unfinished is None or 0 <= unfinished.fraction < 1)
     ):
         raise ValueError
-    return Seq2SeqModel(
-        design, source, target, {}, int(meta["longest_target"]), examples, unfinished
-    )
+    longest = int(meta["longest_target"])
+    return Seq2SeqModel(design, source, target, {}, longest, examples, unfinished)

@@ -12,7 +12,7 @@ from fasttext_engine.errors import InputError, counted
 from fasttext_engine.seq2seq.architecture import Architecture, initial_weights
 from fasttext_engine.seq2seq.corpus import PairCorpus, Side
 from fasttext_engine.seq2seq.model import Pair, Seq2SeqModel
-from fasttext_engine.seq2seq.options import Options
+from fasttext_engine.seq2seq.options import FIELDS, Options
 from fasttext_engine.seq2seq.tokens import Vocabulary, split
 
 # Budgets are counted in arithmetic, not read from a clock, so that a file always gets one recipe.
@@ -44,8 +44,7 @@ class Plan:
 
     @property
     def training(self) -> dict[str, Any]:
-        names = (field.name for field in dataclasses.fields(self))
-        return {name: getattr(self, name) for name in names if name in Options.__slots__}
+        return {name: getattr(self, name) for name in self.__slots__ if name in FIELDS}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -123,7 +122,7 @@ def new_model(corpus: PairCorpus, units: tuple[str, str], options: Options) -> S
 
 
 def resumed_options(model: Seq2SeqModel, options: Options) -> Options:
-    """Check that `options` leave the model's form alone, and add those of a run that it left."""
+    """Check that `options` keep the architecture, and add those of its unfinished run."""
     design = model.architecture
     units = design.source_tokens if design.source_tokens == design.target_tokens else None
     fixed = dataclasses.asdict(design) | {"tokens": units, "vocabulary": None, "min_count": None}
@@ -154,14 +153,15 @@ def make_plan(model: Seq2SeqModel, corpus: PairCorpus, options: Options) -> Plan
     batch = options.batch or (32 if small or long else 64 if pairs < 50_000 else 256)
     outputs = len(model.target_vocabulary)
     spelled = "char" in (model.architecture.source_tokens, model.architecture.target_tokens)
-    # A few words that recur often are soon learned. Any file must give enough updates, too.
+    # A small vocabulary of words needs fewer epochs, but every run gets 300 to 700 updates.
     fewest = 6 if small and ALPHABET < outputs <= LARGE_VOCABULARY and not spelled else 20
     enough = max(fewest, math.ceil(min(300 + pairs, 700) / math.ceil(pairs / batch)))
     affordable = max(1, round(DEFAULT_WORK / (work * pairs)))
     epochs = options.epochs or (max(enough, 100) if options.minutes else min(enough, affordable))
     busy = int(min(min(batch, pairs) / 8, min(batch, pairs) * work / WORK_PER_THREAD))
     traits = ["small file" if small else "large file", "long sources" if long else "short sources"]
-    traits += ["words seldom recur"] * (spelled and not options.tokens)
+    if spelled and not options.tokens:
+        traits.append("words seldom recur")
     return Plan(
         model.architecture,
         epochs=epochs,

@@ -14,7 +14,7 @@ from fasttext_engine.seq2seq import tokens as text
 from fasttext_engine.seq2seq.architecture import Architecture, Weights
 from fasttext_engine.seq2seq.decoder import DecoderState, Panels, memory_of, new_tape
 from fasttext_engine.seq2seq.network import STEP_WEIGHTS, Network, attention_spans
-from fasttext_engine.seq2seq.stepping import Ends, take_step
+from fasttext_engine.seq2seq.stepping import Projections, take_step
 from fasttext_engine.seq2seq.tokens import END, MAX_TOKENS, START, UNKNOWN, Vocabulary
 
 ENCODED_AT_ONCE = 4096  # source tokens, which bounds the encoder's memory
@@ -47,8 +47,8 @@ class ModelScorer(Scorer):
         self.panels = Panels.of(
             {part: own[name] for part, name in STEP_WEIGHTS.items() if name in own}
         )
-        self.ends = Ends.of(own, design.dim)
-        # More rows spread Python's cost, until logits or long sources outgrow the cache.
+        self.projections = Projections.of(own, design.dim)
+        # More rows amortise Python's overhead, until logits or long sources outgrow the cache.
         self.batch_rows = 1280 if len(target) < 2000 and longest * design.pace < 100 else 240
 
     def start(self, sources: Sequence[str], width: int, attention: bool) -> "Decoding":
@@ -56,10 +56,8 @@ class ModelScorer(Scorer):
 
     def length_limit(self, source_length: int) -> int:
         """Leave room for the longest target in training, and for a source longer than any there."""
-        return (
-            min(max(self.longest, math.ceil(1.5 * source_length / self.design.pace)), MAX_TOKENS)
-            + 5
-        )
+        expected = math.ceil(1.5 * source_length / self.design.pace)
+        return min(max(self.longest, expected), MAX_TOKENS) + 5
 
     def split(self, output: str, source: str) -> list[str]:
         return text.split(output, self.design.target_tokens)
@@ -71,7 +69,6 @@ class ModelScorer(Scorer):
         return "␣" if self.vocabulary[token] == " " else self.vocabulary[token]
 
     def warnings(self, source: str) -> tuple[str, ...]:
-        """Say what the model cannot read in a source."""
         tokens = text.split(source, self.design.source_tokens)
         unknown = [token for token in tokens[:MAX_TOKENS] if token not in self.source.ids]
         found = []
@@ -81,7 +78,8 @@ class ModelScorer(Scorer):
             found.append("The model knows none of its tokens, so the output is a guess.")
         elif unknown:
             names = [token.strip(text.JOINER) for token in dict.fromkeys(unknown)]
-            found.append(f"Unknown to the model: {', '.join(names[:5])}{', …' * (len(names) > 5)}")
+            shown = names if len(names) <= 5 else [*names[:5], "…"]
+            found.append(f"Unknown to the model: {', '.join(shown)}")
         return tuple(found)
 
 
@@ -123,7 +121,7 @@ class Decoding:
         spans = attention_spans(scorer.design, self._sources, self._owners, times)
         columns = int(self._sources.lengths.max())
         cells, tape = new_tape(len(parents), columns, scorer.panels, self._memory)
-        model = scorer.panels, scorer.ends, self._memory
+        model = scorer.panels, scorer.projections, self._memory
         logits = take_step(*model, self._state, parents, tokens, spans, cells, tape)
         self._state = DecoderState(cells.hidden, cells.carry, tape.vectors)
         self._time += 1

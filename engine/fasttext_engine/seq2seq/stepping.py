@@ -19,7 +19,7 @@ from fasttext_engine.seq2seq.architecture import Weights
 from fasttext_engine.seq2seq.decoder import DecoderState, Panels, Tape, advance
 
 
-class Ends(NamedTuple):
+class Projections(NamedTuple):
     """The layers either side of the decoder. Each packed matrix has its bias as a last row."""
 
     embeddings: Floats  # (V, D)
@@ -27,7 +27,7 @@ class Ends(NamedTuple):
     logits: Floats  # (D + 1, V)
 
     @classmethod
-    def of(cls, weights: Weights, dim: int) -> "Ends":
+    def of(cls, weights: Weights, dim: int) -> "Projections":
         inputs = np.vstack([weights["decoder.input"] * math.sqrt(dim), weights["decoder.bias"]])
         logits = np.column_stack([weights["embeddings"], weights["logits.bias"]]).T
         return cls(weights["embeddings"], pack(inputs), pack(logits))
@@ -35,7 +35,7 @@ class Ends(NamedTuple):
 
 def take_step(
     panels: Panels,
-    ends: Ends,
+    projections: Projections,
     memory: Memory,
     state: DecoderState,
     parents: Ints,
@@ -46,13 +46,15 @@ def take_step(
 ) -> Floats:
     """Fill `cells` and `tape`, and return the logits (R, V padded)."""
     rows, dtype = len(parents), cells.gates.dtype
-    x = np.empty((rows, ends.embeddings.shape[1] + LANES), dtype)
+    x = np.empty((rows, projections.embeddings.shape[1] + LANES), dtype)
     parts = aligned_empty((2, *cells.gates.shape), dtype)
-    numbers = np.empty((4, max(rows, len(ends.embeddings), len(state.hidden))), np.int64)
-    logits = aligned_empty((rows, len(ends.logits) * LANES), dtype)
-    _prime(panels, ends, state, parents, tokens, cells, tape.fed, x, parts, numbers)
+    numbers = np.empty((4, max(rows, len(projections.embeddings), len(state.hidden))), np.int64)
+    logits = aligned_empty((rows, len(projections.logits) * LANES), dtype)
+    _precompute_gates(
+        panels, projections, state, parents, tokens, cells, tape.fed, x, parts, numbers
+    )
     advance(panels, memory, state, parents, spans, cells, tape, 0, True)
-    _affine(tape.vectors, np.arange(rows), ends.logits, x, logits)
+    _affine(tape.vectors, np.arange(rows), projections.logits, x, logits)
     return logits
 
 
@@ -82,9 +84,9 @@ def _distinct(items: Ints, slots: Ints, found: Ints, places: Ints) -> int:
 
 
 @kernel
-def _prime(
+def _precompute_gates(
     panels: Panels,
-    ends: Ends,
+    projections: Projections,
     state: DecoderState,
     parents: Ints,
     tokens: Ints,
@@ -96,7 +98,7 @@ def _prime(
 ) -> None:
     slots, found, token_places, parent_places = numbers[0], numbers[1], numbers[2], numbers[3]
     count = _distinct(tokens, slots, found, token_places)
-    _affine(ends.embeddings, found[:count], ends.inputs, x, parts[0])
+    _affine(projections.embeddings, found[:count], projections.inputs, x, parts[0])
     count = _distinct(parents, slots, found, parent_places)
     distinct, gates = found[:count], cells.gates
     if len(panels.feed) and len(state.vectors):

@@ -81,9 +81,9 @@ class Run:
             self.model = dataclasses.replace(old, weights=weights, longest_target=int(longest))
         self.corpus.sources.renumber(self.model.source_vocabulary)
         self.corpus.targets.renumber(self.model.target_vocabulary)
-        self.model.examples = _spread(self.held_out or self.pairs)
+        self.model.examples = _pick_examples(self.held_out or self.pairs)
         self.plan = make_plan(self.model, self.corpus, options)
-        self._report_unusable()
+        self._add_data_notices()
 
     @property
     def notes(self) -> list[str]:
@@ -97,7 +97,7 @@ class Run:
         self.notices.append(f"With under {FEWEST_TO_SPLIT} sources, none is held out to score on.")
         return pairs, []
 
-    def _report_unusable(self) -> None:
+    def _add_data_notices(self) -> None:
         if skipped := len(self.pairs) - len(self.corpus):
             self.notices.append(
                 f"Left out {skipped:,} of the pairs, for a side of more than {MAX_TOKENS:,} tokens."
@@ -122,7 +122,7 @@ class Run:
             raise
 
 
-def _spread(pairs: list[Pair]) -> tuple[Pair, ...]:
+def _pick_examples(pairs: list[Pair]) -> tuple[Pair, ...]:
     distinct = list(dict(pairs).items())
     return tuple(distinct[:: max(1, len(distinct) // EXAMPLES)][:EXAMPLES])
 
@@ -161,21 +161,20 @@ class _Fitting:
             self.seen += len(batch)
             before = self.fraction
             by_clock = (self.monitor.clock() - self.began) / (60 * (plan.minutes or math.inf))
-            self.fraction = min(
-                1, self.run.first_fraction + max(by_clock, self.epoch / plan.epochs)
-            )
+            by_epochs = self.epoch / plan.epochs
+            self.fraction = min(1, self.run.first_fraction + max(by_clock, by_epochs))
             if self.fraction == 1:
                 return True
-            self._look_up(before)
+            self._run_due_tasks(before)
             if self.validator and self.fraction < 0.9 and self.validator.overfitting():
-                self._cool_down(self.validator, batches)
+                self._anneal(self.validator, batches)
                 return True
             if self.monitor.stopped:
                 break
         return False
 
-    def _cool_down(self, validator: Validator, batches: Iterator[Ints]) -> None:
-        """Go back to the best weights, and give them the fall in rate that they never had."""
+    def _anneal(self, validator: Validator, batches: Iterator[Ints]) -> None:
+        """Go back to the best weights, and anneal the learning rate to 0 from there."""
         note = f"Overfitting by epoch {self.epoch:.1f}: stopped early"
         _, best = validator.keep_best()
         self.notices.append(
@@ -188,13 +187,13 @@ class _Fitting:
                 break
 
     def _rate(self) -> float:
-        warmth = min(1, (self.learner.optimizer.steps + 1) / WARM_UP_STEPS)
-        return self.plan.lr * warmth * (1 - self.fraction)
+        warm_up = min(1, (self.learner.optimizer.steps + 1) / WARM_UP_STEPS)
+        return self.plan.lr * warm_up * (1 - self.fraction)
 
-    def _look_up(self, before: float) -> None:
+    def _run_due_tasks(self, before: float) -> None:
         """Report, score and save as each falls due."""
         now = self.monitor.clock()
-        # On the clock, scoring takes time from learning, so it gets a tenth at most.
+        # Under a time limit, validation may take at most a tenth of the time.
         affordable = not self.plan.minutes or self.scoring <= (now - self.began) / 10
         if affordable and int(self.fraction * SCORINGS) > int(before * SCORINGS):
             self._report(score=True)

@@ -1,4 +1,4 @@
-"""Scoring a model on held-out pairs while it learns, and remembering it at its best."""
+"""Scoring a model on held-out pairs while it learns, and keeping its best weights."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from fasttext_engine.seq2seq.network import Network
 from fasttext_engine.seq2seq.recipe import Plan
 from fasttext_engine.seq2seq.tokens import split
 
-PATIENCE = 5  # scorings with no record
+PATIENCE = 5  # validations with no new lowest loss
 
 
 class Score(NamedTuple):

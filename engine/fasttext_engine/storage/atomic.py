@@ -34,7 +34,9 @@ def check_writable(path: PathLike, *inputs: PathLike | None, kind: FileKind | No
             raise InputError(f"Saving {path} would overwrite that input. Choose another name.")
         if kind and target.stat().st_size and not kind.matches(target):
             raise InputError(f"{path} exists and is not {kind.name}. Choose another name.")
-    changed = [target] * target.exists() + [target.parent] * (not _is_device(path))
+    changed = [target] if target.exists() else []
+    if not _is_device(path):
+        changed.append(target.parent)
     if target.is_dir():
         code, cause = errno.EISDIR, "it is a folder"
     elif not target.parent.is_dir():
@@ -54,7 +56,7 @@ def _is_device(path: PathLike) -> bool:
 def atomic_write(path: PathLike, *, tidy: bool = True) -> Iterator[BinaryIO]:
     """Write beside `path` and rename at the end, so that a failure leaves the old file whole.
 
-    To `tidy` is to list the folder. Whoever saves many files calls `remove_leftovers` once instead.
+    `tidy` lists the folder to delete partial files. To save many, call `remove_leftovers` once.
     """
     check_writable(path)
     try:
@@ -84,7 +86,7 @@ def _replacing(path: PathLike, tidy: bool) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _partial_for(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
-    """Yield a new, locked file. Try again if another save takes it for a leftover before that."""
+    """Yield a new, locked file. Retry if another save deletes it before it is locked."""
     while True:
         partial = target.with_name(f".{target.name[:NAME_CHARS]}.{uuid.uuid4().hex[:8]}.partial")
         with ExitStack() as stack:
@@ -109,7 +111,7 @@ def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
 
 def _lock(file: BinaryIO, until: ExitStack, *, if_unknown: bool) -> bool:
     """Take a lock that outlasts the file's closing. Return False if somebody else has it."""
-    if sys.platform != "win32":  # which by itself refuses to delete a file that is being written
+    if sys.platform != "win32":  # Windows needs no lock: it cannot delete an open file
         import fcntl
 
         until.callback(os.close, holder := os.dup(file.fileno()))
