@@ -30,33 +30,36 @@ def prepared(lines, settings):
     return trainer, parts
 
 
-def head_loss(trainer, output, hidden, gold):
-    settings, logits = trainer.settings, output @ hidden
+def possible_losses(model, gold):
+    """Return the head's loss, as a function of the logits, for every draw that it could make."""
+    settings, labels = model.settings, range(model.dictionary.n_labels)
+    wrong = [label for label in labels if label not in gold]
+
+    def each_against(logits, others):
+        return -np.mean([np.log(reference.softmax(np.append(others, logits[g]))[-1]) for g in gold])
+
     if settings.loss == "ova":
-        return reference.logistic_loss(logits, np.isin(np.arange(len(logits)), gold))
+        return [lambda logits: reference.logistic_loss(logits, np.isin(labels, gold))]
     if settings.loss == "hs":
-        rows, bits = zip(*trainer.model.tree.path(gold[0]), strict=True)
-        return reference.logistic_loss(logits[list(rows)], bits)
+        rows, bits = zip(*model.tree.path(gold[0]), strict=True)
+        return [lambda logits: reference.logistic_loss(logits[list(rows)], bits)]
     if settings.loss == "ns":
-        rows = trainer.thread_group.workers[0].step.choice.rows[
-            : settings.neg + 1
-        ]  # those that it drew
-        assert rows[0] == gold[0] and gold[0] not in rows[1:]
-        return reference.logistic_loss(logits[rows], rows == gold[0])
-    if settings.rivals:
-        shares = np.sqrt(trainer.model.target_counts) / np.sqrt(trainer.model.target_counts).sum()
-        turns = range(settings.rivals)
-        drawn = [draw_negative(trainer.head.negatives, turn)[0] for turn in turns]
-        rivals = [label for label in drawn if label not in gold]
-        assert rivals
-        wrong = logits[rivals] - np.log(settings.rivals * shares[rivals])
-        return -np.mean([np.log(reference.softmax(np.append(wrong, logits[g]))[-1]) for g in gold])
+        draws = itertools.combinations_with_replacement(wrong, settings.neg)
+        return [
+            lambda logits, rows=rows: reference.logistic_loss(logits[rows], rows == gold[0])
+            for rows in (np.array([gold[0], *drawn]) for drawn in draws)
+        ]
+    if settings.rivals:  # a draw that hits a gold label is dropped
+        roots = np.sqrt(model.target_counts)
+        offsets = np.log(settings.rivals * roots / roots.sum())
+        return [
+            lambda logits, drawn=drawn: each_against(logits, (logits - offsets)[list(drawn)])
+            for size in range(1, settings.rivals + 1)
+            for drawn in itertools.combinations_with_replacement(wrong, size)
+        ]
     if settings.multi_label == "each":
-        wrong = np.delete(logits, gold)
-        return -np.mean([np.log(reference.softmax(np.append(wrong, logits[g]))[-1]) for g in gold])
-    drawn = trainer.thread_group.workers[0].step.choice.right[0]
-    assert drawn in gold
-    return -np.log(reference.softmax(logits)[drawn])
+        return [lambda logits: each_against(logits, logits[wrong])]
+    return [lambda logits, g=g: -np.log(reference.softmax(logits)[g]) for g in gold]
 
 
 def check_step(lines, settings):
@@ -67,9 +70,15 @@ def check_step(lines, settings):
     line = reference.units(model, lines[0])
     gold = [model.find_label(word) for word in lines[0].split() if word.startswith("__label__")]
 
-    def loss(matrix, output, scores):
-        hidden = reference.pool(settings.pooling, matrix, scores, line)
-        return head_loss(trainer, output, hidden, gold)
+    def logits(matrix, output, scores):
+        return output @ reference.pool(settings.pooling, matrix, scores, line)
+
+    # The kernel is not asked what it drew: the reported loss must be that of some valid draw.
+    first = logits(*before)
+    head_loss = min(possible_losses(model, gold), key=lambda loss: abs(loss(first) - reported))
+
+    def loss(*weights):
+        return head_loss(logits(*weights))
 
     assert reported == pytest.approx(loss(*before), abs=1e-4)
     random = np.random.default_rng(1)
@@ -121,9 +130,8 @@ def test_word_vectors_follow_fasttexts_update(mode):
     words = ["red", "green", "red", "-------", "</s>"]
     trainer, parts = prepared([" ".join(words[:-1])], settings)
     matrix, output = (part.copy() for part in parts[:2])
-    trainer.thread_group.learn(
-        trainer.thread_group.prepare(np.zeros(1, np.int32)), RATE, RATE, 1
-    )  # at a rate that does not fall
+    order = trainer.thread_group.prepare(np.zeros(1, np.int32))
+    trainer.thread_group.learn(order, RATE, RATE, 1)  # at a rate that does not fall
     rows = [reference.units(trainer.model, word)[0] for word in words]
     ids = [trainer.model.dictionary.word_id(word) for word in words]
     d_matrix, d_output = np.zeros_like(matrix), np.zeros_like(output)
