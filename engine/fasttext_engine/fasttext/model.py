@@ -37,7 +37,7 @@ class FastTextModel:
     bucket_rows: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     pruned: bool = False  # quantising has removed buckets; their row is -1
     scores: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # for attention
-    facts: Facts = field(default_factory=Facts)
+    facts: Facts = field(default=Facts())  # a class default, so older pickles have it too
 
     @cached_property
     def known_settings(self) -> dict[str, Any]:

@@ -38,4 +38,4 @@ def open_model_file(source: Cursor | PathLike) -> ModelFile:
             f"{cursor.name} holds word vectors as text (.vec), not a model. Give the .bin that "
             "they came from, or train from them with -pretrainedVectors."
         )
-    raise ModelFileError(f"{cursor.name} is not a fastText model or a .ftx.")
+    raise ModelFileError(f"{cursor.name} is not a fastText model, and not a .ftx.")
