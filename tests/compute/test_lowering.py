@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 
 import fasttext_engine
 from fasttext_engine.compute import lowering
@@ -18,10 +18,12 @@ def copy(matrix, vector, row, column):
     vector[row] = matrix[column, row]
 
 
-def test_indexes_are_not_tested_for_counting_from_the_end():
+def test_indexes_are_not_tested_for_counting_from_the_end(monkeypatch):
+    monkeypatch.setattr(config, "BOUNDSCHECK", 0)  # a bounds check tests the sign too
+
     def sign_tests(**options):
         matrix, vector = np.arange(9.0).reshape(3, 3), np.array([10.0, 20, 30])
-        compiled = njit(boundscheck=False, **options)(copy)
+        compiled = njit(**options)(copy)
         compiled(matrix, vector, 1, 2)
         assert (matrix[1, 2], vector[1]) == (30, 7)
         return compiled.inspect_llvm(compiled.signatures[0]).count("icmp slt i64 %arg.")

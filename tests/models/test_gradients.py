@@ -117,6 +117,11 @@ def test_softmax_over_drawn_rivals(labels):
     check_step(lines, Settings(dim=5, rivals=6, multi_label="each"))
 
 
+def test_negative_sampling_never_draws_the_gold_label():
+    lines = ["__label__a w1 w2"] * 50 + ["__label__b w3"]  # so most of the table is the gold label
+    check_step(lines, Settings(dim=5, loss="ns"))
+
+
 def test_self_attention_over_several_blocks():
     check_step(labelled_lines(8, words=300), Settings(dim=4, pooling="self-attention"))
 
