@@ -70,10 +70,8 @@ def _exact(x: Floats, table: Floats, bias: Floats, labels: Ints) -> Summed:
     loss = 0.0
     for first in range(0, len(x), EXACT_ROWS):
         block = slice(first, first + EXACT_ROWS)
-        some = x[block]
-        loss += _all_errors(
-            some, transposed, packed, bias, labels[block], errors, d_x[block], d_bias
-        )
+        some, gold = x[block], labels[block]
+        loss += _all_errors(some, transposed, packed, bias, gold, errors, d_x[block], d_bias)
         product(errors[: len(some), :size].T, some, d_table, add=first > 0)
     return loss, lambda by: (d_x[:, :width] * by, d_table[:, :width] * by, d_bias[:size] * by)
 

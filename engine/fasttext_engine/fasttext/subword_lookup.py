@@ -23,12 +23,12 @@ class SubwordLookup:
     def __init__(self, model: FastTextModel) -> None:
         in_file = model.bucket_rows[:0] if model.is_compact else model.bucket_rows
         self._parts = model.hashing._replace(bucket_rows=in_file), model.dictionary.table
-        self._find_pieces = specialised(_find_pieces, *self._parts, b"", *_buffers(0))
+        self._pieces = specialised(_pieces, *self._parts, b"", *_buffers(0))
 
     def pieces(self, word: bytes) -> tuple[list[str], Ints]:
         """Return their texts and their rows in the file. N-grams that were pruned are left out."""
         rows, origins = _buffers(most_subwords(self._parts[0], len(word)))
-        count = self._find_pieces(*self._parts, word, rows, origins)
+        count = self._pieces(*self._parts, word, rows, origins)
         wrapped, cuts = b"<%b>" % word, origins[:count, 2:4].tolist()
         if wrapped.isascii():  # then one decoding serves them all
             text = wrapped.decode()
@@ -43,9 +43,7 @@ def _buffers(subwords: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _find_pieces(
-    hashing: Hashing, table: TokenTable, word: bytes, rows: Ints, origins: Ints
-) -> int:
+def _pieces(hashing: Hashing, table: TokenTable, word: bytes, rows: Ints, origins: Ints) -> int:
     """The last of `rows` is scratch."""
     rows[0] = own = find(table, word, 0, len(word), hash_span(word, 0, len(word)))[0]
     note_origin(origins, 0, WORD, 1, len(word) + 1, -1)

@@ -68,9 +68,7 @@ class CachedBatch:
                 raise InputError(
                     f"The model reads {self.position_limit} tokens. Set a lower maximum length."
                 )
-        logits, attention = (
-            self._predict(rows) if self.memo is None else self._predict_memoised(rows)
-        )
+        logits, attention = self._predict(rows) if self.memo is None else self._memoised(rows)
         if self.processors:
             # transformers processes logits in a greedy search, and log-probabilities in a beam's.
             logits = logits if self.greedy else logits.log_softmax(-1)
@@ -81,7 +79,7 @@ class CachedBatch:
             logits.cpu().numpy(), None if attention is None else attention.cpu().numpy()
         )
 
-    def _predict_memoised(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+    def _memoised(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
         assert self.memo is not None
         paths = list(map(tuple, self.ids.tolist()))
         known = [entry for path in paths if (entry := self.memo.get(path))]

@@ -216,4 +216,5 @@ class Search:
         before = self.state.nodes[self.step - 1, 0]
         totals = before["log_prob"][before["fate"] == LIVE][rows] + self.log_probs(rows, tokens)
         ends = np.isin(tokens, self.constraints.ends) | (self.step == self.constraints.limits[0])
-        return score(totals, length_divisor(self.step, self.rule), self.coverage[rows] * ends)
+        coverage = np.where(ends, self.coverage[rows], 0)
+        return score(totals, length_divisor(self.step, self.rule), coverage)

@@ -84,9 +84,8 @@ class _Job:
 
     def _search_batch(self, batch: list[int], prune_early: bool) -> list[int]:
         texts = [self.sources[index] for index in batch]
-        search = Search(
-            self.scorer, texts, self.settings, best_only=True, prune_early=prune_early
-        ).run()
+        search = Search(self.scorer, texts, self.settings, best_only=True, prune_early=prune_early)
+        search.run()
         for index, winner in zip(batch, search.winners(), strict=True):
             self.winners[index] = winner
         return [index for index, doubt in zip(batch, search.in_doubt(), strict=True) if doubt]

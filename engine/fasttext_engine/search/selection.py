@@ -56,9 +56,8 @@ def advance(
                 normaliser = _read_row(state, logits, row, rule.normalised)
                 if math.isnan(normaliser):
                     return BAD_LOGITS
-                history = state.history[
-                    : _write_history(state, step - 1, source, place, constraints)
-                ]
+                length = _list_tokens(state, step - 1, source, place, constraints)
+                history = state.history[:length]
                 reasons = state.reasons[min(row, len(state.reasons) - 1)]
                 rule_out(state.logits, reasons, normaliser, history, step, source, constraints)
                 ending = (constraints.ends, step == limit, coverage[row])
@@ -124,9 +123,7 @@ def _block_maximum(logits: Floats, start: int) -> Any:
 
 
 @inlined
-def _write_history(
-    state: State, step: int, source: int, place: int, constraints: Constraints
-) -> int:
+def _list_tokens(state: State, step: int, source: int, place: int, constraints: Constraints) -> int:
     """Write a candidate's context and tokens into the scratch, if needed, and count them."""
     if constraints.no_repeat == 0:
         return 0

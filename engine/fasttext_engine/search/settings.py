@@ -1,7 +1,6 @@
 """How to search."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal
 
 from fasttext_engine.errors import InputError
@@ -30,14 +29,10 @@ class Settings:
     def __post_init__(self) -> None:
         check_settings(self)
         if self.min_length and self.min_length > (self.max_length or MAX_LENGTH):
-            raise InputError(
-                f"min_length ({self.min_length}) is above max_length ({self.max_length})."
-            )
+            raise InputError(f"min_length must be at most max_length, which is {self.max_length}.")
         for step, _ in self.banned_at:
-            if not isinstance(step, Integral) or not 1 <= step <= MAX_LENGTH:
-                raise InputError(
-                    f"The step of a ban must be from 1 to {MAX_LENGTH:,}, not {step!r}."
-                )
+            if step not in range(1, MAX_LENGTH + 1):
+                raise InputError(f"A ban's step must be from 1 to {MAX_LENGTH:,}, not {step!r}.")
         if self.early_stopping not in (True, False, "never"):
             raise InputError('early_stopping must be true, false or "never".')
         if isinstance(self.prefix, str) or isinstance(self.banned, str):

@@ -50,9 +50,7 @@ def take_step(
     parts = aligned_empty((2, *cells.gates.shape), dtype)
     numbers = np.empty((4, max(rows, len(projections.embeddings), len(state.hidden))), np.int64)
     logits = aligned_empty((rows, len(projections.logits) * LANES), dtype)
-    _precompute_gates(
-        panels, projections, state, parents, tokens, cells, tape.fed, x, parts, numbers
-    )
+    _fill_gates(panels, projections, state, parents, tokens, cells, tape.fed, x, parts, numbers)
     advance(panels, memory, state, parents, spans, cells, tape, 0, True)
     _affine(tape.vectors, np.arange(rows), projections.logits, x, logits)
     return logits
@@ -84,7 +82,7 @@ def _distinct(items: Ints, slots: Ints, found: Ints, places: Ints) -> int:
 
 
 @kernel
-def _precompute_gates(
+def _fill_gates(
     panels: Panels,
     projections: Projections,
     state: DecoderState,

@@ -73,9 +73,8 @@ def _settings(cursor: Cursor, values: dict, version: int) -> Settings:
         values[name] = names[values[name] - 1]
     if version == 11 and values["model"] == "supervised":
         values["maxn"] = 0  # classifiers had no character n-grams then, whatever the header says
-    if values["minn"] > values["maxn"] or (
-        values["bucket"] == 0 and values["model"] != "supervised"
-    ):
+    vectors_lack_buckets = values["bucket"] == 0 and values["model"] != "supervised"
+    if values["minn"] > values["maxn"] or vectors_lack_buckets:
         values["maxn"] = 0  # gensim's two ways to turn character n-grams off
     try:
         return Settings(**values)
