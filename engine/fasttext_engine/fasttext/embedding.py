@@ -29,8 +29,8 @@ class Scratch(NamedTuple):
 
     features: FeatureBuffers
     shares: Floats
-    latest: Ints  # (REPEAT_SLOTS,)
-    twins: Ints
+    latest: Ints  # (REPEAT_SLOTS,) the last feature whose row falls in each slot
+    merged_into: Ints  # for each feature, the one that takes its share
     sizes: Ints  # lines done; the last one's tokens, features and units
 
     @classmethod
@@ -41,7 +41,7 @@ class Scratch(NamedTuple):
 
 
 @inlined
-def _merge_repeats(rows: Ints, shares: Floats, count: int, latest: Ints, twins: Ints) -> int:
+def _merge_repeats(rows: Ints, shares: Floats, count: int, latest: Ints, merged_into: Ints) -> int:
     """Give the equal shares of a repeated row to one copy of it, and return how many rows remain.
 
     The loops are separate so that no step of one has to wait for the step before.
@@ -49,15 +49,15 @@ def _merge_repeats(rows: Ints, shares: Floats, count: int, latest: Ints, twins: 
     for n in range(count):
         latest[rows[n] & REPEAT_SLOTS - 1] = n
     for n in range(count):
-        twin = latest[rows[n] & REPEAT_SLOTS - 1]
-        twins[n] = twin if rows[twin] == rows[n] else n
+        last = latest[rows[n] & REPEAT_SLOTS - 1]
+        merged_into[n] = last if rows[last] == rows[n] else n
     share, kept = shares[0], 0
     fill(shares, count, 0.0)
     for n in range(count):
-        shares[twins[n]] += share
+        shares[merged_into[n]] += share
     for n in range(count):
         rows[kept], shares[kept] = rows[n], shares[n]
-        kept += twins[n] == n
+        kept += merged_into[n] == n
     return kept
 
 
@@ -91,7 +91,7 @@ def embed_lines(
             attend(attention, matrix, found.rows, found.unit_ends, n_units, shares)
         n_features[line], sizes[1], sizes[2] = count, n_tokens, count
         if attention is None and count * hidden.shape[1] > WORTH_MERGING and may_merge:
-            count = _merge_repeats(found.rows, shares, count, scratch.latest, scratch.twins)
+            count = _merge_repeats(found.rows, shares, count, scratch.latest, scratch.merged_into)
         if quantized is None:
             reserve_rows(matrix, found.rows[: min(count, LOOKAHEAD)])
             combine(matrix, found.rows, shares, 0, count, hidden[line])

@@ -33,7 +33,7 @@ class Attention(NamedTuple):
     weights: Floats  # (U,) w
     mix: Floats  # (U,) Aᵀw
     links: Floats  # (U, B) A, block by block
-    pulls: Floats  # (U,)
+    d_mix: Floats  # (U,) each unit's product with the hidden vector's gradient
     d_unit: Floats  # (D,)
 
     @classmethod
@@ -44,18 +44,18 @@ class Attention(NamedTuple):
             return aligned_zeros(shape, scores.dtype)
 
         over_units = pooling == "self-attention"
-        room = units * over_units + BLOCK + LANES
+        room = (units if over_units else 0) + BLOCK + LANES
         return cls(
-            over_units,
-            scores,
-            zeros(features + 2 * LANES),
-            zeros(room, width),
-            np.arange(room, dtype=np.int32),
-            zeros(room),
-            zeros(room),
-            zeros(room, BLOCK + LANES),
-            zeros(room),
-            zeros(width),
+            over_units=over_units,
+            scores=scores,
+            d_scores=zeros(features + 2 * LANES),
+            units=zeros(room, width),
+            unit_ids=np.arange(room, dtype=np.int32),
+            weights=zeros(room),
+            mix=zeros(room),
+            links=zeros(room, BLOCK + LANES),
+            d_mix=zeros(room),
+            d_unit=zeros(width),
         )
 
 
@@ -118,25 +118,25 @@ def attend_backward(
     d_hidden: Floats,
 ) -> None:
     """Set each feature's `d_scores`; for self-attention, prepare `unit_gradient` too."""
-    d_scores, pooled_pull = attention.d_scores, dot(d_hidden, hidden)
+    d_scores, baseline = attention.d_scores, dot(d_hidden, hidden)
     if not attention.over_units:
         count = int64(unit_ends[n_units - 1])
         dots(matrix, rows, count, d_hidden, d_scores)
         for n in range(count):
-            d_scores[n] = shares[n] * (d_scores[n] - pooled_pull)
+            d_scores[n] = shares[n] * (d_scores[n] - baseline)
         return
-    pulls, start = attention.pulls, 0
-    dots(attention.units, attention.unit_ids, n_units, d_hidden, pulls)  # u = X g
+    d_mix, start = attention.d_mix, 0
+    dots(attention.units, attention.unit_ids, n_units, d_hidden, d_mix)  # u = X g
     for unit in range(n_units):
         first, links, weight = unit - unit % BLOCK, attention.links[unit], attention.weights[unit]
         size, attended = min(BLOCK, n_units - first), 0.0
         for other in range(size):
-            attended += links[other] * pulls[first + other]  # v = A u
+            attended += links[other] * d_mix[first + other]  # v = A u
         for other in range(size):  # A becomes the gradient of X Xᵀ
-            links[other] *= weight * (pulls[first + other] - attended)
+            links[other] *= weight * (d_mix[first + other] - attended)
         stop = unit_ends[unit]
         for n in range(start, stop):
-            d_scores[n] = weight * (attended - pooled_pull) / (stop - start)
+            d_scores[n] = weight * (attended - baseline) / (stop - start)
         start = stop
 
 
@@ -146,8 +146,8 @@ def unit_gradient(attention: Attention, unit: int, n_units: int, d_hidden: Float
     first, links, d_unit = unit - unit % BLOCK, attention.links, attention.d_unit
     last = min(first + BLOCK, n_units)
     for other in range(first, last):
-        attention.pulls[other] = links[unit, other - first] + links[other, unit - first]
-    combine(attention.units, attention.unit_ids, attention.pulls, first, last, d_unit)
+        attention.d_mix[other] = links[unit, other - first] + links[other, unit - first]
+    combine(attention.units, attention.unit_ids, attention.d_mix, first, last, d_unit)
     share = splat(d_unit, attention.mix[unit])
     for column in range(0, len(d_unit), LANES):
         store(d_unit, column, fma(load(d_hidden, column), share, load(d_unit, column)))

@@ -205,19 +205,24 @@ class Predictor:
             buffers.attention,
         )
         _, n_tokens, count, n_units = buffers.scratch.sizes
-        over_units = attention is not None and attention.over_units
+        if attention is None:
+            ends = np.unique(found.unit_ends[:n_tokens])
+            unit_ends = ends[ends > 0]
+        else:
+            unit_ends = found.unit_ends[:n_units]
+        unit_weights = links = None
+        if attention is not None and attention.over_units:
+            unit_weights, links = attention.weights[:n_units], attention.links[:n_units, :-LANES]
         return LineTrace(
-            line,
-            found.tokens[:n_tokens],
-            found.rows[:count],
-            found.origins[:count],
-            shares[:count],
-            buffers.first_vector,
-            found.unit_ends[:n_units]
-            if attention
-            else np.unique(found.unit_ends[:n_tokens])[int(found.unit_ends[0] == 0) :],
-            attention.weights[:n_units] if attention and over_units else None,
-            attention.links[:n_units, :-LANES] if attention and over_units else None,
+            text=line,
+            tokens=found.tokens[:n_tokens],
+            rows=found.rows[:count],
+            origins=found.origins[:count],
+            shares=shares[:count],
+            hidden=buffers.first_vector,
+            unit_ends=unit_ends,
+            unit_weights=unit_weights,
+            links=links,
         )
 
     def _prepare(self, block: bytes) -> bytes:

@@ -30,6 +30,11 @@ def prune(model: FastTextModel, cutoff: int) -> FastTextModel:
     bucket_rows[ngrams - n_words] = np.arange(len(words), cutoff)
     rows = model.rows_from_file(np.concatenate([words, ngrams]))
     scores = model.scores[rows] if len(model.scores) else model.scores
-    return FastTextModel(
-        model.settings, smaller, model.vectors(rows), model.output, bucket_rows, True, scores
+    return replace(
+        model,
+        dictionary=smaller,
+        input=model.vectors(rows),
+        bucket_rows=bucket_rows,
+        pruned=True,
+        scores=scores,
     )

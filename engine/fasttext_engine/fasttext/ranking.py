@@ -22,7 +22,7 @@ from fasttext_engine.fasttext.training.heads import (
     find_errors,
 )
 
-BAR_STEP = 8
+CUTOFF_STEP = 8
 
 
 class Ranker(NamedTuple):
@@ -57,11 +57,11 @@ def _rank_flat(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: 
     dots(ranker.output, ranker.label_ids, n_labels, hidden, values)
     if ranker.kind == SOFTMAX:
         softmax(values, n_labels)
-    bar = np.float32(-np.inf)
+    cutoff = np.float32(-np.inf)
     for label in range(n_labels):
-        if values[label] >= bar:  # ova and ns rank by logit, since the steps would tie
+        if values[label] >= cutoff:  # ova and ns rank by logit, since the steps would tie
             size = offer(ids, scores, size, label, values[label])
-            bar = scores[0] if size == len(ids) else bar
+            cutoff = scores[0] if size == len(ids) else cutoff
     sort_best_first(ids, scores, size)
     for rank in range(size):
         if ranker.kind != SOFTMAX:
@@ -73,45 +73,49 @@ def _rank_flat(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: 
 
 @inlined
 def _rank_tree(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: Floats) -> int:
-    """Try a high bar first, or an unsure model leads the search through most of its tree."""
-    bar, is_first = 1 / (BAR_STEP * len(ids)), True
+    """Try a high threshold first, or an unsure model has most of its tree searched."""
+    cutoff, is_first = 1 / (CUTOFF_STEP * len(ids)), True
     while True:
-        is_last = not bar > max(least, 1 / len(ranker.output))
-        size = _search_tree(ranker, hidden, least if is_last else bar, is_first, ids, scores)
+        is_last = not cutoff > max(least, 1 / len(ranker.output))
+        size = _search_tree(ranker, hidden, least if is_last else cutoff, is_first, ids, scores)
         if is_last or size == len(ids):
             return size
-        bar, is_first = bar / BAR_STEP, False
+        cutoff, is_first = cutoff / CUTOFF_STEP, False
 
 
 @inlined
 def _search_tree(
-    ranker: Ranker, hidden: Floats, least: float, dive: bool, ids: Ints, scores: Floats
+    ranker: Ranker, hidden: Floats, least: float, greedy: bool, ids: Ints, scores: Floats
 ) -> int:
-    """Search depth first, the likelier branch first, and skip any that can no longer place.
+    """Search depth first, the likelier branch first, and skip any that cannot reach the top k.
 
-    It opens a vector of nodes at a time; in a `dive`, only once there is a score to beat.
+    It opens a vector of nodes at a time; if `greedy`, one at a time until it has k labels.
     """
-    nodes, chances, n_labels = ranker.nodes, ranker.values, len(ranker.output)
+    nodes, probabilities, n_labels = ranker.nodes, ranker.values, len(ranker.output)
     opened, reached, logits = ranker.opened, ranker.reached[0], ranker.reached[1]
-    nodes[0], chances[0], waiting, size = 2 * n_labels - 2, 1, 1, 0
+    nodes[0], probabilities[0], waiting, size = 2 * n_labels - 2, 1, 1, 0
     while waiting:
         count = 0
-        while waiting and count < (1 if dive and size < len(ids) else LANES):
+        while waiting and count < (1 if greedy and size < len(ids) else LANES):
             waiting -= 1
-            node, chance = nodes[waiting], chances[waiting]
-            if not chance >= least or (size == len(ids) and chance < scores[0]):
+            node, probability = nodes[waiting], probabilities[waiting]
+            if not probability >= least or (size == len(ids) and probability < scores[0]):
                 continue
             if node < n_labels:
-                size = offer(ids, scores, size, int64(node), chance)
+                size = offer(ids, scores, size, int64(node), probability)
             else:
-                opened[count], reached[count], count = node - n_labels, chance, count + 1
+                opened[count], reached[count], count = node - n_labels, probability, count + 1
         dots(ranker.output, opened, count, hidden, logits)
         for n in range(count - 1, -1, -1):
             odds, bit = np.exp(-abs(logits[n])), int(logits[n] > 0)
             nodes[waiting] = ranker.children[opened[n], 1 - bit]
             nodes[waiting + 1] = ranker.children[opened[n], bit]
             likelier = reached[n] / (np.float32(1) + odds)
-            chances[waiting], chances[waiting + 1], waiting = likelier * odds, likelier, waiting + 2
+            probabilities[waiting], probabilities[waiting + 1], waiting = (
+                likelier * odds,
+                likelier,
+                waiting + 2,
+            )
     sort_best_first(ids, scores, size)
     return size
 

@@ -26,6 +26,7 @@ from fasttext_engine.text.tokens import (
 
 WORD, SUBWORD, WORD_NGRAM = 0, 1, 2
 WORD_NGRAM_FACTOR = uint64(116049371)
+BOW, EOW = b"<>"  # the bytes that wrap a word
 PRUNED = -1
 NO_ROOM = -1
 LABEL = 2**31
@@ -80,7 +81,7 @@ class FeatureBuffers(NamedTuple):
             aligned_zeros(tokens, np.int32),
             aligned_zeros(tokens, np.int64),
             aligned_zeros((tokens, 3), np.int64),
-            aligned_zeros(((features + LANES) * trace, 5), np.int64),
+            aligned_zeros((features + LANES if trace else 0, 5), np.int64),
             recent_tokens(),
         )
 
@@ -91,7 +92,7 @@ def bucket_row(hashing: Hashing, bucket: int) -> int:
 
 
 @inlined
-def _send_for(hashing: Hashing, bucket: int) -> None:
+def _prefetch_bucket(hashing: Hashing, bucket: int) -> None:
     if len(hashing.bucket_rows):
         prefetch(hashing.bucket_rows, bucket)
 
@@ -113,12 +114,14 @@ def add_subwords(
     hashing: Hashing, text: bytes, start: int, stop: int, rows: Ints, origins: Ints, count: int
 ) -> int:
     """Append ~bucket for the character n-grams of "<" + text[start:stop] + ">"."""
-    for first in range(start - 1, stop if hashing.maxn else 0):
+    if hashing.maxn == 0:
+        return count
+    for first in range(start - 1, stop):
         if first > start - 1 and text[first] & 0xC0 == 0x80:
             continue  # inside a character
         state, at, length = FNV_OFFSET, first, 0
         while at <= stop and length < hashing.maxn:
-            state = hash_byte(state, 60 if at < start else 62 if at == stop else text[at])
+            state = hash_byte(state, BOW if at < start else EOW if at == stop else text[at])
             at += 1
             if at < stop and text[at] & 0xC0 == 0x80:
                 continue
@@ -126,7 +129,7 @@ def add_subwords(
             if length >= hashing.minn and (length > 1 or first >= start):
                 bucket = int64(np.uint32(state) % np.uint32(hashing.bucket))
                 rows[count] = ~bucket
-                _send_for(hashing, bucket)
+                _prefetch_bucket(hashing, bucket)
                 note_origin(origins, count, SUBWORD, first - start + 1, at - start + 1, bucket)
                 count += 1
     return count
@@ -143,7 +146,7 @@ def add_word_ngrams(
         state = state * WORD_NGRAM_FACTOR + uint64(int64(np.int32(hashes[last])))
         bucket = int64(state % uint64(hashing.bucket))
         rows[count] = ~bucket
-        _send_for(hashing, bucket)
+        _prefetch_bucket(hashing, bucket)
         note_origin(origins, count, WORD_NGRAM, first, last + 1, bucket)
         count += 1
     return count
@@ -156,7 +159,9 @@ def resolve_buckets(hashing: Hashing, rows: Ints, origins: Ints, ends: Ints, n_g
     Doing this afterwards, in a loop of its own, lets the cache misses overlap.
     """
     count, pruned = int64(ends[n_groups - 1]) if n_groups else 0, False
-    for at in range(count if hashing.bucket else 0):
+    if hashing.bucket == 0:
+        return count
+    for at in range(count):
         rows[at] = rows[at] if rows[at] >= 0 else bucket_row(hashing, ~rows[at])
         pruned |= rows[at] == PRUNED
     if not pruned:
@@ -165,8 +170,9 @@ def resolve_buckets(hashing: Hashing, rows: Ints, origins: Ints, ends: Ints, n_g
     for group in range(n_groups):
         while at < ends[group]:
             row = rows[count] = rows[at]
-            for column in range(5 if len(origins) else 0):
-                origins[count, column] = origins[at, column]
+            if len(origins):
+                for column in range(5):
+                    origins[count, column] = origins[at, column]
             count, at = count + (row != PRUNED), at + 1
         ends[group] = count
     return count
@@ -214,9 +220,9 @@ def read_words(
 
 @inlined
 def is_eos(text: bytes, start: int, stop: int) -> bool:
-    if stop - start != 4 or text[start] != 60:
+    if stop - start != 4 or text[start] != BOW:
         return start == stop
-    return text[start + 1] == 47 and text[start + 2] == 115 and text[start + 3] == 62
+    return text[start + 1] == ord("/") and text[start + 2] == ord("s") and text[start + 3] == EOW
 
 
 @inlined
@@ -250,8 +256,9 @@ def expand_words(
         if hashing.word_ngrams > 1:
             count = add_word_ngrams(hashing, found.hashes, token, n_tokens, rows, origins, count)
         ends[token] = count
-        for at in range(before, count if len(origins) else 0):
-            origins[at, 1] = token
+        if len(origins):
+            for at in range(before, count):
+                origins[at, 1] = token
     return resolve_buckets(hashing, rows, origins, ends, max(n_tokens, 0))
 
 
@@ -291,6 +298,6 @@ def rows_of_words(
     per_byte = max(hashing.maxn - max(hashing.minn, 1) + 1, 0)
     room = (int(words.offsets[size] - words.offsets[0]) + size) * per_byte + size + 1
     starts, rows = np.zeros(size + 1, np.int64), np.empty(room, np.int32)
-    origins = np.zeros((room * trace, 5), np.int64)
+    origins = np.zeros((room if trace else 0, 5), np.int64)
     _rows_of_words(hashing, words, np.asarray(own_rows, np.int32), starts, rows, origins)
     return starts, rows[: starts[-1]], origins[: starts[-1]]

@@ -71,9 +71,8 @@ def _sixteen_bytes(typing: Any, text: Any, position: Any) -> Any:
             tests = (builder.icmp_unsigned("==", loaded, lanes([byte] * 16)) for byte in wanted)
             return builder.zext(builder.bitcast(reduce(builder.or_, tests), ir.IntType(16)), long)
 
-        size = builder.and_(
-            builder.cttz(bits_of(SEPARATORS), ir.IntType(1)(0)), long(15)
-        )  # 64 is 0
+        first_separator = builder.cttz(bits_of(SEPARATORS), ir.IntType(1)(0))  # 64 if none
+        size = builder.and_(first_separator, long(15))
         ends_line = builder.and_(builder.lshr(bits_of(b"\n"), size), long(1))
         step = builder.sub(builder.add(size, long(1)), ends_line)
         kept = builder.shl(wide(1), builder.zext(builder.mul(size, long(8)), wide))

@@ -14,6 +14,7 @@ from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.labels import display_label
 from fasttext_engine.text.normalizing import normalize_corpus
+from fasttext_engine.workflows.held_out import assign_folds
 from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.recipe import choose_recipe
 
@@ -53,7 +54,7 @@ def find_suspects(
     profile = profile_of(plain, prefix)
     work = len(corpus.tokens) + len(lines) * profile.labels / LABELS_TO_A_TOKEN
     folds = FOLDS if work < LARGE_FILE else FOLDS_OF_A_LARGE_FILE
-    fold_of = _assign_folds(plain, lines, prefix, folds)
+    fold_of = assign_folds(plain, prefix, lines, folds)
     if profile.labels < 2 or profile.words == 0 or len(np.unique(fold_of)) < folds:
         return None
     settings = choose_recipe(profile, {"label": prefix, "thread": 1}).settings
@@ -61,8 +62,8 @@ def find_suspects(
     validator = _CrossValidator(plain, settings, lines, fold_of, monitor)
     map_in_order(validator.score_fold, range(folds))
     names, best, own = validator.names, validator.best, validator.own
-    lost = np.flatnonzero((validator.chances > own) & validator.well_known)
-    doubt = validator.chances[lost] / (own[lost] + 1e-30)
+    lost = np.flatnonzero((validator.probabilities > own) & validator.well_known)
+    doubt = validator.probabilities[lost] / (own[lost] + 1e-30)
     suspects = tuple(
         Suspect(
             int(lines[at]) + 1,
@@ -70,21 +71,11 @@ def find_suspects(
             tuple(display_label(label, prefix) for label in corpus.labels(lines[at], prefix)),
             float(own[at]),
             names[best[at]],
-            float(validator.chances[at]),
+            float(validator.probabilities[at]),
         )
         for at in lost[np.argsort(-doubt, kind="stable")[:most]]
     )
     return CrossValidation(folds, float((best == validator.own_label).mean()), len(lost), suspects)
-
-
-def _assign_folds(corpus: Corpus, lines: Ints, prefix: str, folds: int) -> Ints:
-    """Spread each label over the folds. Copies of a text stay together, or they would vouch."""
-    _, firsts, text_of = np.unique(corpus.text_keys(prefix)[lines], True, True)
-    labels = corpus.pick(np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1))
-    fold_of = np.empty(len(firsts), np.int64)
-    order = np.argsort(labels.values[labels.starts[lines[firsts]]], kind="stable")
-    fold_of[order] = np.arange(len(firsts)) % folds
-    return fold_of[text_of]
 
 
 class _CrossValidator:
@@ -96,7 +87,7 @@ class _CrossValidator:
         self._corpus, self._settings, self._monitor = corpus, settings, monitor
         self._lines, self._fold_of, self._done = lines, fold_of, np.zeros(fold_of.max() + 1)
         self.best, self.own_label = np.zeros((2, len(lines)), np.int64)
-        self.chances, self.own = np.zeros((2, len(lines)))
+        self.probabilities, self.own = np.zeros((2, len(lines)))
         self.well_known = np.zeros(len(lines), bool)
         self.names: list[str] = []
 
@@ -113,16 +104,16 @@ class _CrossValidator:
             part = self._corpus.select(self._lines[some])
             found = predictor.predict(part.blocks(), -1, threads=1)
             gold = gold_labels(predictor, part)
-            self.best[some], self.chances[some] = found.ids[:, 0], found.probabilities[:, 0]
+            self.best[some], self.probabilities[some] = found.ids[:, 0], found.probabilities[:, 0]
             self.own_label[some], self.own[some] = _likeliest_own(
                 found.ids, found.probabilities, gold
             )
             self.well_known[some] = counts[self.own_label[some]] >= FEWEST_EXAMPLES
 
 
-def _likeliest_own(ids: Ints, chances: Floats, gold: LineLists) -> tuple[Ints, Floats]:
+def _likeliest_own(ids: Ints, probabilities: Floats, gold: LineLists) -> tuple[Ints, Floats]:
     is_gold = np.zeros(ids.shape, bool)
     is_gold[gold.owners, gold.values] = True
     rows = np.arange(len(ids))
     rank = np.take_along_axis(is_gold, ids, axis=1).argmax(axis=1)
-    return ids[rows, rank], chances[rows, rank]
+    return ids[rows, rank], probabilities[rows, rank]

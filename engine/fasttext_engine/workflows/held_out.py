@@ -20,8 +20,8 @@ MOST_LINES = 3000
 MOST_CANDIDATES = 1_000_000
 MOST_TOKENS = 400_000
 MOST_PRODUCTS = 5_000_000  # lines × labels, for each point of the curve
-FEWEST_EXAMINED = 500
-PARTS = 4  # that are examined side by side
+FEWEST_SCORED = 500
+PARTS = 4  # that are scored side by side
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +41,35 @@ def _affordable(corpus: Corpus, lines: Ints) -> int:
     return int(np.clip(MOST_TOKENS / length, 1, MOST_LINES))
 
 
+@dataclass(frozen=True, slots=True)
+class TextGroups:
+    """Lines with the same text. A split keeps each group whole, so no model is scored on a copy."""
+
+    of_line: Ints  # each line's group
+    copies: Ints  # each group's lines
+    labels: Ints  # the type of each group's first label
+    order: Ints  # the groups by label, and then by key
+
+
+def group_duplicates(corpus: Corpus, prefix: str, lines: Ints, keys: Ints) -> TextGroups:
+    """`keys` are the hashes of the labelled `lines`."""
+    _, firsts, of_line, copies = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
+    all_labels = corpus.pick(label_ids, lines[firsts])
+    labels = all_labels.values[all_labels.starts[:-1]]
+    return TextGroups(of_line, copies, labels, np.argsort(labels, kind="stable"))
+
+
+def assign_folds(corpus: Corpus, prefix: str, lines: Ints, folds: int) -> Ints:
+    """Return each line's fold. Each label is spread evenly over the folds."""
+    groups = group_duplicates(corpus, prefix, lines, corpus.text_keys(prefix, lines))
+    fold_of = np.empty(len(groups.order), np.int64)
+    fold_of[groups.order] = np.arange(len(groups.order)) % folds
+    return fold_of[groups.of_line]
+
+
 def hold_out_lines(corpus: Corpus, prefix: str, seed: int) -> Ints:
     """Return some of the labelled lines, in order.
 
@@ -52,20 +81,14 @@ def hold_out_lines(corpus: Corpus, prefix: str, seed: int) -> Ints:
     size = min(round(SHARE * len(lines)), _affordable(corpus, lines))
     mixer = new_state(seed) | np.uint64(1)
     candidates, keys = _sample_texts(corpus, lines, prefix, mixer)
-    keys, firsts, group_of, copies = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
-    label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
-    labels = corpus.pick(label_ids, candidates[firsts])
-    group_labels = labels.values[labels.starts[:-1]]
-    order = np.lexsort((keys, group_labels))
-    is_first_of_label = np.diff(group_labels[order], prepend=-1) != 0
+    groups = group_duplicates(corpus, prefix, candidates, keys)
+    order, copies = groups.order, groups.copies
+    is_first_of_label = np.diff(groups.labels[order], prepend=-1) != 0
     # A text with very many copies would drown the rest of the held-out lines.
     eligible = order[~is_first_of_label & (copies[order] <= max(size // 50, 3))]
     wanted = min(round(size / copies[eligible].mean()), len(eligible) // 2) if len(eligible) else 0
-    held = np.isin(
-        group_of, eligible[(np.arange(wanted) * 2 + 1) * len(eligible) // (2 * wanted or 1)]
-    )
+    evenly_spaced = (np.arange(wanted) * 2 + 1) * len(eligible) // max(2 * wanted, 1)
+    held = np.isin(groups.of_line, eligible[evenly_spaced])
     return candidates[held].astype(np.int64)
 
 
@@ -90,7 +113,7 @@ class HeldOutScorer:
         lines = np.flatnonzero(gold.lengths)
         if len(lines) == 0:
             raise InputError(f"{corpus.name} has no line with a label that the training data has.")
-        most = max(MOST_PRODUCTS // head.n_targets, FEWEST_EXAMINED)
+        most = max(MOST_PRODUCTS // head.n_targets, FEWEST_SCORED)
         if held_out.is_separate_file:
             most = min(most, 2 * _affordable(corpus, lines))
         lines = np.random.default_rng(0).permutation(lines)[:most] if len(lines) > most else lines
@@ -98,13 +121,13 @@ class HeldOutScorer:
         parts = np.array_split(lines, min(PARTS, len(lines)))
         self._parts = [(list(corpus.blocks(part)), gold.select(part)) for part in parts]
 
-    def examine(self) -> tuple[float, float]:
+    def score(self) -> tuple[float, float]:
         """Return the loss and the precision at 1."""
-        found = map_in_order(self._examine_part, self._parts, self._predictor.model.settings.thread)
+        found = map_in_order(self._score_part, self._parts, self._predictor.model.settings.thread)
         loss, hits = np.sum(found, axis=0) / self.n_lines
         return float(loss), float(hits)
 
-    def _examine_part(self, part: tuple[list[bytes], LineLists]) -> tuple[float, int]:
+    def _score_part(self, part: tuple[list[bytes], LineLists]) -> tuple[float, int]:
         predictor, (blocks, gold) = self._predictor, part
         hidden = predictor.embed(blocks, threads=1)
         scratch = ChosenRows.for_head(self._head, int(gold.lengths.max()), np.float32), new_state(0)

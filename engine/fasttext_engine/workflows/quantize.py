@@ -13,8 +13,10 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.pruning import prune
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS
 from fasttext_engine.fasttext.quantization.quantizing import quantize_matrix
+from fasttext_engine.fasttext.settings import INT32_MAX
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.runs.settings import check_settings, setting
 from fasttext_engine.text.corpus import Corpus
 
 OUTPUT_SLICE = 2
@@ -23,10 +25,13 @@ RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's command
 
 @dataclass(frozen=True, slots=True)
 class QuantizeOptions:
-    cutoff: int = 0  # input rows to keep; 0 for all
-    dsub: int = 2  # floats that each byte stands for
-    qnorm: bool = False
-    qout: bool = False
+    cutoff: int = setting(0, "input rows to keep; 0 for all", (0, 2**63 - 1))
+    dsub: int = setting(2, "floats that each byte stands for", (1, INT32_MAX))
+    qnorm: bool = setting(False, "code each row's length apart")
+    qout: bool = setting(False, "quantize the output matrix too")
+
+    def __post_init__(self) -> None:
+        check_settings(self)
 
 
 def quantize_classifier(
@@ -40,15 +45,13 @@ def quantize_classifier(
     model.require_classifier()
     if model.is_quantized:
         raise InputError("This model is already quantized.")
-    if how.cutoff < 0 or how.dsub < 1:
-        raise InputError("cutoff must be at least 0, and dsub at least 1.")
     monitor, settings = monitor or Monitor(), model.settings.with_changes(**changes or {})
     if 0 < how.cutoff < model.n_file_rows:
         model = prune(model, how.cutoff)
         if retrain_on is not None:
             trainer = Trainer(retrain_on, settings, resume=model)
             trainer.run(monitor, stage="retraining")
-            model = trainer.model
+            model = replace(trainer.model, facts=replace(model.facts, settings=None))
     return _quantize_matrices(model, how.dsub, how.qnorm, how.qout, settings.thread, monitor)
 
 

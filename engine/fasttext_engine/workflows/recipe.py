@@ -44,8 +44,9 @@ def describe_features(settings: Settings) -> str:
 
 
 def _describe_head(settings: Settings) -> str:
-    is_sampled = settings.loss == "softmax" and settings.rivals > 0
-    return f"{settings.loss} head" + f" against {settings.rivals:,} drawn labels" * is_sampled
+    if settings.loss == "softmax" and settings.rivals > 0:
+        return f"softmax head against {settings.rivals:,} drawn labels"
+    return f"{settings.loss} head"
 
 
 def choose_recipe(profile: Profile, changes: Mapping[str, Any], resumed: bool = False) -> Recipe:
@@ -54,7 +55,7 @@ def choose_recipe(profile: Profile, changes: Mapping[str, Any], resumed: bool = 
     settings, decisions = BASE.with_changes(**_consistent(changes)), []
     for decide, describe in (
         (_features, describe_features),
-        (_buckets, lambda s: f"{s.bucket * s.has_ngrams:,} buckets"),
+        (_buckets, lambda s: f"{s.bucket if s.has_ngrams else 0:,} buckets"),
         (_epochs, lambda s: counted(s.epoch, "epoch")),
         (_head, _describe_head),
         (_steps, lambda s: f"{s.optimizer} at rate {s.lr:g}, dropout {s.dropout:g}"),

@@ -31,13 +31,13 @@ class EarlyStopping:
     stops only if both have clearly worsened too, since the falling rate usually brings a late gain.
     """
 
-    def __init__(self, trainer: Trainer, examiner: HeldOutScorer, watchful: bool) -> None:
-        self._trainer, self._examiner = trainer, examiner
+    def __init__(self, trainer: Trainer, scorer: HeldOutScorer, watchful: bool) -> None:
+        self._trainer, self._scorer = trainer, scorer
         self._epochs, self._is_strict = (
             max(trainer.settings.epoch, 1),
             trainer.settings.patience > 0,
         )
-        self._patience = trainer.settings.patience or OWN_PATIENCE * watchful
+        self._patience = trainer.settings.patience or (OWN_PATIENCE if watchful else 0)
         self.checks_an_epoch = math.ceil(FEWEST_CHECKS / self._epochs)
         self._every = max(min(self._epochs / FEWEST_CHECKS, 1), self._epochs / MOST_CHECKS)
         self._checks = 0
@@ -51,13 +51,13 @@ class EarlyStopping:
         due = int(epoch / self._every + 1e-9)
         if due < self._checks and not is_end:
             return None
-        self._checks, point = due + 1, _Point(epoch, *self._examiner.examine())
+        self._checks, point = due + 1, _Point(epoch, *self._scorer.score())
         if epoch == int(epoch) > 0:
-            self._judge(point)
+            self._compare(point)
             self._epoch_ends.append(point)
         return Validation(point.loss, point.precision, self._has_stopped)
 
-    def _judge(self, point: _Point) -> None:
+    def _compare(self, point: _Point) -> None:
         earlier = self._epoch_ends
         if all(point.loss < p.loss for p in earlier) or all(
             point.precision > p.precision for p in earlier
@@ -71,7 +71,7 @@ class EarlyStopping:
             self._has_stopped = self._is_strict or self._is_clearly_worse(point, self._best)
 
     def _is_clearly_worse(self, point: _Point, best: _Point) -> bool:
-        error = math.sqrt(best.precision * (1 - best.precision) / self._examiner.n_lines)
+        error = math.sqrt(best.precision * (1 - best.precision) / self._scorer.n_lines)
         lowest = min(each.loss for each in self._epoch_ends)
         return (
             point.loss > OVERFIT_LOSS * lowest

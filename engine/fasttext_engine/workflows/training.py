@@ -28,7 +28,7 @@ from fasttext_engine.workflows.stopping import EarlyStopping
 WORTH_REFITTING = 0.002  # the share of the lines held out; the app copies the model to refit it
 REFIT_EPOCHS = 0.25  # of the run's
 REFIT_RATE = 0.25
-REFIT_COMPANIONS = 10  # other lines for each held-out one, so that they are not forgotten
+REFIT_OTHERS = 10  # other lines for each held-out one, so that they are not forgotten
 FAR_FROM_TRAINED = 0.6  # the final loss, as a share of that of guessing
 
 
@@ -68,11 +68,11 @@ class TrainingRun:
             changes.setdefault("dim", vec_width(changes["pretrained_vectors"]))
         prefix = replace(plain, label=changes.get("label", plain.label))
         # fastText counts the words of unlabelled lines, so there a title changes the model.
-        self._taught = corpus
+        self._labelled = corpus
         if self.automatic and corpus.is_label(prefix.label).any():
-            self._taught = corpus.counting_labelled(prefix.label)
-        self.profile = profile_of(self._taught, prefix.label)
-        refuse_unusable(self._taught, self.profile, prefix)
+            self._labelled = corpus.counting_labelled(prefix.label)
+        self.profile = profile_of(self._labelled, prefix.label)
+        refuse_unusable(self._labelled, self.profile, prefix)
         if self.automatic:
             self.recipe = choose_recipe(self.profile, changes, resume is not None)
         else:
@@ -110,13 +110,20 @@ class TrainingRun:
         def seconds() -> float:
             return max(monitor.clock() - began - (seconds_compiling() - compiled), 1e-3)
 
-        trainer = Trainer(self._taught, settings, self._lines(), self.resume)
+        trainer = Trainer(self._labelled, settings, self._lines(), self.resume)
         self.model = self.held_out_model = trainer.model
         if held_out is None:
             loss = trainer.run(monitor)
             notices = () if monitor.stopped else self._far_from_trained(trainer, loss)
-            figures = trainer.epochs_done, loss, None, None
-            return Outcome(seconds(), *figures, notices, trainer.threads)
+            return Outcome(
+                seconds=seconds(),
+                epochs=trainer.epochs_done,
+                loss=loss,
+                precision=None,
+                macro_f1=None,
+                notices=notices,
+                threads=trainer.threads,
+            )
         predictor = Predictor(trainer.model)
         stopper = EarlyStopping(
             trainer, HeldOutScorer(predictor, trainer.head, held_out), self._watchful
@@ -129,13 +136,20 @@ class TrainingRun:
             self.held_out_model = trainer.model.snapshot() if keep_held_out else None
             self._refit(trainer, held_out, epochs, monitor)
         notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
-        measured = epochs, loss, scores.precision, scores.macro_f1
-        return Outcome(seconds(), *measured, notices, trainer.threads)
+        return Outcome(
+            seconds=seconds(),
+            epochs=epochs,
+            loss=loss,
+            precision=scores.precision,
+            macro_f1=scores.macro_f1,
+            notices=notices,
+            threads=trainer.threads,
+        )
 
     def _refit(self, trainer: Trainer, held_out: HeldOut, epochs: float, monitor: Monitor) -> None:
         """Let the model learn from the held-out lines too, among others."""
         held, others = held_out.lines, held_out.others(self.settings.label)
-        size = min(REFIT_COMPANIONS * len(held), len(others))
+        size = min(REFIT_OTHERS * len(held), len(others))
         others = np.random.default_rng(self.settings.seed).choice(others, size, replace=False)
         repeats = max(min(round(epochs / 5), 4), 1)
         trainer.use_lines(np.concatenate([others, np.tile(held, repeats)]))

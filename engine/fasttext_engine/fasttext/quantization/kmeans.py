@@ -22,8 +22,10 @@ def fit(points: Floats, random: np.random.Generator) -> Floats:
     centroids = np.zeros((CENTROIDS, points.shape[1]), np.float32)
     chosen = random.permutation(len(points))[: CENTROIDS - 1]
     centroids[1 : len(chosen) + 1] = points[chosen]
+    if len(points) < CENTROIDS:
+        return centroids
     columns, codes = _columns(points), np.zeros(0, np.uint8)
-    for _ in range(ROUNDS if len(points) >= CENTROIDS else 0):
+    for _ in range(ROUNDS):
         previous, codes = codes, _nearest(columns, centroids)[: len(points)]
         sums = np.zeros((CENTROIDS, points.shape[1] + 1))
         _add_up(columns, codes, sums)

@@ -62,18 +62,21 @@ def learn_centres(
     while at < len(lines_slice.order):
         start, stop = line_at(data.tokens, data.starts, lines_slice.order, at)
         n_words = subsample(data, start, stop, words, 0, worker.step.random)
-        for n in range(n_words if n_words > 1 else 0):
+        if n_words < 2:
+            at, chunk_end = advance(lines_slice, at, chunk_end)
+            continue
+        for n in range(n_words):
             prefetch(rows, entries[words[n]].start)
             reserve_row(weights.output, entries[words[n]].target)
         rate = rate_at(lines_slice, at)
-        for centre in range(-reach, n_words + reach if n_words > 1 else -reach):
+        for centre in range(-reach, n_words + reach):
             if unmerged >= worker.merge_every:
                 merge_output(weights.output, worker.own)
                 unmerged = 0
             entering, leaving = centre + reach, centre - reach
             if entering < n_words:
                 entry, now = entries[words[entering]], now + 1
-                if centre <= 0 and entry.slot < 0:  # later words are sent for a step ahead
+                if centre <= 0 and entry.slot < 0:  # later words are prefetched a step ahead
                     reserve_word(weights.input, rows, entry)
                 slot = _slot(data, worker, entry, entering)
                 worker.hashes[entering] = take(weights.input, cache, slot, rows, entry, now)

@@ -1,4 +1,4 @@
-"""Which stretches of a corpus an epoch learns from, and how much work that is."""
+"""Which lines of a corpus an epoch learns from, and how much work that is."""
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def count_visits(corpus: Corpus, settings: Settings, lexicon: Lexicon) -> Floats
 
 def count_features(settings: Settings, visits: Floats, sizes: Ints) -> float:
     """Return roughly how many input rows an epoch learns on, given each type's."""
-    word_ngrams = max(settings.word_ngrams - 1, 0) * settings.supervised
+    word_ngrams = max(settings.word_ngrams - 1, 0) if settings.supervised else 0
     return float((visits * (sizes + word_ngrams)).sum()) * (1 - settings.dropout)
 
 

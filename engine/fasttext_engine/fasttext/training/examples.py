@@ -46,8 +46,8 @@ class Slice(NamedTuple):
     """The lines of one slice. Threads take them a few at a time, so none waits for a slower one."""
 
     order: Ints
-    taken: Ints  # (1,) how many have been
-    chunk: int
+    taken: Ints  # (1,) lines that some thread has taken
+    chunk: int  # lines that a thread takes at once
     rate: float
     rate_change: float  # for each line
     parts_a_line: float

@@ -60,7 +60,7 @@ def heads_for(settings: Settings, counts: Ints, threads: int) -> list[Head]:
         kind, neg = SAMPLED, settings.rivals
     parents = Tree.build(counts).parents if kind == HS else nothing
     tables: list[Ints] = [nothing] * threads
-    if kind in (NS, SAMPLED):  # a softmax that met only some of the labels lost about 0.02
+    if kind in (NS, SAMPLED):  # dividing a softmax's labels among threads costs 2 points
         tables = negative_tables(counts, settings.seed, threads, divide=kind == NS)
     log_weights: Floats = np.zeros(0, np.float32)
     if kind == SAMPLED:
@@ -109,7 +109,7 @@ def choose_rows(head: Head, targets: Ints, choice: ChosenRows, random: State) ->
     elif head.kind == NS:
         count = _choose_negatives(head, taken, choice)
     else:
-        count = _choose_rivals(head, taken, choice)
+        count = _choose_sampled(head, taken, choice)
     return count, len(taken)
 
 
@@ -150,7 +150,7 @@ def _choose_negatives(head: Head, targets: Ints, choice: ChosenRows) -> int:
 
 
 @inlined
-def _choose_rivals(head: Head, targets: Ints, choice: ChosenRows) -> int:
+def _choose_sampled(head: Head, targets: Ints, choice: ChosenRows) -> int:
     rows, turn, count = choice.rows, choice.turn[0], len(targets)
     fill(choice.errors, count + head.neg, 0.0)
     for n in range(len(targets)):
@@ -175,8 +175,9 @@ def find_errors(
     errors, probabilities = choice.errors, choice.probabilities
     dots(output, choice.rows, count, hidden, probabilities)
     if head.kind in (SOFTMAX, SAMPLED):
-        for n in range(n_taken, count if head.kind == SAMPLED else 0):
-            probabilities[n] += choice.log_weights[n]
+        if head.kind == SAMPLED:
+            for n in range(n_taken, count):
+                probabilities[n] += choice.log_weights[n]
         softmax(probabilities, count)
         loss = _softmax_loss(choice.right[:n_taken], choice, count)
     else:

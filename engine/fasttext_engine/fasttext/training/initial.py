@@ -96,7 +96,7 @@ def allocate(
     n_targets = dictionary.n_labels if settings.supervised else dictionary.n_words
     whole_input = aligned_zeros((n_rows + spare_input, padded(settings.dim)), dtype)
     whole_output = aligned_zeros((n_targets + spare_output, padded(settings.dim)), dtype)
-    scores = np.zeros(n_rows * (settings.pooling != "mean"), dtype)
+    scores = np.zeros(0 if settings.pooling == "mean" else n_rows, dtype)
     pruned = layout.parent is not None and layout.parent.pruned
     matrices = whole_input[:n_rows], whole_output[:n_targets]
     model = FastTextModel(settings, dictionary, *matrices, layout.bucket_rows, pruned, scores)
@@ -167,19 +167,17 @@ def _inherit(model: FastTextModel, parent: FastTextModel, matrix: Floats, output
 
 def _move_to_tree(old_rows: Floats, old: Tree, leaves: Ints, new: Tree, rows: Floats) -> None:
     """Carry hs decisions over to a tree of another shape, by way of one vector for each leaf."""
-    if np.array_equal(old.children, new.children) and np.array_equal(
-        leaves, np.arange(len(leaves))
-    ):
+    has_same_leaves = np.array_equal(leaves, np.arange(len(leaves)))
+    if has_same_leaves and np.array_equal(old.children, new.children):
         rows[:] = old_rows
         return
     # To first order, a decision adds half its logit to one side and takes half from the other.
-    pulls = np.zeros((len(old.parents), rows.shape[1]), rows.dtype)
+    vectors = np.zeros((len(old.parents), rows.shape[1]), rows.dtype)
     for merge in reversed(range(len(old.children))):
-        pulls[old.children[merge]] = pulls[old.n_leaves + merge] + np.outer(
-            [-0.5, 0.5], old_rows[merge]
-        )
+        halves = np.outer([-0.5, 0.5], old_rows[merge])
+        vectors[old.children[merge]] = vectors[old.n_leaves + merge] + halves
     means = np.zeros((len(new.parents), rows.shape[1]), rows.dtype)
-    means[leaves] = pulls[: old.n_leaves]
+    means[leaves] = vectors[: old.n_leaves]
     for merge, (left, right) in enumerate(new.children):
         rows[merge] = means[right] - means[left]
         means[new.n_leaves + merge] = (means[left] + means[right]) / 2

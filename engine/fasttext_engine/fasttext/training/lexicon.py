@@ -82,18 +82,22 @@ def claim_rows(lexicon: Lexicon, corpus: Corpus, hashing: Hashing, inherited: In
     bucket_rows = np.full(hashing.bucket, hashing.n_words + UNSEEN, np.int32)
     first = hashing.n_words + UNSEEN + 1
     bucket_rows[inherited] = np.arange(first, first + len(inherited))
-    if hashing.bucket:
-        longest = int(corpus.lines.lengths.max()) if hashing.word_ngrams > 1 else 0
-        hashes = np.empty(longest, np.int64)
-        ngrams, no_origins = (
-            np.empty(longest * hashing.word_ngrams, np.int32),
-            np.empty((0, 5), np.int64),
+    if hashing.bucket == 0:
+        return bucket_rows
+    used = _claim(lexicon.rows, bucket_rows, hashing.n_words, first + len(inherited))
+    if hashing.word_ngrams > 1:
+        longest = int(corpus.lines.lengths.max())
+        _claim_word_ngrams(
+            lexicon.entries,
+            corpus.tokens,
+            corpus.line_starts,
+            hashing,
+            bucket_rows,
+            used,
+            hashes=np.empty(longest, np.int64),
+            ngrams=np.empty(longest * hashing.word_ngrams, np.int32),
+            no_origins=np.empty((0, 5), np.int64),
         )
-        used = _claim(lexicon.rows, bucket_rows, hashing.n_words, first + len(inherited))
-        if longest:
-            buffers = hashes, ngrams, no_origins
-            lines = corpus.tokens, corpus.line_starts
-            _claim_word_ngrams(lexicon.entries, *lines, hashing, bucket_rows, used, *buffers)
     return bucket_rows
 
 
@@ -126,7 +130,9 @@ def _claim_word_ngrams(
             entry = entries[tokens[at]]
             hashes[n_words] = entry.hash
             n_words, n_labels = n_words + entry.is_word, n_labels + (entry.target >= 0)
-        for first in range(n_words if n_labels else 0):
+        if n_labels == 0:
+            continue
+        for first in range(n_words):
             count = add_word_ngrams(hashing, hashes, first, n_words, ngrams, no_origins, count)
         for n in range(count):
             if bucket_rows[~ngrams[n]] == hashing.n_words + UNSEEN:

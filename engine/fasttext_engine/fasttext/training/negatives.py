@@ -1,4 +1,4 @@
-"""The wrong targets that a head draws, each as often as the root of its count says.
+"""The wrong targets that a head draws, each in proportion to the square root of its count.
 
 They stand shuffled in a table. A thread walks it with USES cursors, LAG apart, so that a row comes
 from main memory for its first use and from the cache for the rest, each time for another word.
@@ -55,6 +55,6 @@ def draw_negative(table: Ints, turn: int) -> tuple[int, int]:
 
 @inlined
 def coming_negatives(turn: int, drawn: int) -> tuple[int, int]:
-    """Return the part of the table to send for, after so many have been drawn."""
+    """Return the part of the table to prefetch, after so many have been drawn."""
     stop = turn // USES + SPAN
     return max(stop - drawn // USES, 0), stop

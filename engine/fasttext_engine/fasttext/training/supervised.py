@@ -78,23 +78,27 @@ def _read_line(data: Data, worker: Worker, targets: Ints, start: int, stop: int)
 def _prepare(
     data: Data, worker: Worker, weights: Weights, example: Example, start: int, stop: int, now: int
 ) -> tuple[int, int, int, int]:
-    """Gather a line and send for its rows. Return its features, units, real rows and labels."""
+    """Collect a line's features and prefetch their rows.
+
+    Returns how many features, units, real rows and labels it has.
+    """
     n_words, n_gold = _read_line(data, worker, example.targets, start, stop)
     drop, hashing, hashes, count = len(data.coins) > 0, data.hashing, worker.hashes, 0
-    for n in range(n_words if hashing.word_ngrams > 1 else 0):
-        count = add_word_ngrams(
-            hashing, hashes, n, n_words, worker.ngrams, worker.no_origins, count
-        )
+    ngrams, no_origins = worker.ngrams, worker.no_origins
+    if hashing.word_ngrams > 1:
+        for n in range(n_words):
+            count = add_word_ngrams(hashing, hashes, n, n_words, ngrams, no_origins, count)
     while True:
         count, n_units, real = _gather(data, worker, weights, example, n_words, now, drop)
         if count or not drop:
             break
-        drop = False  # it left nothing
+        drop = False  # dropout left no feature, so keep them all
     for n in range(min(count, RESERVED_ROWS)):
         if example.rows[n] < worker.cache.first_row:
             reserve_row(weights.input, example.rows[n])
-    for n in range(count if len(weights.input_squares) else 0):
-        reserve(weights.input_squares, example.rows[n])
+    if len(weights.input_squares):
+        for n in range(count):
+            reserve(weights.input_squares, example.rows[n])
     return count, n_units, real, n_gold
 
 

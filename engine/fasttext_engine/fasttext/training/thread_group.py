@@ -1,4 +1,4 @@
-"""The threads of a run with all that they own, and how they learn from a slice of lines."""
+"""The threads of a run: their shared weights, their own buffers, and one slice of learning."""
 
 import math
 
@@ -38,32 +38,43 @@ class ThreadGroup:
         """Allocate the model and all that the kernels need. A line has about `features`."""
         settings, threads, head = layout.settings, division.threads, heads[0]
         self._mode, self._adaptive = settings.model, settings.optimizer == "adagrad"
-        spare = [division.spare_start(threads, n) for n in (division.slots, len(division.own_rows))]
-        self.model, matrix, output = allocate(layout, spare[0], spare[1], threads, dtype)
+        spare_input = division.spare_start(threads, division.slots)
+        spare_output = division.spare_start(threads, len(division.own_rows))
+        self.model, matrix, output = allocate(layout, spare_input, spare_output, threads, dtype)
         # A row's gradient is 1/n of its line's, so damping is scaled to mean the same for any n.
         damping = settings.damping * (100 / max(features, 1)) ** 2
-        squares = self._squares(matrix, damping), self._squares(self.model.scores)
         negligible = 0.0 if head.kind in (HS, NS) else NEGLIGIBLE_ERROR / head.usual_rows()
-        score_rate = ADAGRAD_SCORE_RATE if self._adaptive else 1.0
-        self.weights = Weights(matrix, output, *squares, score_rate, np.float32(negligible))
-        flips = np.random.default_rng(settings.seed).random(COIN_FLIPS * (settings.dropout > 0))
-        sampling = (flips >= settings.dropout).astype(np.int8), settings.ws
-        self._data = Data(lines.values, lines.starts, layout.lexicon, self.model.hashing, *sampling)
+        self.weights = Weights(
+            input=matrix,
+            output=output,
+            input_squares=self._squares(matrix, damping),
+            score_squares=self._squares(self.model.scores),
+            score_rate=ADAGRAD_SCORE_RATE if self._adaptive else 1.0,
+            negligible=np.float32(negligible),
+        )
+        flips = np.random.default_rng(settings.seed).random(COIN_FLIPS if settings.dropout else 0)
+        coins = (flips >= settings.dropout).astype(np.int8)
+        self._data = Data(
+            lines.values, lines.starts, layout.lexicon, self.model.hashing, coins, settings.ws
+        )
         self._heads = heads
         self.workers = [
             make_worker(division, n, head, settings, layout.n_rows, output, self._squares(output))
             for n in range(threads)
         ]
-        room = self.model.scores, division.most_features, division.most_words, matrix.shape[1]
-        attends = settings.pooling != "mean"
-        self._attention = [
-            Attention.with_room(settings.pooling, *room) if attends else None for _ in heads
-        ]
+        self._attention = [self._new_attention(division) for _ in range(threads)]
 
     def _squares(self, matrix: Floats, start: float = 0.0) -> Floats:
-        squares = aligned_zeros(len(matrix) * self._adaptive, matrix.dtype)
+        squares = aligned_zeros(len(matrix) if self._adaptive else 0, matrix.dtype)
         squares += ADAGRAD_FLOOR + start
         return squares
+
+    def _new_attention(self, division: Division) -> Attention | None:
+        pooling, width = self.model.settings.pooling, self.weights.input.shape[1]
+        if pooling == "mean":
+            return None
+        features, words = division.most_features, division.most_words
+        return Attention.with_room(pooling, self.model.scores, features, words, width)
 
     def prepare(self, lines: Ints) -> Ints:
         """Return what `learn` takes parts of: these lines or, for skipgram, their runs of pairs."""
@@ -74,12 +85,19 @@ class ThreadGroup:
 
     def learn(self, order: Ints, first_rate: float, last_rate: float, parts: int) -> Floats:
         """Return the summed loss and the number of steps in each of some equal parts."""
-        scale, size = ADAGRAD_SCALE if self._adaptive else 1.0, max(len(order), 1)
-        turns = order, aligned_zeros(1, np.int64), math.ceil(size / CHUNKS / len(self.workers))
-        schedule = scale * first_rate, scale * (last_rate - first_rate) / size, parts / size
+        scale = ADAGRAD_SCALE if self._adaptive else 1.0
+        size, taken = max(len(order), 1), aligned_zeros(1, np.int64)
 
         def work(thread: int) -> Floats:
-            lines_slice = Slice(*turns, *schedule, aligned_zeros((parts, 2), np.float64))
+            lines_slice = Slice(
+                order=order,
+                taken=taken,
+                chunk=math.ceil(size / CHUNKS / len(self.workers)),
+                rate=scale * first_rate,
+                rate_change=scale * (last_rate - first_rate) / size,
+                parts_a_line=parts / size,
+                tallies=aligned_zeros((parts, 2), np.float64),
+            )
             learner = self.weights, self._heads[thread], self.workers[thread]
             if self._mode == "skipgram":
                 learn_pairs(self._data.lexicon.rows, self.pairs, *learner, lines_slice)

@@ -100,7 +100,17 @@ class Trainer:
         slices, loss, speed = batches * pieces, math.nan, 0.0
         total, words = slices * epochs, self._words_a_line * len(self._lines) / slices
         if check and total and (start := check(0.0)):
-            monitor.report(Progress(stage, 0.0, 0.0, epochs, None, start[0], start[1], rate))
+            monitor.report(
+                Progress(
+                    stage,
+                    0.0,
+                    epoch=0.0,
+                    epochs=epochs,
+                    valid_loss=start.valid_loss,
+                    valid_score=start.valid_score,
+                    learning_rate=rate,
+                )
+            )
         parts, orders = math.ceil(CURVE_POINTS / max(total, 1)), self._orders(batches, pieces)
         for done in range(total):
             began, rates = monitor.clock(), [rate * (1 - at / total) for at in (done, done + 1)]
@@ -109,11 +119,11 @@ class Trainer:
             latest = words / max(monitor.clock() - began, 1e-9)
             speed = latest if done < 2 else 0.8 * speed + 0.2 * latest  # the first may compile
             self.epochs_done = (done + 1) / slices
-            verdict = check(self.epochs_done) if check else None
+            validation = check(self.epochs_done) if check else None
             for part, (summed, steps) in enumerate(losses.tolist(), 1):
                 fraction = (done + part / parts) / total
                 loss = summed / steps if steps else loss
-                scores = verdict if part == parts else None
+                scores = validation if part == parts else None
                 progress = Progress(
                     stage,
                     fraction,
@@ -127,7 +137,7 @@ class Trainer:
                     seconds_left=total * (1 - fraction) * words / speed,
                 )
                 monitor.report(progress)
-            if monitor.stopped or (verdict and verdict.stop):
+            if monitor.stopped or (validation and validation.stop):
                 break
         return loss
 

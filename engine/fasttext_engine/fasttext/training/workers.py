@@ -1,5 +1,6 @@
 """Dividing a run among threads: how many, and what each one keeps for itself."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,18 +71,19 @@ def divide(
     summed = cached if settings.supervised else np.flatnonzero(entries["is_word"])
     set_paces(layout.lexicon, summed, layout.n_rows)
     window = 2 * settings.ws + 1 if settings.model == "cbow" else 0
-    gap = -(-2 * MARGIN // (4 * padded(settings.dim)))
+    gap = math.ceil(2 * MARGIN / (4 * padded(settings.dim)))
     # A bound on a line's features, which is tight for the longest lines.
     a_type = entries["size"] + max(settings.word_ngrams, 1)
     most_features = int((corpus.sum_in_lines(a_type) if settings.supervised else a_type).max())
     if most_features > MOST_FEATURES:
         raise InputError(f"{corpus.name} has a line with more than {MOST_FEATURES:,} features.")
+    copied = _busy_rows(head) if threads > 1 else 0
     return Division(
         threads=threads,
         cached_types=cached,
         most_age=age,
         slots=len(cached) + window,
-        own_rows=range(head.n_targets - _busy_rows(head) * (threads > 1), head.n_targets),
+        own_rows=range(head.n_targets - copied, head.n_targets),
         most_word_rows=int(entries["size"].max()),
         most_words=longest,
         most_features=max(most_features, window),
@@ -138,20 +140,16 @@ def make_worker(
         most_uses=max(UNSETTLED_USES // division.threads, 2),
         most_age=division.most_age,
     )
-    buffers = (
-        aligned_zeros(words, np.int32),
-        aligned_zeros(words, np.int64),
-        aligned_zeros(features, np.int32),
-    )
-    merge_every = max(UNMERGED_STEPS // division.threads, 4)
     return Worker(
-        step,
-        (new_example(), new_example()),
-        own,
-        cache,
-        *buffers,
-        np.zeros((0, 5), np.int64),
-        np.zeros(head.n_targets * (settings.model == "skipgram"), np.int64),
-        floats(width),
-        merge_every,
+        step=step,
+        examples=(new_example(), new_example()),
+        own=own,
+        cache=cache,
+        words=aligned_zeros(words, np.int32),
+        hashes=aligned_zeros(words, np.int64),
+        ngrams=aligned_zeros(features, np.int32),
+        no_origins=np.zeros((0, 5), np.int64),
+        pair_counts=np.zeros(head.n_targets if settings.model == "skipgram" else 0, np.int64),
+        moved=floats(width),
+        merge_every=max(UNMERGED_STEPS // division.threads, 4),
     )
