@@ -42,7 +42,8 @@ async def test_the_browsers_ticket_works_once(monkeypatch, capsys):
     pytest.importorskip("textual_serve")
     from aiohttp import ClientSession
 
-    from fasttext_explorer.desktop import hosted, server
+    from fasttext_explorer.cli import hosted
+    from fasttext_explorer.desktop import server
 
     loop, opened = asyncio.get_running_loop(), asyncio.Queue()
     monkeypatch.setenv(hosted.ARGUMENTS, "")

@@ -15,7 +15,7 @@ from aiohttp import WSMsgType, web
 from textual_serve.app_service import AppService
 from textual_serve.download_manager import DownloadManager
 
-from fasttext_explorer.desktop.hosted import ARGUMENTS
+from fasttext_explorer.cli.hosted import ARGUMENTS
 
 LINGER_SECONDS = 5.0  # after the window has gone, in case it is only reloading
 LOADING_SECONDS = 60.0
@@ -33,7 +33,7 @@ class Session:
         os.environ[ARGUMENTS] = json.dumps(argv)
         python = f'"{sys.executable}"' if os.name == "nt" else f"exec {shlex.quote(sys.executable)}"
         self._app = _Service(
-            f"{python} -P -m fasttext_explorer.desktop.hosted",
+            f"{python} -P -m fasttext_explorer.cli.hosted",
             write_bytes=self._send,
             write_str=self._send,
             close=self._end,

@@ -16,7 +16,7 @@ from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
 from fasttext_explorer.printouts.listing import Listing
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.views.base import TALL, View
-from fasttext_explorer.views.explain.study import Study
+from fasttext_explorer.views.explain.explaining import Study
 from fasttext_explorer.views.listings import fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.marks import literal
