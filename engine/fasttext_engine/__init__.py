@@ -10,13 +10,14 @@ from fasttext_engine.compute.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fasttext_engine.api.calls import (
+        audit,
         load_model,
-        tokenize,
         train,
         train_supervised,
         train_unsupervised,
     )
     from fasttext_engine.api.model import Model
+    from fasttext_engine.api.pybind import tokenize
 
 EOS, BOW, EOW = "</s>", "<", ">"
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "EOS",
     "EOW",
     "Model",
+    "audit",
     "load_model",
     "tokenize",
     "train",
@@ -31,9 +33,8 @@ __all__ = [
     "train_unsupervised",
 ]
 _MODULES = ("FastText", "autodiff", "errors", "search", "seq2seq", "util")
-__getattr__ = lazy_names(
-    __name__, dict.fromkeys(__all__, "api.calls") | {name: name for name in _MODULES}
-)
+_HOMES = dict.fromkeys(__all__, "api.calls") | {"tokenize": "api.pybind"}
+__getattr__ = lazy_names(__name__, _HOMES | {name: name for name in _MODULES})
 
 
 def __dir__() -> list[str]:

@@ -2,27 +2,25 @@
 
 import gc
 import importlib
-from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.widgets import Input
 
-from fasttext_engine.errors import USER_ERRORS, Cancelled, describe
-from fasttext_explorer.safe_text import visible
+from fasttext_explorer.exports import command_line
 from fasttext_explorer.shell import bars, keys
+from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.files import Files
-from fasttext_explorer.shell.jobs import Job, Jobs
+from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.shell.quitting import ask_to_quit
 from fasttext_explorer.shell.themes import app_theme, named_colours
 from fasttext_explorer.views.base import TALL, WIDE, View
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.workspace.dataset import Dataset
-from fasttext_explorer.workspace.opening import Request, new_run
+from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import ModelRun
-from fasttext_explorer.workspace.state import Workspace
 
 # The tab "train" is the class TrainView in views.train. It is imported when it is first shown.
 VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph")
@@ -34,7 +32,7 @@ def view_class(name: str) -> type[View]:
     return getattr(module, f"{name.title()}View")
 
 
-class ExplorerApp(App[None]):
+class ExplorerApp(Shell):
     TITLE = "fasttext-explore"
     CSS_PATH = "shell/app.tcss"
     ALLOW_SELECT = False  # Textual's selecting crashes on a click at a message as it vanishes
@@ -56,11 +54,10 @@ class ExplorerApp(App[None]):
     def __init__(self, request: Request | None = None) -> None:
         super().__init__()
         self.request = request or Request()
-        self.state, self.files, self.jobs = Workspace(), Files(self), Jobs(self._from_thread)
         # Flags given with no file apply to whatever is opened later.
         self.spare_flags = {} if self.request.data else self.request.flags
+        self.files = Files(self, self.spare_flags)
         self.view: View | None = None
-        self.faults: list[BaseException] = []  # errors that are ours and not the user's
         self.failure: Exception | None = None  # why the files given could not be opened
         self._views: dict[str, View] = {}
         self._history: list[tuple[str, dict[str, Any]]] = []  # what each move replaced
@@ -120,16 +117,6 @@ class ExplorerApp(App[None]):
                 if name != "train" or run is not self.state.selected:
                     self.warn(message)
 
-    def _from_thread(self, function: Callable[..., object], *args: object) -> None:
-        self.call_later(self._guarded, function, *args)
-
-    def _guarded(self, function: Callable[..., object], *args: object) -> None:
-        """A view that cannot draw an answer must not take unsaved runs down with it."""
-        try:
-            function(*args)
-        except Exception as error:
-            self.fail(error)
-
     def _preload(self, _: object) -> None:
         for name in VIEWS:
             view_class(name)
@@ -141,33 +128,15 @@ class ExplorerApp(App[None]):
             active = keys.active_keys(self)
             self._keys.draw(lambda width, _: [bars.key_line(active, width)])
 
-    def tell(self, message: str) -> None:
-        self.notify(visible(message), markup=False)
-
-    def warn(self, message: str) -> None:
-        self.notify(visible(message), severity="error", markup=False, timeout=8)
-
-    def fail(self, error: Exception) -> None:
-        self.warn(self.describe(error))
-
-    def describe(self, error: BaseException) -> str:
-        if isinstance(error, USER_ERRORS):
-            return describe(error)
-        if isinstance(error, Cancelled):
-            return "Cancelled."
-        self.faults.append(error)
-        return f"A fault in fasttext-explore: {error!r}"
-
     # Moving about.
 
-    def go(self, name: str, **subject: Any) -> None:
-        self._move(name, subject, typing=False)
-
     def action_tab(self, name: str) -> None:
-        self._move(name, {}, typing=True)
+        self.go(name, typing=True)
 
-    def _move(self, name: str, subject: Mapping[str, Any], typing: bool) -> None:
-        if self.view is not None and (subject or name != self.view.name):
+    def go(self, name: str, *, typing: bool = False, **subject: Any) -> None:
+        if self.view is None:  # the first view is still on its way
+            return
+        if subject or name != self.view.name:
             before = {part: getattr(self.state.subject, part) for part in subject}
             self._history.append((str(self.view.name), before))
         self.state.look_at(**subject)
@@ -188,7 +157,9 @@ class ExplorerApp(App[None]):
             return
         if isinstance(self.focused, Input):
             self.view.arrive(typing=False)
-        elif not (not self.view.blocked and self.view.back()) and self._history:
+            return
+        went_up = not self.view.blocked and self.view.back()
+        if not went_up and self._history:
             name, before = self._history.pop()
             self.state.look_at(**before)
             await self._show(name, typing=False)
@@ -216,27 +187,8 @@ class ExplorerApp(App[None]):
 
     # Runs.
 
-    def retrain(self, run: ModelRun, changes: Mapping[str, Any]) -> None:
-        """Start a run on the data of `run`, with exactly these changes, and make it current."""
-        if run.data is None:
-            return self.warn("Training needs data. Press o to open some.")
-        self._train(run.data, run.valid, changes, run.resume)
-
     def action_sample(self, kind: str) -> None:
         self._train(Dataset.sample(kind), None, self.spare_flags)
-
-    def _train(
-        self,
-        data: Dataset,
-        valid: Dataset | None,
-        changes: Mapping[str, Any],
-        resume: str | None = None,
-    ) -> None:
-        try:
-            self.state.add(new_run(data, valid, changes, resume))
-        except USER_ERRORS as error:
-            self.fail(error)
-        self.sync()
 
     def action_interrupt(self) -> None:
         jobs = [job for job in self.jobs.running.values() if job.title]
@@ -261,25 +213,33 @@ class ExplorerApp(App[None]):
 
     def action_export(self) -> None:
         if self.view:
-            self.files.export(self.view)
+            self.files.export(self.view.export(), f"{self.view.name}.html")
 
     def action_copy_command(self) -> None:
-        if self.view:
-            self.files.copy_command(self.view)
+        if self.view is None or not (words := self.view.command()):
+            return self.warn("No command does this.")
+        command, run = command_line(*words), self.view.needed_run
+        self.copy_to_clipboard(command)
+        message = f"Copied: {command[:400]}"
+        if run is not None and run.path is None and self.view.name != "train":
+            message += "  (save the model first, with s)"
+        self.tell(message)
 
     def action_toggle_theme(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"
 
     def action_command_palette(self) -> None:
         """Textual's own palette can crash on a click while its list changes."""
-        if len(self.screen_stack) == 1:
-            self.files.ask(keys.palette(self, VIEWS), lambda found: self.call_later(found[2]))
+        if self.view and len(self.screen_stack) == 1:
+            palette = keys.palette(self.view, self.view.blocked, VIEWS)
+            self.ask(palette, lambda action: self.call_later(action.run))
 
     def action_help(self) -> None:
-        self.push_screen(keys.help_page(self))
+        if self.view:
+            self.push_screen(keys.help_page(self.view, self.view.HELP))
 
     async def action_quit(self) -> None:
-        ask_to_quit(self, self._leave)
+        ask_to_quit(self.files, self._leave)
 
     def _leave(self) -> None:
         self._discarded = True

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from rich.cells import cell_len, split_graphemes
 from rich.console import Console, RenderableType
@@ -14,7 +15,7 @@ from rich.segment import Segment
 from rich.terminal_theme import TerminalTheme
 
 from fasttext_engine.storage.atomic import PathLike, atomic_write
-from fasttext_explorer.cli.parser import PROGRAM
+from fasttext_explorer import PROGRAM
 from fasttext_explorer.safe_text import visible
 
 PAGE_COLUMNS = 110
@@ -55,6 +56,16 @@ pre {{ font: 14px/1.2 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospa
 </html>
 """
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """What a view shows, as a page and, if it has a header, as a table too."""
+
+    title: str
+    page: Sequence[RenderableType]
+    header: Sequence[str] = ()
+    rows: Iterable[Sequence[object]] = ()
 
 
 def html_page(title: str, *renderables: RenderableType) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fasttext_engine.search.scorer import Scorer
+from fasttext_engine.search import Scorer
 from fasttext_explorer.app import ExplorerApp
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.opening import Request

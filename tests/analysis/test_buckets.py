@@ -7,7 +7,7 @@ import pytest
 from fasttext_engine.analysis import buckets, spellings
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.analysis.explanation import explain
-from fasttext_engine.analysis.subwords import MeasuredWords, WordSearch, break_down
+from fasttext_engine.analysis.subwords import WordSearch, WordVectorIndex, break_down
 from fasttext_engine.analysis.top_features import TopFeatures
 from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.fasttext.formats.files import load_model
@@ -150,7 +150,7 @@ def test_indexes_report_and_can_be_cancelled():
     with pytest.raises(Cancelled):
         Census(sample_model().model, sample(), monitor)
     with pytest.raises(Cancelled):
-        MeasuredWords(sample_model(), monitor)
+        WordVectorIndex(sample_model(), monitor)
 
 
 @pytest.mark.parametrize("most", [None, 3])

@@ -27,7 +27,7 @@ async def test_a_wrong_label_is_followed_all_the_way_down_and_back():
         assert given == [f"__label__{confusion.label}", *mistake.text.split()]
 
         await app.press("enter")
-        explanation = app.app.view.study.explained.result
+        explanation = app.app.view.explained.result
         assert (explanation.label, explanation.versus) == (
             f"__label__{confusion.predicted}",
             f"__label__{confusion.label}",
@@ -50,7 +50,7 @@ async def test_a_wrong_label_is_followed_all_the_way_down_and_back():
         assert f"“{other.text}” is in" in app.screen
         await app.press("enter")
         assert app.app.view.name == "explain"
-        taught = break_down(app.state.predictor, app.state.text + " </s>")
+        taught = break_down(Predictor(app.state.model.core), app.state.text + " </s>")
         assert (other.text, part.row) in [(each.text, each.row) for each in taught.subwords]
 
         while app.app.view.name != "errors":

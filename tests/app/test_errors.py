@@ -1,6 +1,6 @@
 from app_driver import running
 from fasttext_engine.analysis.scores import score
-from fasttext_explorer.views.errors import view
+from fasttext_explorer.views.errors import scores as scores_view
 from inspected import SAMPLE, sample, sample_model, saved
 
 
@@ -74,7 +74,7 @@ async def test_recall_is_shown_against_what_k_answers_could_reach(tmp_path):
 
 
 async def test_a_huge_file_is_scored_on_spaced_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(view, "MOST_TOKENS", len(sample().tokens) // 2 + 1)
+    monkeypatch.setattr(scores_view, "MOST_TOKENS", len(sample().tokens) // 2 + 1)
     async with running(saved(sample_model(), tmp_path), SAMPLE) as app:
         await app.press("5")
         assert f"on {(len(sample()) + 1) // 2:,} training lines, evenly spaced" in app.screen

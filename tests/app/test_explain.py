@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from app_driver import QUICK, running
 from fasttext_engine.analysis import corpus_index
 from fasttext_engine.analysis.explanation import Explanation, explain
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.printouts.explanation.explained import chance
 from inspected import AWKWARD, SAMPLE, awkward_file, sample, sample_model, saved
@@ -17,7 +18,7 @@ TEXT = "my parcel is late and I want a refund"
 
 
 def result(app):
-    return app.app.view.study.explained.result
+    return app.app.view.explained.result
 
 
 async def test_each_key_brings_the_explanation_of_what_has_been_typed():
@@ -26,7 +27,7 @@ async def test_each_key_brings_the_explanation_of_what_has_been_typed():
         assert app.state.text in SAMPLE.read_text("utf-8") and "words known" in app.screen
         for typed, key in enumerate("a 2 q", 1):
             await app.press("space" if key == " " else key)
-            assert result(app) == explain(app.state.run.predictor, "a 2 q"[:typed])
+            assert result(app) == explain(Predictor(app.state.run.model.core), "a 2 q"[:typed])
         await app.type(TEXT)
         found = result(app)
         names = [label.removeprefix("__label__") for label in (found.label, found.versus)]
@@ -74,9 +75,9 @@ async def test_held_out_weights_answer_when_asked_and_say_so():
         final = result(app)
         await app.press("b")
         await app.see("from before it saw the held-out lines")
-        assert result(app) == explain(app.state.run.exam.predictor, app.state.text) != final
-        await app.until(lambda: app.app.view.study.explained.neighbours)
-        assert not any(near.same for near in app.app.view.study.explained.neighbours)
+        assert result(app) == app.state.run.evaluation_set.model.explain(app.state.text) != final
+        await app.until(lambda: app.app.view.explained.neighbours)
+        assert not any(near.same for near in app.app.view.explained.neighbours)
 
 
 async def test_attention_shows_its_weights_and_matrix(tmp_path):
@@ -143,8 +144,8 @@ async def test_the_mouse_picks_tabs_words_labels_and_keys():
 async def test_a_long_text_names_its_strongest_words_and_the_outcome_is_in_sight(tmp_path):
     async with running(saved(sample_model(), tmp_path), size=(80, 24)) as app:
         await app.type(" ".join(SAMPLE.read_text("utf-8").replace("__label__", "").split()[:300]))
-        await app.until(lambda: app.app.view.study.explained.edits)
-        explained = app.app.view.study.explained
+        await app.until(lambda: app.app.view.explained.edits)
+        explained = app.app.view.explained
         edit = explained.edits.flip_by_removing
         strongest = next(row for row in explained.rows if row[0] in edit.removed)
         await app.see(f"remove “{result(app).words[strongest[0]].text}”")

@@ -87,7 +87,7 @@ async def test_a_picked_table_with_unclear_columns_is_asked_about(tmp_path, monk
         await app.see('labels from column "c"')
         await app.press("down", "enter")
         await app.trained()
-        assert sorted(app.state.run.model.label_names) == ["u", "v", "w"]
+        assert sorted(app.state.run.model.core.label_names) == ["u", "v", "w"]
         await app.press("c")
         assert app.app.clipboard.endswith("--text-column a --label-column c")
 
@@ -97,7 +97,7 @@ async def test_a_second_file_is_for_validation(tmp_path):
         b"".join(SAMPLE.read_bytes().splitlines(True)[:40])
     )
     async with running(SAMPLE, valid, *QUICK) as app:
-        exam = app.state.run.exam
+        exam = app.state.run.evaluation_set
         assert "scored on valid.txt" in app.screen and len(exam.corpus) == 40 and not exam.held_out
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from app_driver import running
 from fasttext_engine.analysis.buckets import Census
+from fasttext_engine.api import inspection
 from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.runs.monitor import Progress
 from fasttext_explorer.cli.main import main
-from fasttext_explorer.views import paged
 from inspected import SAMPLE, sample_model, saved
 
 
@@ -54,7 +54,7 @@ async def test_rows_come_before_the_census_which_can_be_cancelled_and_retried(
             monitor.report(Progress("", 0.4))
         return Census(model, corpus)
 
-    monkeypatch.setattr(paged, "Census", slow)
+    monkeypatch.setattr(inspection, "Census", slow)
     async with running(saved(sample_model(), tmp_path), size=(100, 24)) as app:
         await app.pilot.press("3", "escape")
         await app.until(lambda: "listing n-grams 40%" in app.screen and "toward" in app.screen)

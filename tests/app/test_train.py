@@ -60,12 +60,12 @@ async def test_training_pauses_answers_while_it_learns_and_stops():
         await app.press("2")
         await app.see("as it learns")
         await app.see("words known")
-        points, margin = len(run.curves.loss), app.app.view.study.explained.result.margin
+        points, margin = len(run.curves.loss), app.app.view.explained.result.margin
         await app.press("escape", "s")
         await app.see("still learning")
         assert len(run.curves.loss) == points
         await app.press("1", "space", "2")
-        await app.until(lambda: app.app.view.study.explained.result.margin != margin)
+        await app.until(lambda: app.app.view.explained.result.margin != margin)
         await app.press("escape", "ctrl+c")
         await app.trained()
         assert run.stage == "stopped" and run.unsaved and len(run.curves.loss) > points
@@ -80,7 +80,7 @@ async def test_saving_asks_before_replacing_and_the_command_trains_the_same(tmp_
         await app.press("s", "enter", "down", "enter", "c")
         first, command, saved_bytes = app.state.run, app.app.clipboard, path.read_bytes()
         assert not first.unsaved
-        np.testing.assert_array_equal(load_model(path).output, first.model.output_vectors())
+        np.testing.assert_array_equal(load_model(path).output, first.model.get_output_matrix())
         await app.press("right", "r")
         await app.trained()
         await app.press("s")
@@ -112,7 +112,7 @@ async def test_plain_text_is_asked_about_and_trains_word_vectors(tmp_path):
         assert not app.state.runs
         await app.press("enter")
         await app.trained()
-        assert app.state.run.model.settings.model == "skipgram" and has_curve(app.screen)
+        assert app.state.run.model.core.settings.model == "skipgram" and has_curve(app.screen)
         await app.press("2")
         await app.see("needs a classifier")
 
@@ -130,7 +130,7 @@ async def test_pairs_train_with_curves_and_save(tmp_path, monkeypatch):
 async def test_a_model_never_trains_by_itself_but_can_be_trained_again_on_its_data(tmp_path):
     async with running(saved(sample_model(), tmp_path), SAMPLE) as app:
         assert [run.stage for run in app.state.runs] == ["opened"]
-        assert app.state.run.exam.name == "training lines"
+        assert app.state.run.evaluation_set.name == "training lines"
         await app.press("1")
         await app.see("commonest labels")
         await app.press("r")

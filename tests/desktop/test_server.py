@@ -42,11 +42,10 @@ async def test_the_browsers_ticket_works_once(monkeypatch, capsys):
     pytest.importorskip("textual_serve")
     from aiohttp import ClientSession
 
-    from fasttext_explorer.cli import hosted
-    from fasttext_explorer.desktop import server
+    from fasttext_explorer.desktop import ARGUMENTS, server
 
     loop, opened = asyncio.get_running_loop(), asyncio.Queue()
-    monkeypatch.setenv(hosted.ARGUMENTS, "")
+    monkeypatch.setenv(ARGUMENTS, "")
     monkeypatch.setattr(
         browser, "show", lambda to: loop.call_soon_threadsafe(opened.put_nowait, to)
     )

@@ -73,3 +73,4 @@ def test_train_explain_reload_and_close(desktop, tmp_path):
     (kept,) = (tmp_path / "fasttext-explore-unsaved").iterdir()
     assert (process.returncode, told) == (0, f"Kept an unsaved run as {kept}\n")
     assert "account" in load_model(kept).label_names
+    assert kept.parent.stat().st_mode & 0o777 == 0o700

@@ -6,9 +6,9 @@ import pytest
 
 from fasttext_engine.search.settings import Settings
 from fasttext_engine.workflows import decoders
-from fasttext_explorer.cli.decoding import flags_for
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.exports import command_line
+from fasttext_explorer.flags import search_flags
 from toy_scorers import GARDEN_PATH, RandomScorer, TableScorer
 
 
@@ -65,7 +65,7 @@ def test_the_flags_that_the_app_copies_give_its_settings(run):
     scorer = TableScorer({"": {"-x": 0.5, "a:b": 0.3, "it's": 0.2}})
     changes = {"prefix": ("-x",), "banned": ("it's",), "banned_at": ((2, "a:b"),)}
     settings = Settings(width=2, length_penalty=-1, max_length=4, **changes)
-    flags = shlex.split(command_line(*flags_for(settings, Settings())))[1:]
+    flags = shlex.split(command_line(*search_flags(settings, Settings())))[1:]
     used = json.loads(run("beam", "x", *flags, "--json", scorer=scorer).out)["settings"]
     assert used == json.loads(json.dumps(vars(settings)))
 

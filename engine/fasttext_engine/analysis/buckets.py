@@ -114,6 +114,9 @@ class Census:
         first, last = self._bounds(buckets)
         return last - first
 
+    def size_of(self, bucket: int) -> int:
+        return len(self._ids(bucket))
+
     def _bounds(self, buckets: Ints | int) -> Ints:
         return np.searchsorted(self._keys, np.add.outer([0, 1], buckets) << ID_BITS)
 

@@ -3,6 +3,7 @@
 Every pooling is h = Σ share·x, so feature j adds share_j d·x_j along d.
 """
 
+import reprlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -107,7 +108,7 @@ class Features(Sequence[Feature]):
         return hash(tuple(self))
 
     def __repr__(self) -> str:
-        return repr(tuple(self))
+        return f"<{len(self):,} features: {reprlib.repr([each.text for each in self[:10]])}>"
 
     def tolist(self) -> list[Feature]:
         return list(self)

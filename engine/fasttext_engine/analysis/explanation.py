@@ -4,6 +4,7 @@ Each head needs only the direction d for which the margin is baseline + d·h.
 """
 
 import math
+import reprlib
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from fasttext_engine.analysis.contributions import (
     traced,
     word_totals,
 )
+from fasttext_engine.analysis.notebook import tinted_html
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
@@ -27,6 +29,7 @@ from fasttext_engine.fasttext.predictor import LineTrace, Predictor
 from fasttext_engine.text.encoding import decode, encode
 
 LIKELIEST = 5
+WORDS_IN_REPR = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ class Links:
     matrix: Floats  # (U, B) row u attends to words[u // B * B :][:B]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Explanation:
     """The margin is ln p(label) - ln p(versus); under ova and ns, it is in logits."""
 
@@ -72,6 +75,22 @@ class Explanation:
     def answer(self) -> str:
         """The label that wins, whichever is being explained."""
         return self.likeliest[0].label
+
+    def _summary(self) -> str:
+        summary = f"{self.label} ({self.probability:.1%})"
+        if self.versus is not None:
+            summary += f" versus {self.versus} ({self.versus_probability:.1%})"
+        return f"{summary}, margin {self.margin:+.2f}"
+
+    def __repr__(self) -> str:
+        strongest = ", ".join(
+            f"{reprlib.repr(self.words[places[0]].text)} {self.contribution_of(places):+.2f}"
+            for places in self.distinct_words()[:WORDS_IN_REPR]
+        )
+        return f"<Explanation of {self._summary()}: {strongest}>"
+
+    def _repr_html_(self) -> str:
+        return tinted_html(self._summary(), [(word.text, word.contribution) for word in self.words])
 
     def distinct_words(self) -> list[tuple[int, ...]]:
         """Return the places of each distinct word, the strongest in all first."""
@@ -130,7 +149,7 @@ def explain(
     order, chances = ranked.ids[0], ranked.probabilities[0]
     if order[0] < 0:
         raise InputError(NOT_FINITE)
-    chosen, rival = _contestants(model, order[:2].tolist(), label, versus)
+    chosen, rival = _compared_labels(model, order[:2].tolist(), label, versus)
     direction, baseline = margin_direction(predictor, trace.hidden, chosen, rival)
     contributions = contributions_along(model, trace, direction)
     names = model.dictionary.labels
@@ -161,7 +180,7 @@ def _links(trace: LineTrace) -> Links | None:
     return Links(words, trace.links[:, : len(words)].copy())
 
 
-def _contestants(
+def _compared_labels(
     model: FastTextModel, best_two: list[int], label: str | None, versus: str | None
 ) -> tuple[int, int | None]:
     chosen = best_two[0] if label is None else model.find_label(label)

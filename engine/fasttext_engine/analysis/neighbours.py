@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttext_engine.analysis.data import spread
-from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.vectors import unit_rows
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.corpus import Corpus
@@ -45,14 +46,15 @@ class Neighbours:
         parts = []
         for step, some in enumerate(np.array_split(self._lines, STEPS)):
             monitor.report(Progress("indexing", step / STEPS))
-            parts.append(_unit(predictor.embed(corpus.blocks(some))))
+            parts.append(unit_rows(predictor.embed(corpus.blocks(some))))
         self._units = np.concatenate(parts)  # (N, D)
 
     def nearest(self, text: str, k: int) -> tuple[Neighbour, ...]:
         """Return the closest first. Copies of a line, with the same labels, count once."""
-        query = _unit(self.predictor.embed(text_blocks([text]), threads=1))[0]
+        query = unit_rows(self.predictor.embed(text_blocks([text]), threads=1))[0]
         cosines = np.einsum("nd,d", self._units, query)
-        if not (wanted := min(20 * k, len(cosines)) * bool(query.any())):
+        wanted = min(20 * k, len(cosines))  # some may be copies
+        if wanted == 0 or not query.any():
             return ()
         best = np.argpartition(-cosines, wanted - 1)[:wanted]
         prefix, words = self.predictor.model.settings.label, text.split()
@@ -69,11 +71,6 @@ class Neighbours:
 
 def _lengths(corpus: Corpus, lines: Ints) -> Ints:
     return corpus.line_starts[lines + 1] - corpus.line_starts[lines]
-
-
-def _unit(vectors: Floats) -> Floats:
-    norms = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
-    return vectors / np.where(norms > 0, norms, 1)
 
 
 def typical_texts(corpus: Corpus, lines: Ints | None, prefix: str, count: int) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.errors import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ class Comparison:
     examples: tuple[tuple[Answer, Answer], ...]  # the most confident first
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Report:
     data: str
     on_training_lines: bool
@@ -80,3 +81,10 @@ class Report:
     confusions: tuple[Confusion, ...]
     thresholds: tuple[Cutoff, ...]
     errors: tuple[Answer, ...]  # the most confident first
+
+    def __repr__(self) -> str:
+        lines = counted(self.lines, "training line" if self.on_training_lines else "line")
+        return (
+            f"<Report on {lines} of {self.data}: P@{self.k} {self.precision:.3f}, "
+            f"R@{self.k} {self.recall:.3f}, macro F1 {self.macro_f1:.3f}, {self.wrong:,} wrong>"
+        )

@@ -1,14 +1,21 @@
 """What a word is made of, and the words that are spelled like it or lie near it."""
 
+import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.analysis.buckets import BucketEntry, Census, spell_subwords, word_ngram_hashes
+from fasttext_engine.analysis.buckets import (
+    BucketEntry,
+    Census,
+    Load,
+    spell_subwords,
+    word_ngram_hashes,
+)
 from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Floats, Ints
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import InputError, counted
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
@@ -34,13 +41,20 @@ class Subword:
     others: tuple[BucketEntry, ...]  # the most frequent of them
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Breakdown:
     word: str  # as the model reads it
     known: bool  # in the dictionary; of several words, each
     count: int  # in the training text; 0 for several words
     subwords: tuple[Subword, ...]  # in fastText's order
     pruned: tuple[Subword, ...]
+    load: Load | None  # of all the model's buckets; None without a census
+
+    def __repr__(self) -> str:
+        texts = reprlib.repr([part.text for part in self.subwords])
+        sharing = sum(bool(part.shared_with) for part in self.subwords)
+        rows = counted(len(self.subwords), "row")
+        return f"<Breakdown of {reprlib.repr(self.word)}: {rows} {texts}, {sharing:,} shared>"
 
 
 def break_down(predictor: Predictor, word: str, census: Census | None = None) -> Breakdown:
@@ -59,6 +73,7 @@ def break_down(predictor: Predictor, word: str, census: Census | None = None) ->
         count=int(dictionary.counts[ids[0]]) if len(ids) == 1 and ids[0] >= 0 else 0,
         subwords=tuple(part for part in parts if part.row is not None),
         pruned=tuple(part for part in parts if part.row is None),
+        load=None if census is None else census.load,
     )
 
 
@@ -72,14 +87,22 @@ def _subwords(
     rows[as_array >= 0] = rows_of_buckets(model, as_array[as_array >= 0])
     shown = model.file_rows(rows, as_array).tolist()
     norms, labels = describe_rows(predictor, rows)
-    return [
-        Subword(
-            *(text, kind, state, None if bucket < 0 else bucket),
-            *(None if rows[at] < 0 else shown[at], norms[at], labels[at]),
-            *_company(census, bucket, text),
+    subwords = []
+    for at, (text, kind, state, _) in enumerate(features):
+        shared_with, others = _collisions(census, buckets[at], text)
+        subword = Subword(
+            text=text,
+            kind=kind,
+            hash=state,
+            bucket=None if buckets[at] < 0 else buckets[at],
+            row=None if rows[at] < 0 else shown[at],
+            norm=norms[at],
+            label=labels[at],
+            shared_with=shared_with,
+            others=others,
         )
-        for at, ((text, kind, state, _), bucket) in enumerate(zip(features, buckets, strict=True))
-    ]
+        subwords.append(subword)
+    return subwords
 
 
 def _features(model: FastTextModel, tokens: list[bytes]) -> Iterator[tuple[str, str, int, int]]:
@@ -98,13 +121,13 @@ def _features(model: FastTextModel, tokens: list[bytes]) -> Iterator[tuple[str, 
             yield decode(b" ".join(tokens[first:][:size])), "word n-gram", int(state), -1
 
 
-def _company(
+def _collisions(
     census: Census | None, bucket: int, text: str
 ) -> tuple[int | None, tuple[BucketEntry, ...]]:
     if census is None or bucket < 0:
         return None, ()
     others = [tenant for tenant in census.tenants(bucket, MOST_OTHERS + 1) if tenant.text != text]
-    shared = int(census.loads(np.array([bucket]))[0]) - census.holds(bucket, text)
+    shared = census.size_of(bucket) - census.holds(bucket, text)
     return shared, tuple(others[:MOST_OTHERS])
 
 
@@ -139,7 +162,7 @@ class WordSearch:
         return [(decode(table.token(word)), int(counts[word])) for word in words]
 
 
-class MeasuredWords(WordVectors):
+class WordVectorIndex(WordVectors):
     """Word vectors that are ready to search, and report while they are worked out."""
 
     def __init__(self, predictor: Predictor, monitor: Monitor) -> None:

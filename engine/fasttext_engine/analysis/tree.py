@@ -4,7 +4,7 @@ Nodes are numbered as in `fasttext.huffman`. L = leaves, M = 2L - 1 nodes.
 """
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, pairwise
 
@@ -80,10 +80,14 @@ class LabelTree:
         """Return the nodes from the root down to `node`."""
         return [*(self.n_leaves + merge for merge, _ in self.tree.path(node)), node]
 
+    def token(self, leaf: int) -> str:
+        """Return a leaf's word, or its label with the prefix."""
+        dictionary = self.model.dictionary
+        first = dictionary.n_words if self.model.settings.supervised else 0
+        return decode(dictionary.table.token(first + leaf))
+
     def name(self, leaf: int) -> str:
-        if self.model.settings.supervised:
-            return self.model.label_names[leaf]
-        return decode(self.model.dictionary.table.token(leaf))
+        return self.model.label_names[leaf] if self.model.settings.supervised else self.token(leaf)
 
     def find(self, name: str) -> int:
         if self.model.settings.supervised:
@@ -107,7 +111,8 @@ class LabelTree:
         waiting = [(0, node)]
         while waiting and len(found) < most:
             node = heapq.heappop(waiting)[1]
-            found += [node] * self.is_leaf(node)
+            if self.is_leaf(node):
+                found.append(node)
             for child in self.children(node):
                 heapq.heappush(waiting, (self.leaders[child], child))
         return found
@@ -223,10 +228,45 @@ class Descent:
 
 def path_to(tree: LabelTree, leaf: int, descent: Descent | None = None) -> tuple[TreeStep, ...]:
     """Return the decisions on the way to a leaf, root first."""
-    nodes, decisions = tree.lineage(leaf), []
-    for node, taken in pairwise(nodes):
+    steps = []
+    for node, taken in pairwise(tree.lineage(leaf)):
         bit = tree.children(node).index(taken)
-        chance = descent.probability(taken, node) if descent else None
-        pushes = descent.pushes(node) if descent else ()
-        decisions.append(TreeStep(node, bit, chance, taken, tree.children(node)[1 - bit], pushes))
-    return tuple(decisions)
+        step = TreeStep(
+            node=node,
+            bit=bit,
+            probability=descent.probability(taken, node) if descent else None,
+            taken=taken,
+            other=tree.children(node)[1 - bit],
+            pushes=descent.pushes(node) if descent else (),
+        )
+        steps.append(step)
+    return tuple(steps)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class HuffmanPath:
+    label: str  # with its prefix; of word vectors, a word
+    probability: float | None  # None without a text
+    path: tuple[TreeStep, ...]
+    leaf: int
+    tree: LabelTree = field(compare=False)
+    descent: Descent | None = field(compare=False)  # None without a text
+
+    @classmethod
+    def to(cls, tree: LabelTree, leaf: int, descent: Descent | None = None) -> "HuffmanPath":
+        return cls(
+            label=tree.token(leaf),
+            probability=descent.probability(leaf) if descent else None,
+            path=path_to(tree, leaf, descent),
+            leaf=leaf,
+            tree=tree,
+            descent=descent,
+        )
+
+    @property
+    def code(self) -> str:
+        return "".join(str(step.bit) for step in self.path)
+
+    def __repr__(self) -> str:
+        probability = "" if self.probability is None else f", probability {self.probability:.3f}"
+        return f"<HuffmanPath to {self.label:.60}: code {self.code}{probability}>"

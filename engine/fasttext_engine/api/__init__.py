@@ -1,1 +1,1 @@
-"""The calls and the model object that Python users hold."""
+"""The front door: what Python programs, the command line and the app all call."""

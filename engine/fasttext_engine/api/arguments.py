@@ -11,22 +11,19 @@ from typing import Any
 
 from fasttext_engine.errors import InputError, MissingFileError, Notice
 from fasttext_engine.fasttext.settings import FIELDS
-from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.lists import lines_from
-from fasttext_engine.text.reading import corpus_of, read_corpus
-from fasttext_engine.text.source import Source
-
-Data = PathLike | Source | tuple[Iterable[str], Iterable[Any]]
 
 # The order of positional arguments, after the input.
-SUPERVISED_ORDER = (
-    *("lr", "dim", "ws", "epoch", "min_count", "min_count_label", "minn", "maxn", "neg"),
-    *("word_ngrams", "loss", "bucket", "thread", "lr_update_rate", "t", "label", "verbose"),
-    *("pretrained_vectors", "seed", "autotune_validation_file", "autotune_metric"),
-    *("autotune_predictions", "autotune_duration", "autotune_model_size"),
-)
-UNSUPERVISED_ORDER = ("model", *SUPERVISED_ORDER[: SUPERVISED_ORDER.index("seed") + 1])
+TRAINING_ORDER = (
+    "lr", "dim", "ws", "epoch", "min_count", "min_count_label", "minn", "maxn", "neg",
+    "word_ngrams", "loss", "bucket", "thread", "lr_update_rate", "t", "label", "verbose",
+    "pretrained_vectors", "seed",
+)  # fmt: skip
+AUTOTUNE_ORDER = (
+    "autotune_validation_file", "autotune_metric", "autotune_predictions", "autotune_duration",
+    "autotune_model_size",
+)  # fmt: skip
+SUPERVISED_ORDER = (*TRAINING_ORDER, *AUTOTUNE_ORDER)
+UNSUPERVISED_ORDER = ("model", *TRAINING_ORDER)
 
 
 def snake_case(name: str) -> str:
@@ -63,21 +60,14 @@ def opening_files() -> Iterator[None]:
         raise MissingFileError(error.errno, error.strerror, error.filename) from None
 
 
-def read(data: Any, prefix: str, labelled: bool = True, **columns: str | None) -> Corpus:
-    """Read a file, or (texts, labels)."""
-    if isinstance(data, tuple | list) and len(data) == 2 and not isinstance(data[0], str):
-        return corpus_of(lines_from(data[0], data[1], prefix), "The list of texts")
-    if not isinstance(data, str | bytes | os.PathLike | Source):
-        kind = type(data).__name__
-        raise InputError(f"Expected a file's path, or a pair of lists (texts, labels), not {kind}.")
-    with opening_files():
-        source = data if isinstance(data, Source) else Source(data, **columns)  # type: ignore[arg-type]
-        return read_corpus(source, prefix=prefix, labelled=labelled)
-
-
 def require_text(text: object) -> None:
     if not isinstance(text, str):
         raise InputError(f"Expected a text, not the {type(text).__name__} {text!r:.40}.")
+
+
+def require_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise InputError(f"top must be at least 1, not {top}.")
 
 
 def warn(notices: Iterable[str | None]) -> None:

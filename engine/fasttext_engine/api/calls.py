@@ -1,40 +1,31 @@
-"""The functions of fastText's Python package, and `train`."""
+"""The functions of fastText's Python package, with `train` and `audit`."""
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fasttext_engine.api.arguments import (
+    AUTOTUNE_ORDER,
     SUPERVISED_ORDER,
     UNSUPERVISED_ORDER,
-    Data,
     name_arguments,
-    opening_files,
-    read,
+    require_top,
     warn,
 )
+from fasttext_engine.api.data import Data, Source, read, with_columns
 from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Callback, Monitor
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.labels import PREFIX
-from fasttext_engine.text.source import Source
-from fasttext_engine.text.tokens import EOS, split
-from fasttext_engine.workflows.autotune import Goal, autotune
-from fasttext_engine.workflows.training import TrainingRun
+
+if TYPE_CHECKING:
+    from fasttext_engine.workflows.audit import Audit
 
 
 def load_model(path: PathLike) -> Model:
     """Open a .bin, .ftz or .ftx. It is mapped, so only the rows that are used take memory."""
     return Model(path)
-
-
-def tokenize(text: str) -> list[str]:
-    """Split as training does. Each newline gives </s>."""
-    lines = [[*map(decode, split(line)), EOS] for line in encode(text).split(b"\n")]
-    return [token for line in lines for token in line][:-1]
 
 
 def train(
@@ -57,10 +48,9 @@ def train(
     is_file = isinstance(data, str | os.PathLike | Source)
     if is_file != (labels is None):
         raise InputError("Give either a file, or a list of texts and a list of their labels.")
-    columns = {"text_column": text_column, "label_column": label_column}
-    return _train(
-        data if is_file else (data, labels), changes, valid, resume, callback, True, columns
-    )
+    data_set = with_columns(data, text_column, label_column) if is_file else (data, labels)
+    valid = with_columns(valid, text_column, label_column)
+    return _train(data_set, changes, callback, valid=valid, resume=resume)
 
 
 def train_supervised(
@@ -73,17 +63,19 @@ def train_supervised(
 ) -> Model:
     """Train a classifier with fastText's arguments and defaults, autotune's included."""
     changes = name_arguments(SUPERVISED_ORDER, args, settings) | {"model": "supervised"}
-    goal: dict[str, Any] = {
-        k.removeprefix("autotune_"): changes.pop(k) for k in SUPERVISED_ORDER[-5:] if k in changes
+    goal = {
+        name.removeprefix("autotune_"): changes.pop(name)
+        for name in AUTOTUNE_ORDER
+        if name in changes
     }
-    if not (validation := goal.pop("validation_file", None)):
-        return _train(input, changes, valid, resume, callback, False, {})
-    if resume is not None:
-        raise InputError("Autotune cannot resume a model.")
-    corpora = (read(data, changes.get("label", PREFIX)) for data in (input, validation))
-    tuned = autotune(next(corpora), next(corpora), Goal(**goal), changes, Monitor(callback))
+    validation = goal.pop("validation_file", None)
+    if not validation:
+        return _train(input, changes, callback, automatic=False, valid=valid, resume=resume)
+    from fasttext_engine.api.training import tune
+
+    tuned = tune(input, validation, changes, resume=resume, monitor=Monitor(callback), **goal)
     warn(tuned.notices)
-    return Model(tuned.model)
+    return tuned.model
 
 
 def train_unsupervised(
@@ -97,29 +89,37 @@ def train_unsupervised(
     changes = name_arguments(UNSUPERVISED_ORDER, args, settings)
     if resume is None:
         changes.setdefault("model", "skipgram")
-    return _train(input, changes, None, resume, callback, False, {})
+    return _train(input, changes, callback, automatic=False, resume=resume)
 
 
-def _train(
-    data: Any,
-    changes: dict[str, Any],
-    valid: Data | None,
-    resume: Model | PathLike | None,
-    callback: Callback | None,
-    automatic: bool,
-    columns: dict[str, str | None],
-) -> Model:
-    if resume is not None and not isinstance(resume, Model):
-        resume = load_model(resume)
-    parent = None if resume is None else resume.core
-    usual = Settings() if parent is None else parent.settings
-    prefix = changes.get("label", usual.label)
-    labelled = changes.get("model", usual.model) == "supervised"
-    corpus = read(data, prefix, labelled, **columns)
-    held_out = None if valid is None else read(valid, prefix, True, **columns)
-    with opening_files():
-        run = TrainingRun(corpus, changes, valid=held_out, automatic=automatic, resume=parent)
-        outcome = run.train(Monitor(callback))
-    warn([*run.notices, *outcome.notices])
-    assert run.model is not None
-    return Model(run.model, run.recipe, outcome)
+def _train(data: Any, changes: dict[str, Any], callback: Callback | None, **options: Any) -> Model:
+    from fasttext_engine.api.training import Training
+
+    training = Training(data, changes, **options)
+    trained = training.run(Monitor(callback))
+    warn([*training.plan.notices, *trained.outcome.notices])
+    return trained.model
+
+
+def audit(
+    data: Data,
+    test: Data | None = None,
+    *,
+    label: str = PREFIX,
+    top: int | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    monitor: Monitor | None = None,
+) -> "Audit":
+    """Find suspect labels, duplicates and other faults in labelled data, and leaks into `test`.
+
+    `label` is the prefix. `top` limits each list of examples; the counts cover everything.
+    """
+    from fasttext_engine.workflows.audit import audit as audit_corpus
+
+    require_top(top)
+    corpus = read(with_columns(data, text_column, label_column), label, monitor=monitor)
+    test_corpus = None
+    if test is not None:
+        test_corpus = read(with_columns(test, text_column, label_column), label, monitor=monitor)
+    return audit_corpus(corpus, test_corpus, prefix=label, most=top, monitor=monitor)

@@ -1,30 +1,40 @@
-"""The model object that Python users hold, with the methods of fastText's."""
+"""The model object: the methods of fastText's, and one for each command that inspects a model.
 
+Analysis and training are imported on first use, so that a program that only predicts starts fast.
+"""
+
+import json
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttext_engine.analysis.curves import Meter
-from fasttext_engine.analysis.explanation import Explanation, explain
-from fasttext_engine.analysis.scores import Scores, score
-from fasttext_engine.api.arguments import Data, opening_files, read, require_text, snake_case, warn
+from fasttext_engine.api.arguments import opening_files, require_text, require_top, snake_case, warn
+from fasttext_engine.api.data import Data, read, with_columns
 from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats import files
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.fasttext.settings import FIELDS
+from fasttext_engine.fasttext.settings import FIELDS, Settings
+from fasttext_engine.fasttext.vectors import save_output_vectors, save_word_vectors
+from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.lists import require_list
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
-from fasttext_engine.workflows.quantize import QuantizeOptions, quantize_classifier
 
 if TYPE_CHECKING:
+    from fasttext_engine.analysis.curves import Meter
+    from fasttext_engine.analysis.explanation import Explanation
+    from fasttext_engine.analysis.report import Report
+    from fasttext_engine.analysis.scores import Scores
+    from fasttext_engine.analysis.subwords import Breakdown
+    from fasttext_engine.analysis.tree import HuffmanPath
+    from fasttext_engine.api.inspection import Inspector
     from fasttext_engine.workflows.recipe import Recipe
     from fasttext_engine.workflows.training import Outcome
 
@@ -33,6 +43,20 @@ def _noting_eos(block: bytes) -> bytes:
     if b"<" in block and EOS_BYTES in block:  # one byte is much quicker to look for
         warn([LITERAL_EOS])
     return block
+
+
+def _run_from_json(text: str) -> "tuple[Recipe | None, Outcome | None]":
+    recipe, outcome = json.loads(text)
+    if recipe is not None:
+        from fasttext_engine.workflows.recipe import Decision, Recipe
+
+        decisions = tuple(Decision(**each) for each in recipe["decisions"])
+        recipe = Recipe(Settings(**recipe["settings"]), decisions)
+    if outcome is not None:
+        from fasttext_engine.workflows.training import Outcome
+
+        outcome = Outcome(**outcome | {"notices": tuple(outcome["notices"])})
+    return recipe, outcome
 
 
 class Model(Lookups):
@@ -60,11 +84,18 @@ class Model(Lookups):
     def _become(self, core: FastTextModel) -> None:
         self.__dict__ = {"core": core, "recipe": self.recipe, "outcome": self.outcome}
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return files.to_bytes(self.core), self.recipe, self.outcome
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data, so that a pickle outlives changes to the engine's classes."""
+        run = [None if part is None else asdict(part) for part in (self.recipe, self.outcome)]
+        return {"model": files.to_bytes(self.core), "run": json.dumps(run, default=np.generic.item)}
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.core, self.recipe, self.outcome = files.from_bytes(state[0]), *state[1:]
+    def __setstate__(self, state: dict[str, Any] | tuple[Any, ...]) -> None:
+        if isinstance(state, tuple):  # version 0.1 pickled the objects themselves
+            model, self.recipe, self.outcome = state
+        else:
+            model = state["model"]
+            self.recipe, self.outcome = _run_from_json(state["run"])
+        self.core = files.from_bytes(model)
 
     def __repr__(self) -> str:
         settings, dictionary = self.core.settings, self.core.dictionary
@@ -76,7 +107,7 @@ class Model(Lookups):
         def __getattr__(self, name: str) -> Any:
             if snake_case(name) not in FIELDS:
                 raise AttributeError(f"'Model' object has no attribute '{name}'")
-            return getattr(self.core.settings, snake_case(name))
+            return self.core.known_settings.get(snake_case(name))
 
     @cached_property
     def _label_arrays(self) -> dict[str, NDArray[np.object_]]:
@@ -127,25 +158,74 @@ class Model(Lookups):
 
     def explain(
         self, text: str, label: str | None = None, versus: str | None = None
-    ) -> Explanation:
+    ) -> "Explanation":
         """Split the margin of `label` over `versus` exactly among the text's words and features."""
+        from fasttext_engine.analysis.explanation import explain
+
         require_text(text)
         return explain(self._predictor, text, label, versus)
 
-    def _score(self, path: Data, k: int, threshold: float) -> Scores:
-        scores = score(self._predictor, read(path, self.core.settings.label), k, threshold)
-        warn([scores.skipped])
-        return scores
+    @cached_property
+    def inspector(self) -> "Inspector":
+        from fasttext_engine.api.inspection import Inspector
+
+        return Inspector(self._predictor)
+
+    def evaluate(
+        self,
+        data: Data,
+        k: int = 1,
+        threshold: float = 0.0,
+        *,
+        top: int | None = None,
+        text_column: str | None = None,
+        label_column: str | None = None,
+        monitor: Monitor | None = None,
+    ) -> "Report":
+        """Score labelled data, by label and by threshold. `top` limits confusions and errors."""
+        require_top(top)
+        if not 0 <= threshold <= 1:
+            raise InputError(f"The threshold must be from 0 to 1, not {threshold}.")
+        k = self._predictor.wanted(k)
+        data = with_columns(data, text_column, label_column)
+        corpus = read(data, self.core.settings.label, monitor=monitor)
+        return self.inspector.evaluation(corpus, None, k, monitor).report(k, threshold, top)
+
+    def subwords(
+        self, word: str, data: Data | None = None, *, monitor: Monitor | None = None
+    ) -> "Breakdown":
+        """List a word's rows and what shares each. The training `data` adds its word n-grams."""
+        require_text(word)
+        self.inspector.break_down(word)  # so that a bad word is refused before the slow part
+        corpus = None
+        if data is not None and self.core.settings.supervised:
+            corpus = read(data, self.core.settings.label, monitor=monitor)
+        return self.inspector.break_down(word, self.inspector.census(corpus, monitor))
+
+    def huffman_path(self, text: str | None = None, label: str | None = None) -> "HuffmanPath":
+        """Follow a text down the Huffman tree to `label`, by default the one that it gets."""
+        if text is not None:
+            require_text(text)
+        return self.inspector.huffman_path(text, label)
+
+    def scores(self, data: Data, k: int = 1, threshold: float = 0.0) -> "Scores":
+        """Count hits as `test` does. Unlike `evaluate`, this keeps no line's answer."""
+        from fasttext_engine.analysis.scores import score
+
+        self._predictor.wanted(k)  # so that a bad k is refused before the data is read
+        return score(self._predictor, read(data, self.core.settings.label), k, threshold)
 
     def test(self, path: Data, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         """Return the number of lines, the precision and the recall."""
-        scores = self._score(path, k, threshold)
+        scores = self.scores(path, k, threshold)
+        warn([scores.skipped])
         return scores.lines, scores.precision, scores.recall
 
     def test_label(
         self, path: Data, k: int = 1, threshold: float = 0.0
     ) -> dict[str, dict[str, float]]:
-        scores = self._score(path, k, threshold)
+        scores = self.scores(path, k, threshold)
+        warn([scores.skipped])
         table = np.stack([scores.label_precision, scores.label_recall, scores.label_f1], axis=1)
         rows = (
             dict(zip(("precision", "recall", "f1score"), row, strict=True))
@@ -153,11 +233,18 @@ class Model(Lookups):
         )
         return dict(zip(self.labels, rows, strict=True))
 
-    def get_meter(self, path: Data, k: int = -1) -> Meter:
+    def get_meter(self, path: Data, k: int = -1) -> "Meter":
+        from fasttext_engine.analysis.curves import Meter
+
         return Meter.measure(self._predictor, read(path, self.core.settings.label), k)
 
     def save_model(self, path: PathLike) -> None:
         files.save_model(self.core, path)
+
+    def save_vectors(self, path: PathLike, output: bool = False) -> None:
+        """Write the word vectors, or with `output` the output rows, in the .vec format."""
+        save = save_output_vectors if output else save_word_vectors
+        save(self.core, path)
 
     def quantize(
         self,
@@ -175,13 +262,36 @@ class Model(Lookups):
         """Shrink this model in place."""
         if retrain and not input:
             raise InputError("Retraining needs the training file as `input`.")
-        corpus = read(input, self.core.settings.label) if retrain else None
-        changes = {k: v for k, v in {"epoch": epoch, "lr": lr, "thread": thread}.items() if v}
-        self._become(
-            quantize_classifier(
-                self.core, QuantizeOptions(cutoff, dsub, qnorm, qout), corpus, changes
-            )
+        given = {"epoch": epoch, "lr": lr, "thread": thread}
+        small = self.quantized(
+            cutoff=cutoff,
+            dsub=dsub,
+            qnorm=qnorm,
+            qout=qout,
+            retrain_on=input if retrain else None,
+            changes={name: value for name, value in given.items() if value},
         )
+        self._become(small.core)
+
+    def quantized(
+        self,
+        *,
+        retrain_on: Data | None = None,
+        changes: dict[str, Any] | None = None,
+        monitor: Monitor | None = None,
+        **options: Any,
+    ) -> "Model":
+        """Return a quantized copy. `options` are cutoff, dsub, qnorm and qout.
+
+        After a cutoff it learns `retrain_on` again, with `changes` to its settings.
+        """
+        from fasttext_engine.workflows.quantize import QuantizeOptions, quantize_classifier
+
+        corpus = None
+        if retrain_on is not None:
+            corpus = read(retrain_on, self.core.settings.label, monitor=monitor)
+        how = QuantizeOptions(**options)
+        return Model(quantize_classifier(self.core, how, corpus, changes, monitor))
 
     def set_matrices(self, input_matrix: Floats, output_matrix: Floats) -> None:
         """Replace the weights. The width may change; the number of rows may not."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.errors import counted
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
@@ -61,7 +62,7 @@ class Overlap:
     unseen_labels: tuple[Spelling, ...]  # that only the test data has
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Audit:
     data: str
     lines: int  # labelled ones
@@ -76,6 +77,16 @@ class Audit:
     unicode_forms: tuple[tuple[Spelling, ...], ...]  # words that look alike but differ in bytes
     cross_validation: CrossValidation | None  # None if the data is too small
     notices: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        facts = [counted(self.lines, "line"), counted(len(self.labels), "label")]
+        if self.cross_validation:
+            facts.append(counted(self.cross_validation.doubted, "suspect"))
+        facts.append(counted(self.conflicting_texts, "conflict"))
+        facts.append(counted(self.duplicate_lines, "duplicate"))
+        if self.overlap:
+            facts.append(counted(self.overlap.lines, "leaked test line"))
+        return f"<Audit of {self.data}: {', '.join(facts)}>"
 
 
 def audit(
@@ -170,16 +181,20 @@ def _overlap(
     most: int | None,
 ) -> Overlap:
     test_lines = np.flatnonzero(test.lines.lengths > 1)
-    (distinct, firsts), test_keys = np.unique(keys, True), test.text_keys(prefix)[test_lines]
+    test_keys = test.text_keys(prefix)[test_lines]
+    distinct, firsts = np.unique(keys, return_index=True)
     places = np.searchsorted(distinct, test_keys).clip(max=len(distinct) - 1)
     shared = np.flatnonzero(distinct[places] == test_keys)
-    pairs = lines[firsts[places[shared[:most]]]].tolist(), test_lines[shared[:most]].tolist()
+    train_lines = lines[firsts[places[shared[:most]]]].tolist()
     examples = tuple(
         Leak(
-            *(test.text(there, prefix), here + 1, there + 1),
-            *(_names(corpus, here, prefix), _names(test, there, prefix)),
+            text=test.text(test_line, prefix),
+            line=line + 1,
+            test_line=test_line + 1,
+            labels=_names(corpus, line, prefix),
+            test_labels=_names(test, test_line, prefix),
         )
-        for here, there in zip(*pairs, strict=True)
+        for line, test_line in zip(train_lines, test_lines[shared[:most]].tolist(), strict=True)
     )
     known = {label.text for label in _labels(corpus, prefix)}
     unseen = tuple(label for label in _labels(test, prefix) if label.text not in known)

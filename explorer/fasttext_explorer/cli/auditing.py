@@ -20,19 +20,15 @@ def audit(argv: list[str]) -> None:
     if args.test and args.other:
         parser.error("give one test file")
 
-    from fasttext_engine.text.reading import read_corpus
-    from fasttext_engine.workflows.audit import audit as run_audit
+    from fasttext_engine.api import calls
     from fasttext_explorer.printouts.audit import audit_page
     from fasttext_explorer.printouts.listing import print_page
 
     most = args.top or (None if args.json else TOP)
+    data, test_path = source_from(args, args.data), args.test or args.other
+    test = source_from(args, test_path) if test_path else None
     with progress_bar() as monitor:
-        corpus, *test = (
-            read_corpus(source_from(args, path), prefix=args.label, monitor=monitor)
-            for path in (args.data, args.test or args.other)
-            if path is not None
-        )
-        found = run_audit(corpus, *test, prefix=args.label, most=most, monitor=monitor)
+        found = calls.audit(data, test, label=args.label, top=most, monitor=monitor)
     if args.json:
         print_json(found)
     else:

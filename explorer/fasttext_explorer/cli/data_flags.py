@@ -3,8 +3,7 @@
 import argparse
 import functools
 
-from fasttext_engine.text.readers.columns import Columns
-from fasttext_engine.text.source import Source
+from fasttext_engine.api.data import Columns, Source
 from fasttext_explorer.cli.output import note
 
 

@@ -5,16 +5,19 @@ import os
 from typing import TYPE_CHECKING
 
 from fasttext_engine.storage.atomic import check_writable
-from fasttext_engine.storage.kinds import MODEL, VECTORS
+from fasttext_engine.storage.kinds import MODEL, MODEL_SUFFIXES, VECTORS
 
 if TYPE_CHECKING:
-    from fasttext_engine.fasttext.model import FastTextModel
+    from fasttext_engine.api.model import Model
+
+
+def output_path(name: str, suffix: str) -> str:
+    """Return the file that `-output NAME` means, without doubling a suffix that was typed."""
+    return (name.rpartition(".")[0] if name.endswith(MODEL_SUFFIXES) else name) + suffix
 
 
 def destination(args: argparse.Namespace, suffix: str) -> str:
     """Return a file to write. It may replace an earlier one of its kind, and nothing else."""
-    from fasttext_engine.fasttext.formats.files import output_path
-
     path = output_path(args.output, suffix)
     kind = VECTORS if suffix in (".vec", ".output") else MODEL
     check_writable(path, args.input, args.data, args.pretrained_vectors, kind=kind)
@@ -34,9 +37,8 @@ def check_destinations(args: argparse.Namespace) -> None:
         destination(args, suffix)
 
 
-def save(args: argparse.Namespace, model: "FastTextModel") -> str:
+def save(args: argparse.Namespace, model: "Model") -> str:
     """Save the model, and return where and how large it is."""
-    from fasttext_engine.fasttext.formats.files import save_model
-
-    save_model(model, path := destination(args, model.suffix))
+    path = destination(args, model.core.suffix)
+    model.save_model(path)
     return f"{path} ({os.path.getsize(path) / 1e6:,.1f} MB)"

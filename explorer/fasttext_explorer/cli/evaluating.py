@@ -1,5 +1,7 @@
 """The `evaluate` command."""
 
+from dataclasses import replace
+
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
 from fasttext_explorer.cli.output import note, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
@@ -28,26 +30,23 @@ def evaluate(argv: list[str]) -> None:
     if not 0 <= args.threshold <= 1:
         parser.error("--threshold must be from 0 to 1")
 
-    from fasttext_engine.analysis import evaluation
-    from fasttext_engine.fasttext.formats.files import load_model
-    from fasttext_engine.fasttext.predictor import Predictor
-    from fasttext_engine.text.reading import read_corpus
+    from fasttext_engine.api.model import Model
     from fasttext_explorer.exports import save_html
     from fasttext_explorer.printouts.evaluation import FLATTERING, report_page
     from fasttext_explorer.printouts.listing import print_page
 
     check_page(args, args.model, args.data)
-    predictor = Predictor(load_model(args.model))
-    k, prefix = predictor.wanted(args.k), predictor.model.settings.label
+    model, data = Model(args.model), source_from(args, args.data)
+    shown = args.top or TOP
     with progress_bar() as monitor:
-        corpus = read_corpus(source_from(args, args.data), prefix=prefix, monitor=monitor)
-        found = evaluation.evaluate(predictor, corpus, k=k, monitor=monitor)
-    report = found.report(k, args.threshold, args.top or TOP)
-    lines = f"{'training ' * report.on_training_lines}lines of {report.data}"
+        top = args.top if args.json else shown
+        report = model.evaluate(data, args.k, args.threshold, top=top, monitor=monitor)
+    lines = f"{'training lines' if report.on_training_lines else 'lines'} of {report.data}"
     if args.html:
-        save_html(args.html, f"{args.model} on {report.data}", *report_page(report, lines))
+        short = replace(report, confusions=report.confusions[:shown], errors=report.errors[:shown])
+        save_html(args.html, f"{args.model} on {report.data}", *report_page(short, lines))
     if not args.json:
         return print_page(report_page(report, lines, PRINTED_LABELS))
     if report.on_training_lines:
         note(FLATTERING)
-    print_json(found.report(k, args.threshold, args.top))
+    print_json(report)

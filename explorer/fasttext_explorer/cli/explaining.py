@@ -2,10 +2,11 @@
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from fasttext_engine.api.data import read
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
-from fasttext_explorer.cli.output import print_json, progress_bar
+from fasttext_explorer.cli.output import plain, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.report_flags import add_html_flag, add_json_flag, check_page
 
@@ -33,7 +34,7 @@ def explain(argv: list[str]) -> None:
     from rich.console import Console
 
     from fasttext_explorer.exports import PAGE_COLUMNS, save_html
-    from fasttext_explorer.printouts.explanation.report import page_title, report, report_json
+    from fasttext_explorer.printouts.explanation.report import page_title, report
 
     check_page(args, args.model, args.data)
     text = (
@@ -42,42 +43,45 @@ def explain(argv: list[str]) -> None:
         else args.text
     )
     with progress_bar() as monitor:
-        explained = _study(args, text, monitor)
+        explained = _explain(args, text, monitor)
     if args.html:
         save_html(args.html, page_title(explained), *report(explained, PAGE_COLUMNS, dark=False))
     if args.json:
-        return print_json(report_json(explained))
+        return print_json(_as_json(explained))
     console = Console(width=None if sys.stdout.isatty() else PAGE_COLUMNS)
     for line in report(explained, min(console.width, WIDEST), dark=True):
         line.rstrip()
         console.print(line)
 
 
-def _study(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explained":
-    from fasttext_engine.analysis import explanation
-    from fasttext_engine.analysis.corpus_index import CorpusIndex
-    from fasttext_engine.analysis.edits import find_edits
-    from fasttext_engine.analysis.neighbours import Neighbours
-    from fasttext_engine.fasttext.formats.files import load_model
-    from fasttext_engine.fasttext.predictor import Predictor
+def _explain(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explained":
+    from fasttext_engine.api.model import Model
     from fasttext_explorer.printouts.explanation.explained import Explained
 
-    predictor = Predictor(model := load_model(args.model))
-    result = explanation.explain(predictor, text, args.label, args.versus)
-    edits = find_edits(predictor, result, result.versus if args.versus else None)
-    explained = Explained(result, model.settings.label, edits)
+    model = Model(args.model)
+    result, inspector = model.explain(text, args.label, args.versus), model.inspector
+    edits = inspector.edits(result, result.versus if args.versus else None)
+    explained = Explained(result, model.core.settings.label, edits)
     if args.data:
-        from fasttext_engine.analysis.data import was_trained_on
-        from fasttext_engine.text.reading import read_corpus
-
-        corpus = read_corpus(source_from(args, args.data), prefix=explained.prefix, monitor=monitor)
+        corpus = read(source_from(args, args.data), explained.prefix, monitor=monitor)
         features = result.features_of(range(len(result.words)))
         wanted = [(each.text, each.kind) for each in features[:MOST_TALLIED]]
         wanted += [
             (result.words[row[0]].text, "word") for row in explained.rows[:MOST_TALLIED] if row
         ]
-        index = CorpusIndex(model, corpus, monitor)
+        index = inspector.index(corpus, monitor)
         explained.tallies = {each: index.tally(*each) for each in wanted}
-        explained.neighbours = Neighbours(predictor, corpus, monitor).nearest(text, SIMILAR_LINES)
-        explained.corpus_name = "training lines" if was_trained_on(model, corpus) else "data lines"
+        explained.neighbours = inspector.neighbours(corpus, monitor).nearest(text, SIMILAR_LINES)
+        is_training_data = inspector.was_trained_on(corpus)
+        explained.corpus_name = "training lines" if is_training_data else "data lines"
     return explained
+
+
+def _as_json(explained: "Explained") -> dict[str, Any]:
+    found = plain(explained.result) | {"answer": explained.result.answer, "edits": explained.edits}
+    for part in (*found["features"], *found["words"]):
+        if tally := explained.tallies.get((part["text"], part.get("kind", "word"))):
+            part["data"] = tally
+    if explained.corpus_name:
+        found["similar"] = explained.neighbours
+    return found

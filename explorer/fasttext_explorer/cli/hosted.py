@@ -17,9 +17,9 @@ from fasttext_engine.errors import USER_ERRORS, describe
 from fasttext_explorer.cli.desktop import desktop_parser
 from fasttext_explorer.cli.launching import SWITCH_SECONDS, app_from
 from fasttext_explorer.cli.output import note
+from fasttext_explorer.desktop import ARGUMENTS
 from fasttext_explorer.workspace.run import ModelRun
 
-ARGUMENTS = "FASTTEXT_EXPLORE_ARGUMENTS"
 # What the app told its first terminal: the alternate screen, no cursor, the mouse, pasting.
 TERMINAL_MODES = "\x1b[?1049h\x1b[?25l\x1b[?1000h\x1b[?1003h\x1b[?1015h\x1b[?1006h\x1b[?2004h"
 
@@ -57,7 +57,8 @@ def keep(runs: Sequence[ModelRun]) -> None:
         names = (Path(f"{stem}-{number}{run.suffix}") for number in itertools.count(1))
         path = next(name for name in names if not name.exists())
         try:
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(0o700, exist_ok=True)
+            folder.chmod(0o700)  # it may be older, and open to the group
             run.save(path)
             note(f"Kept an unsaved run as {path}")
         except USER_ERRORS as error:

@@ -13,29 +13,24 @@ def huffman(argv: list[str]) -> None:
     add_json_flag(parser)
     args = parser.read(argv)
 
-    from fasttext_engine.analysis.tree import Descent, LabelTree, path_to
-    from fasttext_engine.fasttext.formats.files import load_model
-    from fasttext_engine.fasttext.predictor import Predictor
+    from fasttext_engine.api.model import Model
     from fasttext_explorer.printouts.huffman import tree_page
     from fasttext_explorer.printouts.listing import print_page
 
-    model = load_model(args.model)
-    tree = LabelTree(model)
-    descent = None if args.text is None else Descent(Predictor(model), tree, args.text)
-    winner = descent.winner if descent else None
-    leaf = winner if args.label is None else tree.find(args.label)
-    path = () if leaf is None else path_to(tree, leaf, descent)
+    model, found = Model(args.model), None
+    tree = model.inspector.tree
+    if args.text is not None or args.label is not None:
+        found = model.huffman_path(args.text, args.label)
     if not args.json:
-        return print_page(tree_page(tree, leaf, path, descent))
-    names = model.dictionary.labels if model.settings.supervised else model.dictionary.words
+        return print_page(tree_page(tree, found))
     print_json(
         {
-            "head": model.settings.loss,
+            "head": model.core.settings.loss,
             "mean_code_length": tree.mean_code_length,
             "entropy": tree.entropy,
-            "label": None if leaf is None else names[leaf],
-            "probability": descent.probability(leaf) if descent and leaf is not None else None,
-            "path": path,
-            "codes": dict(zip(names, tree.codes(), strict=True)),
+            "label": found.label if found else None,
+            "probability": found.probability if found else None,
+            "path": found.path if found else (),
+            "codes": {tree.token(leaf): code for leaf, code in enumerate(tree.codes())},
         }
     )

@@ -6,12 +6,13 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from fasttext_engine.api.data import Source
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.source import Source
+from fasttext_explorer import PROGRAM
+from fasttext_explorer.cli.commands import MODULES
 from fasttext_explorer.cli.data_flags import add_column_flags
-from fasttext_explorer.cli.main import MODULES
-from fasttext_explorer.cli.parser import PROGRAM, Parser
-from fasttext_explorer.cli.seq2seq import FLAGS, add_seq2seq_flags
+from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.seq2seq import add_seq2seq_flags, options_given
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
 from fasttext_explorer.workspace.opening import Request
 
@@ -44,8 +45,7 @@ def request_from(args: argparse.Namespace) -> Request:
     nearest = difflib.get_close_matches(first, MODULES, n=1, cutoff=0.7)
     if nearest and not os.path.lexists(first) and not os.path.splitext(first)[1]:
         raise InputError(f"{first} is neither a file nor a command. Did you mean {nearest[0]}?")
-    flags = changes_from(args)
-    flags |= {name: value for name in FLAGS if (value := getattr(args, name, None)) is not None}
+    flags = changes_from(args) | options_given(args)
     paths = [*args.files, *([args.valid] if args.valid else [])]
     sources = [Source(path, args.text_column, args.label_column) for path in paths]
     return Request.of(sources, args.kind, flags, args.resume)

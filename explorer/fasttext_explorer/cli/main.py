@@ -8,43 +8,9 @@ import sys
 import warnings
 
 from fasttext_engine.errors import USER_ERRORS, describe
+from fasttext_explorer.cli.commands import COMMANDS, MODULES
 from fasttext_explorer.safe_text import visible
 
-# Each command is the function of its name, with underscores, in the module given here.
-COMMANDS = {
-    "Classify": {
-        "train": ("training", "Train a classifier, choosing its settings from the data"),
-        "explain": ("explaining", "Show why a text gets its label"),
-        "evaluate": ("evaluating", "Per-label scores, confusions, thresholds and worst errors"),
-        "audit": ("auditing", "Find faults and suspect labels in a data file"),
-        "subwords": ("subwords", "A word's n-grams, buckets and collisions"),
-        "huffman": ("huffman", "The label tree, and a text's path through it"),
-        "score": ("scoring", "Label many files, here or on a Dask cluster"),
-    },
-    "Generate": {
-        "seq2seq": ("seq2seq", "Train an encoder-decoder on source/target pairs"),
-        "generate": ("decoding", "Write one output line for each input line"),
-        "beam": ("decoding", "Show a beam search step by step"),
-    },
-    "fastText's commands": {
-        "supervised": ("training", "Train a classifier with fastText's defaults"),
-        "skipgram": ("training", "Train word vectors with skipgram"),
-        "cbow": ("training", "Train word vectors with cbow"),
-        "quantize": ("training", "Shrink a classifier into a .ftz"),
-        "test": ("predicting", "Precision and recall on a labelled file"),
-        "test-label": ("predicting", "The same for each label"),
-        "predict": ("predicting", "The likeliest labels of each line"),
-        "predict-prob": ("predicting", "The same, with probabilities"),
-        "print-word-vectors": ("vectors", "The vector of each word on standard input"),
-        "print-sentence-vectors": ("vectors", "The vector of each line on standard input"),
-        "print-ngrams": ("vectors", "The vectors of a word's n-grams"),
-        "nn": ("vectors", "Nearest words"),
-        "analogies": ("vectors", "Words nearest to A - B + C"),
-        "dump": ("vectors", "A model's settings, dictionary or matrices"),
-    },
-    "Window": {"desktop": ("desktop", "Open the app in its own window")},
-}
-MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
 YOUNG_OBJECTS = 50_000
 USAGE = """\
 usage: fasttext-explore [FILE...] [flags]   open the app on data or a model, or on the samples
@@ -93,11 +59,15 @@ def _hint(error: BaseException, argv: list[str]) -> str:
     """Guess what was meant by the name of a file that does not exist."""
     if not isinstance(error, FileNotFoundError) or error.filename not in argv:
         return ""
-    for suffix in (".bin", ".ftz", ".ftx"):  # -output takes a model's name without one
+    from fasttext_engine.storage.kinds import MODEL_SUFFIXES
+
+    for suffix in MODEL_SUFFIXES:  # -output takes a model's name without one
         if os.path.isfile(error.filename + suffix):
             return f" Did you mean {error.filename}{suffix}?"
     is_text = argv[0].startswith("predict") and " " in error.filename and error.filename != argv[1]
-    return " To label one text, use `explain`, or pipe it in and give - as the file." * is_text
+    if is_text:
+        return " To label one text, use `explain`, or pipe it in and give - as the file."
+    return ""
 
 
 def _as_process(argv: list[str]) -> int:

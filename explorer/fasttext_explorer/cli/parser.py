@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from fasttext_engine.errors import InputError
+from fasttext_explorer import PROGRAM
 
-PROGRAM = "fasttext-explore"
 FLAG = re.compile(r"(--?[A-Za-z][\w-]*)(=.*)?", re.S)
 
 

@@ -30,11 +30,18 @@ def score(argv: list[str]) -> None:
     from fasttext_engine.workflows.scoring import score_files
     from fasttext_engine.workflows.scoring_job import Options
 
-    options = Options(args.k, args.threshold, args.text_column, args.id_column)
+    options = Options(
+        k=args.k, threshold=args.threshold, text_column=args.text_column, id_column=args.id_column
+    )
     with progress_bar() as monitor:
-        where = {"threads": args.thread, "scheduler": args.scheduler}
         outcomes = score_files(
-            args.model, args.files, args.output, options, monitor=monitor, **where
+            args.model,
+            args.files,
+            args.output,
+            options,
+            threads=args.thread,
+            scheduler=args.scheduler,
+            monitor=monitor,
         )
     done = [outcome for outcome in outcomes if outcome.error is None]
     for outcome in done:

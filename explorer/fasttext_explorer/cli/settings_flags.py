@@ -1,17 +1,14 @@
 """A flag for each training setting."""
 
 import argparse
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.flags import flag_of
 
 FLAGGED = tuple(name for name in FIELDS if name != "model")
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def add_settings_flags(parser: Parser, names: Iterable[str] = FLAGGED) -> None:
@@ -29,12 +26,3 @@ def add_settings_flags(parser: Parser, names: Iterable[str] = FLAGGED) -> None:
 def changes_from(args: argparse.Namespace) -> dict[str, Any]:
     """Return the settings that the user gave."""
     return {name: value for name in FLAGGED if (value := getattr(args, name, None)) is not None}
-
-
-def flags_for(changes: Mapping[str, Any]) -> list[str]:
-    """Return the words of a command line that gives these settings."""
-    words = []
-    for name, value in changes.items():
-        if name in FLAGGED and value is not False:
-            words += [flag_of(name)] if value is True else [flag_of(name), str(value)]
-    return words

@@ -5,25 +5,26 @@ import functools
 import os
 import shlex
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from fasttext_engine.api.data import Source
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.text.labels import PREFIX
+from fasttext_explorer import PROGRAM
 from fasttext_explorer.cli.data_flags import add_column_flags, source_from
-from fasttext_explorer.cli.destinations import check_destinations, destination, save
+from fasttext_explorer.cli.destinations import check_destinations, destination, output_path, save
 from fasttext_explorer.cli.output import note, progress_bar
-from fasttext_explorer.cli.parser import PROGRAM, Parser, add_output_flag
-from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from, flags_for
+from fasttext_explorer.cli.parser import Parser, add_output_flag
+from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
+from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.safe_text import visible
 
 if TYPE_CHECKING:
-    from fasttext_engine.fasttext.model import FastTextModel
-    from fasttext_engine.text.corpus import Corpus
-    from fasttext_engine.workflows.training import Outcome, TrainingRun
+    from fasttext_engine.api.model import Model
+    from fasttext_engine.api.training import Trained, Training, TrainingPlan
 
 LARGE_BYTES = 20e6
-MOSTLY = 0.9
+RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's quantize command
 
 
 def _parser(command: str, description: str) -> Parser:
@@ -42,51 +43,48 @@ def _add_run_flags(parser: Parser) -> None:
     parser.add_argument("--resume", metavar="MODEL", help="carry on from this model")
 
 
-def _read(args: argparse.Namespace, path: str | None, prefix: str, monitor: Monitor) -> "Corpus":
-    from fasttext_engine.text.reading import read_corpus
-
+def _training_file(args: argparse.Namespace) -> Source:
     if args.input and args.data:
         raise InputError(f"Name one training file, not both {args.input} and {args.data}.")
-    if path is None:
+    if not (args.input or args.data):
         raise InputError("Name the training file with -input FILE.")
-    labelled = getattr(args, "model", "supervised") == "supervised"
-    return read_corpus(source_from(args, path), prefix=prefix, labelled=labelled, monitor=monitor)
+    return source_from(args, args.input or args.data)
 
 
-def _plan(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "TrainingRun":
-    from fasttext_engine.fasttext.formats.files import load_model
-    from fasttext_engine.workflows.training import TrainingRun
+def _prepare(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Training":
+    from fasttext_engine.api.training import Training
 
-    parent = load_model(args.resume) if args.resume else None
-    prefix = args.label or (parent.settings.label if parent else PREFIX)
-    corpus = _read(args, args.input or args.data, prefix, monitor)
-    valid = _read(args, args.valid, prefix, monitor) if args.valid else None
-    changes = changes_from(args) | {"model": args.model}
-    return TrainingRun(corpus, changes, valid=valid, automatic=automatic, resume=parent)
+    return Training(
+        _training_file(args),
+        changes_from(args) | {"model": args.model},
+        automatic=automatic,
+        valid=source_from(args, args.valid) if args.valid else None,
+        resume=args.resume or None,
+        monitor=monitor,
+    )
 
 
-def _train(run: "TrainingRun", preface: list[str], monitor: Monitor) -> "Outcome":
+def _run(training: "Training", preface: list[str], monitor: Monitor) -> "Trained":
     """A person at a terminal reads the preface while waiting. A log gets it only on success."""
-    lines = [*preface, *run.notices]
+    lines = [*preface, *training.plan.notices]
     while lines and sys.stderr.isatty():
         note(lines.pop(0))
-    outcome = run.train(monitor)
-    for line in (*lines, *outcome.notices):
+    trained = training.run(monitor)
+    for line in (*lines, *trained.outcome.notices):
         note(line)
-    return outcome
+    return trained
 
 
-def _held_out_line(run: "TrainingRun", outcome: "Outcome") -> str | None:
-    if run.held_out is None:
+def _held_out_line(plan: "TrainingPlan", trained: "Trained") -> str | None:
+    if (held_out := plan.held_out) is None:
         return None
-    corpus, size = run.held_out.corpus, len(run.held_out.lines)
-    where = corpus.name if run.held_out.is_separate_file else counted(size, "held-out line")
-    # One answer for each line cannot recall several labels, so their F1 would say little.
-    labels = corpus.sum_in_lines(corpus.is_label(run.settings.label))[run.held_out.lines].sum()
-    f1 = f", macro F1 {outcome.macro_f1:.3f}" if size >= MOSTLY * labels else ""
+    where = counted(len(held_out.lines), "held-out line")
+    if held_out.is_separate_file:
+        where = held_out.corpus.name
+    f1 = f", macro F1 {trained.outcome.macro_f1:.3f}" if plan.has_meaningful_f1 else ""
     return (
-        f"On {where}: precision at 1 {outcome.precision:.3f}{f1} "
-        f"(the most frequent label alone: {run.profile.majority:.3f})"
+        f"On {where}: precision at 1 {trained.outcome.precision:.3f}{f1} "
+        f"(the most frequent label alone: {plan.profile.majority:.3f})"
     )
 
 
@@ -99,17 +97,18 @@ def train(argv: list[str]) -> None:
     args.valid = args.valid or args.second
     check_destinations(args)
     with progress_bar() as monitor:
-        run = _plan(args, True, monitor)
-        lines, labels = counted(run.profile.lines, "line"), counted(run.profile.labels, "label")
-        preface = [f"{run.corpus.name}: {lines}, {labels}"]
-        preface += [f"  {decision.what}: {decision.why}" for decision in run.recipe.decisions]
-        outcome = _train(run, preface if args.verbose else [], monitor)
-    assert run.model is not None
-    saved = save(args, run.model)
-    if line := _held_out_line(run, outcome):
+        training = _prepare(args, automatic=True, monitor=monitor)
+        plan = training.plan
+        lines, labels = counted(plan.profile.lines, "line"), counted(plan.profile.labels, "label")
+        preface = [f"{plan.data}: {lines}, {labels}"]
+        preface += [f"  {decision.what}: {decision.why}" for decision in plan.recipe.decisions]
+        trained = _run(training, preface if args.verbose else [], monitor)
+    saved = save(args, trained.model)
+    if line := _held_out_line(plan, trained):
         print(visible(line))
-    print(visible(f"Trained in {outcome.seconds:.1f} s. Saved {saved}"))
-    if args.verbose and os.path.getsize(path := destination(args, run.model.suffix)) > LARGE_BYTES:
+    print(visible(f"Trained in {trained.outcome.seconds:.1f} s. Saved {saved}"))
+    path = destination(args, trained.model.core.suffix)
+    if args.verbose and os.path.getsize(path) > LARGE_BYTES:
         note(f"To make it much smaller: {PROGRAM} quantize -output {shlex.quote(path)}")
 
 
@@ -126,12 +125,10 @@ def _as_fasttext(model: str, argv: list[str]) -> None:
     check_destinations(args)
     with progress_bar() as monitor:
         trained = _tune(args, monitor) if args.autotune_validation else _fit(args, monitor)
-    from fasttext_engine.fasttext.vectors import save_output_vectors, save_word_vectors
-
     save(args, trained)
-    save_word_vectors(trained, destination(args, ".vec"))
+    trained.save_vectors(destination(args, ".vec"))
     if args.save_output:
-        save_output_vectors(trained, destination(args, ".output"))
+        trained.save_vectors(destination(args, ".output"), output=True)
 
 
 supervised = functools.partial(_as_fasttext, "supervised")
@@ -139,11 +136,10 @@ skipgram = functools.partial(_as_fasttext, "skipgram")
 cbow = functools.partial(_as_fasttext, "cbow")
 
 
-def _fit(args: argparse.Namespace, monitor: Monitor) -> "FastTextModel":
-    run = _plan(args, False, monitor)
-    outcome = _train(run, [], monitor)
-    assert run.model is not None
-    dictionary = run.model.dictionary
+def _fit(args: argparse.Namespace, monitor: Monitor) -> "Model":
+    training = _prepare(args, automatic=False, monitor=monitor)
+    trained = _run(training, [], monitor)
+    dictionary, outcome = trained.model.core.dictionary, trained.outcome
     if args.verbose:
         note(f"Read {dictionary.n_tokens // 1_000_000}M words")
         note(f"Number of words:  {dictionary.n_words}")
@@ -153,9 +149,9 @@ def _fit(args: argparse.Namespace, monitor: Monitor) -> "FastTextModel":
             f"Progress: 100.0% words/sec/thread: {speed:7.0f} lr:  0.000000 "
             f"avg.loss: {outcome.loss:9.6f} ETA:   0h 0m 0s"
         )
-    if line := _held_out_line(run, outcome):
+    if line := _held_out_line(training.plan, trained):
         note(line)
-    return run.model
+    return trained.model
 
 
 def _add_autotune_flags(parser: Parser) -> None:
@@ -172,20 +168,21 @@ def _add_autotune_flags(parser: Parser) -> None:
     add("--autotune-modelsize", default="", metavar="SIZE", help="such as 2M; writes P.ftz")
 
 
-def _tune(args: argparse.Namespace, monitor: Monitor) -> "FastTextModel":
-    from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
+def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
+    from fasttext_engine.api.training import tune
 
-    if args.resume:
-        raise InputError("Autotune cannot resume a model.")
-    prefix = args.label or PREFIX
-    corpus = _read(args, args.input or args.data, prefix, monitor)
-    valid = _read(args, args.autotune_validation, prefix, monitor)
-    limits = args.autotune_predictions, args.autotune_duration, args.autotune_modelsize
-    tuned = autotune(
-        corpus, valid, Goal(args.autotune_metric, *limits), changes_from(args), monitor
+    tuned = tune(
+        _training_file(args),
+        source_from(args, args.autotune_validation),
+        changes_from(args),
+        resume=args.resume or None,
+        monitor=monitor,
+        metric=args.autotune_metric,
+        predictions=args.autotune_predictions,
+        duration=args.autotune_duration,
+        model_size=args.autotune_modelsize,
     )
-    names = ("optimizer", "loss", *MOVES, "minn")
-    flags = " ".join(flags_for({name: getattr(tuned.model.settings, name) for name in names}))
+    flags = " ".join(settings_flags(tuned.best_settings))
     for line in (*tuned.notices, f"Trials: {tuned.trials} Best score: {tuned.score:.6f}", flags):
         note(line)
     return tuned.model
@@ -203,21 +200,24 @@ def quantize(argv: list[str]) -> None:
     parser.add_argument("--qout", action="store_true", help="quantize the output matrix too")
     parser.add_argument("--retrain", action="store_true", help="learn again after the cutoff")
     args = parser.read(argv)
-    from fasttext_engine.fasttext.formats.files import load_model, output_path
-    from fasttext_engine.workflows.quantize import RETRAINING, QuantizeOptions, quantize_classifier
+    from fasttext_engine.api.model import Model
 
     is_ftx = args.output.endswith(".ftx")
-    model = load_model(args.output if is_ftx else output_path(args.output, ".bin"))
-    if not model.is_stock:  # it stays a .ftx, and must not replace the one it came from
+    model = Model(args.output if is_ftx else output_path(args.output, ".bin"))
+    if not model.core.is_stock:  # it stays a .ftx, and must not replace the one it came from
         args.output = output_path(args.output, "-quantized")
-    destination(args, ".ftz" if model.is_stock else ".ftx")
+    destination(args, ".ftz" if model.core.is_stock else ".ftx")
     given = {k: v for k, v in changes_from(args).items() if k in ("lr", "epoch", "thread", "seed")}
-    changes: dict[str, Any] = ({} if is_ftx else RETRAINING) | given
     with progress_bar() as monitor:
-        path, prefix = args.input or args.data, model.settings.label
-        corpus = _read(args, path, prefix, monitor) if args.retrain else None
-        how = QuantizeOptions(args.cutoff, args.dsub, args.qnorm, args.qout)
-        small = quantize_classifier(model, how, corpus, changes, monitor)
+        small = model.quantized(
+            cutoff=args.cutoff,
+            dsub=args.dsub,
+            qnorm=args.qnorm,
+            qout=args.qout,
+            retrain_on=_training_file(args) if args.retrain else None,
+            changes=given if is_ftx else RETRAINING | given,
+            monitor=monitor,
+        )
     saved = save(args, small)
     if args.verbose:
         note(f"Saved {saved}")

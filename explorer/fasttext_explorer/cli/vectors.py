@@ -2,22 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.api.data import standard_input
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.source import Source, raw_blocks
 from fasttext_explorer.cli.output import note, write_bytes
 from fasttext_explorer.cli.parser import Parser
 
 if TYPE_CHECKING:
-    from fasttext_engine.compute.arrays import Floats
-    from fasttext_engine.fasttext.vectors import WordVectors
+    from fasttext_engine.api.dumps import Dumper
 
-WORDS_AT_ONCE = 4096
-DUMPED_SETTINGS = "dim ws epoch minCount neg wordNgrams loss model bucket minn maxn lrUpdateRate t"
-DUMPED_NAMES = {"skipgram": "sg", "supervised": "sup", "ova": "one-vs-all"}
+RAW = "surrogateescape"  # so that words are printed with the bytes that the model holds
 
 
 def _parser(command: str, description: str) -> Parser:
@@ -26,54 +22,42 @@ def _parser(command: str, description: str) -> Parser:
     return parser
 
 
-def _open(args: argparse.Namespace) -> "WordVectors":
-    from fasttext_engine.fasttext.formats.files import load_model
-    from fasttext_engine.fasttext.predictor import Predictor
-    from fasttext_engine.fasttext.vectors import WordVectors
+def _dumper(args: argparse.Namespace) -> "Dumper":
+    from fasttext_engine.api.dumps import Dumper
 
-    return WordVectors(Predictor(load_model(args.model)))
+    return Dumper(args.model)
 
 
 def _input_blocks() -> Iterator[bytes]:
     sys.stdout.flush()
-    for block in raw_blocks(Source("-")):
+    for block in standard_input():
         yield block
         sys.stdout.flush()
 
 
-def _print_vectors(names: list[bytes] | None, vectors: "Floats") -> None:
-    from fasttext_engine.fasttext.formats.vec_format import vec_lines
-
-    write_bytes(vec_lines(names, vectors))
+def _write(blocks: Iterable[bytes]) -> None:
+    for block in blocks:
+        write_bytes(block)
 
 
 def print_word_vectors(argv: list[str]) -> None:
-    vectors = _open(_parser("print-word-vectors", "Print each input word's vector.").read(argv))
+    dumper = _dumper(_parser("print-word-vectors", "Print each input word's vector.").read(argv))
     for block in _input_blocks():
-        words = block.split()
-        for start in range(0, len(words), WORDS_AT_ONCE):
-            some = words[start : start + WORDS_AT_ONCE]
-            _print_vectors(some, vectors.of_words([decode(word) for word in some]))
+        _write(dumper.word_vectors(block))
 
 
 def print_sentence_vectors(argv: list[str]) -> None:
-    vectors = _open(_parser("print-sentence-vectors", "Print each input line's vector.").read(argv))
-    from fasttext_engine.text.blocks import cut_lines
-
+    parser = _parser("print-sentence-vectors", "Print each input line's vector.")
+    dumper = _dumper(parser.read(argv))
     for block in _input_blocks():
-        for part in cut_lines(block, 4 * WORDS_AT_ONCE):
-            _print_vectors(None, vectors.of_sentences(decode(part).split("\n")[:-1]))
+        _write(dumper.sentence_vectors(block))
 
 
 def print_ngrams(argv: list[str]) -> None:
     parser = _parser("print-ngrams", "Print the vectors of a word and of its n-grams.")
     parser.add_argument("word")
-    vectors = _open(args := parser.read(argv))
-    from fasttext_engine.fasttext.subword_lookup import SubwordLookup
-
-    model = vectors.model
-    texts, rows = SubwordLookup(model).pieces(vectors.spelling(args.word))
-    _print_vectors([encode(text) for text in texts], model.vectors(model.rows_from_file(rows)))
+    args = parser.read(argv)
+    _write(_dumper(args).ngram_vectors(args.word))
 
 
 def _answer_queries(prompt: str, size: int, search: Callable[..., list[tuple[float, str]]]) -> None:
@@ -99,38 +83,26 @@ def _search_arguments(command: str, description: str, argv: list[str]) -> argpar
 
 
 def nn(argv: list[str]) -> None:
-    vectors = _open(args := _search_arguments("nn", "Print each input word's neighbours.", argv))
-    _answer_queries("Query word? ", 1, lambda word: vectors.nearest(word, args.k))
+    args = _search_arguments("nn", "Print each input word's neighbours.", argv)
+    from fasttext_engine.api.model import Model
+
+    model = Model(args.model)
+    _answer_queries("Query word? ", 1, lambda word: model.get_nearest_neighbors(word, args.k, RAW))
 
 
 def analogies(argv: list[str]) -> None:
-    vectors = _open(args := _search_arguments("analogies", "Complete A - B + C.", argv))
+    args = _search_arguments("analogies", "Complete A - B + C.", argv)
+    from fasttext_engine.api.model import Model
+
+    model = Model(args.model)
     write_bytes(encode(f"Loading model {args.model}\n"))
     _answer_queries(
-        "Query triplet (A - B + C)? ", 3, lambda a, b, c: vectors.analogies(a, b, c, args.k)
+        "Query triplet (A - B + C)? ", 3, lambda a, b, c: model.get_analogies(a, b, c, args.k, RAW)
     )
 
 
 def dump(argv: list[str]) -> None:
     parser = _parser("dump", "Print part of a model.")
     parser.add_argument("part", choices=("args", "dict", "input", "output"))
-    model = _open(args := parser.read(argv)).model
-    from fasttext_engine.fasttext.formats.bin_format import HEADER_FIELDS
-    from fasttext_engine.fasttext.formats.vec_format import format_rows
-
-    dictionary = model.dictionary
-    if args.part == "args":
-        for shown, name in zip(DUMPED_SETTINGS.split(), HEADER_FIELDS, strict=True):
-            value = getattr(model.settings, name)
-            print(shown, f"{value:g}" if name == "t" else DUMPED_NAMES.get(value, value))
-    elif args.part == "dict":
-        kinds = [b"word"] * dictionary.n_words + [b"label"] * dictionary.n_labels
-        entries = zip(dictionary.table.tokens(), dictionary.counts.tolist(), kinds, strict=True)
-        write_bytes(b"%d\n" % len(kinds) + b"".join(b"%b %d %b\n" % entry for entry in entries))
-    elif model.is_quantized:
-        raise InputError("A quantized model has no dense matrices to dump.")
-    else:
-        is_input = args.part == "input"
-        print(model.n_file_rows if is_input else model.output.shape[0], model.settings.dim)
-        for chunk in model.file_chunks() if is_input else [model.output_vectors()]:
-            write_bytes(b"\n".join([*format_rows(chunk, 6), b""]))
+    args = parser.read(argv)
+    _write(_dumper(args).part(args.part))

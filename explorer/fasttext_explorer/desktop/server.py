@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import signal
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib.resources import files
@@ -11,7 +12,6 @@ from string import Template
 from aiohttp import web
 
 from fasttext_engine.errors import InputError
-from fasttext_explorer.cli.output import note
 from fasttext_explorer.desktop import browser
 from fasttext_explorer.desktop.session import Session, cells
 
@@ -93,7 +93,8 @@ async def serve(argv: list[str], port: int, open_window: bool) -> int:
         print(f"http://{server.hosts[0]}/?token={server.token}", flush=True)
         ticket = f"http://{server.hosts[0]}/?ticket={server.ticket}"
         if open_window and not await asyncio.to_thread(browser.show, ticket):
-            note("No window could be opened. Open that address in a browser; Ctrl-C ends the app.")
+            advice = "Open that address in a browser; Ctrl-C ends the app."
+            print(f"No window could be opened. {advice}", file=sys.stderr)
         await session.ended.wait()
     finally:
         status = await session.close()

@@ -15,7 +15,7 @@ from aiohttp import WSMsgType, web
 from textual_serve.app_service import AppService
 from textual_serve.download_manager import DownloadManager
 
-from fasttext_explorer.cli.hosted import ARGUMENTS
+from fasttext_explorer.desktop import ARGUMENTS
 
 LINGER_SECONDS = 5.0  # after the window has gone, in case it is only reloading
 LOADING_SECONDS = 60.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.console import RenderableType
 from rich.text import Text
 
-from fasttext_engine.analysis.tree import Descent, LabelTree, TreeStep
+from fasttext_engine.analysis.tree import Descent, HuffmanPath, LabelTree, TreeStep
 from fasttext_engine.errors import counted
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
@@ -115,9 +115,8 @@ def code_listing(tree: LabelTree, leaves: Sequence[int], descent: Descent | None
     return Listing("Codes", columns, leaves, cells, note="the most frequent first")
 
 
-def path_listing(
-    tree: LabelTree, leaf: int, path: Sequence[TreeStep], chance: float | None
-) -> Listing:
+def path_listing(found: HuffmanPath) -> Listing:
+    tree, path = found.tree, found.path
     has_pushes = any(step.pushes for step in path)
     columns = (
         number_column("node", tree.root),
@@ -137,18 +136,20 @@ def path_listing(
         bit = Text(str(step.bit), "blue")
         return [faint(step.node), bit, percent(step.probability, 1), *sides, Text("  ").join(words)]
 
-    note = f"code {tree.tree.code(leaf)}" + f", {percent(chance, 1)}" * (chance is not None)
-    return Listing(f"Path to {tree.name(leaf)}", columns, path, cells, "It is the only leaf.", note)
+    note = f"code {found.code}"
+    if found.probability is not None:
+        note += f", {percent(found.probability, 1)}"
+    title = f"Path to {tree.name(found.leaf)}"
+    return Listing(title, columns, path, cells, empty="It is the only leaf.", note=note)
 
 
-def tree_page(
-    tree: LabelTree, leaf: int | None, path: Sequence[TreeStep], descent: Descent | None
-) -> Iterator[RenderableType]:
-    """With a leaf only its path is unfolded, and otherwise as much as fits a few screens."""
+def tree_page(tree: LabelTree, found: HuffmanPath | None) -> Iterator[RenderableType]:
+    """With a path only that is unfolded, and otherwise as much as fits a few screens."""
     yield Text(f"{counted(tree.n_leaves, leaf_noun(tree))} · {tree_facts(tree)}")
-    if leaf is not None:
-        yield tree_listing(tree, tree.lineage(leaf), tree.lineage(leaf), descent)
-        yield path_listing(tree, leaf, path, chance_of(descent, leaf))
+    if found is not None:
+        nodes = tree.lineage(found.leaf)
+        yield tree_listing(tree, nodes, nodes, found.descent)
+        yield path_listing(found)
         return
     yield tree_listing(tree, range(max(tree.root - MOST_PRINTED, 0), tree.root + 1), (), None)
     yield code_listing(tree, range(tree.n_leaves), None).first(MOST_PRINTED)

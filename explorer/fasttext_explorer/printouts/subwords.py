@@ -105,9 +105,9 @@ def sizing_listing(load: Load) -> Listing:
     return Listing("Collisions by bucket count", columns, sizes, cells, load.missing or NO_BUCKETS)
 
 
-def word_page(word: Breakdown, load: Load | None, labelled: bool) -> Iterator[RenderableType]:
+def word_page(word: Breakdown, labelled: bool) -> Iterator[RenderableType]:
     yield row_listing(word, labelled)
-    if load is not None:
+    if (load := word.load) is not None:
         yield sizing_listing(load)
         if load.ngrams:
             yield Text(f"\n{occupancy(load)}. {load.missing or ''}".rstrip())

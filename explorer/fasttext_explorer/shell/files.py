@@ -1,50 +1,35 @@
 """Opening, saving and exporting, with the questions that each must ask."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fasttext_engine.errors import USER_ERRORS, describe
+from fasttext_engine.api.data import Option, Source
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.text.sniffing import Option
-from fasttext_engine.text.source import Source
+from fasttext_engine.storage.kinds import MODEL_SUFFIXES
 from fasttext_explorer import exports
+from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.dialogs import ChoiceDialog, Prompt
 from fasttext_explorer.shell.file_picker import FilePicker
 from fasttext_explorer.shell.jobs import Job
-from fasttext_explorer.views.base import View
 from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import ModelRun
-
-if TYPE_CHECKING:
-    from fasttext_explorer.app import ExplorerApp
 
 FIRST_VIEWS = {"labels": "explain", "text": "subwords", "pairs": "beam"}
 SAVING = "saving"
 
 
 class Files:
-    def __init__(self, app: "ExplorerApp") -> None:
-        self.app = app
-
-    def ask(self, dialog: Any, then: Callable[[Any], object]) -> None:
-        """Show a dialog, and go on unless it is cancelled. A mistake in the answer is told."""
-
-        def answered(answer: object) -> None:
-            try:
-                if answer:
-                    then(answer)
-            except USER_ERRORS as error:
-                self.app.warn(describe(error))
-
-        self.app.push_screen(dialog, answered)
+    def __init__(self, app: Shell, flags: Mapping[str, Any]) -> None:
+        """`flags` apply to any data that is picked."""
+        self.app, self.flags = app, flags
 
     def pick(self) -> None:
-        self.ask(FilePicker(), self._picked)
+        self.app.ask(FilePicker(), self._picked)
 
     def _picked(self, path: str) -> None:
-        request = Request.of([Source(path)], flags=self.app.spare_flags)
+        request = Request.of([Source(path)], flags=self.flags)
         run = self.app.state.selected
         if request.models or run is None or run.stage != "opened" or run.path is None:
             return self.open(request)
@@ -53,7 +38,7 @@ class Files:
             "Train a new model on it": request,
         }
         question = f"What is {os.path.basename(path)} for?"
-        self.ask(ChoiceDialog("Open", question, list(uses)), lambda use: self.open(uses[use]))
+        self.app.ask(ChoiceDialog("Open", question, list(uses)), lambda use: self.open(uses[use]))
 
     def open(self, request: Request, failed: Callable[[Exception], object] | None = None) -> None:
         if unclear := request.question:
@@ -64,15 +49,14 @@ class Files:
             dialog = ChoiceDialog(
                 "Open", unclear.question, unclear.options, lambda each: [each.title]
             )
-            self.ask(dialog, answered)
+            self.app.ask(dialog, answered)
         elif request.models:
             title = f"opening {os.path.basename(request.models[0])}"
             job = Job(partial(self._load, request), self._opened, failed or self.app.fail, title)
             self.app.jobs.start(job, job)
         elif request.data:
             self.app.state.add(request.training())
-            if self.app.view is not None:
-                self.app.go("train")
+            self.app.go("train")
 
     def _load(self, request: Request, monitor: Monitor) -> list[ModelRun]:
         self.app.state.drawn.wait()
@@ -81,7 +65,7 @@ class Files:
     def _opened(self, runs: list[ModelRun]) -> None:
         for run in runs:
             self.app.state.add(run)
-        self.app.action_tab(FIRST_VIEWS[runs[-1].kind])
+        self.app.go(FIRST_VIEWS[runs[-1].kind], typing=True)
 
     def save_if_changed(self, run: ModelRun | None) -> None:
         if run is None or not run.ready:
@@ -95,25 +79,19 @@ class Files:
 
     def save(self, run: ModelRun, then: Callable[[], object] = lambda: None) -> None:
         def named(name: str) -> None:
-            has_suffix = name.endswith((".bin", ".ftz", ".ftx"))
+            has_suffix = name.endswith(MODEL_SUFFIXES)
             self._write(name if has_suffix else name + run.suffix, run.save, saved)
 
         def saved() -> None:
             self.app.state.note_saved(run)
             then()
 
-        self.ask(Prompt(f"Save {run.name}", f"In {os.getcwd()}, or give a path.", run.file), named)
+        self.app.ask(
+            Prompt(f"Save {run.name}", f"In {os.getcwd()}, or give a path.", run.file), named
+        )
 
-    def copy_command(self, view: View) -> None:
-        if not (words := view.command()):
-            return self.app.warn("No command does this.")
-        command, run = exports.command_line(*words), view.needed_run
-        self.app.copy_to_clipboard(command)
-        needs_file = run is not None and run.path is None and view.name != "train"
-        self.app.tell(f"Copied: {command[:400]}" + "  (save the model first, with s)" * needs_file)
-
-    def export(self, view: View) -> None:
-        if (export := view.export()) is None:
+    def export(self, export: exports.Export | None, suggested: str) -> None:
+        if export is None:
             return self.app.warn("There is nothing to export yet.")
 
         def write(path: str) -> None:
@@ -126,8 +104,10 @@ class Files:
             suffixes = (".html", ".htm", ".csv") if export.header else (".html", ".htm")
             self._write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
 
-        about = "A page to send" + ", or a table if the name ends in .csv" * bool(export.header)
-        self.ask(Prompt("Export", f"{about}.", f"{view.name}.html"), named)
+        about = "A page to send"
+        if export.header:
+            about += ", or a table if the name ends in .csv"
+        self.app.ask(Prompt("Export", f"{about}.", suggested), named)
 
     def _write(
         self, name: str, write: Callable[[str], object], then: Callable[[], object] = lambda: None
@@ -144,6 +124,6 @@ class Files:
                 self.app.jobs.start(job, job)
 
         if os.path.lexists(path):
-            self.ask(ChoiceDialog("Replace?", f"{path} exists.", [keep, "Replace it"]), begin)
+            self.app.ask(ChoiceDialog("Replace?", f"{path} exists.", [keep, "Replace it"]), begin)
         else:
             begin()

@@ -1,21 +1,19 @@
 """The keys that apply now, for the bottom line, the help page and the command palette."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 from rich.table import Table
 from rich.text import Text
 from textual.actions import parse as parse_action
+from textual.app import App
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.widgets import Input
 
 from fasttext_explorer.shell.dialogs import Page, SearchDialog
 from fasttext_explorer.widgets.columns import Column
-
-if TYPE_CHECKING:
-    from fasttext_explorer.app import ExplorerApp
 
 IN_A_BOX = ("escape", "esc", "leave the box, for more keys")
 HELP = ("f1", "?", "keys")
@@ -39,19 +37,19 @@ def described(node: DOMNode) -> Iterator[Binding]:
                     yield binding
 
 
-def view_bindings(app: "ExplorerApp") -> Iterator[tuple[DOMNode, Binding]]:
-    for node in app.view.walk_children(with_self=True) if app.view else ():
+def view_bindings(view: DOMNode) -> Iterator[tuple[DOMNode, Binding]]:
+    for node in view.walk_children(with_self=True):
         for binding in described(node):
             yield node, binding
 
 
-def display(app: "ExplorerApp", binding: Binding) -> str:
+def display(app: App[Any], binding: Binding) -> str:
     first = binding.key.partition(",")[0]
     shown = binding.key_display or SPELLED.get(first) or app.get_key_display(Binding(first, ""))
     return shown.replace("^", "ctrl+") if len(shown) > 1 else shown
 
 
-def active_keys(app: "ExplorerApp") -> list[tuple[str, str, str]]:
+def active_keys(app: App[None]) -> list[tuple[str, str, str]]:
     """Return the key, its display and its description, for the bottom line."""
     screen = app.screen_stack[0]
     by_action = {
@@ -66,35 +64,37 @@ def active_keys(app: "ExplorerApp") -> list[tuple[str, str, str]]:
     return [*keys, HELP]
 
 
-def _applies(app: "ExplorerApp", node: DOMNode, binding: Binding) -> bool:
-    is_hidden = node is not app and node is not app.view and app.view and app.view.blocked
-    _, name, parameters = parse_action(binding.action)
-    return not is_hidden and bool(node.check_action(name, parameters))
+class Action(NamedTuple):
+    title: str
+    key: str
+    run: Callable[[], object]
 
 
-def palette(app: "ExplorerApp", tabs: Sequence[str]) -> SearchDialog:
-    """Return a dialog that answers with an action's title, its key and a function that does it."""
-    bindings = [*view_bindings(app), *((app, binding) for binding in described(app))]
-    actions = [
-        (binding.tooltip or binding.description, display(app, binding), binding.action, node)
-        for node, binding in bindings
-        if _applies(app, node, binding)
-    ]
-    actions += [
-        (f"Go to {tab.title()}", str(n), f"tab('{tab}')", app) for n, tab in enumerate(tabs, 1)
-    ]
-    for kind, model in (("labels", "classifier"), ("pairs", "seq2seq model")):
-        actions.append((f"Train the sample {model}", "", f"sample('{kind}')", app))
-    items = [(title, key, partial(app.run_action, do, node)) for title, key, do, node in actions]
+def palette(view: DOMNode, blocked: bool, tabs: Sequence[str]) -> SearchDialog:
+    """Return a dialog that answers with an `Action`. The parts of a `blocked` view are hidden."""
+    app, actions = view.app, []
+
+    def add(title: str, key: str, action: str, owner: DOMNode = app) -> None:
+        actions.append(Action(title, key, partial(app.run_action, action, owner)))
+
+    for node, binding in [*view_bindings(view), *((app, each) for each in described(app))]:
+        _, name, parameters = parse_action(binding.action)
+        is_hidden = blocked and node not in (app, view)
+        if not is_hidden and node.check_action(name, parameters):
+            add(binding.tooltip or binding.description, display(app, binding), binding.action, node)
+    for number, tab in enumerate(tabs, 1):
+        add(f"Go to {tab.title()}", str(number), f"tab('{tab}')")
+    add("Train the sample classifier", "", "sample('labels')")
+    add("Train the sample seq2seq model", "", "sample('pairs')")
     columns = Column(), Column(width=10, right=True)
     return SearchDialog(
-        "Actions", "", items, lambda item: [item[0], Text(item[1], "blue")], columns
+        "Actions", "", actions, lambda action: [action.title, Text(action.key, "blue")], columns
     )
 
 
-def help_page(app: "ExplorerApp") -> Page:
-    assert app.view is not None
-    own = {display(app, binding): binding for _, binding in view_bindings(app)}
+def help_page(view: DOMNode, about_view: str) -> Page:
+    app = view.app
+    own = {display(app, binding): binding for _, binding in view_bindings(view)}
     shared = {display(app, binding): binding for binding in described(app)}
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold blue", justify="right", no_wrap=True)
@@ -106,4 +106,4 @@ def help_page(app: "ExplorerApp") -> Page:
     for key, binding in shared.items():
         if key not in own:
             table.add_row(Text(key), Text(binding.tooltip or binding.description))
-    return Page(str(app.view.name).title(), " ".join(app.view.HELP.split()), " ", table)
+    return Page(str(view.name).title(), " ".join(about_view.split()), " ", table)

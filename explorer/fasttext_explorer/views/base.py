@@ -1,10 +1,9 @@
 """What every view has in common."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
-from rich.console import RenderableType
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -13,7 +12,9 @@ from textual.widgets import Input, Static
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_engine.runs.monitor import Monitor
+from fasttext_explorer.exports import Export
 from fasttext_explorer.shell.bars import on_click
+from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.text_box import TextBox
@@ -22,22 +23,9 @@ from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 from fasttext_explorer.workspace.state import Workspace
 
-if TYPE_CHECKING:
-    from fasttext_explorer.app import ExplorerApp
-
 Result = TypeVar("Result")
 WIDE, TALL = 120, 36  # columns and lines from which the screen has the class -wide or -tall
 COMPILING = "Compiling for this processor. It happens once, and takes about twenty seconds."
-
-
-@dataclass(frozen=True, slots=True)
-class Export:
-    """What a view shows, as a page and, if it has a header, as a table too."""
-
-    title: str
-    page: Sequence[RenderableType]
-    header: Sequence[str] = ()
-    rows: Iterable[Sequence[object]] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,8 +107,8 @@ class View(Vertical):
     # What a view uses.
 
     @property
-    def shell(self) -> "ExplorerApp":
-        return cast("ExplorerApp", self.app)
+    def shell(self) -> Shell:
+        return cast(Shell, self.app)
 
     @property
     def state(self) -> Workspace:
@@ -195,12 +183,6 @@ class View(Vertical):
 
     def is_asking(self, key: str = "") -> bool:
         return (self, key) in self.shell.jobs.running
-
-    def show_lines(self, text: str, kind: str = "word") -> None:
-        """List the training lines that hold a "word", "subword" or "word n-gram"."""
-        from fasttext_explorer.views.lines import show_lines
-
-        show_lines(self, text, kind)
 
     # What the app calls.
 

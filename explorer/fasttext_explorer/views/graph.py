@@ -12,8 +12,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from fasttext_engine.autodiff.report import EXPLODING, VANISHING, GraphReport, NodeReport
-from fasttext_explorer.exports import PAGE_COLUMNS
-from fasttext_explorer.views.base import Export, Obstacle
+from fasttext_explorer.exports import PAGE_COLUMNS, Export
+from fasttext_explorer.views.base import Obstacle
 from fasttext_explorer.views.pair_view import PAIR_KEYS, PairView
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.columns import Cell, Column, table_lines

@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 EXCERPT = 500  # characters on each side of the feature
 
 
-def show_lines(view: View, feature: str, kind: str) -> None:
+def show_lines(view: View, feature: str, kind: str = "word") -> None:
+    """List the training lines that hold a "word", "subword" or "word n-gram"."""
     run = view.run
-    corpus, prefix = run.corpus, run.model.settings.label
+    corpus, prefix = run.corpus, run.model.core.settings.label
     if corpus is None:
         return view.shell.warn(NO_DATA)
     pattern = _pattern(feature, kind)

@@ -156,12 +156,12 @@ class PagedView(View):
         return f"{title.capitalize()}…"
 
     def census(self) -> Census | None:
-        model, corpus = self.run.model, self.run.corpus
-        return self.need(CENSUS, lambda monitor: Census(model, corpus, monitor))
+        inspector, corpus = self.run.model.inspector, self.run.corpus
+        return self.need(CENSUS, lambda monitor: inspector.census(corpus, monitor))
 
     def weights_note(self) -> str:
-        return "weights from before the held-out lines" * self.state.uses_held_out
+        return "weights from before the held-out lines" if self.state.uses_held_out else ""
 
     def token_of(self, label: str) -> str:
         """Return a label with its prefix, as the subject holds it."""
-        return self.run.model.dictionary.labels[self.run.model.find_label(label)]
+        return self.run.model.core.dictionary.labels[self.run.model.core.find_label(label)]

@@ -3,15 +3,16 @@
 import dataclasses
 from typing import TYPE_CHECKING
 
+from fasttext_engine.api.data import example_pairs
 from fasttext_engine.errors import counted
 from fasttext_engine.seq2seq.options import Options
-from fasttext_explorer.cli.settings_flags import flag_of
+from fasttext_explorer.flags import flag_of
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
-    from fasttext_engine.search.scorer import Scorer
-    from fasttext_engine.seq2seq.model import Seq2SeqModel
+    from fasttext_engine.search import Scorer
+    from fasttext_engine.seq2seq import Seq2SeqModel
 
 EXAMPLES = 20
 
@@ -28,8 +29,7 @@ class DecoderRun(ModelRun):
         cls, model: "Seq2SeqModel | Scorer", path: str, data: Dataset | None, valid: Dataset | None
     ) -> "DecoderRun":
         """Slow, since it reads the data."""
-        from fasttext_engine.search.scorer import Scorer
-        from fasttext_engine.text.pairs import read_pairs
+        from fasttext_engine.search import Scorer
 
         run = cls(data, valid)
         if isinstance(model, Scorer):
@@ -39,8 +39,7 @@ class DecoderRun(ModelRun):
             run._take(model)
             run.facts = f"{model.parameters:,} weights"
         if shown := valid or data:
-            pairs = read_pairs(shown.source)
-            run.examples = tuple(pairs[:: len(pairs) // EXAMPLES + 1])
+            run.examples = example_pairs(shown.source, EXAMPLES)
         run.path, run.stage, run.ready = path, "opened", True
         return run
 
@@ -67,19 +66,19 @@ class DecoderRun(ModelRun):
         return words
 
     def _train(self) -> None:
-        from fasttext_engine.seq2seq import training
+        from fasttext_engine.seq2seq import Run
 
         assert self.data is not None
         valid = self.valid.source if self.valid else None
-        run = training.Run(self.data.source, valid, Options(**self.changes), self.resume)
+        run = Run(self.data.source, valid, Options(**self.changes), self.resume)
         self._take(run.model)
         self.settings |= run.plan.settings
         self.facts = f"{counted(len(run.pairs), 'pair')}, {len(run.held_out):,} held out"
-        self.summary, self.notices = run.plan.summary, tuple(run.notes)
+        self.summary, self.notices = run.plan.summary, tuple(run.notices)
         self.reasons = [(run.plan.summary, run.plan.reason)]
         outcome = run.fit(self.monitor)
         self.score, self.seconds = outcome.exact_match, outcome.seconds
-        self.notices = (*run.notes, *outcome.notes)
+        self.notices = (*run.notices, *outcome.notices)
 
     def _take(self, model: "Seq2SeqModel") -> None:
         self.model, self.examples, self.size = model, model.examples, 4 * model.parameters

@@ -7,24 +7,19 @@ from typing import TYPE_CHECKING
 
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_explorer.cli.settings_flags import flags_for
+from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from fasttext_engine.analysis.corpus_index import CorpusIndex
-    from fasttext_engine.compute.arrays import Ints
-    from fasttext_engine.fasttext.model import FastTextModel
-    from fasttext_engine.fasttext.predictor import Predictor
+    from fasttext_engine.api.model import Model
+    from fasttext_engine.api.training import Training, TrainingPlan
     from fasttext_engine.text.corpus import Corpus
-    from fasttext_engine.workflows.training import TrainingRun
 
 NO_DATA = "That needs the model's data. Press o to open it."
-# Of the other settings, a model file says nothing.
-KEPT_IN_FILES = (
-    *("model", "loss", "pooling", "normalize", "dim", "epoch", "word_ngrams"),
-    *("minn", "maxn", "bucket", "min_count", "ws", "neg"),
-)
 EXAMPLES = 40
 NO_DATA_EXAMPLES = (
     "Why does this sentence get its label?",
@@ -39,57 +34,59 @@ class EvaluationSet:
     """The best lines that a run has for scoring it, and the weights to score them with."""
 
     corpus: "Corpus"
-    lines: "Ints | None"  # that were kept out of training; None for all of the corpus
-    predictor: "Predictor"
+    lines: "np.ndarray | None"  # that were kept out of training; None for all of the corpus
+    model: "Model"
     name: str  # "held-out lines", "training lines" or "lines of valid.txt"
     held_out: bool  # the weights are those from before the model learned these lines
     data: Dataset
 
 
 class FastTextRun(ModelRun):
-    # These are there once it is ready.
-    model: "FastTextModel"  # live while it learns
-    predictor: "Predictor"
+    model: "Model"  # there once it is ready, and live while it learns
     # These need data.
     corpus: "Corpus | None" = None
-    exam: EvaluationSet | None = None  # once training has ended
+    evaluation_set: EvaluationSet | None = None  # once training has ended
     trained_on_corpus = True
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
 
     _index: "CorpusIndex | None" = None
     _indexing = threading.Lock()
-    _training: "TrainingRun"
+    _training: "Training"
 
     @classmethod
     def opened(
-        cls, model: "FastTextModel", path: str, data: Dataset | None, valid: Dataset | None
+        cls, model: "Model", path: str, data: Dataset | None, valid: Dataset | None
     ) -> "FastTextRun":
         """Slow, since it reads the data."""
-        from fasttext_engine.analysis.data import was_trained_on
-
-        run, words, labels = cls(data, valid), model.dictionary.n_words, model.dictionary.n_labels
+        run, core = cls(data, valid), model.core
         run._take(model)
-        run.settings = {name: run.settings[name] for name in KEPT_IN_FILES}
-        run.facts = counted(words, "word") + f", {counted(labels, 'label')}" * (labels > 0)
-        run.summary = f"{run.settings['loss']}, {_describe(model)}"
+        run.facts = counted(core.dictionary.n_words, "word")
+        if core.dictionary.n_labels:
+            run.facts += f", {counted(core.dictionary.n_labels, 'label')}"
+        features = model.inspector.describe_features()
+        run.summary = f"{core.settings.loss}, {features}, dim {core.settings.dim}"
+        if core.is_quantized:
+            run.summary += ", quantized"
         if data is not None:
-            data.prefix = model.settings.label
+            data.prefix = core.settings.label
             run.corpus = data.corpus()
-            run.trained_on_corpus = was_trained_on(model, run.corpus)
-            run._examine(valid or data)
+            run.trained_on_corpus = model.inspector.was_trained_on(run.corpus)
+            run._evaluate_on(valid or data)
         run.path, run.stage, run.ready = path, "opened", True
         return run
 
     @property
     def kind(self) -> str:
         if self.ready:
-            return "labels" if self.model.settings.supervised else "text"
+            return "labels" if self.model.core.settings.supervised else "text"
         return self.data.kind if self.data else "labels"
 
     @property
     def suffix(self) -> str:
+        if self.ready:
+            return self.model.core.suffix
         stock = self.changes.get("pooling", "mean") == "mean" and not self.changes.get("normalize")
-        return self.model.suffix if self.ready else ".bin" if stock else ".ftx"
+        return ".bin" if stock else ".ftx"
 
     @property
     def corpus_name(self) -> str:
@@ -99,94 +96,88 @@ class FastTextRun(ModelRun):
 
     def index(self, monitor: Monitor | None = None) -> "CorpusIndex":
         """Return which lines hold which features. It needs data, and is slow the first time."""
-        from fasttext_engine.analysis.corpus_index import CorpusIndex
-
         if self.corpus is None:
             raise InputError(NO_DATA)
         with self._indexing:
             if self._index is None:
-                self._index = CorpusIndex(self.model, self.corpus, monitor)
+                self._index = self.model.inspector.index(self.corpus, monitor)
             return self._index
 
     def command(self) -> list[str]:
         assert self.data is not None
         name, path = self.changes.get("model", "train"), self.data.source.name
         start = ["train", path] if name == "train" else [name, "-input", path]
-        flags = *self._file_flags(), *self.data.column_flags(), *flags_for(self.changes)
+        flags = *self._file_flags(), *self.data.column_flags(), *settings_flags(self.changes)
         return [*start, *flags]
 
     def _train(self) -> None:
-        from fasttext_engine.fasttext.formats.files import load_model
-        from fasttext_engine.workflows.training import TrainingRun
+        from fasttext_engine.api.training import Training
 
         assert self.data is not None
-        self.corpus = self.data.corpus(self.monitor)
-        valid = self.valid.corpus(self.monitor) if self.valid else None
-        self.progress, self.stage = None, "preparing"
-        resume = load_model(self.resume) if self.resume else None
-        self._training = plan = TrainingRun(self.corpus, self.changes, valid=valid, resume=resume)
+        self._training = Training(
+            self.data, self.changes, valid=self.valid, resume=self.resume, monitor=self.monitor
+        )
+        plan, self.corpus = self._training.plan, self.data.corpus()
         self._describe_plan(plan)
-        outcome = plan.train(self.monitor, keep_held_out=True)
+        trained = self._training.run(self.monitor, keep_held_out=True)
         self._first_step()
-        self.score, self.seconds = outcome.precision, outcome.seconds
-        self.notices = (*plan.notices, *outcome.notices)
-        self._examine(self.valid or self.data, plan)
+        self.score, self.seconds = trained.outcome.precision, trained.outcome.seconds
+        self.notices = (*plan.notices, *trained.outcome.notices)
+        if plan.held_out and self.valid is None:
+            self.evaluation_set = EvaluationSet(
+                corpus=self.corpus,
+                lines=plan.held_out.lines,
+                model=trained.held_out_model or trained.model,
+                name="held-out lines",
+                held_out=trained.held_out_model is not None,
+                data=self.data,
+            )
+        else:
+            self._evaluate_on(self.valid or self.data)
         self.ready = True
         del self._training
 
-    def _describe_plan(self, plan: "TrainingRun") -> None:
-        profile, supervised = plan.profile, plan.settings.supervised
-        what = counted(profile.labels, "label") if supervised else counted(profile.words, "word")
-        self.facts = f"{counted(profile.lines, 'line')}, {what}"
-        self.settings, self.summary = dataclasses.asdict(plan.settings), plan.recipe.summary
-        self.summary = f"{plan.settings.model}, " * (not supervised) + self.summary
-        self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
-        self.notices, self.baseline = plan.notices, profile.majority if supervised else None
-        if plan.held_out:
-            self.facts += f", {len(plan.held_out.lines):,} held out" * (self.valid is None)
-            self._pick_examples(plan.held_out.corpus, plan.held_out.lines, plan.settings.label)
+    def _describe_plan(self, plan: "TrainingPlan") -> None:
+        profile, settings = plan.profile, plan.recipe.settings
+        facts = [counted(profile.lines, "line")]
+        if settings.supervised:
+            facts.append(counted(profile.labels, "label"))
+            self.summary, self.baseline = plan.recipe.summary, profile.majority
         else:
-            self._pick_examples(plan.corpus, None, plan.settings.label)
+            facts.append(counted(profile.words, "word"))
+            self.summary = f"{settings.model}, {plan.recipe.summary}"
+        if plan.held_out and self.valid is None:
+            facts.append(f"{len(plan.held_out.lines):,} held out")
+        self.facts, self.notices = ", ".join(facts), plan.notices
+        self.settings = dataclasses.asdict(settings)
+        self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
 
     def _first_step(self) -> None:
-        if not self.ready and self._training.model is not None:
-            self._take(self._training.model)
-
-    def _take(self, model: "FastTextModel") -> None:
-        from fasttext_engine.fasttext.predictor import Predictor
-
-        self.model, self.predictor, self.size = model, Predictor(model), model.file_size()
-        self.settings = dataclasses.asdict(model.settings)
-
-    def _examine(self, data: Dataset, plan: "TrainingRun | None" = None) -> None:
-        from fasttext_engine.fasttext.predictor import Predictor
-
-        corpus, prefix = data.corpus(), self.model.settings.label
-        if plan and plan.held_out and plan.held_out_model and data is self.data:
-            earlier = plan.held_out_model is not self.model
-            predictor = Predictor(plan.held_out_model) if earlier else self.predictor
-            self.exam = EvaluationSet(
-                corpus, plan.held_out.lines, predictor, "held-out lines", earlier, data
-            )
+        if self.ready:
             return
-        self._pick_examples(corpus, None, prefix)
-        if self.model.settings.supervised and corpus.counts[corpus.is_label(prefix)].any():
+        self._take(self._training.model)
+        if held_out := self._training.plan.held_out:
+            self._pick_examples(held_out.corpus, held_out.lines)
+        elif self.corpus is not None:
+            self._pick_examples(self.corpus)
+
+    def _take(self, model: "Model") -> None:
+        self.model, self.size = model, model.core.file_size()
+        self.settings = dict(model.core.known_settings)
+
+    def _evaluate_on(self, data: Dataset) -> None:
+        """Use the whole of a file for examples and, if it has labels, for scores."""
+        corpus = data.corpus()
+        self._pick_examples(corpus)
+        if self.model.inspector.can_score(corpus):
             name = self.corpus_name if data is self.data else f"lines of {data.name}"
-            self.exam = EvaluationSet(corpus, None, self.predictor, name, False, data)
+            self.evaluation_set = EvaluationSet(
+                corpus=corpus, lines=None, model=self.model, name=name, held_out=False, data=data
+            )
 
-    def _pick_examples(self, corpus: "Corpus", lines: "Ints | None", prefix: str) -> None:
-        from fasttext_engine.analysis.neighbours import typical_texts
-
-        self.examples = typical_texts(corpus, lines, prefix, EXAMPLES) or NO_DATA_EXAMPLES
+    def _pick_examples(self, corpus: "Corpus", lines: "np.ndarray | None" = None) -> None:
+        examples = self.model.inspector.example_texts(corpus, lines, EXAMPLES)
+        self.examples = examples or NO_DATA_EXAMPLES
 
     def _write(self, path: str) -> None:
-        from fasttext_engine.fasttext.formats.files import save_model
-
-        save_model(self.model, path)
-
-
-def _describe(model: "FastTextModel") -> str:
-    from fasttext_engine.workflows.recipe import describe_features
-
-    settings = model.settings
-    return f"{describe_features(settings)}, dim {settings.dim}" + ", quantized" * model.is_quantized
+        self.model.save_model(path)

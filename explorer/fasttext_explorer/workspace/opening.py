@@ -2,23 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from fasttext_engine.api.data import Kind, Option, Sniffed, Source, sniff
+from fasttext_engine.api.opening import names_model, open_model
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import FIELDS, Settings
-from fasttext_engine.seq2seq.options import Options
+from fasttext_engine.seq2seq.options import FASTTEXT_NAMES, Options
+from fasttext_engine.seq2seq.options import FIELDS as SEQ2SEQ_FIELDS
 from fasttext_engine.text.labels import PREFIX
-from fasttext_engine.text.sniffing import Kind, Option, Sniffed, sniff
-from fasttext_engine.text.source import Source, is_model
-from fasttext_engine.workflows.decoders import HF_PREFIX
-from fasttext_explorer.cli.settings_flags import flag_of
+from fasttext_explorer.flags import flag_of
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 
-SEQ2SEQ_NAMES = {"epoch": "epochs", "thread": "threads"}
 MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
 
 
@@ -43,19 +42,16 @@ class Request:
         """Look at the start of each file. It is quick, and needs none of the compiled code."""
         models, data, flags = [], [], flags or {}
         for source in sources:
-            if not source.name.startswith(HF_PREFIX):
-                source.require_file()
-            if source.name.startswith(HF_PREFIX) or is_model(source):
+            if names_model(source):
                 models.append(source.name)
             else:
                 data.append(source)
         if len(data) > 2:
             raise InputError("Give at most two data files: one to train on and one to validate on.")
         found = sniff(data[0], prefix=flags.get("label", PREFIX), kind=kind) if data else None
-        if models and (unused := [*flags, *["resume"] * bool(resume)]):
-            raise InputError(
-                f"Opening a model trains nothing, so {flag_of(unused[0])} is not used."
-            )
+        if models and (flags or resume):
+            unused = flag_of(next(iter(flags), "resume"))
+            raise InputError(f"Opening a model trains nothing, so {unused} is not used.")
         if models and found and not found.kind and not any(o.columns for o in found.options):
             found = Sniffed("text", found.source)  # the model knows its own label prefix
         request = cls(tuple(models), found, data[1] if len(data) > 1 else None, flags, resume)
@@ -96,10 +92,8 @@ def new_run(
     """Return a run that has not begun, or refuse settings that it cannot have."""
     run: ModelRun
     if data.kind == "pairs":
-        changes = {SEQ2SEQ_NAMES.get(name, name): value for name, value in flags.items()}
-        _refuse_foreign(changes, [each.name for each in fields(Options)], data)
-        Options(**changes)
-        run = DecoderRun(data, valid, changes)
+        _refuse_foreign(flags, [*SEQ2SEQ_FIELDS, *FASTTEXT_NAMES], data)
+        run = DecoderRun(data, valid, Options.of(flags).given())
     else:
         changes = ({"model": "skipgram"} if data.kind == "text" else {}) | dict(flags)
         changes |= {"label": data.prefix} if data.prefix != PREFIX else {}
@@ -117,20 +111,11 @@ def _refuse_foreign(changes: Mapping[str, Any], known: Sequence[str], data: Data
 
 
 def _open_model(path: str, data: Dataset | None, valid: Dataset | None) -> ModelRun:
-    from fasttext_engine.storage import ftx
+    from fasttext_engine.api.model import Model
 
-    if path.startswith(HF_PREFIX):
-        from fasttext_engine.workflows.decoders import open_scorer
-
-        return DecoderRun.opened(open_scorer(path), path, data, valid)
-    with open(path, "rb") as file:
-        archive = ftx.read_ftx(path) if file.read(len(ftx.MAGIC)) == ftx.MAGIC else None
-    if archive and archive.kind == "seq2seq":
-        from fasttext_engine.seq2seq.model import load
-
-        return DecoderRun.opened(load(archive), path, data, valid)
-    from fasttext_engine.fasttext.formats.files import load_model
-
+    model = open_model(path)
+    if not isinstance(model, Model):
+        return DecoderRun.opened(model, path, data, valid)
     if data and data.kind == "pairs":
         raise InputError(f"{data.name} holds pairs, but {os.path.basename(path)} is not seq2seq.")
-    return FastTextRun.opened(load_model(path), path, data, valid)
+    return FastTextRun.opened(model, path, data, valid)

@@ -10,7 +10,7 @@ from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
-    from fasttext_engine.fasttext.predictor import Predictor
+    from fasttext_engine.api.model import Model
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,19 +47,20 @@ class Workspace:
         """The word that was chosen, or else the longest known word of the text."""
         if self.subject.word is not None or self.run is None:
             return self.subject.word or ""
-        known, words = self.run.model.dictionary.word_id, self.text.split(maxsplit=200)[:200]
+        known, words = self.run.model.core.dictionary.word_id, self.text.split(maxsplit=200)[:200]
         return max(words, key=lambda word: (known(word) >= 0, len(word)), default="")
 
     @property
     def uses_held_out(self) -> bool:
-        return bool(self.subject.held_out and self.run and self.run.exam and self.run.exam.held_out)
+        scored = self.run.evaluation_set if self.run else None
+        return self.subject.held_out and scored is not None and scored.held_out
 
     @property
-    def predictor(self) -> "Predictor":
+    def model(self) -> "Model":
         """The weights that answer for the current text."""
         assert self.run is not None
-        exam = self.run.exam
-        return exam.predictor if exam and self.uses_held_out else self.run.predictor
+        scored = self.run.evaluation_set
+        return scored.model if scored and self.uses_held_out else self.run.model
 
     def look_at(self, **changes: Any) -> None:
         self.subject = replace(self.subject, **changes)

@@ -6,7 +6,6 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.search.trace import Candidate, Trace
 from fasttext_explorer.printouts.beam.marks import in_runs, label
 
@@ -58,7 +57,7 @@ def attention_lines(
     return lines
 
 
-def _favourites(weights: Floats, sources: list[str], cells: int) -> tuple[list[str], int]:
+def _favourites(weights: np.ndarray, sources: list[str], cells: int) -> tuple[list[str], int]:
     """Return a note for each line, and the room left for bars. A bar each matters more than a %."""
     names = [sources[row.argmax()] for row in weights]
     room = cells - 1 - min(NAME, max(map(cell_len, names)))

@@ -6,8 +6,8 @@ from typing import Any
 
 from rich.text import Text
 
+from fasttext_engine.search import Settings
 from fasttext_engine.search.diagnosis import Diagnosis, WidthResult
-from fasttext_engine.search.settings import Settings
 from fasttext_engine.search.trace import Fate, Step, Trace
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts.beam.attention import attention_lines

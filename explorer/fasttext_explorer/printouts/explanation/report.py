@@ -1,12 +1,10 @@
 """A whole explanation, for the terminal, a page, a table or JSON."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from rich.text import Text
 
 from fasttext_engine.errors import counted
-from fasttext_explorer.cli.output import plain
 from fasttext_explorer.printouts.explanation import attention, tables
 from fasttext_explorer.printouts.explanation.explained import Explained
 from fasttext_explorer.printouts.explanation.flips import flips
@@ -33,7 +31,8 @@ def report(explained: Explained, width: int, dark: bool) -> Iterator[Text]:
         rest = signed(sum(map(explained.value, others)))
         rows.append([Text(f"{len(others):,} more", "dim"), rest])
     yield from table_lines(words.columns, rows, width)
-    yield from [Text(words.note, "dim")] * bool(words.note)
+    if words.note:
+        yield Text(words.note, "dim")
     strongest = result.features_of(range(len(result.words)))[:MOST_FEATURES]
     title = f"strongest of {counted(len(result.features), 'feature')}"
     features = tables.feature_listing(explained, strongest, title)
@@ -59,15 +58,7 @@ def feature_rows(explained: Explained) -> Iterator[tuple[object, ...]]:
         )
 
 
-def report_json(explained: Explained) -> dict[str, Any]:
-    found = plain(explained.result) | {"answer": explained.result.answer}
-    found["edits"] = plain(explained.edits)
-    for part in (*found["features"], *found["words"]):
-        if tally := explained.tallies.get((part["text"], part.get("kind", "word"))):
-            part["data"] = plain(tally)
-    return found | ({"similar": plain(explained.neighbours)} if explained.corpus_name else {})
-
-
 def page_title(explained: Explained) -> str:
     result = explained.result
-    return f"Why {'not ' * (result.label != result.answer)}{explained.name(result.label)}?"
+    question = "Why" if result.label == result.answer else "Why not"
+    return f"{question} {explained.name(result.label)}?"

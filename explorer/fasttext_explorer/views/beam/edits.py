@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fasttext_engine.search.settings import Settings
+from fasttext_engine.search import Settings
 
 Tokens = tuple[str, ...]  # a candidate's, by their names in the vocabulary
 

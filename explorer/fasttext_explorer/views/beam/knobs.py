@@ -9,8 +9,8 @@ from textual.message import Message
 from textual.widgets import Input, Label
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.search.settings import Settings
-from fasttext_explorer.cli.decoding import FLAGS
+from fasttext_engine.search import Settings
+from fasttext_explorer.flags import SEARCH_FLAGS
 from fasttext_explorer.widgets.text_box import TextBox
 
 CAPTIONS = {
@@ -44,7 +44,7 @@ class Knobs(Horizontal):
 
     def compose(self) -> ComposeResult:
         for name, caption in CAPTIONS.items():
-            self.boxes[name].tooltip = FLAGS[name][2]
+            self.boxes[name].tooltip = SEARCH_FLAGS[name].metadata["about"]
             yield from (Label(caption, id=f"{name}-caption"), self.boxes[name])
 
     def show(self, settings: Settings) -> None:
@@ -61,7 +61,7 @@ class Knobs(Horizontal):
 
 def with_typed(settings: Settings, defaults: Settings, name: str, text: str) -> Settings:
     """Return `settings` with what was typed into one box. An empty box means the default."""
-    kind = FLAGS[name][0]
+    kind = SEARCH_FLAGS[name].metadata["kind"]
     try:
         value = kind(text) if text else getattr(defaults, name)
     except ValueError:

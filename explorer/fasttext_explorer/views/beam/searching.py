@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.search import Scorer, Settings
 from fasttext_engine.search.diagnosis import (
     Diagnosis,
     Verdict,
@@ -13,8 +14,6 @@ from fasttext_engine.search.diagnosis import (
     find_rescue,
     sweep_widths,
 )
-from fasttext_engine.search.scorer import Scorer
-from fasttext_engine.search.settings import Settings
 from fasttext_engine.search.trace import Trace, trace_search
 from fasttext_explorer.printouts.beam.marks import Paths
 from fasttext_explorer.views.pair_view import PairView

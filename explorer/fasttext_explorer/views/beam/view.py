@@ -11,15 +11,15 @@ from textual.binding import BindingType
 from textual.events import Mount
 from textual.widgets import Input
 
+from fasttext_engine.api.decoding import prefix_tokens
 from fasttext_engine.errors import InputError
-from fasttext_engine.search.constraints import find_tokens
+from fasttext_engine.search import Settings
 from fasttext_engine.search.generation import first_mistake
-from fasttext_engine.search.settings import Settings
-from fasttext_explorer.cli.decoding import flags_for
+from fasttext_explorer.exports import Export
+from fasttext_explorer.flags import search_flags
 from fasttext_explorer.printouts.beam.candidates import arithmetic
 from fasttext_explorer.printouts.beam.report import TABLE_HEADER, page, table_rows
 from fasttext_explorer.shell.dialogs import Prompt
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.beam import edits
 from fasttext_explorer.views.beam.cursor import BeamCursor
 from fasttext_explorer.views.beam.keys import FAR, KEYS
@@ -224,12 +224,10 @@ class BeamView(Searching):
         scorer, source = self.answer.scorer, self.answer.paths.trace.source
 
         def with_prefix(text: str) -> Settings:
-            tokens = tuple(scorer.split(text, source)) if text else ()
-            find_tokens(scorer, tokens)
-            return replace(self.settings, prefix=tokens)
+            return replace(self.settings, prefix=prefix_tokens(scorer, text, source))
 
         prompt = Prompt("Force", "Every output will start with this.", scorer.join(self._chosen()))
-        self.shell.files.ask(prompt, lambda text: self._try(lambda: with_prefix(text)))
+        self.shell.ask(prompt, lambda text: self._try(lambda: with_prefix(text)))
 
     def action_reset(self) -> None:
         self.change(self.defaults)
@@ -247,8 +245,11 @@ class BeamView(Searching):
 
     def command(self) -> Sequence[object]:
         source, expected = self.question.source, self.question.expected
-        flags = flags_for(self.settings, self.defaults) + ["--sweep"] * (self.sweep is not None)
-        flags += [f"--expect={expected}"] * bool(expected.strip())
+        flags = search_flags(self.settings, self.defaults)
+        if self.sweep is not None:
+            flags.append("--sweep")
+        if expected.strip():
+            flags.append(f"--expect={expected}")
         if source.startswith("-"):
             return ["beam", *flags, "--", self.decoder.file, source]
         return ["beam", self.decoder.file, source, *flags]

@@ -1,28 +1,25 @@
 """The page of the Errors view that audits the data."""
 
-from typing import TYPE_CHECKING
-
 from textual import on
 from textual.app import ComposeResult
 
+from fasttext_engine.api.calls import audit
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.workflows.audit import Audit, Leak, Repeat, audit
+from fasttext_engine.workflows.audit import Audit, Leak, Repeat
 from fasttext_engine.workflows.audit_suspects import Suspect
+from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.audit import audit_page, summary_listing
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage, table_of
+from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.table import Table
-
-if TYPE_CHECKING:
-    from fasttext_explorer.views.errors.view import ErrorsView
 
 AUDITING = "auditing"
 TEXTS = Suspect, Repeat, Leak
 
 
 class AuditPage(ErrorsPage):
-    def __init__(self, view: "ErrorsView") -> None:
+    def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
         self._audit: Audit | None = None
         self.subjects.styles.height = 8
@@ -35,8 +32,7 @@ class AuditPage(ErrorsPage):
 
         def work(monitor: Monitor) -> Audit:
             assert data is not None
-            corpus, test = data.corpus(monitor), valid.corpus(monitor) if valid else None
-            return audit(corpus, test, prefix=data.prefix, most=4 * MOST_LINES, monitor=monitor)
+            return audit(data, valid, label=data.prefix, top=4 * MOST_LINES, monitor=monitor)
 
         self._audit = self.view.need(AUDITING, work, valid, data) if data else None
         if self._audit is None:
@@ -53,7 +49,7 @@ class AuditPage(ErrorsPage):
         if self.subjects.item:
             examples = self.subjects.item.examples
             are_texts = any(isinstance(item, TEXTS) for item in examples.items[:1])
-            fill(self.details, examples, 0, "explain" * are_texts)
+            fill(self.details, examples, enter="explain" if are_texts else "")
 
     @on(Table.Chosen, ".subjects")
     def _enter(self) -> None:

@@ -1,6 +1,7 @@
 """The page of the Errors view that scores each label, and shows its strongest features."""
 
-from typing import TYPE_CHECKING, ClassVar
+from math import nan
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -9,19 +10,18 @@ from textual.containers import Horizontal, Vertical
 
 from fasttext_engine.analysis.report import LabelScore
 from fasttext_engine.analysis.top_features import TopFeature, TopFeatures
-from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.api.model import Model
+from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.evaluation import label_listing
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.shell.dialogs import SearchDialog
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import ErrorsPage, table_of
+from fasttext_explorer.views.errors.scores import ScoresView
+from fasttext_explorer.views.lines import show_lines
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.views.paged import CENSUS
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.table import Table
-
-if TYPE_CHECKING:
-    from fasttext_explorer.views.errors.view import ErrorsView
 
 RANKING = "ranking features"
 MOST_FEATURES = 40
@@ -36,7 +36,7 @@ class LabelsPage(ErrorsPage):
     LabelsPage > Horizontal > .subjects { width: 2fr !important; }
     """
 
-    def __init__(self, view: "ErrorsView") -> None:
+    def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
         self._ngrams = Table(classes="panel details")
         self._shown: object = None
@@ -54,12 +54,13 @@ class LabelsPage(ErrorsPage):
                 fill(self.subjects, label_listing(scores), 0, "mistakes")
             else:
                 fill(self.subjects, _count_listing(run.model))
-        census, predictor = view.census(), run.exam.predictor if run.exam else run.predictor
-        self._advocates = None
+        census, self._advocates = view.census(), None
         if census is not None:
-            ranked = view.need(RANKING, lambda _: TopFeatures(predictor, census), run.version)
-            self._advocates = ranked
-        self._ngrams.display = run.model.settings.has_ngrams
+            model = run.evaluation_set.model if run.evaluation_set else run.model
+            self._advocates = view.need(
+                RANKING, lambda _: model.inspector.top_features(census), run.version
+            )
+        self._ngrams.display = run.model.core.settings.has_ngrams
         self._show_features()
 
     @on(Table.Highlighted, ".subjects")
@@ -88,7 +89,7 @@ class LabelsPage(ErrorsPage):
         if self.view.evaluation is None:
             self.enter()
         else:
-            self.view.mistakes.open(event.item.label)
+            self.view.open_mistakes(event.item.label)
 
     @on(Table.Chosen, ".details")
     def _open_feature(self, event: Table.Chosen) -> None:
@@ -98,7 +99,7 @@ class LabelsPage(ErrorsPage):
         elif self.view.run.corpus is None:
             self.view.go("subwords", word=feature.text.removeprefix("<").removesuffix(">"))
         else:
-            self.view.show_lines(feature.text, feature.kind)
+            show_lines(self.view, feature.text, feature.kind)
 
     def action_path(self) -> None:
         if not self.view.blocked:
@@ -119,15 +120,15 @@ class LabelsPage(ErrorsPage):
         return self.view.export_report(*table_of(LabelScore, self.subjects.items))
 
 
-def _count_listing(model: FastTextModel) -> Listing:
+def _count_listing(model: Model) -> Listing:
     """List the labels of a model that has no data to be scored on."""
-    counts, unknown = model.dictionary.label_counts.tolist(), float("nan")
+    names, counts = model.core.label_names, model.core.dictionary.label_counts.tolist()
     labels = [
-        LabelScore(name, count, 0, unknown, unknown, unknown)
-        for name, count in zip(model.label_names, counts, strict=True)
+        LabelScore(name, lines=count, predicted=0, precision=nan, recall=nan, f1=nan)
+        for name, count in zip(names, counts, strict=True)
     ]
     most = max(1, *counts)
-    columns = name_column("label", model.label_names), number_column("in training", most), Column()
+    columns = name_column("label", names), number_column("in training", most), Column()
 
     def cells(each: LabelScore) -> list[Cell]:
         return [each.label, f"{each.lines:,}", filled(each.lines / most, widest=60)]

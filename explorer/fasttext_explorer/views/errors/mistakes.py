@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,18 +11,16 @@ from textual.events import DescendantFocus
 from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.analysis.report import Confusion
 from fasttext_engine.errors import counted
+from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.evaluation import confusion_listing, mistake_listing
 from fasttext_explorer.printouts.listing import Listing
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.confusion_matrix import ConfusionMatrix
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage, table_of
+from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.table import Table
-
-if TYPE_CHECKING:
-    from fasttext_explorer.views.errors.view import ErrorsView
 
 
 class MistakesPage(ErrorsPage):
@@ -33,7 +30,7 @@ class MistakesPage(ErrorsPage):
     .-narrow MistakesPage ConfusionMatrix, .-short MistakesPage ConfusionMatrix { display: none; }
     """
 
-    def __init__(self, view: "ErrorsView") -> None:
+    def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
         self._matrix = ConfusionMatrix(classes="panel")
         self._shown: Evaluation | None = None
@@ -123,7 +120,7 @@ class MistakesPage(ErrorsPage):
 
 
 class MatrixPage(ErrorsPage):
-    def __init__(self, view: "ErrorsView") -> None:
+    def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
         self._matrix = ConfusionMatrix(classes="panel")
 
@@ -138,7 +135,7 @@ class MatrixPage(ErrorsPage):
 
     @on(Grid.Chosen)
     def _open(self) -> None:
-        self.view.mistakes.open(*self._matrix.pair)
+        self.view.open_mistakes(*self._matrix.pair)
 
     def export(self) -> Export | None:
         confusions = self.view.evaluation.confusions() if self.view.evaluation else ()

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.containers import Vertical
 
 from fasttext_engine.analysis.report import Answer
-from fasttext_explorer.views.base import Export
+from fasttext_explorer.exports import Export
+from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.table import Table
-
-if TYPE_CHECKING:
-    from fasttext_explorer.views.errors.view import ErrorsView
 
 MOST_LINES = 500  # in one list
 
@@ -32,7 +30,7 @@ class ErrorsPage(Vertical):
     ErrorsPage, ErrorsPage .panel { width: 1fr; height: 1fr; }
     """
 
-    def __init__(self, view: "ErrorsView") -> None:
+    def __init__(self, view: ScoresView) -> None:
         super().__init__()
         self.view = view
         self.subjects = Table(classes="panel subjects")

@@ -1,24 +1,22 @@
 """The page of the Errors view that shows where two runs disagree."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from fasttext_explorer.cli.settings_flags import flags_for
+from fasttext_explorer.exports import Export
+from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.printouts.evaluation import disagreement_listing
 from fasttext_explorer.printouts.listing import Listing, name_column
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage
+from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
-
-if TYPE_CHECKING:
-    from fasttext_explorer.views.errors.view import ErrorsView
 
 ALONE = "There is no other run on this data. Press n to train one with another head."
 
@@ -30,7 +28,7 @@ class RunsPage(ErrorsPage):
     ]
     DEFAULT_CSS = "RunsPage > .subjects { height: 7 !important; }"
 
-    def __init__(self, view: "ErrorsView") -> None:
+    def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
         self._shown: object = None
         self._listing: Listing | None = None
@@ -48,7 +46,7 @@ class RunsPage(ErrorsPage):
         ]
 
         def cells(other: FastTextRun) -> list[Cell]:
-            changes = " ".join(flags_for(other.changes)) or "automatic"
+            changes = " ".join(settings_flags(other.changes)) or "automatic"
             about = other.summary if other.stage == "opened" else changes
             return [other.name, percent(other.score, 1), literal(about, "dim")]
 
@@ -92,7 +90,9 @@ class RunsPage(ErrorsPage):
 
     def action_train(self) -> None:
         if not self.view.blocked:
-            self.view.retrain(loss="softmax" if self.view.run.model.settings.loss == "hs" else "hs")
+            self.view.retrain(
+                loss="softmax" if self.view.run.model.core.settings.loss == "hs" else "hs"
+            )
 
     def action_swap(self) -> None:
         if self.subjects.item in self.view.state.runs:

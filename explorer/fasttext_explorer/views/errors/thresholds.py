@@ -1,15 +1,14 @@
 """The page of the Errors view that tries thresholds."""
 
-from typing import TYPE_CHECKING
-
 from textual import on
 from textual.app import ComposeResult
 
 from fasttext_engine.analysis.evaluation import THRESHOLDS, Evaluation
 from fasttext_engine.analysis.report import Cutoff
+from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.evaluation import cutoff_listing
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.errors.page import ErrorsPage, table_of
+from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.grid import Grid
@@ -17,14 +16,11 @@ from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.widgets.slider import Slider
 from fasttext_explorer.widgets.table import Table
 
-if TYPE_CHECKING:
-    from fasttext_explorer.views.errors.view import ErrorsView
-
 
 class ThresholdPage(ErrorsPage):
     DEFAULT_CSS = "ThresholdPage > Slider { height: 3 !important; }"
 
-    def __init__(self, view: "ErrorsView") -> None:
+    def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
         self._slider = Slider(classes="panel")
         self._shown: tuple[Evaluation, int] | None = None

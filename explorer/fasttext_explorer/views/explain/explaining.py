@@ -3,124 +3,131 @@
 from collections.abc import Hashable, Iterable
 from copy import copy
 from functools import partial
-from typing import TYPE_CHECKING
 
 from fasttext_engine.analysis.corpus_index import CorpusIndex, Tally
-from fasttext_engine.analysis.edits import find_edits
-from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.neighbours import Neighbours
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_explorer.printouts.explanation.explained import Explained
-
-if TYPE_CHECKING:
-    from fasttext_explorer.views.explain.panes import ExplainPanes
+from fasttext_explorer.views.base import View
 
 SIMILAR_LINES = 20
 MOST_TALLIED = 60
 
 
-class Study:
-    """The explanation is shown as soon as it is there; edits and the data's evidence follow."""
+class Explaining(View):
+    """Keeps `explained` up to date. The explanation comes first; edits and the evidence follow."""
 
-    def __init__(self, view: "ExplainPanes") -> None:
-        self.view = view
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self.explained: Explained | None = None
-        self.tallies: dict[tuple[str, str], Tally] = {}
+        self._tallies: dict[tuple[str, str], Tally] = {}
         self._index: CorpusIndex | None = None
         self._neighbours: Neighbours | None = None
         self._indexed: Hashable = None
         self._asked: Hashable = None
 
-    def labels(self) -> tuple[str | None, str | None]:
+    def show_explanation(self, is_new: bool) -> None:
+        raise NotImplementedError
+
+    def show_failure(self, message: str) -> None:
+        raise NotImplementedError
+
+    def show_evidence(self) -> None:
+        raise NotImplementedError
+
+    def show_counts(self) -> None:
+        raise NotImplementedError
+
+    def compared_labels(self) -> tuple[str | None, str | None]:
         """Return the subject's label and rival, as far as this model has them."""
-        subject, dictionary = self.view.state.subject, self.view.run.model.dictionary
+        subject, dictionary = self.state.subject, self.run.model.core.dictionary
         label, versus = (
             each if each and dictionary.label_id(each) >= 0 else None
             for each in (subject.label, subject.versus)
         )
         return label, None if versus == label else versus
 
-    def ask(self) -> None:
-        view, (label, versus) = self.view, self.labels()
-        predictor, text = view.state.predictor, view.state.text
-        question = view.run.version, predictor, text, label, versus
-        if question == self._asked and (view.is_asking() or view.is_asking("edits")):
+    def explain(self) -> None:
+        model, text = self.state.model, self.state.text
+        label, versus = self.compared_labels()
+        question = self.run.version, model, text, label, versus
+        is_new = question != self._asked
+        if not is_new and (self.is_asking() or self.is_asking("edits")):
             return  # only the weights have moved on, and a slow answer must get its turn
-        is_new, self._asked = question != self._asked, question
+        self._asked = question
 
         def work() -> Explained:
-            result = explain(predictor, text, label)
+            result = model.explain(text, label)
             if versus not in (None, result.label, result.versus):
-                result = explain(predictor, text, label, versus)
-            return Explained(result, predictor.model.settings.label).prepare()
+                result = model.explain(text, label, versus)
+            return Explained(result, model.core.settings.label).prepare()
 
-        view.shell.jobs.drop((view, "edits"))
-        view.ask(work, partial(self._explained, is_new), failed=self._failed)
+        self.shell.jobs.drop((self, "edits"))
+        self.ask(work, partial(self._answered, is_new), failed=self._failed)
 
     def _failed(self, message: str) -> None:
         self.explained = None
-        self.view.show_failure(message)
+        self.show_failure(message)
 
-    def _explained(self, is_new: bool, explained: Explained) -> None:
-        view, earlier = self.view, self.explained
-        if self._indexed != (indexed := (view.run.version, view.state.predictor)):
-            self._indexed, self._neighbours, self._index, self.tallies = indexed, None, None, {}
+    def _answered(self, is_new: bool, explained: Explained) -> None:
+        earlier, weights = self.explained, (self.run.version, self.state.model)
+        if self._indexed != weights:
+            self._indexed, self._tallies = weights, {}
+            self._neighbours = self._index = None
             self._build_indexes()
         elif earlier is not None:
             explained.neighbours = earlier.neighbours  # until the new ones come, so as not to blink
             explained.edits = None if is_new else earlier.edits
-        explained.tallies = self.tallies
-        explained.corpus_name = view.run.corpus_name if view.run.corpus is not None else ""
+        explained.tallies = self._tallies
+        explained.corpus_name = self.run.corpus_name if self.run.corpus is not None else ""
         self.explained = explained
-        view.show_explanation(is_new)
-        view.call_after_refresh(self._ask_more)
+        self.show_explanation(is_new)
+        self.call_after_refresh(self._ask_more)
 
     def _build_indexes(self) -> None:
-        view, run, state = self.view, self.view.run, self.view.state
-        corpus, predictor = run.corpus, state.predictor
-        unseen = run.exam.lines if state.uses_held_out and run.exam else None
+        run, model, corpus = self.run, self.state.model, self.run.corpus
         if corpus is None:
             return
+        scored = run.evaluation_set
+        unseen = scored.lines if scored and self.state.uses_held_out else None
 
         def indexed(index: CorpusIndex) -> None:
             self._index = index
             self._ask_more()
             if not run.active:  # until then, the lines' vectors would soon be out of date
-                work = partial(Neighbours, predictor, corpus, leave_out=unseen)
-                view.ask_slowly("indexing", work, embedded, key="index")
+                work = partial(model.inspector.neighbours, corpus, leave_out=unseen)
+                self.ask_slowly("indexing", work, embedded, key="index")
 
         def embedded(neighbours: Neighbours) -> None:
             self._neighbours = neighbours
             self._ask_more()
 
-        view.ask_slowly("indexing", run.index, indexed, key="index")
+        self.ask_slowly("indexing", run.index, indexed, key="index")
 
     def _ask_more(self) -> None:
-        if (explained := self.explained) is None or self.view.blocked or self.view.is_asking():
+        if (explained := self.explained) is None or self.blocked or self.is_asking():
             return
-        result, predictor = explained.result, self.view.state.predictor
-        neighbours = self._neighbours
-        text, toward = self.view.state.text, result.versus if self.labels()[1] else None
-        words = [(result.words[row[0]].text, "word") for row in explained.rows if row]
+        result, neighbours = explained.result, self._neighbours
+        model, text = self.state.model, self.state.text
+        _, versus = self.compared_labels()
 
         def work(monitor: Monitor) -> Explained:
-            near = neighbours.nearest(text, SIMILAR_LINES) if neighbours else ()
-            edits = find_edits(predictor, result, toward, monitor)
-            fuller = copy(explained)  # with what it has worked out
-            fuller.edits, fuller.neighbours = edits, near
+            fuller = copy(explained)  # keeps its cached properties
+            fuller.neighbours = neighbours.nearest(text, SIMILAR_LINES) if neighbours else ()
+            fuller.edits = model.inspector.edits(result, result.versus if versus else None, monitor)
             return fuller
 
         def found(fuller: Explained) -> None:
             if self.explained is not None and self.explained.result is result:
-                fuller.tallies, self.explained = self.tallies, fuller
-                self.view.show_evidence()
+                fuller.tallies, self.explained = self._tallies, fuller
+                self.show_evidence()
 
-        self.view.ask_slowly("", work, found, key="edits")
-        self.count(words, "words")
+        self.ask_slowly("", work, found, key="edits")
+        self.count([(result.words[row[0]].text, "word") for row in explained.rows if row], "words")
 
     def count(self, features: Iterable[tuple[str, str]], key: str) -> None:
-        """Find how the data's labels go with some features, each a text and a kind."""
-        index, tallies = self._index, self.tallies
+        """Count the data's lines and labels for some features, each a text and a kind."""
+        index, tallies = self._index, self._tallies
         wanted = [each for each in features if each not in tallies][:MOST_TALLIED]
         if index is None or not wanted:
             return
@@ -130,4 +137,4 @@ class Study:
                 monitor.report(Progress("counting", done / len(wanted)))
                 tallies[each] = index.tally(*each)
 
-        self.view.ask_slowly("", work, lambda _: self.view.show_counts(), key=key)
+        self.ask_slowly("", work, lambda _: self.show_counts(), key=key)

@@ -15,8 +15,8 @@ from fasttext_explorer.printouts.explanation.flips import flips
 from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
 from fasttext_explorer.printouts.listing import Listing
 from fasttext_explorer.shell.bars import on_click
-from fasttext_explorer.views.base import TALL, View
-from fasttext_explorer.views.explain.explaining import Study
+from fasttext_explorer.views.base import TALL
+from fasttext_explorer.views.explain.explaining import Explaining
 from fasttext_explorer.views.listings import fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.marks import literal
@@ -28,7 +28,7 @@ MOST_AT_ONCE = 2000  # features; in a longer text, a word's own may be slow to g
 WORD_CELLS = 7  # that a word takes on average, with its space
 
 
-class ExplainPanes(View):
+class ExplainPanes(Explaining):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     ExplainPanes #answer { height: 5; }
@@ -50,7 +50,7 @@ class ExplainPanes(View):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.study, self.box = Study(self), TextBox(placeholder="Type a sentence")
+        self.box = TextBox(placeholder="Type a sentence")
         self.labels = Table(id="labels", classes="panel")
         self.sentence, self.flips = Canvas(id="sentence", classes="panel"), Canvas(id="flips")
         self.words, self.features = (Table(id=id, classes="panel") for id in ("words", "features"))
@@ -73,7 +73,7 @@ class ExplainPanes(View):
     def redraw(self) -> None:
         self.box.put(self.state.text)
         self._arrange()
-        self.study.ask()
+        self.explain()
 
     def on_resize(self) -> None:
         if not self.blocked:
@@ -82,7 +82,7 @@ class ExplainPanes(View):
 
     def _arrange(self) -> None:
         wide, tall = self.app.size.width >= SIDE_BY_SIDE, self.app.size.height >= TALL
-        attends = self.run.model.settings.pooling == "self-attention"
+        attends = self.run.model.core.settings.pooling == "self-attention"
         has_data = self.run.corpus is not None
         if self.front is self.matrix and not attends:
             self.front = self.words
@@ -114,7 +114,7 @@ class ExplainPanes(View):
             canvas.show()
 
     def show_explanation(self, is_new: bool) -> None:
-        if (explained := self.study.explained) is None:
+        if (explained := self.explained) is None:
             return
         self._title(explained.known())
         if is_new:
@@ -144,7 +144,7 @@ class ExplainPanes(View):
             self.state.look_at(word=word.text)
 
     def _show_inside(self, cursor: int | None, listing: Listing) -> None:
-        if self.study.explained is not None:
+        if self.explained is not None:
             fill(self.features, listing, cursor)
             self._count_features()
 
@@ -160,7 +160,7 @@ class ExplainPanes(View):
         return wrapped([Text("…"), *pieces] if first else pieces, width)
 
     def show_evidence(self) -> None:
-        if (explained := self.study.explained) is None:
+        if (explained := self.explained) is None:
             return
         self._show_words(explained, None)
         self.flips.draw(lambda width, _: list(_advice(explained, width)))
@@ -173,11 +173,11 @@ class ExplainPanes(View):
 
     def _count_features(self) -> None:
         if self.features.display:
-            self.study.count(((each.text, each.kind) for each in self.features.items), "features")
+            self.count(((each.text, each.kind) for each in self.features.items), "features")
 
     def show_counts(self) -> None:
-        if self.study.explained:
-            self._show_words(self.study.explained, None)
+        if self.explained:
+            self._show_words(self.explained, None)
         self.features.refresh()
 
 

@@ -9,12 +9,12 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 from fasttext_engine.analysis.contributions import Feature
-from fasttext_explorer.exports import PAGE_COLUMNS
+from fasttext_explorer.exports import PAGE_COLUMNS, Export
 from fasttext_explorer.printouts.explanation import report as reports
 from fasttext_explorer.printouts.explanation.explained import chance
 from fasttext_explorer.shell.dialogs import SearchDialog
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.explain.panes import ExplainPanes
+from fasttext_explorer.views.lines import show_lines
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.table import Column, Table
 
@@ -68,8 +68,8 @@ class ExplainView(ExplainPanes):
 
     @on(Table.Highlighted, "#words")
     def _word_highlighted(self) -> None:
-        if self.study.explained and not self.blocked:
-            self._show_word(self.study.explained, share=True)
+        if self.explained and not self.blocked:
+            self._show_word(self.explained, share=True)
             self._count_features()
 
     def on_click(self, event: events.Click) -> None:
@@ -80,7 +80,7 @@ class ExplainView(ExplainPanes):
 
     @on(Table.Chosen)
     def _chosen(self, event: Table.Chosen) -> None:
-        if self.blocked or self.study.explained is None:
+        if self.blocked or self.explained is None:
             return
         if event.table is self.words:
             self._bring(self.features)
@@ -93,19 +93,14 @@ class ExplainView(ExplainPanes):
             self.go("explain", text=event.item.text, label=None, versus=None)
 
     def _compare(self, role: str, label: str) -> None:
-        if explained := self.study.explained:
+        if explained := self.explained:
             wins = label == explained.result.answer
             asked = {"label": None if wins else label, "versus": None}
             self.go("explain", **(asked if role == "label" else {"versus": label}))
 
     def action_pick(self, role: str) -> None:
-        predictor, text, model = self.state.predictor, self.state.text, self.run.model
-        labels, names = model.dictionary.labels, model.label_names
-
-        def ranked() -> list[tuple[int, float]]:
-            ids, chances = predictor.predict_one(text, -1, 0.0)
-            found = dict(zip(ids, chances.tolist(), strict=True))
-            return [*found.items(), *((at, 0.0) for at in range(len(labels)) if at not in found)]
+        model, text = self.state.model, self.state.text
+        labels, names = model.core.dictionary.labels, model.core.label_names
 
         def offer(items: list[tuple[int, float]]) -> None:
             heading = "Why not…" if role == "label" else "Compare with…"
@@ -113,21 +108,21 @@ class ExplainView(ExplainPanes):
             dialog = SearchDialog(
                 heading, "", items, lambda i: [names[i[0]], chance(i[1])], columns
             )
-            self.shell.files.ask(dialog, lambda item: self._compare(role, labels[item[0]]))
+            self.shell.ask(dialog, lambda item: self._compare(role, labels[item[0]]))
 
-        self.ask(ranked, offer, key="labels")
+        self.ask(lambda: model.inspector.ranked_labels(text), offer, key="labels")
 
     def _pointed_at(self) -> tuple[str, str, str] | None:
         """Return the text and kind of the feature or word at the cursor, and its word."""
-        if self.study.explained is None or not self.words.item:
+        if self.explained is None or not self.words.item:
             return None
-        word = self.study.explained.result.words[self.words.item[0]].text
+        word = self.explained.result.words[self.words.item[0]].text
         feature: Feature | None = self.features.item if self.features.has_focus else None
         return (feature.text, feature.kind, word) if feature else (word, "word", word)
 
     def action_lines(self) -> None:
         if found := self._pointed_at():
-            self.show_lines(*found[:2])
+            show_lines(self, *found[:2])
 
     def action_subwords(self) -> None:
         if found := self._pointed_at():
@@ -137,7 +132,7 @@ class ExplainView(ExplainPanes):
         self.go("huffman")
 
     def action_more(self) -> None:
-        attends = self.run.model.settings.pooling == "self-attention"
+        attends = self.run.model.core.settings.pooling == "self-attention"
         after = {self.similar: self.matrix if attends else self.words, self.matrix: self.words}
         self._bring(after.get(self.front, self.similar))
 
@@ -147,18 +142,18 @@ class ExplainView(ExplainPanes):
         self.go("explain", text=following, label=None, versus=None)
 
     def action_flip(self, which: int) -> None:
-        edits = self.study.explained and self.study.explained.edits
+        edits = self.explained and self.explained.edits
         if edits and (edit := (edits.flip_by_removing, edits.flip_by_adding)[which]):
             self.go("explain", text=edit.text)
 
     def action_weights(self) -> None:
-        if self.run.exam and self.run.exam.held_out:
+        if self.run.evaluation_set and self.run.evaluation_set.held_out:
             self.look_at(held_out=not self.state.subject.held_out)
         else:
             self.shell.tell("This model has only one set of weights.")
 
     def export(self) -> Export | None:
-        if (explained := self.study.explained) is None:
+        if (explained := self.explained) is None:
             return None
         page = list(reports.report(explained, PAGE_COLUMNS, dark=False))
         if self.state.uses_held_out:
@@ -168,7 +163,7 @@ class ExplainView(ExplainPanes):
 
     def command(self) -> Sequence[object]:
         data, text, flags = self.run.data, self.state.text, []
-        for flag, label in zip(("--label", "--versus"), self.study.labels(), strict=True):
+        for flag, label in zip(("--label", "--versus"), self.compared_labels(), strict=True):
             flags += [f"{flag}={label}"] if label else []
         flags += ["--data", data.source.name, *data.column_flags()] if data else []
         if text.startswith("-"):

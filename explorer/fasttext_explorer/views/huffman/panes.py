@@ -1,7 +1,6 @@
 """The panes of the Huffman view, and how a text's route fills them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from rich.text import Text
@@ -9,7 +8,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from fasttext_engine.analysis.tree import Descent, LabelTree, TreeStep, Visit, path_to
+from fasttext_engine.analysis.tree import HuffmanPath, LabelTree, Visit
 from fasttext_explorer.printouts.huffman import tree_facts, tree_listing
 from fasttext_explorer.views.huffman import steps
 from fasttext_explorer.views.huffman.path import leaf_listing, push_listing, ribbon, weakest
@@ -22,15 +21,6 @@ from fasttext_explorer.widgets.text_box import TextBox
 
 TREE = "building the tree"
 OPEN_AT_FIRST = 16  # a tree with no more leaves is shown whole
-
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    tree: LabelTree
-    descent: Descent | None  # None for word vectors
-    leaf: int
-    path: tuple[TreeStep, ...]
-    visits: Sequence[Visit]
 
 
 class HuffmanPanes(PagedView):
@@ -64,7 +54,8 @@ class HuffmanPanes(PagedView):
             Table(id=part, classes="panel")
             for part in ("tree", "steps", "queue", "pushes", "leaves")
         )
-        self._route: Route | None = None
+        self._route: HuffmanPath | None = None
+        self._visits: Sequence[Visit] = ()  # of the search, while its page is shown
         self._unfolded: set[int] = set()
         self._k, self._drawn_page = 1, ""
 
@@ -82,27 +73,32 @@ class HuffmanPanes(PagedView):
         return self.state.text if self.run.kind == "labels" else self.state.word
 
     def redraw(self) -> None:
-        model, predictor, text, k = self.run.model, self.state.predictor, self._typed, self._k
+        model, text, k = self.state.model, self._typed, self._k
+        settings = model.core.settings
         self._box.put(text)
-        set_title(self._box, "Text" if model.settings.supervised else "Word", self.weights_note())
-        self.set_class(model.settings.supervised and model.settings.loss == "hs", "-decides")
-        tree = self.need(TREE, lambda _: LabelTree(model))
+        set_title(self._box, "Text" if settings.supervised else "Word", self.weights_note())
+        self.set_class(settings.supervised and settings.loss == "hs", "-decides")
+        tree = self.need(TREE, lambda _: model.inspector.tree, stamp=self.state.uses_held_out)
         self.draw_strip(Text(tree_facts(tree) if tree else "", "dim"))
         if tree is None:
             return self._refuse(self.waiting_for(TREE))
-        label = model.dictionary.label_id(self.state.subject.label or "")
+        label = self.state.subject.label
+        if model.core.dictionary.label_id(label or "") < 0:
+            label = None
         searching = self.page == "search"
 
-        def follow() -> Route:
-            if not model.settings.supervised:
-                leaf = tree.find(text.split()[0]) if text.strip() else 0
-                return Route(tree, None, leaf, path_to(tree, leaf), ())
-            descent = Descent(predictor, tree, text)
-            leaf = descent.winner if label < 0 else label
-            visits = descent.search(k) if searching else ()  # it may visit every node
-            return Route(tree, descent, leaf, path_to(tree, leaf, descent), visits)
+        def follow() -> tuple[HuffmanPath, Sequence[Visit]]:
+            if not settings.supervised:
+                return HuffmanPath.to(tree, tree.find(text.split()[0]) if text.strip() else 0), ()
+            route = model.huffman_path(text, label)
+            # The search may visit every node, so it is replayed only for its own page.
+            return route, route.descent.search(k) if searching and route.descent else ()
 
-        self.ask(follow, self._show, failed=lambda message: self._show_bare(tree, message))
+        self.ask(
+            follow,
+            lambda found: self._show(*found),
+            failed=lambda message: self._show_bare(tree, message),
+        )
 
     def _refuse(self, message: str) -> None:
         self._route = None
@@ -111,12 +107,13 @@ class HuffmanPanes(PagedView):
             clear(table, "", "")
 
     def _show_bare(self, tree: LabelTree, message: str) -> None:
-        self._show(Route(tree, None, 0, path_to(tree, 0), ()))
+        self._show(HuffmanPath.to(tree, 0), ())
         if self.page != "build":
             self._story.show(literal(message, "yellow"))
 
-    def _show(self, route: Route) -> None:
-        tree, before, self._route = route.tree, self._route, route
+    def _show(self, route: HuffmanPath, visits: Sequence[Visit]) -> None:
+        tree, before, same_visits = route.tree, self._route, visits == self._visits
+        self._route, self._visits = route, visits
         same_page = self._drawn_page == self.page and before is not None and before.tree is tree
         self._drawn_page = self.page
         if self.page == "path":
@@ -127,8 +124,8 @@ class HuffmanPanes(PagedView):
             self._draw_tree(route.leaf)  # so that as much of the path as fits is in sight
             self._draw_tree(weakest(route.path, route.leaf))
         elif self.page == "search":
-            same = same_page and before is not None and before.visits == route.visits
-            fill(self._steps, steps.visit_listing(tree, route.visits, self._k), None if same else 0)
+            cursor = None if same_page and same_visits else 0
+            fill(self._steps, steps.visit_listing(tree, visits, self._k), cursor)
         else:
             fill(self._steps, steps.merge_listing(tree), None if same_page else 0)
         self._show_step()
@@ -145,9 +142,7 @@ class HuffmanPanes(PagedView):
         if (route := self._route) is None or self.page != "path":
             return
         tree, descent, node = route.tree, route.descent, self._tree.item.node
-        self._story.draw(
-            lambda width, _: ribbon(tree, route.leaf, route.path, descent, node, width)
-        )
+        self._story.draw(lambda width, _: ribbon(route, node, width))
         fill(self._leaves, leaf_listing(tree, descent, node))
         if descent is None:
             return clear(self._pushes, "Pushes", "")
@@ -165,9 +160,9 @@ class HuffmanPanes(PagedView):
         if self.page == "build":
             fill(self._queue, steps.queue_listing(tree, at))
             self._story.show(*steps.merge_story(tree, at))
-        elif route.visits:
-            fill(self._tree, *steps.searched_tree(tree, route.descent, route.visits[: at + 1]))
-            self._story.show(*steps.visit_story(tree, route.visits, at, self._k))
+        elif self._visits:
+            fill(self._tree, *steps.searched_tree(tree, route.descent, self._visits[: at + 1]))
+            self._story.show(*steps.visit_story(tree, self._visits, at, self._k))
         else:
             clear(self._tree, "Tree", "")
             self._story.show(Text(steps.NO_SEARCH, "yellow"))

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from fasttext_engine.analysis.tree import Descent, LabelTree, Push, TreeStep
-from fasttext_explorer.printouts.huffman import LIT, chance_of, code_listing, node_name
+from fasttext_engine.analysis.tree import Descent, HuffmanPath, LabelTree, Push, TreeStep
+from fasttext_explorer.printouts.huffman import LIT, code_listing, node_name
 from fasttext_explorer.printouts.listing import Listing, name_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent, short_count, signed, signed_bar
@@ -22,22 +22,15 @@ def weakest(path: Sequence[TreeStep], leaf: int) -> int:
     return min(known)[1] if known else leaf
 
 
-def ribbon(
-    tree: LabelTree,
-    leaf: int,
-    path: Sequence[TreeStep],
-    descent: Descent | None,
-    node: int,
-    width: int,
-) -> list[Text]:
+def ribbon(route: HuffmanPath, node: int, width: int) -> list[Text]:
     """Draw the path from left to right, with as many of its steps around `node` as fit."""
-    chance = chance_of(descent, leaf)
+    tree, leaf, path, descent = route.tree, route.leaf, route.path, route.descent
     summary = Text.assemble(literal(tree.name(leaf), LIT), ("  code ", "dim"))
     at = next((n for n, step in enumerate(path) if step.node == node), len(path))
     for n, step in enumerate(path):
         summary.append(str(step.bit), "bold reverse blue" if n == at else "blue")
-    if chance is not None:
-        summary += Text.assemble("  ", (percent(chance, 1), "bold"))
+    if route.probability is not None:
+        summary += Text.assemble("  ", (percent(route.probability, 1), "bold"))
     if descent and descent.winner != leaf:
         summary += literal(f"  the answer is {tree.name(descent.winner)}", "yellow")
     width -= 2 + min(literal(tree.name(leaf)).cell_len, STEP_CELLS - 4)

@@ -7,12 +7,12 @@ from textual import on
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
+from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.huffman import (
     chance_of,
     tree_page,
 )
 from fasttext_explorer.shell.dialogs import SearchDialog
-from fasttext_explorer.views.base import Export
 from fasttext_explorer.views.huffman.panes import HuffmanPanes
 from fasttext_explorer.views.paged import page_bindings
 from fasttext_explorer.widgets.marks import percent
@@ -43,7 +43,7 @@ class HuffmanView(HuffmanPanes):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if not super().check_action(action, parameters):
             return False
-        settings = self.run.model.settings
+        settings = self.run.model.core.settings
         allowed = {
             "train_hs": settings.loss != "hs" and self.run.data is not None,
             "step": not self._box.has_focus,
@@ -93,7 +93,7 @@ class HuffmanView(HuffmanPanes):
             return
         name, again = self._route.tree.name(leaf), leaf == self._route.leaf
         if self.run.kind == "labels":
-            label = self.run.model.dictionary.labels[leaf]
+            label = self.run.model.core.dictionary.labels[leaf]
             self.go("explain" if again else "huffman", label=label, versus=None)
         else:
             self.go("subwords" if again else "huffman", word=name)
@@ -132,7 +132,7 @@ class HuffmanView(HuffmanPanes):
     def export(self) -> Export | None:
         if (route := self._route) is None:
             return None
-        tree, page = route.tree, tree_page(route.tree, route.leaf, route.path, route.descent)
+        tree, page = route.tree, tree_page(route.tree, route)
         rows = (
             (tree.name(leaf), tree.tree.code(leaf), int(tree.counts[leaf]))
             for leaf in range(tree.n_leaves)
@@ -143,4 +143,6 @@ class HuffmanView(HuffmanPanes):
         words = ["huffman", self.run.file]
         if route := self._route:
             words.append(f"--label={route.tree.name(route.leaf)}")
-        return words + [f"--text={self._typed}"] * (self.run.kind == "labels")
+        if self.run.kind == "labels":
+            words.append(f"--text={self._typed}")
+        return words

@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-import numpy as np
 from rich.text import Text
 
 from fasttext_engine.analysis.buckets import BucketEntry, Census
 from fasttext_engine.analysis.corpus_index import CorpusIndex
-from fasttext_engine.analysis.subwords import describe_rows, rows_of_buckets
+from fasttext_engine.analysis.subwords import WordVectorIndex
+from fasttext_engine.api.model import Model
 from fasttext_engine.errors import counted
-from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.vectors import WordVectors
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.labels import display_label
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
@@ -37,7 +35,7 @@ def main_labels(
 
 
 def bucket_listing(
-    predictor: Predictor,
+    model: Model,
     census: Census,
     bucket: int,
     tenants: Sequence[BucketEntry],
@@ -45,9 +43,7 @@ def bucket_listing(
     own: str | None,
 ) -> Listing:
     """`own` is the n-gram by which the person came here."""
-    rows = rows_of_buckets(predictor.model, np.array([bucket]))
     has_lines = census.corpus is not None
-    _, [label] = describe_rows(predictor, rows)
     columns = (
         name_column("n-gram", (tenant.text for tenant in tenants)),
         number_column("count", max((tenant.count for tenant in tenants), default=0)),
@@ -64,10 +60,14 @@ def bucket_listing(
             labels.get(tenant, ""),
         ]
 
-    note = counted(int(census.loads(np.array([bucket]))[0]), "n-gram")
-    note += " · pruned" if rows[0] < 0 else f" · toward {label}" * (label is not None)
+    note = counted(census.size_of(bucket), "n-gram")
+    is_pruned, label = model.inspector.describe_bucket(bucket)
+    if is_pruned:
+        note += " · pruned"
+    elif label is not None:
+        note += f" · toward {label}"
     if census.corpus is None and census.load.missing:
-        note += f" · {'more' if predictor.model.pruned else 'word n-grams'} need the data (o)"
+        note += f" · {'more' if model.core.pruned else 'word n-grams'} need the data (o)"
     empty = "No known n-gram falls here."
     return Listing(f"Bucket {bucket:,}", columns, tenants, cells, empty, note)
 
@@ -84,7 +84,7 @@ def dictionary_listing(part: str, found: Sequence[tuple[str, int]], size: int) -
 
 
 def neighbour_listing(
-    vectors: WordVectors, word: str, terms: Sequence[str], learning: bool
+    vectors: WordVectorIndex, word: str, terms: Sequence[str], learning: bool
 ) -> Listing:
     """Search near `word`, or near a - b + c if those `terms` are given. Slow."""
     if terms:

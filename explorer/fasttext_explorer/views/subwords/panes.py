@@ -10,9 +10,8 @@ from textual.app import ComposeResult
 from textual.containers import Container, Horizontal, Vertical
 
 from fasttext_engine.analysis.buckets import BucketEntry, Census
-from fasttext_engine.analysis.subwords import Breakdown, MeasuredWords, WordSearch, break_down
+from fasttext_engine.analysis.subwords import Breakdown
 from fasttext_engine.errors import counted
-from fasttext_engine.workflows.recipe import describe_features
 from fasttext_explorer.printouts.subwords import NO_BUCKETS, row_listing, sizing_listing
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.views.paged import CENSUS, PagedView
@@ -117,7 +116,7 @@ class SubwordsPanes(PagedView):
         if self._kind != self.run.kind:  # word vectors are trained for their neighbours
             self._kind = self.run.kind
             self.set_page("words" if self._kind == "text" else "n-grams")
-        predictor, word = self.state.predictor, self._shown_word
+        inspector, word = self.state.model.inspector, self._shown_word
         self._box.put(self.state.word)
         set_title(self._box, "Word", self.weights_note())
         self.draw_strip(Text(self._features(), "dim"))
@@ -127,14 +126,16 @@ class SubwordsPanes(PagedView):
             fill(self._sizes, sizing_listing(census.load), None)
         else:
             clear(self._sizes, "Collisions by bucket count", self._no_census())
-        self.ask(lambda: break_down(predictor, word, census), self._show_word, failed=self._refuse)
+        self.ask(lambda: inspector.break_down(word, census), self._show_word, failed=self._refuse)
         self._show_dictionary()
         self._show_neighbours()
 
     def _features(self) -> str:
-        settings = self.run.model.settings
-        buckets = f", {counted(settings.bucket, 'bucket')}" * settings.has_ngrams
-        return describe_features(settings) + buckets
+        model = self.run.model
+        features = model.inspector.describe_features()
+        if model.core.settings.has_ngrams:
+            features += f", {counted(model.core.settings.bucket, 'bucket')}"
+        return features
 
     def _no_census(self) -> str:
         if self._census is None:
@@ -150,7 +151,7 @@ class SubwordsPanes(PagedView):
         same, self._word = self._word is not None and self._word.word == word.word, word
         same &= self._moved  # until then, the census may point to a better row
         self._moved = same
-        listing = row_listing(word, self.run.model.settings.supervised)
+        listing = row_listing(word, self.run.model.core.settings.supervised)
         if not same:
             self._rows.move_to(0)
         fill(self._rows, listing, None if same else _first_stop(word))
@@ -188,17 +189,17 @@ class SubwordsPanes(PagedView):
         if census is None or not 0 <= bucket < census.load.buckets:
             return clear(self._tenants, "Bucket", self._no_census())
         own = part.text if part and part.bucket == bucket else None
-        tenants, predictor = census.tenants(bucket, MOST_WORDS), self.state.predictor
+        tenants, model = census.tenants(bucket, MOST_WORDS), self.state.model
 
         def show(labels: dict[BucketEntry, Text], cursor: int | None = None) -> None:
             self._labels |= labels
-            listing = bucket_listing(predictor, census, bucket, tenants, self._labels, own)
+            listing = bucket_listing(model, census, bucket, tenants, self._labels, own)
             fill(self._tenants, listing, cursor, "its lines" * (run.corpus is not None))
 
         if not self._is_shown("bucket", census, bucket):
             self._labels = {}
         show({}, None if self._tenants.has_focus else 0)
-        prefix, near = run.model.settings.label, tenants[self._tenants.cursor :][:LOOKED_UP]
+        prefix, near = run.model.core.settings.label, tenants[self._tenants.cursor :][:LOOKED_UP]
         if census.corpus is not None and (index := self.need("indexing", run.index)):
             self.ask_slowly("", partial(main_labels, near, prefix, index), show, key="labels")
 
@@ -209,12 +210,12 @@ class SubwordsPanes(PagedView):
 
     def _show_dictionary(self) -> None:
         model, part = self.run.model, self._shown_word.strip()
-        search = self.need(SEARCH, lambda _: WordSearch(model))
+        search = self.need(SEARCH, lambda _: model.inspector.word_search())
         if self._is_shown("found", search, part) and search:
             return
         if search is None:
             return clear(self._found, "Dictionary", self.waiting_for(SEARCH))
-        size = model.dictionary.n_words
+        size = model.core.dictionary.n_words
         self.ask(
             lambda: search.holding(part, MOST_WORDS),
             lambda found: fill(self._found, dictionary_listing(part, found, size)),
@@ -222,13 +223,13 @@ class SubwordsPanes(PagedView):
         )
 
     def _show_neighbours(self) -> None:
-        run, predictor, typed = self.run, self.state.predictor, self.state.word
-        is_large = run.model.dictionary.n_words * run.model.settings.dim > UNASKED_FLOATS
+        run, model, typed = self.run, self.state.model, self.state.word
+        is_large = run.model.core.dictionary.n_words * run.model.core.settings.dim > UNASKED_FLOATS
         if self.page != "words" and (is_large or not self.query_one("#words").display):
             self._asked.pop("near", None)
             return clear(self._near, "Nearest", "Press w to measure every word." * is_large)
         stamp = run.version, self.state.uses_held_out
-        vectors = self.need(VECTORS, lambda monitor: MeasuredWords(predictor, monitor), stamp)
+        vectors = self.need(VECTORS, model.inspector.word_vectors, stamp)
         if self._is_shown("near", vectors, typed) and vectors:
             return
         if vectors is None:

@@ -7,8 +7,9 @@ from textual import on
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
+from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.subwords import word_page
-from fasttext_explorer.views.base import Export
+from fasttext_explorer.views.lines import show_lines
 from fasttext_explorer.views.paged import page_bindings
 from fasttext_explorer.views.subwords.panes import ANALOGY, SubwordsPanes
 from fasttext_explorer.widgets.grid import Grid
@@ -66,9 +67,9 @@ class SubwordsView(SubwordsPanes):
     def action_lines(self) -> None:
         focused = self.screen.focused
         if focused in (self._near, self._found) and isinstance(focused, Table) and focused.item:
-            self.show_lines(focused.item[0])
+            show_lines(self, focused.item[0])
         elif item := (self._tenants if focused in (self._tenants, self._map) else self._rows).item:
-            self.show_lines(item.text, item.kind)
+            show_lines(self, item.text, item.kind)
 
     def action_path(self) -> None:
         part = self._rows.item
@@ -77,12 +78,14 @@ class SubwordsView(SubwordsPanes):
     def export(self) -> Export | None:
         if (word := self._word) is None:
             return None
-        load, labelled = self._census.load if self._census else None, self.run.kind == "labels"
+        page = word_page(word, labelled=self.run.kind == "labels")
         header = "text", "kind", "hash", "bucket", "row", "norm", "label", "shared_with"
         rows = ([getattr(part, name) for name in header] for part in word.subwords + word.pruned)
-        return Export(f"Subwords of {word.word}", [*word_page(word, load, labelled)], header, rows)
+        return Export(f"Subwords of {word.word}", [*page], header, rows)
 
     def command(self) -> Sequence[object]:
         data, word = self.run.data, self._shown_word
         flags = ["--data", data.source.name, *data.column_flags()] if data else []
-        return ["subwords", *flags, *["--"] * word.startswith("-"), self.run.file, word]
+        if word.startswith("-"):
+            flags.append("--")  # or the word would be read as a flag
+        return ["subwords", *flags, self.run.file, word]

@@ -1,7 +1,7 @@
 """The settings of the next run: those of the current one, with the person's changes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import Any, ClassVar, cast
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -9,16 +9,14 @@ from textual.binding import Binding, BindingType
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import FIELDS, LOSSES, POOLINGS
 from fasttext_engine.seq2seq.options import CHOICES
-from fasttext_explorer.cli.seq2seq import FLAGS
+from fasttext_engine.seq2seq.options import FIELDS as SEQ2SEQ_FIELDS
+from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.dialogs import Prompt
 from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Cell, Column, Table
 from fasttext_explorer.workspace.opening import new_run
 from fasttext_explorer.workspace.run import ModelRun
-
-if TYPE_CHECKING:
-    from fasttext_explorer.app import ExplorerApp
 
 SWITCH = (False, True)
 EPOCHS = (1, 2, 3, 5, 10, 15, 20, 30, 50, 100, 200)
@@ -94,7 +92,8 @@ def name_of(setting: str) -> str:
 
 
 def _about(run: ModelRun, name: str) -> str:
-    about = FLAGS[name] if run.kind == "pairs" else FIELDS[name].metadata["about"]
+    settings = SEQ2SEQ_FIELDS if run.kind == "pairs" else FIELDS
+    about = settings[name].metadata["about"]
     return f"{about[0].upper()}{about[1:]}."
 
 
@@ -195,4 +194,4 @@ class SettingsTable(Table):
 
         value = self._value(name)
         dialog = Prompt(name_of(name), _about(run, name), str(value or 0))
-        cast("ExplorerApp", self.app).files.ask(dialog, typed)
+        cast(Shell, self.app).ask(dialog, typed)

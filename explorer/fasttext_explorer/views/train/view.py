@@ -12,9 +12,9 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.widgets import Static
 
 from fasttext_engine.compute.activity import is_compiling
-from fasttext_explorer.exports import PAGE_COLUMNS
+from fasttext_explorer.exports import PAGE_COLUMNS, Export
 from fasttext_explorer.shell.dialogs import ChoiceDialog, Page
-from fasttext_explorer.views.base import COMPILING, Export, Obstacle, View
+from fasttext_explorer.views.base import COMPILING, Obstacle, View
 from fasttext_explorer.views.train import charts, status
 from fasttext_explorer.views.train.runs import differing, run_cells, run_columns
 from fasttext_explorer.views.train.settings import SettingsTable
@@ -175,12 +175,12 @@ class TrainView(View):
                 lambda width, _: table_lines(columns, examples, width) if examples else hint
             )
             return set_title(self.left, "examples")
-        dictionary = run.model.dictionary
+        dictionary = run.model.core.dictionary
         tokens = dictionary.table.tokens(0, min(dictionary.n_words, MOST_COUNTS))
         words = [token.decode(errors="surrogateescape") for token in tokens]
         for canvas, title, names, counts in (
             (self.left, "commonest words", words, dictionary.word_counts),
-            (self.right, "commonest labels", run.model.label_names, dictionary.label_counts),
+            (self.right, "commonest labels", run.model.core.label_names, dictionary.label_counts),
         ):
             canvas.draw(partial(charts.count_chart, names, counts[:MOST_COUNTS].tolist()))
             set_title(canvas, title)
@@ -213,7 +213,7 @@ class TrainView(View):
 
     @on(Table.Chosen, "#runs")
     def _use(self, event: Table.Chosen) -> None:
-        self.shell.action_press(status.NEXT_STEPS[event.item.kind][0])
+        self.shell.simulate_key(status.NEXT_STEPS[event.item.kind][0])
 
     @on(Table.Chosen, "#starts")
     async def _start(self, event: Table.Chosen) -> None:
@@ -261,7 +261,7 @@ class TrainView(View):
             dialog = ChoiceDialog(
                 "Discard?", f"{run.name} is not saved.", ["Keep it", "Discard it"]
             )
-            self.shell.files.ask(dialog, discard)
+            self.shell.ask(dialog, discard)
         else:
             discard("")
 

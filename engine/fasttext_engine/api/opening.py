@@ -1,0 +1,31 @@
+"""Opening a model of any kind. Importing this loads neither NumPy nor numba."""
+
+from typing import TYPE_CHECKING
+
+from fasttext_engine.text.source import Source, is_model
+from fasttext_engine.workflows import decoders
+
+if TYPE_CHECKING:
+    from fasttext_engine.api.model import Model
+    from fasttext_engine.search.scorer import Scorer
+    from fasttext_engine.seq2seq.model import Seq2SeqModel
+
+
+def names_model(source: Source) -> bool:
+    """Tell a model, whether a file or hf:NAME, from a data file."""
+    return source.name.startswith(decoders.HF_PREFIX) or is_model(source)
+
+
+def open_model(name: str) -> "Model | Seq2SeqModel | Scorer":
+    """A model from Hugging Face can only be searched, so it comes as a `Scorer`."""
+    from fasttext_engine.storage.model_files import SEQ2SEQ, open_model_file
+
+    if name.startswith(decoders.HF_PREFIX):
+        return decoders.open_scorer(name)
+    if open_model_file(name).kind == SEQ2SEQ:
+        from fasttext_engine.seq2seq.model import load
+
+        return load(name)
+    from fasttext_engine.api.model import Model
+
+    return Model(name)

@@ -1,0 +1,131 @@
+"""Training a classifier or word vectors, from the data to the model. Every front end comes here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fasttext_engine.api.arguments import opening_files
+from fasttext_engine.api.data import Data, read
+from fasttext_engine.api.model import Model
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.labels import PREFIX
+from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
+from fasttext_engine.workflows.held_out import HeldOut
+from fasttext_engine.workflows.profile import Profile
+from fasttext_engine.workflows.recipe import Recipe
+from fasttext_engine.workflows.training import Outcome, TrainingRun
+
+MOSTLY_ONE_LABEL = 0.9  # lines for each label that they carry
+
+
+@dataclass(frozen=True, slots=True)
+class TrainingPlan:
+    """What is known once the data has been read, before anything is learned."""
+
+    data: str  # its name
+    profile: Profile
+    recipe: Recipe
+    notices: tuple[str, ...]
+    held_out: HeldOut | None  # the lines that the run is scored on
+
+    @property
+    def has_meaningful_f1(self) -> bool:
+        """One answer cannot recall several labels, so F1 says little about multi-label lines."""
+        if self.held_out is None:
+            return False
+        corpus, lines = self.held_out.corpus, self.held_out.lines
+        labels = corpus.sum_in_lines(corpus.is_label(self.recipe.settings.label))[lines].sum()
+        return bool(len(lines) >= MOSTLY_ONE_LABEL * labels)
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    model: Model
+    outcome: Outcome
+    # The weights that the held-out scores describe, if the model has since learned those lines.
+    held_out_model: Model | None
+
+
+class Training:
+    """Making one reads the data and makes the `plan`. `run` then does the learning."""
+
+    def __init__(
+        self,
+        data: Data,
+        changes: Mapping[str, Any],
+        *,
+        automatic: bool = True,
+        valid: Data | None = None,
+        resume: Model | PathLike | None = None,
+        monitor: Monitor | None = None,
+    ) -> None:
+        """`changes` are Settings fields. Unless `automatic`, the rest are fastText's defaults."""
+        if resume is not None and not isinstance(resume, Model):
+            resume = Model(resume)
+        parent = None if resume is None else resume.core
+        inherited = Settings() if parent is None else parent.settings
+        prefix = changes.get("label", inherited.label)
+        labelled = changes.get("model", inherited.model) == "supervised"
+        corpus = read(data, prefix, labelled, monitor)
+        validation = None if valid is None else read(valid, prefix, labelled, monitor)
+        if monitor is not None:
+            monitor.report(Progress("preparing", 0.0))
+        with opening_files():  # such as the pretrained vectors
+            run = TrainingRun(corpus, changes, valid=validation, automatic=automatic, resume=parent)
+        self._run = run
+        self.plan = TrainingPlan(corpus.name, run.profile, run.recipe, run.notices, run.held_out)
+
+    @cached_property
+    def model(self) -> Model:
+        """Other threads may use it while it learns, from the first "training" report on."""
+        assert self._run.model is not None
+        return Model(self._run.model, self.plan.recipe)
+
+    def run(self, monitor: Monitor | None = None, *, keep_held_out: bool = False) -> Trained:
+        """Train on this thread. `keep_held_out` may cost a copy of the weights."""
+        with opening_files():
+            outcome = self._run.train(monitor, keep_held_out=keep_held_out)
+        self.model.outcome = outcome
+        earlier = self._run.held_out_model
+        if earlier is None or earlier is self._run.model:
+            return Trained(self.model, outcome, held_out_model=None)
+        return Trained(self.model, outcome, held_out_model=Model(earlier))
+
+
+@dataclass(frozen=True, slots=True)
+class TuningResult:
+    model: Model
+    score: float
+    trials: int
+    best_settings: dict[str, Any]  # the changes that train the same model again
+    notices: tuple[str, ...]
+
+
+def tune(
+    data: Data,
+    validation: Data,
+    changes: Mapping[str, Any],
+    *,
+    resume: Model | PathLike | None = None,
+    monitor: Monitor | None = None,
+    **goal: Any,
+) -> TuningResult:
+    """Autotune a classifier, leaving the settings in `changes` alone. `goal` has Goal's fields."""
+    if resume is not None:
+        raise InputError("Autotune cannot resume a model.")
+    prefix = changes.get("label", PREFIX)
+    corpus = read(data, prefix, monitor=monitor)
+    valid = read(validation, prefix, monitor=monitor)
+    tuned = autotune(corpus, valid, Goal(**goal), changes, monitor)
+    searched = ("optimizer", "loss", *MOVES, "minn")
+    return TuningResult(
+        model=Model(tuned.model),
+        score=tuned.score,
+        trials=tuned.trials,
+        best_settings={name: getattr(tuned.model.settings, name) for name in searched},
+        notices=tuned.notices,
+    )

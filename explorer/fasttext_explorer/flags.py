@@ -1,0 +1,37 @@
+"""Settings as the words of a command line, for the commands and for the app's "copy command"."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from fasttext_engine.search import Settings
+
+EVERY_STEP = "all"  # in --ban-at
+# The beam search's numbers, which are one flag each.
+SEARCH_FLAGS = {
+    each.name: each for each in fields(Settings) if each.metadata.get("kind") in (int, float)
+}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def settings_flags(changes: Mapping[str, Any]) -> list[str]:
+    """Return the flags that give these fastText settings. The command's name gives `model`."""
+    words = []
+    for name, value in changes.items():
+        if name != "model" and value is not False:
+            words += [flag_of(name)] if value is True else [flag_of(name), str(value)]
+    return words
+
+
+def search_flags(settings: Settings, defaults: Settings) -> list[str]:
+    """Return the flags that turn one search's settings into another's, as far as the app can."""
+    changed = [name for name in SEARCH_FLAGS if getattr(settings, name) != getattr(defaults, name)]
+    return [
+        *(f"{flag_of(name)}={getattr(settings, name)}" for name in changed),
+        *(f"--force={token}" for token in settings.prefix),
+        *(f"--ban-at={EVERY_STEP}:{token}" for token in settings.banned),
+        *(f"--ban-at={step}:{token}" for step, token in settings.banned_at),
+    ]

@@ -1,0 +1,87 @@
+"""What views and dialogs may ask of the app: shared state, background work and messages."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from textual.app import App
+
+from fasttext_engine.errors import USER_ERRORS, Cancelled, describe
+from fasttext_explorer.safe_text import visible
+from fasttext_explorer.shell.jobs import Jobs
+from fasttext_explorer.workspace.dataset import Dataset
+from fasttext_explorer.workspace.opening import new_run
+from fasttext_explorer.workspace.run import ModelRun
+from fasttext_explorer.workspace.state import Workspace
+
+
+class Shell(App[None]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.state, self.jobs = Workspace(), Jobs(self._from_thread)
+        self.faults: list[BaseException] = []  # errors that are ours and not the user's
+
+    def sync(self) -> None:
+        """Bring the screen up to date with the state."""
+        raise NotImplementedError
+
+    def go(self, name: str, *, typing: bool = False, **subject: Any) -> None:
+        """Show a view, with these changes to the subject. With `typing`, focus its text box."""
+        raise NotImplementedError
+
+    def _from_thread(self, function: Callable[..., object], *args: object) -> None:
+        self.call_later(self._guarded, function, *args)
+
+    def _guarded(self, function: Callable[..., object], *args: object) -> None:
+        """A view that cannot draw an answer must not take unsaved runs down with it."""
+        try:
+            function(*args)
+        except Exception as error:
+            self.fail(error)
+
+    def tell(self, message: str) -> None:
+        self.notify(visible(message), markup=False)
+
+    def warn(self, message: str) -> None:
+        self.notify(visible(message), severity="error", markup=False, timeout=8)
+
+    def fail(self, error: Exception) -> None:
+        self.warn(self.describe(error))
+
+    def describe(self, error: BaseException) -> str:
+        if isinstance(error, USER_ERRORS):
+            return describe(error)
+        if isinstance(error, Cancelled):
+            return "Cancelled."
+        self.faults.append(error)
+        return f"A fault in fasttext-explore: {error!r}"
+
+    def ask(self, dialog: Any, then: Callable[[Any], object]) -> None:
+        """Show a dialog, and go on unless it is cancelled. A mistake in the answer is reported."""
+
+        def answered(answer: object) -> None:
+            try:
+                if answer:
+                    then(answer)
+            except USER_ERRORS as error:
+                self.fail(error)
+
+        self.push_screen(dialog, answered)
+
+    def retrain(self, run: ModelRun, changes: Mapping[str, Any]) -> None:
+        """Start a run on the data of `run`, with exactly these changes, and make it current."""
+        if run.data is None:
+            return self.warn("Training needs data. Press o to open some.")
+        self._train(run.data, run.valid, changes, run.resume)
+
+    def _train(
+        self,
+        data: Dataset,
+        valid: Dataset | None,
+        changes: Mapping[str, Any],
+        resume: str | None = None,
+    ) -> None:
+        try:
+            self.state.add(new_run(data, valid, changes, resume))
+        except USER_ERRORS as error:
+            self.fail(error)
+        self.sync()

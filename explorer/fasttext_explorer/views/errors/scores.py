@@ -1,0 +1,60 @@
+"""The scores that the pages of the Errors view share."""
+
+from collections.abc import Iterable, Sequence
+
+from fasttext_engine.analysis.evaluation import Evaluation
+from fasttext_engine.runs.monitor import Monitor
+from fasttext_explorer.exports import Export
+from fasttext_explorer.printouts.evaluation import report_page
+from fasttext_explorer.views.paged import PagedView
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
+
+SCORING = "scoring"
+TOP_K = (1, 2, 3, 5)
+MOST_TOKENS = 5_000_000  # of a larger file, evenly spaced lines are scored
+MOST_EXPORTED = 50  # confusions, and mistakes
+
+
+class ScoresView(PagedView):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.k, self.threshold = 1, 0.0
+        self.evaluation: Evaluation | None = None
+
+    def open_mistakes(self, label: str, predicted: str | None = None) -> None:
+        """Turn to one label's confusions, with the cursor on a pair if that is given."""
+        raise NotImplementedError
+
+    def evaluation_of(self, run: FastTextRun) -> Evaluation | None:
+        """Return a run's answers, or None while they are on their way or if it has no lines."""
+        if (scored := run.evaluation_set) is None or run.active:
+            return None
+
+        def work(monitor: Monitor) -> Evaluation:
+            return scored.model.inspector.evaluation(
+                scored.corpus, scored.lines, max(TOP_K), monitor, MOST_TOKENS
+            )
+
+        return self.need(SCORING, work, owner=run)
+
+    def why_no_scores(self, run: FastTextRun) -> str:
+        if run.active:
+            return f"Scores come when {run.name} has finished learning."
+        if run.evaluation_set is None:
+            return "Scores need labelled data. Press o to open some."
+        return self.waiting_for(SCORING, run)
+
+    def lines_name(self, evaluation: Evaluation) -> str:
+        scored = self.run.evaluation_set
+        name = "training lines" if evaluation.on_training_lines or not scored else scored.name
+        return f"{name}, evenly spaced" if evaluation.is_sample else name
+
+    def export_report(
+        self, header: Sequence[str], rows: Iterable[Sequence[object]]
+    ) -> Export | None:
+        """Return the whole evaluation as a page, with one of its tables."""
+        if (evaluation := self.evaluation) is None:
+            return None
+        report = evaluation.report(self.k, self.threshold, MOST_EXPORTED)
+        page = report_page(report, self.lines_name(evaluation))
+        return Export(f"Errors of {self.run.name}", [*page], header, rows)
