@@ -77,7 +77,7 @@ class ExplorerApp(Shell):
         yield from (self._tabs, self._body, self._keys)
 
     async def on_mount(self) -> None:
-        self.files.open(self.request, self._give_up)
+        self.files.open(self.request, self._fail_to_open)
         await self._show("train", typing=True)
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self._draw_keys())
         self.set_interval(TICK_SECONDS, self.sync)
@@ -89,7 +89,7 @@ class ExplorerApp(Shell):
         for job in self.jobs.running.values():
             job.monitor.cancel()
 
-    def _give_up(self, error: Exception) -> None:
+    def _fail_to_open(self, error: Exception) -> None:
         if self.state.runs:
             return self.fail(error)
         self.failure = error

@@ -89,8 +89,8 @@ def test_collisions_match_a_count_by_hand(monkeypatch, minn, maxn, longest, min_
     for text, count in counts.items():
         expected[hash_of(text) % size][text] = count
     for bucket in range(size):
-        assert {each.text: each.count for each in census.tenants(bucket)} == expected[bucket]
-        assert all(t.text in f"<{t.word}>" for t in census.tenants(bucket) if t.kind == "subword")
+        assert {each.text: each.count for each in census.entries(bucket)} == expected[bucket]
+        assert all(t.text in f"<{t.word}>" for t in census.entries(bucket) if t.kind == "subword")
     loads = [len(expected[bucket]) for bucket in range(size)]
     assert census.loads(np.arange(size)).tolist() == loads
     assert census.load.histogram == tuple(np.bincount(loads))
@@ -139,8 +139,8 @@ def test_search_finds_what_a_scan_finds(part):
 @pytest.mark.parametrize("loss", ["softmax", "hs", "ova", "ns"])
 def test_the_strongest_features_alone_win_their_label(loss):
     predictor = sample_model(loss=loss, epoch=10)
-    advocates = TopFeatures(predictor, Census(predictor.model, sample()))
-    words = [each.text for each in advocates.words("refund", 5)]
+    top_features = TopFeatures(predictor, Census(predictor.model, sample()))
+    words = [each.text for each in top_features.words("refund", 5)]
     assert any("refund" in word for word in words)
     assert explain(predictor, " ".join(words)).label == "__label__refund"
 
@@ -167,9 +167,9 @@ def test_a_labels_strongest_ngrams_come_from_different_words():
     census = Census((predictor := sample_model()).model, sample())
     found = TopFeatures(predictor, census).ngrams("refund", 10)
     owners = {
-        tenant.text: tenant.word or tenant.text
+        entry.text: entry.word or entry.text
         for bucket in range(census.load.buckets)
-        for tenant in census.tenants(bucket, 1)
+        for entry in census.entries(bucket, 1)
     }
     assert len({owners[each.text] for each in found}) == 10
 

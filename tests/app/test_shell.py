@@ -97,8 +97,10 @@ async def test_a_second_file_is_for_validation(tmp_path):
         b"".join(SAMPLE.read_bytes().splitlines(True)[:40])
     )
     async with running(SAMPLE, valid, *QUICK) as app:
-        exam = app.state.run.evaluation_set
-        assert "scored on valid.txt" in app.screen and len(exam.corpus) == 40 and not exam.held_out
+        scored = app.state.run.evaluation_set
+        assert (
+            "scored on valid.txt" in app.screen and len(scored.corpus) == 40 and not scored.held_out
+        )
 
 
 async def test_quitting_offers_to_save_unsaved_work(tmp_path, monkeypatch):

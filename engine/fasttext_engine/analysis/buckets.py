@@ -89,7 +89,9 @@ class Census:
         # Word vectors learn nothing from words outside their dictionary.
         corpus = corpus if corpus and model.settings.supervised else None
         missing = _missing(model, corpus)
-        self.corpus = corpus = corpus and as_model_reads(model, corpus, spread(corpus, MOST_TOKENS))
+        if corpus is not None:
+            corpus = as_model_reads(model, corpus, spread(corpus, MOST_TOKENS))
+        self.corpus = corpus
         self._spellings, word_counts = _words(model, corpus)
         found = _count_subwords(hashing, self._spellings, word_counts, monitor)
         self._subwords, subword_counts, self._examples = found
@@ -123,28 +125,28 @@ class Census:
     def _ids(self, bucket: int) -> Ints:
         return self._keys[slice(*self._bounds(bucket))] & (1 << ID_BITS) - 1
 
-    def tenants(self, bucket: int, most: int | None = None) -> tuple[BucketEntry, ...]:
+    def entries(self, bucket: int, most: int | None = None) -> tuple[BucketEntry, ...]:
         """Return a bucket's n-grams, the most frequent first."""
         ids = self._ids(bucket)
-        return tuple(map(self._tenant, ids[np.argsort(-self._counts[ids], kind="stable")[:most]]))
+        return tuple(map(self._entry, ids[np.argsort(-self._counts[ids], kind="stable")[:most]]))
 
     def holds(self, bucket: int, text: str) -> bool:
         """Whether an n-gram, whose bucket this is, occurs in the dictionary or the data."""
         ids, spelled = self._ids(bucket), encode(text)
         if b" " in spelled:
-            return any(self._tenant(n).text == text for n in ids[ids >= self._subwords.size])
+            return any(self._entry(n).text == text for n in ids[ids >= self._subwords.size])
         ids = ids[ids < self._subwords.size]
         alike = ids[self._subwords.hashes[ids] == TokenTable.of([spelled]).hashes[0]]
         return any(self._subwords.token(ngram) == spelled for ngram in alike)
 
-    def busiest(self, most: int) -> tuple[Ints, Ints]:
+    def most_used(self, most: int) -> tuple[Ints, Ints]:
         """Return the buckets of the `most` commonest n-grams, and how often those occur in each."""
         counts = self._counts[self._keys & (1 << ID_BITS) - 1]
         ids = np.argpartition(-counts, most)[:most] if most < len(counts) else slice(None)
         buckets, places = np.unique(self._keys[ids] >> ID_BITS, return_inverse=True)
         return buckets, np.bincount(places, counts[ids]).astype(np.int64)
 
-    def _tenant(self, ngram: int) -> BucketEntry:
+    def _entry(self, ngram: int) -> BucketEntry:
         count = int(self._counts[ngram])
         if ngram < self._subwords.size or self.corpus is None:
             word = decode(self._spellings.token(self._examples[ngram]))
@@ -170,7 +172,7 @@ def _is_word(model: FastTextModel, corpus: Corpus) -> NDArray[np.bool_]:
 def _words(model: FastTextModel, corpus: Corpus | None) -> tuple[TokenTable, Ints]:
     """Return the words that have character n-grams, and their counts."""
     dictionary = model.dictionary
-    words = dictionary.table.part(0, dictionary.n_words * (model.settings.maxn > 0))
+    words = dictionary.table.part(0, dictionary.n_words if model.settings.maxn > 0 else 0)
     # A dictionary from another program may hold phrases, which no text can reach.
     is_separator = np.isin(np.frombuffer(words.text, np.uint8), list(SEPARATORS), kind="table")
     phrases = np.searchsorted(words.offsets, np.flatnonzero(is_separator), "right") - 1
@@ -188,7 +190,7 @@ def _count_subwords(
 ) -> tuple[TokenTable, Ints, Ints]:
     """Return the distinct n-grams, their counts, and the first word that has each.
 
-    They are read as a text would be, whose distinct tokens then have the very hashes wanted.
+    The n-grams are tokenised as a text, since a token's hash is also its hash as an n-gram.
     """
     marks = np.arange(0, words.offsets[-1], BYTES_AT_ONCE)
     cuts, sizes = np.unique([*np.searchsorted(words.offsets, marks), words.size]), []
@@ -201,10 +203,8 @@ def _count_subwords(
             yield text
 
     spelled = corpus_of(lines(), "")
-    totals, examples = (
-        np.zeros(spelled.types.size, np.int64),
-        np.full(spelled.types.size, words.size),
-    )
+    totals = np.zeros(spelled.types.size, np.int64)
+    examples = np.full(spelled.types.size, words.size)
     for line, (first, size) in enumerate(zip(cuts, sizes, strict=False)):
         ngrams, owners = spelled.lines[line][:-1], np.repeat(first + np.arange(len(size)), size)
         np.add.at(totals, ngrams, counts[owners])
@@ -225,7 +225,9 @@ def _count_word_ngrams(lines: LineLists, longest: int) -> Iterator[tuple[int, In
         fits = firsts + size <= ends[firsts]
         firsts = firsts[fits]
         keys = ids[fits] << ID_BITS | words[firsts + size - 1]
-        _, where, ids, copies = np.unique(keys, True, True, True)
+        _, where, ids, copies = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
         yield size, firsts[where], copies
 
 
@@ -235,16 +237,32 @@ def _occupancy(hashes: Hashes, buckets: int) -> Ints:
 
 
 def _load(model: FastTextModel, hashes: Hashes, missing: str | None, monitor: Monitor) -> Load:
-    buckets, sizes = model.settings.bucket * model.settings.has_ngrams, {}
+    buckets = model.settings.bucket if model.settings.has_ngrams else 0
     if buckets == 0 or len(hashes) == 0:
-        return Load(0, buckets, 0, 0.0, (buckets,), (), missing)
+        return Load(
+            ngrams=0,
+            buckets=buckets,
+            used=0,
+            collision_rate=0.0,
+            histogram=(buckets,),
+            sizes=(),
+            missing=missing,
+        )
+    sizes = {}
     for number, factor in enumerate(SIZE_FACTORS):
         monitor.report(Progress(STAGE, 0.8 + 0.2 * number / len(SIZE_FACTORS)))
         size = max(round(buckets * factor), 1)
         loads = _occupancy(hashes, size)
         rate = 1 - int((loads == 1).sum()) / len(hashes)
-        sizes[size] = Sizing(size, rate, 4 * size * model.settings.dim)
+        sizes[size] = Sizing(size, collision_rate=rate, bytes=4 * size * model.settings.dim)
         if factor == 1:
             used, histogram = len(loads), np.bincount(loads).tolist()
-    rate, histogram = sizes[buckets].collision_rate, (buckets - used, *histogram[1:])
-    return Load(len(hashes), buckets, used, rate, histogram, tuple(sizes.values()), missing)
+    return Load(
+        ngrams=len(hashes),
+        buckets=buckets,
+        used=used,
+        collision_rate=sizes[buckets].collision_rate,
+        histogram=(buckets - used, *histogram[1:]),
+        sizes=tuple(sizes.values()),
+        missing=missing,
+    )

@@ -59,8 +59,8 @@ def spelled_words(trace: LineTrace) -> list[bytes]:
 def contributions_along(model: FastTextModel, trace: LineTrace, direction: Floats) -> Floats:
     """(F,)"""
     chunks = (trace.rows[at : at + ROWS_AT_ONCE] for at in range(0, len(trace.rows), ROWS_AT_ONCE))
-    pulls = [np.einsum("fd,d", model.vectors(rows), direction) for rows in chunks]
-    return trace.shares * np.concatenate(pulls)
+    projections = [np.einsum("fd,d", model.vectors(rows), direction) for rows in chunks]
+    return trace.shares * np.concatenate(projections)
 
 
 def _words_covered(trace: LineTrace) -> Ints:

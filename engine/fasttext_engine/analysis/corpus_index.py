@@ -36,7 +36,7 @@ class Tally:
 
 
 class CorpusIndex:
-    """It goes by spelling, as the model reads it, so n-grams that share a bucket stay apart."""
+    """Features are found by their spelling, so n-grams that share a bucket stay apart."""
 
     def __init__(
         self, model: FastTextModel, corpus: Corpus, monitor: Monitor | None = None

@@ -1,4 +1,4 @@
-"""A corpus as a model meets it: sampled if huge, normalised, and perhaps learned from."""
+"""A corpus as a model sees it: sampled if huge, normalised, and perhaps learned from."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.normalizing import normalize_corpus
 
-TELLING_UNKNOWN_WORDS = 20  # when so many are expected and there are none, it is no chance
+SIGNIFICANT_UNKNOWN_WORDS = 20  # if this many are expected, finding none is not chance
 
 
 def spread(corpus: Corpus, most_tokens: int, most_lines: int | None = None) -> Ints:
@@ -36,4 +36,4 @@ def was_trained_on(model: FastTextModel, corpus: Corpus) -> bool:
             return True
     # New text holds unknown words about as often as the training text holds words only once.
     expected = (dictionary.word_counts == 1).sum() / max(dictionary.n_tokens, 1) * total
-    return bool(expected >= TELLING_UNKNOWN_WORDS and not corpus.counts[ids < 0].any())
+    return bool(expected >= SIGNIFICANT_UNKNOWN_WORDS and not corpus.counts[ids < 0].any())

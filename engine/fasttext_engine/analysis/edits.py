@@ -1,7 +1,7 @@
 """What a classifier answers when the text is edited.
 
 Removing a word is not the same as taking away its contribution: it changes the number of features
-and the word n-grams around it. So every edit here is judged by predicting again. A word that
+and the word n-grams around it. So every edit here is checked by predicting again. A word that
 is removed goes from every place where it stands.
 """
 
@@ -61,7 +61,7 @@ def find_edits(
     """A flip makes the explained label win, or if it wins already, `toward` or any other."""
     goal = explanation.label if explanation.label != explanation.answer else toward
     search = _EditSearch(predictor, explanation, goal, monitor or Monitor())
-    removals, _ = search.judge([_Change(places) for places in search.distinct[: search.tries]])
+    removals, _ = search.predict([_Change(places) for places in search.distinct[: search.tries]])
     if len(explanation.likeliest) < 2 and goal is None:
         return Edits(tuple(removals), goal, None, None)
     return Edits(tuple(removals), goal, search.by_removing(), search.by_adding())
@@ -90,21 +90,25 @@ class _EditSearch:
         gone = set(change.removed)
         return " ".join([*(w for at, w in enumerate(self.words) if at not in gone), *change.added])
 
-    def judge(self, changes: Sequence[_Change], k: int = MOST_RANKED) -> tuple[list[Edit], Floats]:
+    def predict(
+        self, changes: Sequence[_Change], k: int = MOST_RANKED
+    ) -> tuple[list[Edit], Floats]:
         """Return each change's outcome, and how near it is to a flip. A `k` of 1 is quicker."""
         self.monitor.report(Progress("editing", 0.0))
         texts = [self._text(change) for change in changes]
         hidden, labels = self._embed(texts), self.predictor.model.dictionary.labels
         ranked = self.predictor.rank(hidden, k)
         kept = np.where(ranked.ids == self.label, ranked.probabilities, 0).sum(axis=1).tolist()
-        best = zip(
-            ranked.ids[:, 0].tolist(), ranked.probabilities[:, 0].tolist(), kept, strict=True
-        )
         edits = [
-            Edit(*change, text, labels[answer], probability, label_probability)
-            for change, text, (answer, probability, label_probability) in zip(
-                changes, texts, best, strict=True
+            Edit(
+                removed=change.removed,
+                added=change.added,
+                text=texts[at],
+                answer=labels[ranked.ids[at, 0]],
+                probability=float(ranked.probabilities[at, 0]),
+                label_probability=kept[at],
             )
+            for at, change in enumerate(changes)
         ]
         return edits, hidden @ self.direction
 
@@ -117,12 +121,12 @@ class _EditSearch:
     ) -> Edit | None:
         """Grow the most promising changes a word at a time, until one flips the answer."""
         beam = [_Change()]
-        for _ in range(depth if choices else 0):
+        for _ in range(depth):  # callers keep `depth` within `choices`
             changes = list(dict.fromkeys(bigger for change in beam for bigger in grow(change)))
-            edits, nearness = self.judge(changes, k=1)
+            edits, nearness = self.predict(changes, k=1)
             if flips := [edit for edit in edits if self._flips(edit)]:
                 surest = max(flips, key=lambda edit: edit.probability)
-                return self.judge([_Change(surest.removed, surest.added)])[0][0]
+                return self.predict([_Change(surest.removed, surest.added)])[0][0]
             beam = [changes[at] for at in np.argsort(-nearness)[: max(self.tries // choices, 1)]]
         return None
 
@@ -144,17 +148,17 @@ class _EditSearch:
         if found := self._beam(grow, len(choices), min(MOST_SEARCHED, len(choices) - 1)):
             return found
         sizes = range(MOST_SEARCHED + 1, len(order), len(order) // self.tries + 1)
-        edits, _ = self.judge([without(*order[:size]) for size in sizes])
+        edits, _ = self.predict([without(*order[:size]) for size in sizes])
         return next(filter(self._flips, edits), None)
 
     def by_adding(self) -> Edit | None:
         dictionary = self.predictor.model.dictionary
         common = dictionary.table.tokens(0, min(dictionary.n_words, COMMON_WORDS))
         words = [word for word in map(decode, common) if word != EOS and word.isprintable()]
-        # A longer word has more subwords, and so more say in a mean.
-        sizes = np.array([len(word) for word in words]) ** (self.predictor.model.settings.maxn > 0)
-        pulls = self._embed(words) @ self.direction * sizes
-        offered = [words[at] for at in np.argsort(-pulls)[: min(WORDS_OFFERED, self.tries)]]
+        projections = self._embed(words) @ self.direction
+        if self.predictor.model.settings.maxn > 0:  # a longer word has more rows in the mean
+            projections = projections * np.array([len(word) for word in words])
+        offered = [words[at] for at in np.argsort(-projections)[: min(WORDS_OFFERED, self.tries)]]
 
         def grow(change: _Change) -> Iterable[_Change]:
             free = (word for word in offered if word not in change.added)

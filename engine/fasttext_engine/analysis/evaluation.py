@@ -139,18 +139,18 @@ class Evaluation:
     def answer(self, at: int) -> Answer:
         names, line, best = self.model.label_names, int(self.lines[at]), self.answers.ids[at, 0]
         return Answer(
-            line + 1,
-            self.corpus.text(line, self.model.settings.label),
-            tuple(names[label] for label in self.gold[at]),
-            names[best] if best >= 0 else None,
-            float(self.answers.probabilities[at, 0]),
+            line=line + 1,
+            text=self.corpus.text(line, self.model.settings.label),
+            labels=tuple(names[label] for label in self.gold[at]),
+            predicted=names[best] if best >= 0 else None,
+            probability=float(self.answers.probabilities[at, 0]),
         )
 
     def compare(self, other: "Evaluation", most: int | None = None) -> Comparison:
         """Find the lines of one corpus to which two models give different answers."""
         if other.corpus is not self.corpus:
             raise InputError("The two models were scored on different data.")
-        _, here, there = np.intersect1d(self.lines, other.lines, True, return_indices=True)
+        _, here, there = np.intersect1d(self.lines, other.lines, return_indices=True)
         known = {name: label for label, name in enumerate(self.model.label_names)}
         as_here = np.array([*(known.get(name, -2) for name in other.model.label_names), -1])
         differ = self.answers.ids[here, 0] != as_here[other.answers.ids[there, 0]]
@@ -159,12 +159,12 @@ class Evaluation:
         sure = self.answers.probabilities[here, 0] + other.answers.probabilities[there, 0]
         order = np.argsort(-sure, kind="stable")[:most]
         return Comparison(
-            len(differ),
-            len(here),
-            int((right[0] & ~right[1]).sum()),
-            int((right[1] & ~right[0]).sum()),
-            (self.on_training_lines, other.on_training_lines),
-            tuple((self.answer(here[at]), other.answer(there[at])) for at in order),
+            lines=len(differ),
+            differing=len(here),
+            first_right=int((right[0] & ~right[1]).sum()),
+            second_right=int((right[1] & ~right[0]).sum()),
+            on_training_lines=(self.on_training_lines, other.on_training_lines),
+            examples=tuple((self.answer(here[at]), other.answer(there[at])) for at in order),
         )
 
     def report(self, k: int = 1, threshold: float = 0.0, most: int | None = None) -> Report:
@@ -230,15 +230,24 @@ def evaluate(
         most = max(MOST_ANSWERS // len(lines), 1)
         raise InputError(f"{corpus.name} has too many lines for k {k:,}. Give at most {most:,}.")
     part = corpus if len(lines) == len(corpus) else corpus.select(lines)
-    blank = unanswered(predictor, part, gold := gold_labels(predictor, part))
+    gold = gold_labels(predictor, part)
+    blank = unanswered(predictor, part, gold)
     if blank.lines == 0:
         examples = ", ".join(blank.unseen_labels[:3])
         raise InputError(f"The model has none of the labels of {corpus.name} ({examples}).")
     scored = np.flatnonzero(gold.lengths)
     answers, gold = _answer(predictor, part, scored, k, monitor), gold.select(scored)
-    seen = held_out is None and was_trained_on(model, corpus)
-    is_sample, hits = held_out is None and part is not corpus, find_hits(answers, gold)
-    return Evaluation(model, corpus, seen, is_sample, lines[scored], gold, answers, hits, blank)
+    return Evaluation(
+        model=model,
+        corpus=corpus,
+        on_training_lines=held_out is None and was_trained_on(model, corpus),
+        is_sample=held_out is None and part is not corpus,
+        lines=lines[scored],
+        gold=gold,
+        answers=answers,
+        hits=find_hits(answers, gold),
+        blank=blank,
+    )
 
 
 def _answer(

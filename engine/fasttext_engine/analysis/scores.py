@@ -76,7 +76,9 @@ class Scores:
         """Say which lines were left out, if any were."""
         parts = [f"{self.unlabelled_lines:,} with no label"] if self.unlabelled_lines else []
         if self.unseen_lines:
-            names = ", ".join(self.unseen_labels[:3]) + ", ..." * (len(self.unseen_labels) > 3)
+            names = ", ".join(self.unseen_labels[:3])
+            if len(self.unseen_labels) > 3:
+                names += ", ..."
             parts.append(f"{self.unseen_lines:,} whose labels the model has never seen ({names})")
         return f"Lines left out of the scores: {' and '.join(parts)}." if parts else None
 
@@ -125,8 +127,9 @@ def unanswered(predictor: Predictor, corpus: Corpus, gold: LineLists) -> Scores:
 
 def score(predictor: Predictor, corpus: Corpus, k: int = 1, threshold: float = 0.0) -> Scores:
     k, n_labels = predictor.wanted(k), predictor.model.dictionary.n_labels
-    blank = unanswered(predictor, corpus, gold := gold_labels(predictor, corpus))
-    lines, (predicted, hits) = np.flatnonzero(gold.lengths), np.zeros((2, n_labels), np.int64)
+    gold = gold_labels(predictor, corpus)
+    blank, lines = unanswered(predictor, corpus, gold), np.flatnonzero(gold.lengths)
+    predicted, hits = np.zeros((2, n_labels), np.int64)
     for some in np.array_split(lines, len(lines) * k // PREDICTIONS_AT_ONCE + 1):
         found = predictor.predict(corpus.blocks(some), k, threshold)
         predicted += np.bincount(found.ids[found.ids >= 0], minlength=n_labels)

@@ -25,8 +25,10 @@ class Spellings:
 
     def holding(self, part: bytes, most: int | None = None) -> Ints:
         """Return the words that hold `part`, in order. As in n-grams, < and > are their ends."""
-        if not part or b" " in part:
-            return np.arange((len(self.starts) - 1) * (not part))[:most]
+        if not part:
+            return np.arange(len(self.starts) - 1)[:most]
+        if b" " in part:
+            return np.arange(0)
         if most is not None and len(early := self._search(part, EARLY_BYTES)) >= most:
             return early[:most]
         return self._search(part, len(self.text))[:most]

@@ -126,7 +126,7 @@ def _collisions(
 ) -> tuple[int | None, tuple[BucketEntry, ...]]:
     if census is None or bucket < 0:
         return None, ()
-    others = [tenant for tenant in census.tenants(bucket, MOST_OTHERS + 1) if tenant.text != text]
+    others = [entry for entry in census.entries(bucket, MOST_OTHERS + 1) if entry.text != text]
     shared = census.size_of(bucket) - census.holds(bucket, text)
     return shared, tuple(others[:MOST_OTHERS])
 

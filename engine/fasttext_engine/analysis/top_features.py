@@ -1,4 +1,4 @@
-"""Which of a model's words and n-grams speak most strongly for a label."""
+"""Which of a model's words and n-grams count most strongly toward a label."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -44,7 +44,7 @@ class TopFeatures:
         sizes = np.diff(rows_of_words(model.hashing, words, np.arange(len(means)))[0])
         evidence = np.log1p(model.dictionary.counts[: len(means)])
         self._words = means * (sizes * evidence)[:, None].astype(np.float32)
-        buckets, counts = census.busiest(CANDIDATES)
+        buckets, counts = census.most_used(CANDIDATES)
         kept = (rows := rows_of_buckets(model, buckets)) >= 0
         evidence = np.log1p(counts[kept]).astype(np.float32)
         self._buckets, self._ngrams = buckets[kept], model.vectors(rows[kept]) * evidence[:, None]
@@ -55,15 +55,15 @@ class TopFeatures:
             TopFeature(decode(table.token(word)), "word", int(counts[word]), strength)
             for word, strength in self._strongest(self._words, label, most + 1)
         ]
-        return [advocate for advocate in found if advocate.text != EOS][:most]
+        return [feature for feature in found if feature.text != EOS][:most]
 
     def ngrams(self, label: str, most: int) -> list[TopFeature]:
         """Each bucket goes by its most frequent n-gram. A word gives only its strongest subword."""
         found: dict[str, TopFeature] = {}
         for at, strength in self._strongest(self._ngrams, label, PARTS_A_WORD * most):
-            for tenant in self._census.tenants(self._buckets[at], 1):
-                advocate = TopFeature(tenant.text, tenant.kind, tenant.count, strength)
-                found.setdefault(tenant.word or tenant.text, advocate)
+            for entry in self._census.entries(self._buckets[at], 1):
+                feature = TopFeature(entry.text, entry.kind, entry.count, strength)
+                found.setdefault(entry.word or entry.text, feature)
             if len(found) == most:
                 break
         return list(found.values())

@@ -59,9 +59,11 @@ class LabelTree:
         self.model, self.tree, leaf_counts = model, model.tree, model.target_counts
         self.n_leaves, self.root = len(leaf_counts), len(self.tree.parents) - 1
         measures = np.zeros((5, self.root + 1), np.int64)
-        self.counts, self.sizes, self.depths, self.leaders, self._leaves_to_left = measures
+        self.counts, self.sizes, self.depths, self.most_frequent, self._leaves_to_left = measures
         self.counts[: self.n_leaves], self.sizes[: self.n_leaves] = leaf_counts, 1
-        self.leaders[: self.n_leaves] = np.arange(self.n_leaves)  # a node's most frequent leaf
+        self.most_frequent[: self.n_leaves] = np.arange(
+            self.n_leaves
+        )  # a node's most frequent leaf
         _measure(self.tree.children, *measures)
         self._left_to_right = np.argsort(self._leaves_to_left[: self.n_leaves])
         shares = leaf_counts / max(leaf_counts.sum(), 1)
@@ -114,7 +116,7 @@ class LabelTree:
             if self.is_leaf(node):
                 found.append(node)
             for child in self.children(node):
-                heapq.heappush(waiting, (self.leaders[child], child))
+                heapq.heappush(waiting, (self.most_frequent[child], child))
         return found
 
     def queue(self, merges: int, most: int) -> list[int]:
@@ -125,13 +127,18 @@ class LabelTree:
 
 @kernel
 def _measure(
-    children: Ints, counts: Ints, sizes: Ints, depths: Ints, leaders: Ints, leaves_to_left: Ints
+    children: Ints,
+    counts: Ints,
+    sizes: Ints,
+    depths: Ints,
+    most_frequent: Ints,
+    leaves_to_left: Ints,
 ) -> None:
     n_leaves = len(counts) - len(children)
     for merge in range(len(children)):
         left, right, node = children[merge, 0], children[merge, 1], n_leaves + merge
         counts[node], sizes[node] = counts[left] + counts[right], sizes[left] + sizes[right]
-        leaders[node] = min(leaders[left], leaders[right])
+        most_frequent[node] = min(most_frequent[left], most_frequent[right])
     for merge in range(len(children) - 1, -1, -1):
         left, right, node = children[merge, 0], children[merge, 1], n_leaves + merge
         depths[left] = depths[right] = depths[node] + 1

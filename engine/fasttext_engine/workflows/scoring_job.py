@@ -108,7 +108,7 @@ def run_job(
             job.input.check()
     except USER_ERRORS as error:
         return ScoredFile(job.input.path, job.output, error=describe(error))
-    return ScoredFile(job.input.path, job.output, lines, next(iter(chosen), None))
+    return ScoredFile(job.input.path, job.output, lines, columns=chosen[0] if chosen else None)
 
 
 def _blocks_and_ids(

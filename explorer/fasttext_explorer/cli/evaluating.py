@@ -32,7 +32,7 @@ def evaluate(argv: list[str]) -> None:
 
     from fasttext_engine.api.model import Model
     from fasttext_explorer.exports import save_html
-    from fasttext_explorer.printouts.evaluation import FLATTERING, report_page
+    from fasttext_explorer.printouts.evaluation import TRAINING_LINES_WARNING, report_page
     from fasttext_explorer.printouts.listing import print_page
 
     check_page(args, args.model, args.data)
@@ -48,5 +48,5 @@ def evaluate(argv: list[str]) -> None:
     if not args.json:
         return print_page(report_page(report, lines, PRINTED_LABELS))
     if report.on_training_lines:
-        note(FLATTERING)
+        note(TRAINING_LINES_WARNING)
     print_json(report)

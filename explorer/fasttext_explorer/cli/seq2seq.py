@@ -16,7 +16,7 @@ from fasttext_explorer.safe_text import visible
 
 
 def add_seq2seq_flags(parser: Parser) -> None:
-    """Add the settings, but for any whose name the parser has already."""
+    """Add the settings, except those whose name the parser already has."""
     group = parser.add_argument_group("seq2seq settings, chosen from the data unless given")
     for name, setting in FIELDS.items():
         about, kind = setting.metadata["about"], setting.metadata["kind"]

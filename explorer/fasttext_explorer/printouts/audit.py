@@ -35,6 +35,7 @@ class Finding:
 
 def findings(audit: Audit) -> list[Finding]:
     similar, mixed = len(audit.similar_labels), audit.mixed_words
+    remedy = "; --normalize joins them" if mixed else ""
     return [
         _suspects(audit.cross_validation, audit.lines),
         _conflicts(audit),
@@ -46,8 +47,7 @@ def findings(audit: Audit) -> list[Finding]:
         ),
         Finding(
             mixed > 0,
-            f"{counted(mixed, 'word')} in two Unicode forms"
-            + "; --normalize joins them" * (mixed > 0),
+            f"{counted(mixed, 'word')} in two Unicode forms{remedy}",
             _spellings("Unicode forms", audit.unicode_forms),
         ),
         _balance(audit),
@@ -84,7 +84,7 @@ def _conflicts(audit: Audit) -> Finding:
         copies = (
             Text.assemble(
                 literal(", ".join(copy.labels), "blue"),
-                f" ×{copy.count:,}" * (copy.count > 1),
+                f" ×{copy.count:,}" if copy.count > 1 else "",
                 (f" line {copy.line:,}", "dim"),
             )
             for copy in each.copies[:9]
@@ -118,7 +118,7 @@ def _overlap(overlap: Overlap | None) -> Finding:
         return Finding(None, "not checked: give a test file after the data", listing)
     verdict = f"{overlap.lines:,} of {counted(overlap.test_lines, 'test line')} also in the data"
     if unseen := overlap.unseen_labels:
-        names = ", ".join(label.text for label in unseen[:3]) + ", …" * (len(unseen) > 3)
+        names = ", ".join(label.text for label in unseen[:3]) + (", …" if unseen[3:] else "")
         verdict += f"; {counted(len(unseen), 'label')} only in the test ({names})"
         if not leaks:
             listing = _spellings("Test overlap", [[label] for label in unseen])
@@ -153,7 +153,8 @@ def _balance(audit: Audit) -> Finding:
         return [each.text, f"{each.count:,}", share, filled(each.count / most, widest=50)]
 
     verdict = f"{counted(len(labels), 'label')} of {least:,} to {most:,} lines"
-    verdict += f"; {audit.rare_labels:,} with fewer than {RARE}" * (audit.rare_labels > 0)
+    if audit.rare_labels:
+        verdict += f"; {audit.rare_labels:,} with fewer than {RARE}"
     is_fault = audit.rare_labels > 0 or most > UNEVEN * least
     return Finding(is_fault, verdict, Listing("Label balance", columns, labels, cells))
 

@@ -29,13 +29,11 @@ from fasttext_explorer.printouts.listing import (
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
 
-FLATTERING = "The model learned from these lines, so it will do worse on new text."
+TRAINING_LINES_WARNING = "The model learned from these lines, so it will do worse on new text."
 PRINTED_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 MEASURED = 50  # rows of a long list, to size its columns by
 NO_ANSWER = "(no answer)"
-FAIR_RECALL = (
-    0.9  # where a perfect model finds less, each label's F1 says more about k than about it
-)
+FAIR_RECALL = 0.9  # if a perfect model would find less, F1 measures k more than the model
 
 
 def is_capped(scores: Scores | Report) -> bool:
@@ -54,7 +52,8 @@ def headline(scores: Scores | Report, threshold: float, lines: str, seen: bool) 
         text.append(f" of a possible {percent(scores.best_recall, 1)}  ", "dim")
     else:
         text += Text.assemble("  ", figure("macro F1", scores.macro_f1), "  ")
-    text += Text(f"at ≥ {threshold:g}  " * (threshold > 0), "magenta")
+    if threshold > 0:
+        text.append(f"at ≥ {threshold:g}  ", "magenta")
     return text + literal(f"on {so_many(scores.lines, lines)}", "bold yellow" if seen else "")
 
 
@@ -113,7 +112,7 @@ def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = Fals
     predicted = (each.predicted or NO_ANSWER for each in some)
     several = any(len(each.labels) > 1 for each in some)
     columns = (
-        line_column([10 * each.line for each in some], 100 * (not one_pair)),
+        line_column([10 * each.line for each in some], needs=0 if one_pair else 100),
         name_column("label", labels, hidden=one_pair and not several, most=BESIDE_TEXT),
         name_column("predicted", predicted, hidden=one_pair, most=BESIDE_TEXT),
         Column("sure", 4, right=True),
@@ -138,9 +137,14 @@ def cutoff_listing(cutoffs: Sequence[Cutoff]) -> Listing:
         row: list[Cell] = [f"{each.threshold:.2f}"]
         for share, style in ((each.precision, "green"), (each.recall, "blue"), (each.kept, "cyan")):
             row += [percent(share, 1), filled(share, style)]
-        return [*row, percent(each.f1, 1), Text("best" * (each is best), "green")]
+        return [*row, percent(each.f1, 1), Text("best" if each is best else "", "green")]
 
     return Listing("Thresholds", columns, cutoffs, cells)
+
+
+def _marked(answer: Answer) -> Text:
+    sign, style = ("✓", "green") if answer.is_right else ("✗", "red")
+    return literal(f"{sign} {answer.predicted or NO_ANSWER}", style)
 
 
 def disagreement_listing(comparison: Comparison, first: str, second: str) -> Listing:
@@ -156,12 +160,7 @@ def disagreement_listing(comparison: Comparison, first: str, second: str) -> Lis
     )
 
     def cells(pair: tuple[Answer, Answer]) -> list[Cell]:
-        answers = (
-            literal(f"{'✗✓'[each.is_right]} {each.predicted or NO_ANSWER}", style)
-            for each in pair
-            for style in ["green" if each.is_right else "red"]
-        )
-        return [faint(pair[0].line), ", ".join(pair[0].labels), *answers, pair[0].text]
+        return [faint(pair[0].line), ", ".join(pair[0].labels), *map(_marked, pair), pair[0].text]
 
     title = f"They disagree on {comparison.differing:,} of {counted(comparison.lines, 'line')}"
     if seen := [*compress((first, second), comparison.on_training_lines)]:
@@ -174,11 +173,12 @@ def report_page(report: Report, lines: str, most: int | None = None) -> Iterator
     """Show at most `most` labels."""
     yield headline(report, report.threshold, lines, report.on_training_lines)
     if report.on_training_lines:
-        yield Text(FLATTERING, "yellow")
+        yield Text(TRAINING_LINES_WARNING, "yellow")
     if report.labels_a_line > 1.05:
+        advice = " A larger k finds more of them." if is_capped(report) else ""
         yield Text(
             f"A line has {report.labels_a_line:.1f} labels on average. A mistake is a best answer "
-            "that is none of them." + " A larger k finds more of them." * is_capped(report)
+            f"that is none of them.{advice}"
         )
     if report.skipped:
         yield literal(report.skipped, "yellow")

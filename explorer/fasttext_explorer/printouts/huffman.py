@@ -46,20 +46,23 @@ def node_name(tree: LabelTree, node: int, style: str = "", names: int = 4) -> Te
     if tree.is_leaf(node):
         return literal(tree.name(node), style)
     text = Text.assemble((counted(tree.sizes[node], leaf_noun(tree)), style))
+    if names == 0:
+        return text
     leaves = ", ".join(map(tree.name, tree.frequent_leaves(node, names)))
-    return text + literal(f"  {leaves}{', …' * int(tree.sizes[node] > names)}" * (names > 0), "dim")
+    more = ", …" if tree.sizes[node] > names else ""
+    return text + literal(f"  {leaves}{more}", "dim")
 
 
 def branches(tree: LabelTree, unfolded: Container[int]) -> list[Branch]:
     rows, waiting = [], [(tree.root, "", "")]
-    pad = int(tree.deepest <= SHALLOW)
+    dash, gap = ("─", " ") if tree.deepest <= SHALLOW else ("", "")
     while waiting:
         node, guide, below = waiting.pop()
         rows.append(Branch(node, guide))
         if node in unfolded and not tree.is_leaf(node):
             (left, right), below = tree.children(node), below[-MOST_LEVELS:]
-            waiting.append((right, f"{below}└{'─' * pad}1", below + " " + " " * pad))
-            waiting.append((left, f"{below}├{'─' * pad}0", below + "│" + " " * pad))
+            waiting.append((right, f"{below}└{dash}1", f"{below} {gap}"))
+            waiting.append((left, f"{below}├{dash}0", f"{below}│{gap}"))
     return rows
 
 
@@ -69,23 +72,23 @@ def tree_listing(
     hidden = descent is None
     columns = (
         Column("", 16, 5),
-        number_column("count", tree.counts[tree.root], needs=56 * (descent is not None)),
+        number_column("count", tree.counts[tree.root], needs=0 if hidden else 56),
         Column("p", 6, right=True, hidden=hidden),
         Column("", 4, 1, needs=70, hidden=hidden),
     )
 
     def cells(branch: Branch) -> list[Cell]:
-        node, style = branch.node, LIT * (branch.node in lit)
+        node, style = branch.node, LIT if branch.node in lit else ""
         chance, is_open = chance_of(descent, node), node in unfolded
         sign = "" if tree.is_leaf(node) else "▾ " if is_open else "▸ "
-        name = Text.assemble(
-            (sign, style or "dim"), node_name(tree, node, style, 4 * (not is_open))
-        )
+        name = node_name(tree, node, style, names=0 if is_open else 4)
 
         def label(width: int) -> Text:
             guide = branch.guide[-max(width - 12, 2) :]
-            bit = guide[-1:] + " " * bool(guide)
-            return Text.assemble((guide[:-1], "dim"), (bit, style or "blue"), name)
+            bit = f"{guide[-1]} " if guide else ""
+            return Text.assemble(
+                (guide[:-1], "dim"), (bit, style or "blue"), (sign, style or "dim"), name
+            )
 
         shown = Text("" if chance is None else percent(chance, 1), style)
         return [label, faint(tree.counts[node]), shown, filled(chance or 0, style or "blue")]
@@ -94,16 +97,13 @@ def tree_listing(
 
 
 def code_listing(tree: LabelTree, leaves: Sequence[int], descent: Descent | None) -> Listing:
+    bits = min(tree.deepest, 32)
     columns = (
         name_column(leaf_noun(tree), map(tree.name, leaves[:MOST_PRINTED])),
-        Column(
-            "code",
-            min(max(tree.deepest, 4), 32),
-            needs=(22 if descent else 12) + min(tree.deepest, 32),
-        ),
-        number_column("count", tree.counts[0], needs=42 + min(tree.deepest, 32)),
+        Column("code", max(bits, 4), needs=(22 if descent else 12) + bits),
+        number_column("count", tree.counts[0], needs=42 + bits),
         Column("p", 6, right=True, hidden=descent is None),
-        Column("", 4, 1, needs=48 + min(tree.deepest, 32)),
+        Column("", 4, 1, needs=48 + bits),
     )
 
     def cells(leaf: int) -> list[Cell]:

@@ -87,7 +87,7 @@ def faint(count: int) -> Text:
 
 def so_many(count: int, lines: str) -> str:
     """Put a number before a name such as "training lines" or "lines of test.txt"."""
-    return f"{count:,} {lines.replace('lines', 'line', count == 1)}"
+    return f"1 {lines.replace('lines', 'line', 1)}" if count == 1 else f"{count:,} {lines}"
 
 
 def print_page(parts: Iterable[RenderableType]) -> None:

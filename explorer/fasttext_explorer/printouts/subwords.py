@@ -16,7 +16,7 @@ NO_ROWS = "The model has no row for it: it is not in the dictionary, and there a
 NO_BUCKETS = "This model uses no n-grams, so it has no buckets."
 
 
-def standing(word: Breakdown) -> str:
+def summary(word: Breakdown) -> str:
     """Say in a few words what the model has for a word."""
     parts = word.subwords + word.pruned
     if " " in word.word:
@@ -31,7 +31,7 @@ def standing(word: Breakdown) -> str:
     return " · ".join(facts)
 
 
-def _company(part: Subword) -> Text:
+def _shared_with(part: Subword) -> Text:
     if part.bucket is None:
         return Text("its own row", "dim")
     if not part.shared_with:
@@ -47,6 +47,7 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
     parts = word.subwords + word.pruned
     longest = max((part.norm for part in parts), default=0) or 1
     digits = max((len(f"{part.hash:08x}") for part in parts), default=8)
+    last_row = max((part.row or 0 for part in parts), default=0)
     names = name_column("n-gram", (part.text for part in parts))
     columns = (
         names,
@@ -54,11 +55,9 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
             "hash", digits, right=True, needs=(68 if labelled else 52) + names.width + digits - 8
         ),
         number_column("bucket", max((part.bucket or 0 for part in parts), default=0)),
-        number_column(
-            "row", max((part.row or 0 for part in parts), default=0) + 9999 * bool(word.pruned)
-        ),
+        number_column("row", last_row + 9999 if word.pruned else last_row),  # room for "pruned"
         Column("norm", 5, right=True),
-        Column("", 6, needs=88 * labelled),
+        Column("", 6, needs=88 if labelled else 0),
         name_column("toward", (part.label or "" for part in parts), hidden=not labelled),
         Column("shared with", 11, share=1, wants=20),
     )
@@ -70,13 +69,13 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
             Text(f"{part.hash:08x}", "dim"),
             "" if part.bucket is None else f"{part.bucket:,}",
             Text("pruned", "dim") if part.row is None else faint(part.row),
-            f"{part.norm:.2f}"[:5].rstrip(".") * kept,
+            f"{part.norm:.2f}"[:5].rstrip(".") if kept else "",
             filled(part.norm / longest),
             literal(part.label or "", "blue"),
-            _company(part),
+            _shared_with(part),
         ]
 
-    return Listing(word.word, columns, parts, cells, NO_ROWS, standing(word))
+    return Listing(word.word, columns, parts, cells, NO_ROWS, summary(word))
 
 
 def occupancy(load: Load) -> str:
@@ -96,9 +95,9 @@ def sizing_listing(load: Load) -> Listing:
     def cells(each: Sizing) -> list[Cell]:
         now = each.buckets == load.buckets
         return [
-            Text(f"{each.buckets:,}", "bold" * now),
+            Text(f"{each.buckets:,}", "bold" if now else ""),
             Text(f"{short_count(each.bytes)}B", "bold" if now else "dim"),
-            Text(percent(each.collision_rate, 1), "bold" * now),
+            Text(percent(each.collision_rate, 1), "bold" if now else ""),
             filled(each.collision_rate, "yellow" if now else "blue"),
         ]
 

@@ -26,7 +26,7 @@ def tab_line(names: Sequence[str], current: str, status: Text, width: int) -> Te
             if name == current:
                 tab = Text(f" {number} {name.title()} ", "bold reverse blue")
             else:
-                tab = Text.assemble((f" {number} ", "dim"), name.title() * named, gap)
+                tab = Text.assemble((f" {number} ", "dim"), name.title() if named else "", gap)
             tab.stylize(on_click(f"tab('{name}')"))
             line += tab
         if line.cell_len + wanted <= width:
@@ -47,7 +47,9 @@ def status_of(run: ModelRun | None, runs: Iterable[ModelRun], jobs: Iterable[Job
         done = f" {busy.progress.fraction:.0%}" if busy.progress else "…"
         stage = "starting" if busy.stage == "waiting" else busy.stage
         return Text(("paused" if busy.monitor.paused else stage) + done, "yellow")
-    return literal(run.name + ", unsaved" * run.unsaved if run else "", "dim")
+    if run is None:
+        return Text("", "dim")
+    return literal(f"{run.name}, unsaved" if run.unsaved else run.name, "dim")
 
 
 def key_line(keys: Sequence[tuple[str, str, str]], width: int) -> Text:

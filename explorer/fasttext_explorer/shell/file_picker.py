@@ -31,7 +31,7 @@ class FilePicker(SearchDialog):
         self._folder, start = os.path.split(os.path.expanduser(typed))
         try:
             with os.scandir(self._folder or os.curdir) as entries:
-                names = [entry.name + os.sep * entry.is_dir() for entry in entries]
+                names = [each.name + os.sep if each.is_dir() else each.name for each in entries]
         except (OSError, ValueError):
             return []
         names = [name for name in names if start.startswith(".") or not name.startswith(".")]

@@ -35,7 +35,7 @@ HEALTH_NAMES = {"nan": "NaN"}
 DECADES = 4  # that a gradient's bar spans, below the largest
 
 
-class Wiring:
+class GraphRows:
     """A report, with each node's inputs and users as row numbers."""
 
     def __init__(self, report: GraphReport) -> None:
@@ -60,7 +60,7 @@ class Wiring:
             return Text("┌─" if row == top else "├─", "cyan")
         if row in users:
             return Text("└▶" if row == bottom else "├▶", "magenta")
-        return Text("│" * (top < row < bottom), "cyan" if row < chosen else "magenta")
+        return Text("│" if top < row < bottom else "", "cyan" if row < chosen else "magenta")
 
     def cells(self, row: int, chosen: int | None = None) -> list[Cell]:
         node, wire = self.nodes[row], self.wire(row, chosen)
@@ -143,7 +143,7 @@ class GraphView(PairView):
         super().__init__(name)
         self.headline, self.details = Canvas(id="headline"), Canvas(id="details")
         self.table = Table(*COLUMNS, classes="panel")
-        self.wiring: Wiring | None = None
+        self.wiring: GraphRows | None = None
 
     def compose(self) -> ComposeResult:
         yield from self.compose_pair()
@@ -160,13 +160,13 @@ class GraphView(PairView):
         model, source, expected = self.decoder.model, self.question.source, self.question.expected
         assert model is not None
 
-        def work() -> tuple[str, Wiring]:
+        def work() -> tuple[str, GraphRows]:
             target = expected if expected.strip() else model.generate([source])[0]
-            return target, Wiring(model.inspect(source, target))
+            return target, GraphRows(model.inspect(source, target))
 
         self.ask(work, lambda found: self._show(*found), failed=self._failed)
 
-    def _show(self, target: str, wiring: Wiring) -> None:
+    def _show(self, target: str, wiring: GraphRows) -> None:
         self.wiring = wiring
         own = "" if self.question.expected.strip() else f", on the model's own output: {target}"
         set_title(self.table, f"forward and backward{own}", "← an input · → a user")

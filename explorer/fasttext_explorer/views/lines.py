@@ -48,13 +48,14 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
             f"{display_label(name, prefix)} {percent(n / total)}" for name, n in usage.labels[:5]
         )
         heading = f"“{feature}” is in {so_many(total, run.corpus_name)}"
-        heading += f", of {usage.searched:,} searched" * (usage.searched < len(corpus))
+        if usage.searched < len(corpus):
+            heading += f", of {usage.searched:,} searched"
         several = sum(n for _, n in usage.labels) > total  # labels to a line
         names = (display_label(name, prefix) for name, _ in usage.labels)
         labels = replace(name_column("label", names, most=BESIDE_TEXT), share=int(several))
         columns = number_column("line", len(corpus)), labels, Column("text", 30, 6)
         dialog = ChoiceDialog(
-            heading, " · ".join(shares), usage.lines.tolist(), cells, columns, True
+            heading, " · ".join(shares), usage.lines.tolist(), cells, columns, large=True
         )
         view.app.push_screen(dialog, explain)
 
@@ -72,7 +73,8 @@ def _pattern(feature: str, kind: str) -> re.Pattern[str]:
     if kind == "subword":
         starts, ends = core.startswith("<"), core.endswith(">")
         core = core.removeprefix("<").removesuffix(">")
-    return re.compile(r"(?<!\S)" * starts + re.escape(core) + r"(?!\S)" * ends)
+    before, after = r"(?<!\S)" if starts else "", r"(?!\S)" if ends else ""
+    return re.compile(before + re.escape(core) + after)
 
 
 def _excerpt(text: str, pattern: re.Pattern[str]) -> str:

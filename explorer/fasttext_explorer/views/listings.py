@@ -7,7 +7,7 @@ from fasttext_explorer.widgets.table import Column, Table
 
 def fill(table: Table, listing: Listing, cursor: int | None = 0, enter: str = "") -> None:
     """Show a listing. `enter` says where that key leads."""
-    notes = listing.note, f"enter: {enter}" * bool(enter and len(listing.items))
+    notes = listing.note, f"enter: {enter}" if enter and len(listing.items) else ""
     set_title(table, listing.title, " · ".join(filter(None, notes)))
     if cursor is not None and not table.size:  # it will scroll to its cursor once it has a size
         table.cursor, cursor = cursor, None

@@ -102,7 +102,7 @@ class PagedView(View):
 
     def _turn(self, name: str) -> None:
         self.set_page(name)
-        for kept in (kept for shelf in _KEPT.values() for kept in shelf.values()):
+        for kept in (kept for by_title in _KEPT.values() for kept in by_title.values()):
             kept.failure = ""  # so that what was cancelled is tried again
         self.sync()
         self.screen.set_focus(self.main_part(), scroll_visible=False)
@@ -131,9 +131,9 @@ class PagedView(View):
         It is kept as long as its `owner`, by default the current run.
         """
         owner = owner or self.run
-        shelf, key = _KEPT.setdefault(owner, {}), f"{title} {id(owner)}"
-        is_new = title not in shelf or shelf[title].stamp != stamp
-        kept = shelf[title] = _Kept(stamp) if is_new else shelf[title]
+        by_title, key = _KEPT.setdefault(owner, {}), f"{title} {id(owner)}"
+        is_new = title not in by_title or by_title[title].stamp != stamp
+        kept = by_title[title] = _Kept(stamp) if is_new else by_title[title]
 
         def work(monitor: Monitor) -> None:
             with kept.building:  # another view may need it too

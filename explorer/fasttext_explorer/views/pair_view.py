@@ -19,7 +19,7 @@ from fasttext_explorer.workspace.state import Workspace
 Pair = tuple[str, str]
 # "le" is the likelier first word, but its probability is then split among three nouns.
 SAMPLE_PAIR = ("the car is red", "la voiture est rouge")
-PULSES_A_REDRAW = 3
+UPDATES_A_REDRAW = 3
 PAIR_KEYS = (
     Binding("slash", "app.type", "Source", tooltip="Type a source of your own"),
     Binding("x", "expect", "Expect", tooltip="Type the output that you expected"),
@@ -63,10 +63,9 @@ class PairView(View):
     @property
     def examples(self) -> list[Pair]:
         run = self.decoder
-        is_sample = run.data and os.path.abspath(run.data.source.path) == str(
-            sample_path("pairs.tsv")
-        )
-        pairs = [SAMPLE_PAIR] * bool(is_sample) + list(run.examples)
+        pairs = list(run.examples)
+        if run.data and os.path.abspath(run.data.source.path) == str(sample_path("pairs.tsv")):
+            pairs.insert(0, SAMPLE_PAIR)
         return list(dict.fromkeys(pairs)) or [(run.scorer().example, "")]
 
     @property
@@ -79,7 +78,7 @@ class PairView(View):
 
     def depends_on(self) -> Hashable:
         run, question = self.decoder, self.question
-        return run.version, run.pulse // PULSES_A_REDRAW, question.source, question.expected
+        return run.version, run.updates // UPDATES_A_REDRAW, question.source, question.expected
 
     def redraw(self) -> None:
         self.source_box.put(self.question.source)

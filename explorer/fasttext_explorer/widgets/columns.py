@@ -32,7 +32,7 @@ class Column:
 def column_widths(columns: Sequence[Column], room: int) -> list[int]:
     """Return 0 for the columns that are left out."""
     shown = {at: c for at, c in enumerate(columns) if c.needs <= room and not c.hidden}
-    widths = [column.width * (at in shown) for at, column in enumerate(columns)]
+    widths = [column.width if at in shown else 0 for at, column in enumerate(columns)]
     spare = room - sum(widths) - GAP * (len(shown) - 1)
     soft = [at for at, column in shown.items() if not column.right]
     while spare < 0 and soft and widths[widest := max(soft, key=widths.__getitem__)] > NARROWEST:
@@ -41,7 +41,7 @@ def column_widths(columns: Sequence[Column], room: int) -> list[int]:
     for served, (lack, at) in enumerate(wanting):
         given = min(lack, max(spare, 0) // (len(wanting) - served))
         widths[at], spare = widths[at] + given, spare - given
-    shares = {at: column.share or not column.width for at, column in shown.items()}
+    shares = {at: column.share or (0 if column.width else 1) for at, column in shown.items()}
     for at, share in shares.items():
         given = max(spare, 0) * share // (sum(shares.values()) or 1)
         widths[at] = min(widths[at] + given, shown[at].most)
@@ -60,13 +60,14 @@ def fitted(
                 text = literal(text[: 4 * width] + text[4 * width :][-width:])
             if (spare := width - text.cell_len) < 0:
                 text, spare = shortened(text, width, column.names), 0
-            yield from (" " * (spaces + spare * column.right), text)
-            spaces = GAP + spare * (not column.right)
+            before, after = (spare, 0) if column.right else (0, spare)
+            yield from (" " * (spaces + before), text)
+            spaces = GAP + after
 
 
 def shortened(text: Text, width: int, keep_end: bool = False) -> Text:
     """Return `width` cells of a longer text."""
-    kept = width // 3 * (keep_end and width >= TWO_ENDS)
+    kept = width // 3 if keep_end and width >= TWO_ENDS else 0
     while cell_len(text.plain[len(text) - kept :]) > width // 3:
         kept -= 1
     start, end = text.divide([len(text) - kept]) if kept else (text.copy(), Text())

@@ -63,4 +63,7 @@ class Grid(Canvas, can_focus=True):
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset is not None and (cell := self.cell_at(*offset)) is not None:
-            self.action_choose() if cell == self.cursor else self.move_to(cell)
+            if cell == self.cursor:
+                self.action_choose()
+            else:
+                self.move_to(cell)

@@ -61,11 +61,9 @@ def percent(share: float | None, digits: int = 0) -> str:
     step = 10**-digits
     if 0 < share * 100 < step / 2:
         return f"<{step:.{digits}f}%"
-    return (
-        f">{100 - step:.{digits}f}%"
-        if 100 - step / 2 <= share * 100 < 100
-        else f"{share:.{digits}%}"
-    )
+    if 100 - step / 2 <= share * 100 < 100:
+        return f">{100 - step:.{digits}f}%"
+    return f"{share:.{digits}%}"
 
 
 @lru_cache(1024)
@@ -81,7 +79,8 @@ def tint(strength: float, dark: bool, colour: str | None = None) -> Style:
 def short_count(count: float) -> str:
     for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if count >= size:
-            return f"{count / size:.{count < 10 * size:d}f}{unit}"
+            digits = 1 if count < 10 * size else 0
+            return f"{count / size:.{digits}f}{unit}"
     return f"{count:.0f}"
 
 

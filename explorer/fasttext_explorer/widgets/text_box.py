@@ -47,7 +47,7 @@ class TextBox(Input):
         """Show `text`, with no Changed message. The start of a long one is folded into a sign."""
         if text != self.text or (text != self._put and len(self.value) > 2 * MOST_SHOWN):
             self._put, self._head = text, text[:-MOST_SHOWN]
-            self._shown = FOLD * bool(self._head) + visible(text[-MOST_SHOWN:])
+            self._shown = (FOLD if self._head else "") + visible(text[-MOST_SHOWN:])
             with self.prevent(Input.Changed):
                 self.value = self._shown
             self.cursor_position = len(self.value)

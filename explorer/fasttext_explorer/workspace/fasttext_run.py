@@ -120,7 +120,7 @@ class FastTextRun(ModelRun):
         plan, self.corpus = self._training.plan, self.data.corpus()
         self._describe_plan(plan)
         trained = self._training.run(self.monitor, keep_held_out=True)
-        self._first_step()
+        self._make_ready()
         self.score, self.seconds = trained.outcome.precision, trained.outcome.seconds
         self.notices = (*plan.notices, *trained.outcome.notices)
         if plan.held_out and self.valid is None:
@@ -152,7 +152,7 @@ class FastTextRun(ModelRun):
         self.settings = dataclasses.asdict(settings)
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
 
-    def _first_step(self) -> None:
+    def _make_ready(self) -> None:
         if self.ready:
             return
         self._take(self._training.model)

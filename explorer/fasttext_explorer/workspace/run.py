@@ -15,7 +15,7 @@ from fasttext_explorer.workspace.dataset import Dataset
 
 Points = list[tuple[float, float]]  # epoch and value
 ENDED = ("done", "stopped", "opened", "failed", "cancelled")
-PULSE_SECONDS = 0.25
+UPDATE_SECONDS = 0.25
 TURN_SECONDS = 0.05
 
 
@@ -50,7 +50,7 @@ class ModelRun:
         self.progress: Progress | None = None
         self.curves = Curves()
         self.ready = False  # whether it can answer, as it can while it still learns
-        self.pulse = 0  # rises a few times a second while it learns
+        self.updates = 0  # rises a few times a second while it learns
         self.error: BaseException | None = None
         self.settings: dict[str, Any] = {}  # every setting, once chosen
         self.facts = ""  # about the data or the model: "2,000 lines, 12 labels"
@@ -61,7 +61,7 @@ class ModelRun:
         self.baseline: float | None = None  # the score of always giving the commonest label
         self.seconds: float | None = None
         self.size: int | None = None  # of its file
-        self._pulsed = 0.0
+        self._updated_at = 0.0
 
     @property
     def kind(self) -> str:
@@ -74,8 +74,9 @@ class ModelRun:
 
     @property
     def name(self) -> str:
-        opened = self.stage == "opened" and self.path
-        return os.path.basename(opened) or opened if opened else f"run {self.number}"
+        if self.stage == "opened" and self.path:
+            return os.path.basename(self.path) or self.path
+        return f"run {self.number}"
 
     @property
     def file(self) -> str:
@@ -135,16 +136,16 @@ class ModelRun:
         if progress.stage == "training":
             self.curves.add(progress)
             if not self.ready:
-                self._first_step()
+                self._make_ready()
                 self.ready = True
-        if (now := time.monotonic()) > self._pulsed + PULSE_SECONDS:
-            self.pulse, self._pulsed = self.pulse + 1, now
+        if (now := time.monotonic()) > self._updated_at + UPDATE_SECONDS:
+            self.updates, self._updated_at = self.updates + 1, now
         self.progress, self.stage = progress, progress.stage
 
     def _train(self) -> None:
         raise NotImplementedError
 
-    def _first_step(self) -> None:
+    def _make_ready(self) -> None:
         """Make ready to answer with a model that has begun to learn."""
 
     def _write(self, path: str) -> None:

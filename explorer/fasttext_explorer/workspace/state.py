@@ -98,9 +98,12 @@ class Workspace:
     def remove(self, run: ModelRun) -> None:
         run.monitor.cancel()
         self.runs.remove(run)
-        for name in ("run", "decoder"):
-            if getattr(self, name) is run:
-                alike = (other for other in self.runs[::-1] if type(other) is type(run))
-                setattr(self, name, next(alike, None))
+        latest_first = self.runs[::-1]
+        if self.run is run:
+            self.run = next((each for each in latest_first if isinstance(each, FastTextRun)), None)
+        if self.decoder is run:
+            self.decoder = next(
+                (each for each in latest_first if isinstance(each, DecoderRun)), None
+            )
         if self.selected is run:
             self.selected = self.run or self.decoder

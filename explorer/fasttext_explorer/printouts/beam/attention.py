@@ -37,7 +37,7 @@ def attention_lines(
     else:
         # Neighbours share a bar, and each line names the source token that it looks at most.
         header, gap = Text(f"{len(sources)} source tokens →", "dim"), ""
-        notes, room = _favourites(weights, sources, cells - margin)
+        notes, room = _peaks(weights, sources, cells - margin)
         edges = np.linspace(0, len(sources), min(room, len(sources)) + 1).astype(int)
         rows = np.add.reduceat(rows, edges[:-1], axis=1)
         rows[-1] /= np.diff(edges)
@@ -57,11 +57,12 @@ def attention_lines(
     return lines
 
 
-def _favourites(weights: np.ndarray, sources: list[str], cells: int) -> tuple[list[str], int]:
+def _peaks(weights: np.ndarray, sources: list[str], cells: int) -> tuple[list[str], int]:
     """Return a note for each line, and the room left for bars. A bar each matters more than a %."""
     names = [sources[row.argmax()] for row in weights]
     room = cells - 1 - min(NAME, max(map(cell_len, names)))
-    shares = [f" {row.max():4.0%}" * (room - len(" 100%") >= len(sources)) for row in weights]
+    has_room = room - len(" 100%") >= len(sources)
+    shares = [f" {row.max():4.0%}" if has_room else "" for row in weights]
     notes = [f"{share} {name}" for share, name in zip(shares, names, strict=True)]
     return [*notes, ""], max(4, room - len(shares[0]))
 

@@ -20,7 +20,7 @@ def candidate_lines(paths: Paths, step: int, cells: int, places: Sequence[int]) 
     trace, rows = paths.trace, paths.rows(step)
     cut = trace.steps[step - 1].cut
     covers = cells >= ROOM_FOR_FATES and any(row.coverage for row in rows)
-    titles = ["token", "total", *["cover"] * covers, "score"]
+    titles = ["token", "total", "cover", "score"] if covers else ["token", "total", "score"]
     fate_cells = FATE if cells >= ROOM_FOR_FATES else 2
     room = max(8, cells - LEAD - NUMBER * len(titles) - fate_cells)
     header = f"{'#':>3}   {'output':{room}}" + "".join(f"{title:>{NUMBER}}" for title in titles)
@@ -29,7 +29,7 @@ def candidate_lines(paths: Paths, step: int, cells: int, places: Sequence[int]) 
         if before < cut <= place:
             lines.append(Text(" cut ".center(cells, "─"), "yellow"))
         candidate = rows[place]
-        rank, sign, word = _standing(paths, candidate, place)
+        rank, sign, word = _rank_and_fate(paths, candidate, place)
         skips = place > before + 1 and rank and len(rank) < 3
         line = Text(f"{'⋮' if skips else ''}{rank:>{2 if skips else 3}}")
         line.append_text(paths.signs(candidate)).append(" ")
@@ -68,7 +68,7 @@ def _figure(candidate: Candidate, title: str) -> str:
     return number(value, 2 if abs(value) < 99 else 0)
 
 
-def _standing(paths: Paths, candidate: Candidate, place: int) -> tuple[str, str, str]:
+def _rank_and_fate(paths: Paths, candidate: Candidate, place: int) -> tuple[str, str, str]:
     """Return a row's rank, and the sign and the word for its fate."""
     if candidate in paths.unlisted:
         fall = paths.diagnosis and paths.diagnosis.fall

@@ -30,8 +30,8 @@ TABLE_HEADER = ("step", "text", "token", *FIGURES)
 def constraint_words(settings: Settings) -> list[str]:
     """Describe the forced and banned tokens."""
     bans = [*map(label, settings.banned), *(f"{label(t)} at {n}" for n, t in settings.banned_at)]
-    forced = [f"forced {' '.join(map(label, settings.prefix))}"] * bool(settings.prefix)
-    return forced + [f"banned {', '.join(bans)}"] * bool(bans)
+    words = [f"forced {' '.join(map(label, settings.prefix))}"] if settings.prefix else []
+    return [*words, f"banned {', '.join(bans)}"] if bans else words
 
 
 def _settings_text(trace: Trace) -> str:

@@ -71,7 +71,7 @@ def draw_tree(
     pieces: dict[int, list[Piece]] = defaultdict(list)
     for column, x in starts.items():
         number = (x, f"{column}▾", "bold") if column == step else (x, f"{column}", "dim")
-        pieces[0] += [number] * (column > root.step)
+        pieces[0] += [number] if column > root.step else []
     focus = (starts.get(step or 0, 0), 1)
     for node in [root, *nodes]:
         end, style = starts[node.step] + cell_len(node.text), "dim"
@@ -150,11 +150,11 @@ def _caption(paths: Paths, node: Node, step: int | None) -> str:
     candidate = node.candidate
     assert candidate is not None
     dead_end = not (node.step == step or candidate in paths.extended)
-    sign = FATES[candidate.fate][0] or "✗" * dead_end
+    sign = FATES[candidate.fate][0] or ("✗" if dead_end else "")
     if candidate in paths.unlisted:
         sign = "✗" if candidate is paths.unlisted[0] and not _fell(paths) else ""
     off_the_winner = paths.is_expected(candidate) and not paths.wins(candidate)
-    return "◆" * off_the_winner + label(candidate.label) + sign
+    return ("◆" if off_the_winner else "") + label(candidate.label) + sign
 
 
 def _fell(paths: Paths) -> bool:
@@ -193,6 +193,8 @@ def _branches(node: Node, start: int, trunk: int) -> list[tuple[int, int, str]]:
 def _line(pieces: list[Piece]) -> Text:
     spaced, edge = [], 0
     for x, text, style in sorted(pieces):
-        spaced += [(" " * (x - edge), "dim")] * (x > edge) + [(text, style)]
+        if x > edge:
+            spaced.append((" " * (x - edge), "dim"))
+        spaced.append((text, style))
         edge = x + cell_len(text)
     return in_runs(spaced)

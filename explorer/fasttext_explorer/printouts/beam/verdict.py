@@ -121,7 +121,8 @@ def output_lines(paths: Paths, cells: int) -> list[Text]:
     for rank, last, text in rows:
         line = Text.assemble(f"{rank:>3}", paths.signs(last), style=paths.style(last))
         line.append(f"{number(last.score):>6}  ", "bold")
-        lines += _beside(line, output_text(text) + " (cut off)" * (last.reason == CUT_OFF), cells)
+        ending = " (cut off)" if last.reason == CUT_OFF else ""
+        lines += _beside(line, output_text(text) + ending, cells)
     return lines if rows else [Text(NO_OUTPUT)]
 
 

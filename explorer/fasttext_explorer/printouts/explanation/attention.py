@@ -2,9 +2,7 @@
 
 from rich.text import Text
 
-from fasttext_explorer.printouts.explanation.explained import (
-    Explained,
-)
+from fasttext_explorer.printouts.explanation.explained import Explained
 from fasttext_explorer.widgets.marks import literal, tint
 
 TITLE = "attention of each row's word to the others, in %"

@@ -14,13 +14,7 @@ from fasttext_engine.analysis.explanation import Explanation, LabelProbability, 
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.errors import counted
 from fasttext_engine.text.labels import display_label
-from fasttext_explorer.widgets.marks import (
-    AGAINST,
-    FOR,
-    literal,
-    percent,
-    signed,
-)
+from fasttext_explorer.widgets.marks import AGAINST, FOR, literal, percent, signed
 
 Row = tuple[int, ...]  # the places of a word in the text
 BASELINE: Row = ()  # the part that no word explains
@@ -56,7 +50,8 @@ class Explained:
     @cached_property
     def rows(self) -> list[Row]:
         """The rows of the table of words. Their contributions sum to the margin."""
-        return self.result.distinct_words() + [BASELINE] * (abs(self.result.baseline) > 1e-9)
+        words = self.result.distinct_words()
+        return [*words, BASELINE] if abs(self.result.baseline) > 1e-9 else words
 
     @cached_property
     def _values(self) -> dict[Row, float]:
@@ -100,7 +95,8 @@ class Explained:
             return "nothing here is known: the answer is only the bias"
         unknown = (at for at, word in enumerate(self.result.words[:-1]) if not word.known)
         guessed = self.result.features.touching(islice(unknown, 20))
-        rest = ", the rest read by their subwords" * any(f.kind == "subword" for f in guessed)
+        has_subwords = any(each.kind == "subword" for each in guessed)
+        rest = ", the rest read by their subwords" if has_subwords else ""
         return f"{known:,} of {counted(total, 'word')} known{rest}"
 
     def candidates(self, most: int) -> list[LabelProbability]:

@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from fasttext_engine.analysis.edits import Edit
-from fasttext_explorer.printouts.explanation.explained import (
-    MOST_LETTERS,
-    Explained,
-    chance,
-)
+from fasttext_explorer.printouts.explanation.explained import MOST_LETTERS, Explained, chance
 from fasttext_explorer.widgets.columns import shortened
 from fasttext_explorer.widgets.marks import literal
 
@@ -37,7 +33,7 @@ def _sentence(explained: Explained, edit: Edit, verb: str, width: int) -> Text:
     answer = literal(explained.name(edit.answer), "yellow")
     for count in range(min(len(words), MOST_NAMED), 0, -1):
         named = literal(" ".join(f"“{word[:MOST_LETTERS]}”" for word in words[:count]), "bold")
-        more = f" and {len(words) - count:,} more" * (len(words) > count)
+        more = f" and {len(words) - count:,} more" if len(words) > count else ""
         outcome = Text.assemble(more, " and it becomes ", answer, f" {chance(edit.probability)}")
         room = max(width - len(verb) - 1 - outcome.cell_len, SHORTEST_NAME)
         if named.cell_len <= room:

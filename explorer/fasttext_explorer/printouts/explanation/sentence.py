@@ -7,11 +7,7 @@ from rich.cells import chop_cells
 from rich.style import Style
 from rich.text import Text
 
-from fasttext_explorer.printouts.explanation.explained import (
-    MOST_LETTERS,
-    Explained,
-    Row,
-)
+from fasttext_explorer.printouts.explanation.explained import MOST_LETTERS, Explained, Row
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.marks import tint
 
@@ -21,7 +17,7 @@ MOST_PADDED = 40  # words; more are shown close together
 def tinted(explained: Explained, dark: bool, places: range, marked: Row = ()) -> Iterator[Text]:
     """Yield words, with what counts against the label underlined as well as red."""
     words = explained.result.words
-    pad = " " * (len(words) <= MOST_PADDED)
+    pad = " " if len(words) <= MOST_PADDED else ""
     pieces = {at: [(pad + words[at].text + pad, words[at].contribution)] for at in places}
     for at, values in explained.letters(places).items():
         pieces[at] = list(zip(words[at].text[:MOST_LETTERS], values, strict=False))
@@ -46,5 +42,6 @@ def wrapped(pieces: Iterable[Text], width: int) -> list[Text]:
             if lines[-1] and lines[-1].cell_len + part.cell_len > width:
                 lines.append(Text())
             lines[-1].append_text(part)
-        lines[-1].append(" " * (lines[-1].cell_len < width))
+        if lines[-1].cell_len < width:
+            lines[-1].append(" ")
     return lines

@@ -10,12 +10,7 @@ from fasttext_engine.analysis.contributions import Feature
 from fasttext_engine.analysis.explanation import LabelProbability
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.errors import counted
-from fasttext_explorer.printouts.explanation.explained import (
-    MOST_LETTERS,
-    Explained,
-    Row,
-    chance,
-)
+from fasttext_explorer.printouts.explanation.explained import MOST_LETTERS, Explained, Row, chance
 from fasttext_explorer.printouts.listing import BESIDE_TEXT, Listing, name_column, text_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import bar, literal, percent, short_count, signed, signed_bar
@@ -68,7 +63,7 @@ def word_listing(explained: Explained) -> Listing:
         return found + (_tally_cells(explained, word.text, "word") if word else [])
 
     step = next((tally.one_line_in for tally in [*explained.tallies.values()]), 1)
-    note = f"counts are of one line in {step:,}" * (step > 1)
+    note = f"counts are of one line in {step:,}" if step > 1 else ""
     return Listing(explained.headline(), columns, explained.rows, cells, note=note)
 
 
@@ -76,7 +71,7 @@ def _word_name(explained: Explained, row: Row) -> Text:
     if (word := explained.word_at(row)) is None:
         return Text("</s> bias" if row else "code length", "dim")
     name = literal(word.text[:MOST_LETTERS], "" if word.known else "italic")
-    return Text.assemble(name, (f" ×{len(row):,}" * (len(row) > 1), "dim"))
+    return Text.assemble(name, (f" ×{len(row):,}", "dim")) if len(row) > 1 else Text.assemble(name)
 
 
 def feature_listing(explained: Explained, features: Sequence[Feature], title: str) -> Listing:

@@ -17,16 +17,16 @@ class BeamCursor:
         """Return the row at `step` that follows `tokens`, else the winner's, else the best."""
         step = min(max(step, 1), len(paths.trace.steps))
 
-        def appeal(candidate: Candidate) -> tuple[bool, bool, bool]:
+        def preference(candidate: Candidate) -> tuple[bool, bool, bool]:
             own = candidate.tokens
             follows = own[: len(tokens)] == tokens[: len(own)]
             return follows, follows and paths.is_expected(candidate), paths.wins(candidate)
 
-        appeals = list(map(appeal, paths.rows(step)))
-        return cls(paths, step, appeals.index(max(appeals)) if appeals else 0)
+        preferences = list(map(preference, paths.rows(step)))
+        return cls(paths, step, preferences.index(max(preferences)) if preferences else 0)
 
     @classmethod
-    def at_trouble(cls, paths: Paths) -> "BeamCursor | None":
+    def at_failure(cls, paths: Paths) -> "BeamCursor | None":
         """Return where the expected output fell or was ruled out, or else where it loses most."""
         if (diagnosis := paths.diagnosis) is None:
             return None

@@ -34,7 +34,7 @@ KEYS = (
     _key("w", "sweep", "Show the winner at other widths", "Sweep"),
     _key("u", "undo", "Undo the last change to the search", "Undo"),
     _key("space", "play", "Play the steps, or pause", "Play"),
-    _key("d", "trouble", "Go to where the expected output drops out or loses most", "Drop"),
+    _key("d", "failure", "Go to where the expected output drops out or loses most", "Drop"),
     _key("m", "mistake", "The next example that the model gets wrong", "Mistake"),
     *_pair("down up", "↑↓", "move({})", 1, "Choose a candidate"),
     *_pair("end home", "home end", "step({})", FAR, "The first step, or the last"),

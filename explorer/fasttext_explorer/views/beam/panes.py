@@ -54,10 +54,13 @@ class Panes(Vertical):
         """Pick the pane that a small screen shows beside the candidates, or that fills any."""
         self.side, self.zoomed = side, zoomed
         large = self.size.width >= 120 and self.size.height >= 21 and not zoomed
-        self.set_classes([f"-{side}", *["-zoomed"] * zoomed, *["-large"] * large])
+        layout = "-zoomed" if zoomed else "-large" if large else ""
+        self.set_classes(f"-{side} {layout}")
         for name, after in zip(SIDES, [*SIDES[1:], SIDES[0]], strict=True):
             hint = f"v {after} · z {'back' if zoomed else 'zoom'}"
-            set_title(self.sheets[name], name, "z zoom" * (name == side) if large else hint)
+            if large:
+                hint = "z zoom" if name == side else ""
+            set_title(self.sheets[name], name, hint)
 
     def show_step(self, cursor: BeamCursor | None, dark: bool) -> None:
         candidates = self.sheets["candidates"]

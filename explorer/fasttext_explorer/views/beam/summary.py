@@ -34,8 +34,10 @@ def summary_lines(
     remarks += [literal(warning, "yellow") for warning in trace.warnings]
     remarks += [_change(answer.earlier, trace)] if answer.earlier else []
     joined = Text(" · ").join(remarks)
-    if not remarks or winner.cell_len + 3 + joined.cell_len <= width:
-        return [Text.assemble(winner, "   " * bool(remarks), joined), *below]
+    if not remarks:
+        return [winner, *below]
+    if winner.cell_len + 3 + joined.cell_len <= width:
+        return [Text.assemble(winner, "   ", joined), *below]
     return [winner, *joined.wrap(console, width)[:MOST_REMARK_LINES], *below]
 
 

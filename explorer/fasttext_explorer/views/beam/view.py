@@ -34,7 +34,7 @@ PLAY_SECONDS = 0.5
 SUMMARY_LINES = (4, 7)  # the least, so that the panes seldom move, and the most
 
 
-def _is_news(before: SearchResult, answer: SearchResult) -> bool:
+def _has_new_diagnosis(before: SearchResult, answer: SearchResult) -> bool:
     """Whether another output is expected, or the search has just begun to lose it."""
     old, new = before.paths.diagnosis, answer.paths.diagnosis
     if old is None or new is None or old.text != new.text:
@@ -78,11 +78,11 @@ class BeamView(Searching):
         if self.answer is None:
             return self._point_at(None)
         paths, cursor = self.answer.paths, self.cursor
-        trouble = BeamCursor.at_trouble(paths) if paths.is_lost else None
+        failure = BeamCursor.at_failure(paths) if paths.is_lost else None
         if cursor is None or before is None or before.paths.trace.source != paths.trace.source:
-            cursor = trouble or BeamCursor.along(paths, 1, ())
-        elif trouble and _is_news(before, self.answer):
-            cursor = trouble
+            cursor = failure or BeamCursor.along(paths, 1, ())
+        elif failure and _has_new_diagnosis(before, self.answer):
+            cursor = failure
         else:
             cursor = BeamCursor.along(paths, cursor.step, cursor.tokens)
         self._point_at(cursor)
@@ -134,8 +134,8 @@ class BeamView(Searching):
             self.action_step(1)
             self.playing = not self.cursor.at_end
 
-    def action_trouble(self) -> None:
-        if self.cursor and (cursor := BeamCursor.at_trouble(self.cursor.paths)):
+    def action_failure(self) -> None:
+        if self.cursor and (cursor := BeamCursor.at_failure(self.cursor.paths)):
             self._point_at(cursor)
         elif not self.question.expected.strip():
             self.action_expect()

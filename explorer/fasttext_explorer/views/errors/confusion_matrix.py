@@ -68,7 +68,7 @@ class ConfusionMatrix(Grid):
         matrix, size = self._matrix, len(self._evaluation.model.label_names)
         title = "Matrix" if self.across == size else f"The {self.across} most confused of {size:,}"
         pair = "{} → {}: {:,} · ".format(*self.pair, matrix.lines.flat[self.cursor])
-        set_title(self, title, pair * self.has_focus + "labels down, answers across")
+        set_title(self, title, (pair if self.has_focus else "") + "labels down, answers across")
         self.draw(lambda width, _: list(self._lines(matrix, width)))
 
     def _lines(self, matrix: Matrix, width: int) -> Iterator[Text]:
@@ -86,7 +86,7 @@ class ConfusionMatrix(Grid):
             n for row, counts in enumerate(rows) for n in (0, *counts[:row], *counts[row + 1 :])
         )
         for row, counts in enumerate(rows):
-            name = literal(matrix.labels[row], "bold blue" * (row == at_row))
+            name = literal(matrix.labels[row], "bold blue" if row == at_row else "")
             if name.cell_len > (room := self._margin - NUMBER):
                 name = shortened(name, room, keep_end=True)
             line = Text.assemble((f"{row + 1:3} ", "dim"), name, " " * (room + 1 - name.cell_len))

@@ -40,7 +40,7 @@ class LabelsPage(ErrorsPage):
         super().__init__(view)
         self._ngrams = Table(classes="panel details")
         self._shown: object = None
-        self._advocates: TopFeatures | None = None
+        self._top_features: TopFeatures | None = None
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.subjects, Vertical(self.details, self._ngrams))
@@ -54,10 +54,10 @@ class LabelsPage(ErrorsPage):
                 fill(self.subjects, label_listing(scores), 0, "mistakes")
             else:
                 fill(self.subjects, _count_listing(run.model))
-        census, self._advocates = view.census(), None
+        census, self._top_features = view.census(), None
         if census is not None:
             model = run.evaluation_set.model if run.evaluation_set else run.model
-            self._advocates = view.need(
+            self._top_features = view.need(
                 RANKING, lambda _: model.inspector.top_features(census), run.version
             )
         self._ngrams.display = run.model.core.settings.has_ngrams
@@ -65,10 +65,10 @@ class LabelsPage(ErrorsPage):
 
     @on(Table.Highlighted, ".subjects")
     def _show_features(self) -> None:
-        view, advocates = self.view, self._advocates
+        view, top_features = self.view, self._top_features
         if view.blocked:
             return
-        if advocates is None:
+        if top_features is None:
             clear(self._ngrams, "Strongest n-grams", "")
             waiting = view.waiting_for(RANKING if view.census() else CENSUS)
             return clear(self.details, "Strongest words", waiting)
@@ -79,7 +79,10 @@ class LabelsPage(ErrorsPage):
             fill(self._ngrams, _feature_listing("Strongest n-grams", label, found[1]))
 
         view.ask(
-            lambda: (advocates.words(label, MOST_FEATURES), advocates.ngrams(label, MOST_FEATURES)),
+            lambda: (
+                top_features.words(label, MOST_FEATURES),
+                top_features.ngrams(label, MOST_FEATURES),
+            ),
             show,
             key="features",
         )

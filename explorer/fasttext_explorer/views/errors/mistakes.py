@@ -96,7 +96,8 @@ class MistakesPage(ErrorsPage):
         def work() -> Listing:
             answers = evaluation.mistakes(label, predicted)
             title = counted(len(answers), "mistake")
-            title += f": {label} → {predicted or 'another label'}" * (label is not None)
+            if label is not None:
+                title += f": {label} → {predicted or 'another label'}"
             return mistake_listing(answers, title, predicted is not None)
 
         self.view.ask(work, lambda found: fill(self.details, found, 0, "why"), key="mistakes")

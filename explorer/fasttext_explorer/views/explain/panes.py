@@ -68,7 +68,7 @@ class ExplainPanes(Explaining):
     def depends_on(self) -> Hashable:
         subject, run = self.state.subject, self.run
         question = self.state.text, subject.label, subject.versus, subject.held_out
-        return run.version, run.pulse, question
+        return run.version, run.updates, question
 
     def redraw(self) -> None:
         self.box.put(self.state.text)
@@ -108,7 +108,7 @@ class ExplainPanes(Explaining):
     def show_failure(self, message: str) -> None:
         self._title("")
         for table in (self.labels, self.words, self.features, self.similar):
-            table.show((), empty=message * (table is self.words))
+            table.show((), empty=message if table is self.words else "")
             set_title(table, "")
         for canvas in (self.sentence, self.flips, self.matrix):
             canvas.show()
@@ -188,5 +188,5 @@ def _advice(explained: Explained, width: int) -> Iterator[Text]:
         yield Text.assemble(mark, text, style=on_click(f"press('{key}')"))
     for near in explained.neighbours[:1]:
         start = "in the data as " if near.same else "closest line: "
-        text = literal(f" {near.text[:width]}" * (not near.same), "dim")
+        text = literal("" if near.same else f" {near.text[:width]}", "dim")
         yield Text.assemble(("m ", "bold blue"), start, tables.labels_of(explained, near), text)

@@ -29,7 +29,7 @@ class HuffmanPanes(PagedView):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     HuffmanPanes {
-        #story { height: 3; padding: 0 1; }
+        #narration { height: 3; padding: 0 1; }
         #panels, #side, .panel { width: 1fr; height: 1fr; }
         #tree { width: 3fr; }
         #side { width: 2fr; }
@@ -49,7 +49,7 @@ class HuffmanPanes(PagedView):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._box, self._story = TextBox(), Canvas(id="story")
+        self._box, self._narration = TextBox(), Canvas(id="narration")
         self._tree, self._steps, self._queue, self._pushes, self._leaves = (
             Table(id=part, classes="panel")
             for part in ("tree", "steps", "queue", "pushes", "leaves")
@@ -60,7 +60,7 @@ class HuffmanPanes(PagedView):
         self._k, self._drawn_page = 1, ""
 
     def compose(self) -> ComposeResult:
-        yield from (self._box, self.strip, self._story)
+        yield from (self._box, self.strip, self._narration)
         side = Vertical(self._pushes, self._leaves, id="side")
         yield Horizontal(self._steps, self._tree, self._queue, side, id="panels")
 
@@ -102,14 +102,14 @@ class HuffmanPanes(PagedView):
 
     def _refuse(self, message: str) -> None:
         self._route = None
-        self._story.show(literal(message, "dim"))
+        self._narration.show(literal(message, "dim"))
         for table in self.query(Table):
             clear(table, "", "")
 
     def _show_bare(self, tree: LabelTree, message: str) -> None:
         self._show(HuffmanPath.to(tree, 0), ())
         if self.page != "build":
-            self._story.show(literal(message, "yellow"))
+            self._narration.show(literal(message, "yellow"))
 
     def _show(self, route: HuffmanPath, visits: Sequence[Visit]) -> None:
         tree, before, same_visits = route.tree, self._route, visits == self._visits
@@ -142,7 +142,7 @@ class HuffmanPanes(PagedView):
         if (route := self._route) is None or self.page != "path":
             return
         tree, descent, node = route.tree, route.descent, self._tree.item.node
-        self._story.draw(lambda width, _: ribbon(route, node, width))
+        self._narration.draw(lambda width, _: ribbon(route, node, width))
         fill(self._leaves, leaf_listing(tree, descent, node))
         if descent is None:
             return clear(self._pushes, "Pushes", "")
@@ -159,10 +159,10 @@ class HuffmanPanes(PagedView):
         tree, at = route.tree, self._steps.cursor
         if self.page == "build":
             fill(self._queue, steps.queue_listing(tree, at))
-            self._story.show(*steps.merge_story(tree, at))
+            self._narration.show(*steps.merge_narration(tree, at))
         elif self._visits:
             fill(self._tree, *steps.searched_tree(tree, route.descent, self._visits[: at + 1]))
-            self._story.show(*steps.visit_story(tree, self._visits, at, self._k))
+            self._narration.show(*steps.visit_narration(tree, self._visits, at, self._k))
         else:
             clear(self._tree, "Tree", "")
-            self._story.show(Text(steps.NO_SEARCH, "yellow"))
+            self._narration.show(Text(steps.NO_SEARCH, "yellow"))

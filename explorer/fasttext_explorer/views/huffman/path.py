@@ -38,7 +38,9 @@ def ribbon(route: HuffmanPath, node: int, width: int) -> list[Text]:
     first = max(min(at - room // 2, len(path) - room), 0)
     shown = path[first : first + room]
     cells = min(width // max(len(shown), 1), STEP_CELLS + 8)
-    above, below = Text.assemble(("… " * (first > 0), "dim")), Text("  " * (first > 0))
+    above, below = Text(), Text()
+    if first > 0:
+        above, below = Text.assemble(("… ", "dim")), Text("  ")
     for step in shown:
         top, bottom = _step(tree, step, step.node == node, cells)
         above, below = above + top, below + bottom
@@ -49,7 +51,7 @@ def ribbon(route: HuffmanPath, node: int, width: int) -> list[Text]:
 def _step(tree: LabelTree, step: TreeStep, chosen: bool, cells: int) -> tuple[Text, Text]:
     known = step.probability is not None
     chances = step.probability or 0, 1 - (step.probability or 0)
-    taken, other = (f" {percent(chance)}" * known for chance in chances)
+    taken, other = (f" {percent(chance)}" if known else "" for chance in chances)
     top = Text.assemble(
         (f"● {short_count(tree.counts[step.node])}", "bold reverse blue" if chosen else "green"),
         (" ─ ", "green"),

@@ -33,12 +33,12 @@ def visit_listing(tree: LabelTree, visits: Sequence[Visit], k: int) -> Listing:
 
     def cells(at: int) -> list[Cell]:
         visit = visits[at]
-        bar = Text(percent(visit.bar, 1) * (visit.bar > 0), "dim")
+        bar = Text(percent(visit.bar, 1) if visit.bar > 0 else "", "dim")
         name = node_name(tree, visit.node)
         return [faint(at + 1), _outcome(visit), name, percent(visit.probability, 1), bar]
 
     opened = sum(visit.outcome == "opened" for visit in visits)
-    note = f"opens {opened:,} of {counted(tree.n_leaves - 1, 'node')}" * bool(visits)
+    note = f"opens {opened:,} of {counted(tree.n_leaves - 1, 'node')}" if visits else ""
     return Listing(f"Search for the top {k}", columns, range(len(visits)), cells, "", note)
 
 
@@ -62,7 +62,7 @@ def searched_tree(
     return replace(listing, columns=(name, chance, Column("", 1)), cells=cells, note=""), row
 
 
-def visit_story(tree: LabelTree, visits: Sequence[Visit], at: int, k: int) -> list[Text]:
+def visit_narration(tree: LabelTree, visits: Sequence[Visit], at: int, k: int) -> list[Text]:
     visit = visits[at]
     chance, bar = percent(visit.probability, 1), percent(visit.bar, 1)
     why = {
@@ -83,7 +83,7 @@ def visit_story(tree: LabelTree, visits: Sequence[Visit], at: int, k: int) -> li
     ]
 
 
-def _weighed(tree: LabelTree, node: int, style: str = "") -> Text:
+def _name_and_count(tree: LabelTree, node: int, style: str = "") -> Text:
     return node_name(tree, node, style, 0) + Text(f" ({tree.counts[node]:,})", "dim")
 
 
@@ -98,7 +98,7 @@ def merge_listing(tree: LabelTree) -> Listing:
 
     def cells(merge: int) -> list[Cell]:
         node = tree.n_leaves + merge
-        sides = (_weighed(tree, child) for child in tree.children(node))
+        sides = (_name_and_count(tree, child) for child in tree.children(node))
         return [faint(merge + 1), *sides, f"{tree.counts[node]:,}"]
 
     return Listing("Merges", columns, range(merges), cells, "One leaf needs no merge.")
@@ -108,7 +108,7 @@ def queue_listing(tree: LabelTree, merge: int) -> Listing:
     waiting = tree.queue(merge, MOST_WAITING)
 
     def cells(node: int) -> list[Cell]:
-        style = LIT * (node in waiting[:2])
+        style = LIT if node in waiting[:2] else ""
         return [Text(f"{tree.counts[node]:,}", style or "dim"), node_name(tree, node, style)]
 
     columns = number_column("count", tree.counts[waiting[-1]]), Column()
@@ -116,11 +116,11 @@ def queue_listing(tree: LabelTree, merge: int) -> Listing:
     return Listing("Waiting", columns, waiting, cells, note=note)
 
 
-def merge_story(tree: LabelTree, merge: int) -> list[Text]:
+def merge_narration(tree: LabelTree, merge: int) -> list[Text]:
     if tree.n_leaves < 2:
         return []
     node = tree.n_leaves + merge
-    left, right = (_weighed(tree, child, LIT) for child in tree.children(node))
+    left, right = (_name_and_count(tree, child, LIT) for child in tree.children(node))
     step = Text(f"Merge {merge + 1:,} of {tree.n_leaves - 1:,}  ", "bold")
     fixed, codes = (tree.n_leaves - 1).bit_length(), counted(tree.sizes[node], "code")
     return [

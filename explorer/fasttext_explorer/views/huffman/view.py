@@ -8,10 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 from fasttext_explorer.exports import Export
-from fasttext_explorer.printouts.huffman import (
-    chance_of,
-    tree_page,
-)
+from fasttext_explorer.printouts.huffman import chance_of, tree_page
 from fasttext_explorer.shell.dialogs import SearchDialog
 from fasttext_explorer.views.huffman.panes import HuffmanPanes
 from fasttext_explorer.views.paged import page_bindings

@@ -21,16 +21,16 @@ NEAREST = 50
 
 
 def main_labels(
-    tenants: Sequence[BucketEntry], prefix: str, index: CorpusIndex, monitor: Monitor
+    entries: Sequence[BucketEntry], prefix: str, index: CorpusIndex, monitor: Monitor
 ) -> dict[BucketEntry, Text]:
     """Return the commonest label of the lines that hold each n-gram. Slow."""
     labels = {}
-    for number, tenant in enumerate(tenants):
-        monitor.report(Progress("", number / len(tenants)))
-        tally = index.tally(tenant.text, tenant.kind)
+    for number, entry in enumerate(entries):
+        monitor.report(Progress("", number / len(entries)))
+        tally = index.tally(entry.text, entry.kind)
         for label, lines in islice(tally.labels.items(), 1):
             name = literal(display_label(label, prefix), "blue")
-            labels[tenant] = Text.assemble(f"{percent(lines / tally.lines):>4} ", name)
+            labels[entry] = Text.assemble(f"{percent(lines / tally.lines):>4} ", name)
     return labels
 
 
@@ -38,27 +38,23 @@ def bucket_listing(
     model: Model,
     census: Census,
     bucket: int,
-    tenants: Sequence[BucketEntry],
+    entries: Sequence[BucketEntry],
     labels: Mapping[BucketEntry, Text],
     own: str | None,
 ) -> Listing:
     """`own` is the n-gram by which the person came here."""
     has_lines = census.corpus is not None
     columns = (
-        name_column("n-gram", (tenant.text for tenant in tenants)),
-        number_column("count", max((tenant.count for tenant in tenants), default=0)),
-        name_column("as in", (tenant.word or "" for tenant in tenants), needs=40 * has_lines),
+        name_column("n-gram", (entry.text for entry in entries)),
+        number_column("count", max((entry.count for entry in entries), default=0)),
+        name_column("as in", (entry.word or "" for entry in entries), needs=40 if has_lines else 0),
         Column("its lines are", 8, 3, wants=30, hidden=not has_lines),
     )
 
-    def cells(tenant: BucketEntry) -> list[Cell]:
-        name = literal(tenant.text, "bold" if tenant.text == own else "yellow" * (own is not None))
-        return [
-            name,
-            f"{tenant.count:,}",
-            literal(tenant.word or "", "dim"),
-            labels.get(tenant, ""),
-        ]
+    def cells(entry: BucketEntry) -> list[Cell]:
+        style = "" if own is None else "bold" if entry.text == own else "yellow"
+        example = literal(entry.word or "", "dim")
+        return [literal(entry.text, style), f"{entry.count:,}", example, labels.get(entry, "")]
 
     note = counted(census.size_of(bucket), "n-gram")
     is_pruned, label = model.inspector.describe_bucket(bucket)
@@ -69,7 +65,7 @@ def bucket_listing(
     if census.corpus is None and census.load.missing:
         note += f" · {'more' if model.core.pruned else 'word n-grams'} need the data (o)"
     empty = "No known n-gram falls here."
-    return Listing(f"Bucket {bucket:,}", columns, tenants, cells, empty, note)
+    return Listing(f"Bucket {bucket:,}", columns, entries, cells, empty, note)
 
 
 def dictionary_listing(part: str, found: Sequence[tuple[str, int]], size: int) -> Listing:
@@ -79,7 +75,8 @@ def dictionary_listing(part: str, found: Sequence[tuple[str, int]], size: int) -
         return [word, faint(entry[1])]
 
     columns = Column("word"), number_column("count", max((n for _, n in found), default=0))
-    note = f"{len(found):,}{'+' * (len(found) == MOST_WORDS)} of {counted(size, 'word')}"
+    more = "+" if len(found) == MOST_WORDS else ""
+    note = f"{len(found):,}{more} of {counted(size, 'word')}"
     return Listing("Dictionary", columns, found, cells, "No word holds this.", note)
 
 

@@ -32,15 +32,15 @@ ANALOGY = re.compile(r"\s*(\S+)\s+[-−]\s+(\S+)\s+\+\s+(\S+)\s*")
 VECTORS, SEARCH = "measuring words", "reading the dictionary"
 LOOKED_UP = 4  # n-grams from the cursor down, since each takes a pass over the data's words
 FIRST_ROWS = 8  # in sight on a small screen
-UNASKED_FLOATS = 50_000_000  # more word vectors than this are worked out only on the Words page
+MOST_EAGER_FLOATS = 50_000_000  # more word vectors than this are worked out only on the Words page
 
 
-def _first_stop(word: Breakdown) -> int:
+def _first_row(word: Breakdown) -> int:
     """Return the row to open on: a phrase's own n-gram, or else an early one that shares."""
     ranks = [
         (
             part.kind == "word n-gram" and part.text == word.word,
-            sum(other.count for other in part.others) * (at < FIRST_ROWS),
+            sum(other.count for other in part.others) if at < FIRST_ROWS else 0,
             part.bucket is not None,
         )
         for at, part in enumerate(word.subwords)
@@ -78,9 +78,9 @@ class SubwordsPanes(PagedView):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._box = TextBox(placeholder="a word, part of one, or a - b + c")
-        self._rows, self._tenants, self._sizes, self._near, self._found = (
+        self._rows, self._entries, self._sizes, self._near, self._found = (
             Table(id=part, classes="panel")
-            for part in ("rows", "tenants", "sizes", "near", "found")
+            for part in ("rows", "entries", "sizes", "near", "found")
         )
         self._map = BucketMap(id="map", classes="panel")
         self._word: Breakdown | None = None
@@ -97,7 +97,7 @@ class SubwordsPanes(PagedView):
                 yield Horizontal(self._near, self._found, id="words")
             with Vertical(id="right"):
                 yield self._map
-                yield Container(self._tenants, self._sizes, id="pair")
+                yield Container(self._entries, self._sizes, id="pair")
 
     def main_part(self) -> Canvas | Table:
         if self.page == "buckets":
@@ -145,7 +145,7 @@ class SubwordsPanes(PagedView):
     def _refuse(self, message: str) -> None:
         self._word = None
         clear(self._rows, "N-grams", message if self.state.word.strip() else "Type a word.")
-        clear(self._tenants, "Bucket", "")
+        clear(self._entries, "Bucket", "")
 
     def _show_word(self, word: Breakdown) -> None:
         same, self._word = self._word is not None and self._word.word == word.word, word
@@ -154,13 +154,13 @@ class SubwordsPanes(PagedView):
         listing = row_listing(word, self.run.model.core.settings.supervised)
         if not same:
             self._rows.move_to(0)
-        fill(self._rows, listing, None if same else _first_stop(word))
-        if self._map.has_focus or (same and self._tenants.has_focus):
+        fill(self._rows, listing, None if same else _first_row(word))
+        if self._map.has_focus or (same and self._entries.has_focus):
             self._show_bucket(self._map.cursor)
         else:
             self._follow_row()
 
-    @on(Table.Highlighted, "#rows, #tenants")
+    @on(Table.Highlighted, "#rows, #entries")
     @on(Grid.Highlighted)
     def _note_move(self) -> None:
         self._moved = True
@@ -171,13 +171,13 @@ class SubwordsPanes(PagedView):
         if part is None or part.bucket is None:
             self.shell.jobs.drop((self, "labels"))
             own = "A word's own row is shared with nothing. Enter lists its lines."
-            clear(self._tenants, "Bucket", own if part else "")
+            clear(self._entries, "Bucket", own if part else "")
         else:
             self._map.cursor = part.bucket
             self._map.update()
             self._show_bucket(part.bucket)
 
-    @on(Table.Highlighted, "#tenants")
+    @on(Table.Highlighted, "#entries")
     @on(Grid.Highlighted)
     def _follow_map(self) -> None:
         self._show_bucket(self._map.cursor)
@@ -187,19 +187,19 @@ class SubwordsPanes(PagedView):
             return
         census, run, part = self._census, self.run, self._rows.item
         if census is None or not 0 <= bucket < census.load.buckets:
-            return clear(self._tenants, "Bucket", self._no_census())
+            return clear(self._entries, "Bucket", self._no_census())
         own = part.text if part and part.bucket == bucket else None
-        tenants, model = census.tenants(bucket, MOST_WORDS), self.state.model
+        entries, model = census.entries(bucket, MOST_WORDS), self.state.model
 
         def show(labels: dict[BucketEntry, Text], cursor: int | None = None) -> None:
             self._labels |= labels
-            listing = bucket_listing(model, census, bucket, tenants, self._labels, own)
-            fill(self._tenants, listing, cursor, "its lines" * (run.corpus is not None))
+            listing = bucket_listing(model, census, bucket, entries, self._labels, own)
+            fill(self._entries, listing, cursor, "" if run.corpus is None else "its lines")
 
         if not self._is_shown("bucket", census, bucket):
             self._labels = {}
-        show({}, None if self._tenants.has_focus else 0)
-        prefix, near = run.model.core.settings.label, tenants[self._tenants.cursor :][:LOOKED_UP]
+        show({}, None if self._entries.has_focus else 0)
+        prefix, near = run.model.core.settings.label, entries[self._entries.cursor :][:LOOKED_UP]
         if census.corpus is not None and (index := self.need("indexing", run.index)):
             self.ask_slowly("", partial(main_labels, near, prefix, index), show, key="labels")
 
@@ -224,10 +224,14 @@ class SubwordsPanes(PagedView):
 
     def _show_neighbours(self) -> None:
         run, model, typed = self.run, self.state.model, self.state.word
-        is_large = run.model.core.dictionary.n_words * run.model.core.settings.dim > UNASKED_FLOATS
+        is_large = (
+            run.model.core.dictionary.n_words * run.model.core.settings.dim > MOST_EAGER_FLOATS
+        )
         if self.page != "words" and (is_large or not self.query_one("#words").display):
             self._asked.pop("near", None)
-            return clear(self._near, "Nearest", "Press w to measure every word." * is_large)
+            return clear(
+                self._near, "Nearest", "Press w to measure every word." if is_large else ""
+            )
         stamp = run.version, self.state.uses_held_out
         vectors = self.need(VECTORS, model.inspector.word_vectors, stamp)
         if self._is_shown("near", vectors, typed) and vectors:

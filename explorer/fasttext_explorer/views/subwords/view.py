@@ -1,4 +1,4 @@
-"""The Subwords view: a word's rows, who else is in their buckets, and the words near it."""
+"""The Subwords view: a word's rows, what else is in their buckets, and the words near it."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -42,14 +42,14 @@ class SubwordsView(SubwordsPanes):
         if event.item.bucket is None:
             self.action_lines()
         else:
-            self._tenants.focus()
+            self._entries.focus()
 
     @on(Grid.Chosen)
     def _open_bucket(self) -> None:
-        self._tenants.focus()
+        self._entries.focus()
 
-    @on(Table.Chosen, "#tenants")
-    def _open_tenant(self, event: Table.Chosen) -> None:
+    @on(Table.Chosen, "#entries")
+    def _open_entry(self, event: Table.Chosen) -> None:
         if self.run.corpus is None and event.item.word:
             self.go("subwords", word=event.item.word)
         else:
@@ -60,7 +60,7 @@ class SubwordsView(SubwordsPanes):
         self.go("subwords", word=event.item[0])
 
     def back(self) -> bool:
-        if inside := self._tenants.has_focus:
+        if inside := self._entries.has_focus:
             self.main_part().focus()
         return inside or super().back()
 
@@ -68,7 +68,7 @@ class SubwordsView(SubwordsPanes):
         focused = self.screen.focused
         if focused in (self._near, self._found) and isinstance(focused, Table) and focused.item:
             show_lines(self, focused.item[0])
-        elif item := (self._tenants if focused in (self._tenants, self._map) else self._rows).item:
+        elif item := (self._entries if focused in (self._entries, self._map) else self._rows).item:
             show_lines(self, item.text, item.kind)
 
     def action_path(self) -> None:

@@ -25,7 +25,7 @@ def colour_of(run: ModelRun) -> str:
     return COLOURS[(run.number - 1) % len(COLOURS)]
 
 
-def rivals(run: ModelRun, runs: Sequence[ModelRun]) -> list[ModelRun]:
+def overlaid(run: ModelRun, runs: Sequence[ModelRun]) -> list[ModelRun]:
     """Return the latest other runs on the same data, and then `run`."""
     others = [each for each in runs if each.data is run.data and each.curves.loss]
     return [*[each for each in others if each is not run][-MOST_OVERLAID:], run]
@@ -79,8 +79,10 @@ def loss_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]:
 
 
 def loss_note(runs: Sequence[ModelRun]) -> str:
-    notes = ["log scale"] * _loss_scale(_loss_series(runs)).log
-    return " · ".join(notes + ["train is with dropout"] * bool(runs[-1].settings.get("dropout")))
+    notes = ["log scale"] if _loss_scale(_loss_series(runs)).log else []
+    if runs[-1].settings.get("dropout"):
+        notes.append("train is with dropout")
+    return " · ".join(notes)
 
 
 def loss_legend(run: ModelRun) -> Text:
@@ -106,7 +108,7 @@ def score_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]
 
 
 def _score_name(score: float) -> str:
-    return f"{100 * score:g}%" * (score < 1.001)
+    return f"{100 * score:g}%" if score < 1.001 else ""
 
 
 def count_chart(names: Sequence[str], counts: Sequence[int], width: int, height: int) -> list[Text]:

@@ -57,10 +57,11 @@ def run_cells(run: ModelRun, described: str, best: bool) -> list[Cell]:
     state = "paused" if run.active and run.monitor.paused else run.stage
     state = {"done": "unsaved" if run.unsaved else "saved"}.get(state, state)
     took = short_time(run.seconds) if run.seconds is not None else "…" if run.active else ""
+    score = Text(percent(latest_score(run), 1), "bold" if best else "")
     return [
         Text.assemble(("━ ", colour_of(run)), literal(run.name)),
         described,
-        Text("failed", "red") if run.error else Text(percent(latest_score(run), 1), "bold" * best),
+        Text("failed", "red") if run.error else score,
         f"{losses[-1][1]:.3f}" if losses else "",
         took,
         f"{short_count(run.size)}B" if run.size else "",

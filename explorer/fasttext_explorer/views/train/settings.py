@@ -147,8 +147,8 @@ class SettingsTable(Table):
         return self._value(name) != self.run.changes.get(name, self.run.settings.get(name))
 
     def _row(self, name: str) -> list[Cell]:
-        edited = self._is_edited(name)
-        value = literal("*" * edited + _shown(self._value(name)), "bold yellow" * edited)
+        shown = _shown(self._value(name))
+        value = literal(f"*{shown}", "bold yellow") if self._is_edited(name) else literal(shown)
         return [Text(name_of(name), "" if name in self.changes else "dim"), value]
 
     def _set(self, name: str, value: Any) -> None:

@@ -105,7 +105,7 @@ class TrainView(View):
 
     def depends_on(self) -> Hashable:
         runs = tuple(
-            (r.number, r.stage, r.pulse, r.monitor.paused, r.path) for r in self.state.runs
+            (r.number, r.stage, r.updates, r.monitor.paused, r.path) for r in self.state.runs
         )
         return self.state.selected, runs, is_compiling()
 
@@ -156,7 +156,7 @@ class TrainView(View):
         return lines[:STATUS_LINES]
 
     def _show_curves(self, run: ModelRun) -> None:
-        runs = charts.rivals(run, self.state.runs)
+        runs = charts.overlaid(run, self.state.runs)
         self.left.draw(partial(charts.loss_chart, runs))
         set_title(self.left, charts.loss_legend(run), charts.loss_note(runs))
         self.right.display = run.kind != "text" and bool(run.active or run.curves.valid_score)
@@ -196,14 +196,14 @@ class TrainView(View):
     def _show_runs(self, current: ModelRun) -> None:
         runs = self.state.runs[::-1]
         described = differing(runs)
-        best = max(runs, key=lambda run: (run.data is current.data) * (run.score or 0))
+        best = max(runs, key=lambda run: (run.score or 0) if run.data is current.data else 0)
         self.runs.show(
             runs,
             lambda run: run_cells(run, described[run], run is best),
             columns=run_columns(runs),
             cursor=runs.index(current),
         )
-        set_title(self.runs, "runs", "tab to choose one" * (len(runs) > 1))
+        set_title(self.runs, "runs", "tab to choose one" if len(runs) > 1 else "")
 
     @on(Table.Highlighted, "#runs")
     def _select(self, event: Table.Highlighted) -> None:
@@ -229,7 +229,10 @@ class TrainView(View):
 
     def action_pause(self) -> None:
         if (run := self.state.selected) and run.active:
-            (run.monitor.resume if run.monitor.paused else run.monitor.pause)()
+            if run.monitor.paused:
+                run.monitor.resume()
+            else:
+                run.monitor.pause()
             self.sync()
 
     def action_stop(self) -> None:
@@ -268,7 +271,7 @@ class TrainView(View):
     def export(self) -> Export | None:
         if (run := self.state.selected) is None or not run.curves.loss:
             return None
-        runs, blank = charts.rivals(run, self.state.runs), Text()
+        runs, blank = charts.overlaid(run, self.state.runs), Text()
         page = [*status.heading(run, PAGE_COLUMNS), blank, charts.loss_legend(run)]
         page += charts.loss_chart(runs, PAGE_COLUMNS, CHART_LINES)
         if run.curves.valid_score:
