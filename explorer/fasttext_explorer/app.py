@@ -22,13 +22,13 @@ from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import ModelRun
 
-# The tab "train" is the class TrainView in views.train. It is imported when it is first shown.
+# The tab "train" is the class TrainView in views.train.view. It is imported on first use.
 VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph")
 TICK_SECONDS = 0.1
 
 
 def view_class(name: str) -> type[View]:
-    module = importlib.import_module(f"fasttext_explorer.views.{name}")
+    module = importlib.import_module(f"fasttext_explorer.views.{name}.view")
     return getattr(module, f"{name.title()}View")
 
 
@@ -55,8 +55,7 @@ class ExplorerApp(Shell):
         super().__init__()
         self.request = request or Request()
         # Flags given with no file apply to whatever is opened later.
-        self.spare_flags = {} if self.request.data else self.request.flags
-        self.files = Files(self, self.spare_flags)
+        self.files = Files(self, flags={} if self.request.data else self.request.flags)
         self.view: View | None = None
         self.failure: Exception | None = None  # why the files given could not be opened
         self._views: dict[str, View] = {}
@@ -188,7 +187,7 @@ class ExplorerApp(Shell):
     # Runs.
 
     def action_sample(self, kind: str) -> None:
-        self._train(Dataset.sample(kind), None, self.spare_flags)
+        self.train(Dataset.sample(kind), None, self.files.flags, resume=None)
 
     def action_interrupt(self) -> None:
         jobs = [job for job in self.jobs.running.values() if job.title]

@@ -82,6 +82,7 @@ class Model(Lookups):
         self.core, self.recipe, self.outcome = core, recipe, outcome
 
     def _become(self, core: FastTextModel) -> None:
+        """Take new weights, and drop everything that was cached for the old ones."""
         self.__dict__ = {"core": core, "recipe": self.recipe, "outcome": self.outcome}
 
     def __getstate__(self) -> dict[str, Any]:

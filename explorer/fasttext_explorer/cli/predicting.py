@@ -19,9 +19,7 @@ def _arguments(command: str, description: str, argv: list[str]) -> argparse.Name
     parser = Parser(command, description)
     parser.add_argument("model")
     parser.add_argument("file", help="the data, or - for standard input")
-    parser.add_argument(
-        "k", nargs="?", type=int, default=1, help="labels for each line; -1 for all"
-    )
+    parser.add_argument("k", nargs="?", type=int, default=1, help="labels a line; -1 for all")
     parser.add_argument("threshold", nargs="?", type=float, default=0.0, help="lowest probability")
     add_column_flags(parser, labelled=command.startswith("test"))
     return parser.read(argv)

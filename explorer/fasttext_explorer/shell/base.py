@@ -71,14 +71,10 @@ class Shell(App[None]):
         """Start a run on the data of `run`, with exactly these changes, and make it current."""
         if run.data is None:
             return self.warn("Training needs data. Press o to open some.")
-        self._train(run.data, run.valid, changes, run.resume)
+        self.train(run.data, run.valid, changes, run.resume)
 
-    def _train(
-        self,
-        data: Dataset,
-        valid: Dataset | None,
-        changes: Mapping[str, Any],
-        resume: str | None = None,
+    def train(
+        self, data: Dataset, valid: Dataset | None, changes: Mapping[str, Any], resume: str | None
     ) -> None:
         try:
             self.state.add(new_run(data, valid, changes, resume))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from fasttext_engine.api.data import Option, Source
+from fasttext_engine.api.data import Source
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.kinds import MODEL_SUFFIXES
 from fasttext_explorer import exports
@@ -42,14 +42,9 @@ class Files:
 
     def open(self, request: Request, failed: Callable[[Exception], object] | None = None) -> None:
         if unclear := request.question:
-
-            def answered(option: Option) -> None:
-                self.open(request.answered(option))
-
-            dialog = ChoiceDialog(
-                "Open", unclear.question, unclear.options, lambda each: [each.title]
-            )
-            self.app.ask(dialog, answered)
+            question, options = unclear.question, unclear.options
+            dialog = ChoiceDialog("Open", question, options, lambda option: [option.title])
+            self.app.ask(dialog, lambda option: self.open(request.answered(option)))
         elif request.models:
             title = f"opening {os.path.basename(request.models[0])}"
             job = Job(partial(self._load, request), self._opened, failed or self.app.fail, title)

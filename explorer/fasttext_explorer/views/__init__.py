@@ -1,1 +1,1 @@
-"""The app's tabs, each a package or a file, and what they share."""
+"""The app's tabs, each a package, and what they share."""

@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from fasttext_engine.analysis.corpus_index import Usage
+from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.labels import display_label
 from fasttext_explorer.printouts.listing import BESIDE_TEXT, name_column, number_column, so_many
 from fasttext_explorer.safe_text import visible
@@ -16,9 +17,6 @@ from fasttext_explorer.views.base import View
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.workspace.fasttext_run import NO_DATA
-
-if TYPE_CHECKING:
-    from fasttext_engine.analysis.corpus_index import Usage
 
 EXCERPT = 500  # characters on each side of the feature
 
@@ -42,7 +40,7 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
             text = corpus.text(line, prefix)
             view.go("explain", text=text, label=None, versus=None, held_out=False)
 
-    def show(usage: "Usage") -> None:
+    def show(usage: Usage) -> None:
         total = len(usage.lines)
         shares = (
             f"{display_label(name, prefix)} {percent(n / total)}" for name, n in usage.labels[:5]
@@ -59,12 +57,10 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
         )
         view.app.push_screen(dialog, explain)
 
-    view.ask_slowly(
-        "finding lines",
-        lambda monitor: run.index(monitor).usage(feature, kind),
-        show,
-        key="lines",
-    )
+    def find(monitor: Monitor) -> Usage:
+        return run.index(monitor).usage(feature, kind)
+
+    view.ask_slowly("finding lines", find, show, key="lines")
 
 
 def _pattern(feature: str, kind: str) -> re.Pattern[str]:

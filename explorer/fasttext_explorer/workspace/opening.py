@@ -93,7 +93,9 @@ def new_run(
     run: ModelRun
     if data.kind == "pairs":
         _refuse_foreign(flags, [*SEQ2SEQ_FIELDS, *FASTTEXT_NAMES], data)
-        run = DecoderRun(data, valid, Options.of(flags).given())
+        changes = {FASTTEXT_NAMES.get(name, name): value for name, value in flags.items()}
+        Options(**changes)
+        run = DecoderRun(data, valid, changes)
     else:
         changes = ({"model": "skipgram"} if data.kind == "text" else {}) | dict(flags)
         changes |= {"label": data.prefix} if data.prefix != PREFIX else {}

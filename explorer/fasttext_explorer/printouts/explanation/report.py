@@ -48,14 +48,8 @@ def report(explained: Explained, width: int, dark: bool) -> Iterator[Text]:
 def feature_rows(explained: Explained) -> Iterator[tuple[object, ...]]:
     words = explained.result.words
     for each in explained.result.features:
-        yield (
-            each.text,
-            each.kind,
-            each.row,
-            words[each.first_word].text,
-            each.contribution,
-            each.share,
-        )
+        word = words[each.first_word].text
+        yield each.text, each.kind, each.row, word, each.contribution, each.share
 
 
 def page_title(explained: Explained) -> str:

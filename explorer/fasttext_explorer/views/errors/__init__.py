@@ -1,5 +1,1 @@
 """Where a classifier goes wrong."""
-
-from fasttext_explorer.views.errors.view import ErrorsView
-
-__all__ = ["ErrorsView"]

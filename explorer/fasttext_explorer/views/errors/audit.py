@@ -1,7 +1,6 @@
 """The page of the Errors view that audits the data."""
 
 from textual import on
-from textual.app import ComposeResult
 
 from fasttext_engine.api.calls import audit
 from fasttext_engine.runs.monitor import Monitor
@@ -23,9 +22,6 @@ class AuditPage(ErrorsPage):
         super().__init__(view)
         self._audit: Audit | None = None
         self.subjects.styles.height = 8
-
-    def compose(self) -> ComposeResult:
-        yield from (self.subjects, self.details)
 
     def redraw(self) -> None:
         data, valid, shown = self.view.run.data, self.view.run.valid, self._audit
@@ -50,10 +46,6 @@ class AuditPage(ErrorsPage):
             examples = self.subjects.item.examples
             are_texts = any(isinstance(item, TEXTS) for item in examples.items[:1])
             fill(self.details, examples, enter="explain" if are_texts else "")
-
-    @on(Table.Chosen, ".subjects")
-    def _enter(self) -> None:
-        self.enter()
 
     @on(Table.Chosen, ".details")
     def _explain(self, event: Table.Chosen) -> None:

@@ -87,12 +87,11 @@ class LabelsPage(ErrorsPage):
             key="features",
         )
 
-    @on(Table.Chosen, ".subjects")
-    def _open_label(self, event: Table.Chosen) -> None:
+    def open_subject(self) -> None:
         if self.view.evaluation is None:
-            self.enter()
+            super().open_subject()
         else:
-            self.view.open_mistakes(event.item.label)
+            self.view.open_mistakes(self.subjects.item.label)
 
     @on(Table.Chosen, ".details")
     def _open_feature(self, event: Table.Chosen) -> None:
@@ -110,14 +109,11 @@ class LabelsPage(ErrorsPage):
             self.view.go("huffman", label=label, versus=None)
 
     def action_find(self) -> None:
-        def found(at: int | None) -> None:
-            if at is not None:
-                self.subjects.action_step(at - self.subjects.cursor)
+        def move_to(label: LabelScore) -> None:
+            self.subjects.action_step(labels.index(label) - self.subjects.cursor)
 
-        names = [each.label for each in self.subjects.items]
-        self.app.push_screen(
-            SearchDialog("Label", "", range(len(names)), lambda at: [names[at]]), found
-        )
+        labels = self.subjects.items
+        self.view.shell.ask(SearchDialog("Label", "", labels, lambda each: [each.label]), move_to)
 
     def export(self) -> Export | None:
         return self.view.export_report(*table_of(LabelScore, self.subjects.items))

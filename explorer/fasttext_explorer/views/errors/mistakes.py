@@ -102,10 +102,9 @@ class MistakesPage(ErrorsPage):
 
         self.view.ask(work, lambda found: fill(self.details, found, 0, "why"), key="mistakes")
 
-    @on(Table.Chosen, ".subjects")
     @on(Grid.Chosen)
-    def _enter(self) -> None:
-        self.enter()
+    def _cell_chosen(self) -> None:
+        self.open_subject()
 
     @on(Table.Chosen, ".details")
     def _explain(self, event: Table.Chosen) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from typing import Any
 
+from textual import on
+from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from fasttext_engine.analysis.report import Answer
@@ -36,6 +38,9 @@ class ErrorsPage(Vertical):
         self.subjects = Table(classes="panel subjects")
         self.details = Table(classes="panel details")
 
+    def compose(self) -> ComposeResult:
+        yield from (self.subjects, self.details)
+
     def redraw(self) -> None:
         raise NotImplementedError
 
@@ -45,7 +50,11 @@ class ErrorsPage(Vertical):
     def main_part(self) -> Canvas | Table:
         return self.details if self.has_class("-inside") else self.subjects
 
-    def enter(self) -> None:
+    @on(Table.Chosen, ".subjects")
+    def _subject_chosen(self) -> None:
+        self.open_subject()
+
+    def open_subject(self) -> None:
         if len(self.details.items):
             self.details.focus()
 

@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 from textual import on
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from fasttext_explorer.exports import Export
@@ -11,7 +10,6 @@ from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.printouts.evaluation import disagreement_listing
 from fasttext_explorer.printouts.listing import Listing, name_column
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage
-from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, percent
@@ -27,14 +25,8 @@ class RunsPage(ErrorsPage):
         Binding("w", "swap", "Swap", tooltip="Make the other run the current one"),
     ]
     DEFAULT_CSS = "RunsPage > .subjects { height: 7 !important; }"
-
-    def __init__(self, view: ScoresView) -> None:
-        super().__init__(view)
-        self._shown: object = None
-        self._listing: Listing | None = None
-
-    def compose(self) -> ComposeResult:
-        yield from (self.subjects, self.details)
+    _shown: object = None
+    _listing: Listing | None = None
 
     def redraw(self) -> None:
         view, run = self.view, self.view.run
@@ -79,10 +71,6 @@ class RunsPage(ErrorsPage):
             show,
             key="runs",
         )
-
-    @on(Table.Chosen, ".subjects")
-    def _enter(self) -> None:
-        self.enter()
 
     @on(Table.Chosen, ".details")
     def _explain(self, event: Table.Chosen) -> None:

@@ -110,9 +110,8 @@ class HuffmanView(HuffmanPanes):
             def cells(leaf: int) -> list[Cell]:
                 return [route.tree.name(leaf), percent(chance_of(route.descent, leaf), 1)]
 
-            dialog = SearchDialog(
-                "Path to which label?", "", range(route.tree.n_leaves), cells, columns
-            )
+            leaves = range(route.tree.n_leaves)
+            dialog = SearchDialog("Path to which label?", "", leaves, cells, columns)
             self.app.push_screen(dialog, self._picked)
 
     def _picked(self, leaf: int | None) -> None:

@@ -1,5 +1,1 @@
 """A word's n-grams, their buckets, and the words near it."""
-
-from fasttext_explorer.views.subwords.view import SubwordsView
-
-__all__ = ["SubwordsView"]

@@ -46,9 +46,8 @@ def progress_line(run: ModelRun, width: int) -> Text:
     if run.stage == "training" and progress.epoch is not None and progress.epochs:
         parts = [f"epoch {progress.epoch:.1f} of {progress.epochs:.3g}"]
     if progress.speed and run.stage == "training":
-        parts.append(
-            f"{short_count(progress.speed)} {'pairs' if run.kind == 'pairs' else 'words'}/s"
-        )
+        unit = "pairs" if run.kind == "pairs" else "words"
+        parts.append(f"{short_count(progress.speed)} {unit}/s")
     if progress.seconds_left is not None:
         parts.append("{}:{:02} left".format(*divmod(round(progress.seconds_left), 60)))
     about = "   ".join([parts[0], "paused: space goes on"] if run.monitor.paused else parts)

@@ -261,10 +261,8 @@ class TrainView(View):
                 self.sync()
 
         if run.ready and run.path is None:
-            dialog = ChoiceDialog(
-                "Discard?", f"{run.name} is not saved.", ["Keep it", "Discard it"]
-            )
-            self.shell.ask(dialog, discard)
+            choices = ["Keep it", "Discard it"]
+            self.shell.ask(ChoiceDialog("Discard?", f"{run.name} is not saved.", choices), discard)
         else:
             discard("")
 
