@@ -17,7 +17,7 @@ from fasttext_engine.seq2seq.options import Options
 from fasttext_engine.seq2seq.scorer import ModelScorer
 from fasttext_engine.seq2seq.tokens import MAX_TOKENS, SPECIALS, Vocabulary, split
 from fasttext_engine.storage.atomic import PathLike, atomic_write
-from fasttext_engine.storage.ftx import Archive, write_ftx
+from fasttext_engine.storage.ftx import write_ftx
 from fasttext_engine.storage.model_files import SEQ2SEQ, open_model_file
 
 Pair = tuple[str, str]
@@ -95,11 +95,11 @@ class Seq2SeqModel:
             write_ftx(file, SEQ2SEQ, meta, self.weights)
 
 
-def load(source: PathLike | Archive) -> Seq2SeqModel:
-    archive = source if isinstance(source, Archive) else open_model_file(source).archive
+def load(path: PathLike) -> Seq2SeqModel:
+    archive = open_model_file(path).archive
     if archive is None or archive.kind != SEQ2SEQ:
         raise ModelFileError(
-            f"{source} is not a seq2seq model. A classifier takes `predict`, and word vectors `nn`."
+            f"{path} is not a seq2seq model. A classifier takes `predict`, and word vectors `nn`."
         )
     try:
         model = _from_meta(archive.meta)

@@ -56,5 +56,3 @@ class Options:
 
 FIELDS = {each.name: each for each in fields(Options)}
 CHOICES = {n: f.metadata["allowed"] for n, f in FIELDS.items() if f.metadata["kind"] is str}
-REAL = [n for n, f in FIELDS.items() if f.metadata["kind"] is float]
-SWITCHES = [n for n, f in FIELDS.items() if f.metadata["kind"] is bool]

@@ -41,10 +41,6 @@ class Seq2SeqOutcome:
     seconds: float
     notices: tuple[str, ...]
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.notices
-
 
 def _read(data: Data, what: str) -> list[Pair]:
     if isinstance(data, Source | str | os.PathLike):
@@ -84,10 +80,6 @@ class Run:
         self.model.examples = _pick_examples(self.held_out or self.pairs)
         self.plan = make_plan(self.model, self.corpus, options)
         self._add_data_notices()
-
-    @property
-    def notes(self) -> list[str]:
-        return self.notices
 
     def _split(self, pairs: list[Pair], valid: Data | None) -> tuple[list[Pair], list[Pair]]:
         if valid is not None:

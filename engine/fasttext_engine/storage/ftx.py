@@ -17,7 +17,6 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.storage.mapped import Cursor
 
 VERSION = 1
-MAGIC = b"PK\x03\x04"
 MANIFEST = "model.json"
 # What zipfile, json and NumPy's header parser raise on damaged bytes.
 PARSE_ERRORS = (
