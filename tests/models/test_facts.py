@@ -66,6 +66,8 @@ def test_unknown_settings_stay_unknown_in_every_format(tmp_path):
         model.save_model(tmp_path / name)
         assert run_of(load_model(tmp_path / name)) == dict.fromkeys(RUN)
     assert (tmp_path / "m.bin").read_bytes() == stored.read_bytes()
+    model.quantize(cutoff=5)
+    assert (model.lr, model.optimizer, model.dropout) == (None, None, None)
 
 
 def test_an_older_ftx_knows_the_settings_that_it_holds():
