@@ -72,7 +72,10 @@ def test_a_missing_label_is_no_label_and_the_notice_names_the_caller(missing):
 
 @pytest.mark.parametrize("value", [None, math.nan, b"good"])
 def test_what_is_no_text_is_named(model, value):
-    for call in (model.predict, model.explain, model.get_sentence_vector, model.get_word_vector):
+    calls = [model.predict, model.explain, model.get_sentence_vector]
+    if not isinstance(value, bytes):  # as in fastText, a word may be bytes
+        calls.append(model.get_word_vector)
+    for call in calls:
         with pytest.raises(InputError, match="Expected a text"):
             call(value)
     assert value not in model

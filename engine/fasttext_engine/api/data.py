@@ -10,17 +10,13 @@ from fasttext_engine.api.arguments import opening_files
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.lists import lines_from
-from fasttext_engine.text.pairs import read_pairs
 from fasttext_engine.text.readers.columns import Columns
-from fasttext_engine.text.sniffing import Kind, Option, Sniffed, sniff
 from fasttext_engine.text.source import Source, raw_blocks
 
 if TYPE_CHECKING:
     from fasttext_engine.text.corpus import Corpus
 
-# Beside this module's own names, front ends use these to name a file and to ask what it holds.
-__all__ = ["Columns", "Kind", "Option", "Sniffed", "Source", "sniff"]
+__all__ = ["Columns", "Source"]  # front ends name a file, and hear of its columns, with these
 
 
 @dataclass(eq=False)
@@ -50,6 +46,7 @@ def with_columns(data: Any, text_column: str | None, label_column: str | None) -
 
 def read(data: Any, prefix: str, labelled: bool = True, monitor: Monitor | None = None) -> "Corpus":
     """Tokenise any kind of `Data`."""
+    from fasttext_engine.text.lists import lines_from
     from fasttext_engine.text.reading import corpus_of, read_corpus
 
     if isinstance(data, CachedSource):
@@ -66,6 +63,8 @@ def read(data: Any, prefix: str, labelled: bool = True, monitor: Monitor | None 
 
 def example_pairs(source: Source, most: int) -> tuple[tuple[str, str], ...]:
     """Return evenly spaced pairs of a source and its target."""
+    from fasttext_engine.text.pairs import read_pairs
+
     pairs = read_pairs(source)
     return tuple(pairs[:: len(pairs) // most + 1])
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.search.beam import Hypothesis
@@ -32,6 +32,17 @@ def prefix_tokens(scorer: Scorer, text: str, source: str) -> tuple[str, ...]:
     tokens = tuple(scorer.split(text, source)) if text else ()
     find_tokens(scorer, tokens)
     return tokens
+
+
+def first_mistake(
+    scorer: Scorer, pairs: Sequence[tuple[str, str]], settings: Settings
+) -> tuple[str, str] | None:
+    """Return the first source and target for which something else wins."""
+    winners = generate(scorer, [source for source, _ in pairs], settings)
+    for (source, target), winner in zip(pairs, winners, strict=True):
+        if winner.text.strip() != scorer.join(scorer.split(target, source)).strip():
+            return source, target
+    return None
 
 
 def generate_file(

@@ -1,7 +1,8 @@
-"""Opening a model of any kind. Importing this loads neither NumPy nor numba."""
+"""Telling what a file is, and opening a model of any kind. Importing this does not load NumPy."""
 
 from typing import TYPE_CHECKING
 
+from fasttext_engine.text.sniffing import Kind, Option, Sniffed, sniff
 from fasttext_engine.text.source import Source, is_model
 from fasttext_engine.workflows import decoders
 
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
     from fasttext_engine.search.scorer import Scorer
     from fasttext_engine.seq2seq.model import Seq2SeqModel
+
+__all__ = ["Kind", "Option", "Sniffed", "sniff"]  # for the app, which asks what a data file is
 
 
 def names_model(source: Source) -> bool:

@@ -89,14 +89,3 @@ class _Job:
         for index, winner in zip(batch, search.winners(), strict=True):
             self.winners[index] = winner
         return [index for index, doubt in zip(batch, search.in_doubt(), strict=True) if doubt]
-
-
-def first_mistake(
-    scorer: Scorer, pairs: Sequence[tuple[str, str]], settings: Settings
-) -> tuple[str, str] | None:
-    """Return the first source and target for which something else wins."""
-    winners = generate(scorer, [source for source, _ in pairs], settings)
-    for (source, target), winner in zip(pairs, winners, strict=True):
-        if winner.text.strip() != scorer.join(scorer.split(target, source)).strip():
-            return source, target
-    return None

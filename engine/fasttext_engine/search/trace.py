@@ -12,7 +12,7 @@ from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.search.beam import Hypothesis, Search
-from fasttext_engine.search.constraints import ALLOWED, EXCLUDED, NO_TOKEN, REASONS
+from fasttext_engine.search.constraints import ALLOWED, BANNED, EXCLUDED, NO_TOKEN, REASONS
 from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.settings import Settings
 from fasttext_engine.search.state import (
@@ -28,6 +28,7 @@ from fasttext_engine.search.state import (
 )
 
 LISTED_BLOCKED = 3
+BANNED_REASON = REASONS[BANNED]
 CUT_OFF = "cut off at the maximum length"
 
 

@@ -1,6 +1,5 @@
 """What a user may set for training, and what each setting accepts. Imports nothing heavy."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -44,11 +43,6 @@ class Options:
 
     def __post_init__(self) -> None:
         check_settings(self)
-
-    @classmethod
-    def of(cls, changes: Mapping[str, Any]) -> "Options":
-        """Take each setting by its own name or, where that differs, by fastText's."""
-        return cls(**{FASTTEXT_NAMES.get(name, name): value for name, value in changes.items()})
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fasttext_engine.api.data import Kind, Option, Sniffed, Source, sniff
-from fasttext_engine.api.opening import names_model, open_model
+from fasttext_engine.api.data import Source
+from fasttext_engine.api.opening import Kind, Option, Sniffed, names_model, open_model, sniff
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import FIELDS, Settings
 from fasttext_engine.seq2seq.options import FASTTEXT_NAMES, Options

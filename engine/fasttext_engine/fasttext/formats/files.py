@@ -1,7 +1,6 @@
 """Opening and saving classifiers and word vectors."""
 
 import io
-import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +9,6 @@ from fasttext_engine.fasttext.formats.bin_format import read_bin, write_bin
 from fasttext_engine.fasttext.formats.ftx_format import read_model_ftx, write_model_ftx
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.storage.atomic import PathLike, atomic_write
-from fasttext_engine.storage.kinds import MODEL_SUFFIXES
 from fasttext_engine.storage.mapped import Cursor
 from fasttext_engine.storage.model_files import FASTTEXT, open_model_file
 
@@ -37,12 +35,6 @@ def save_model(model: FastTextModel, path: PathLike) -> None:
 
 def write_model(file: BinaryIO, model: FastTextModel) -> None:
     (write_bin if model.is_stock else write_model_ftx)(file, model)
-
-
-def output_path(prefix: PathLike, suffix: str) -> str:
-    """Return the file that `-output PREFIX` names, without doubling a suffix that was typed."""
-    name = os.fspath(prefix)
-    return (name[:-4] if name.endswith(MODEL_SUFFIXES) else name) + suffix
 
 
 def to_bytes(model: FastTextModel) -> bytes:

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from rich.cells import cell_len
 from rich.text import Text
 
-from fasttext_engine.search.constraints import BANNED, REASONS
-from fasttext_engine.search.trace import Candidate, Fate
+from fasttext_engine.search.trace import BANNED_REASON, Candidate, Fate
 from fasttext_explorer.printouts.beam.marks import FATES, Paths, identity, in_runs, label
 from fasttext_explorer.widgets.marks import percent
 
@@ -111,7 +110,7 @@ def _selections(paths: Paths, step: int, selected: Candidate | None) -> Iterator
         for place, row in enumerate(paths.rows(number)):
             if row is selected or paths.wins(row) or paths.is_expected(row):
                 marked.add(row)
-            near = place < steps[number - 1].cut + below_cut or row.reason == REASONS[BANNED]
+            near = place < steps[number - 1].cut + below_cut or row.reason == BANNED_REASON
             if row.length == number and (near or row in marked):
                 spots.append((row, place))
     yield spots

@@ -11,10 +11,9 @@ from textual.binding import BindingType
 from textual.events import Mount
 from textual.widgets import Input
 
-from fasttext_engine.api.decoding import prefix_tokens
+from fasttext_engine.api.decoding import first_mistake, prefix_tokens
 from fasttext_engine.errors import InputError
 from fasttext_engine.search import Settings
-from fasttext_engine.search.generation import first_mistake
 from fasttext_explorer.exports import Export
 from fasttext_explorer.flags import search_flags
 from fasttext_explorer.printouts.beam.candidates import arithmetic
