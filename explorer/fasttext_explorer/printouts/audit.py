@@ -91,10 +91,12 @@ def _conflicts(audit: Audit) -> Finding:
         )
         return [each.text, Text(" · ").join(copies)]
 
-    columns = Column("text", 20, 2), Column("labelled as", 20, 3)
+    columns = Column("text", 20, share=2), Column("labelled as", 20, share=3)
     verdict = f"{counted(audit.conflicting_texts, 'text')} with conflicting labels; "
     verdict += counted(audit.duplicate_lines, "exact duplicate")
-    listing = Listing("Duplicates", columns, audit.conflicts, cells, "No text has two labellings.")
+    listing = Listing(
+        "Duplicates", columns, audit.conflicts, cells, empty="No text has two labellings."
+    )
     return Finding(audit.conflicting_texts > 0, verdict, listing)
 
 
@@ -145,7 +147,7 @@ def _balance(audit: Audit) -> Finding:
         name_column("label", (each.text for each in labels)),
         number_column("lines", most),
         Column("share", 6, right=True),
-        Column("", 5, 1),
+        Column("", 5, share=1),
     )
 
     def cells(each: Spelling) -> list[Cell]:
@@ -161,7 +163,7 @@ def _balance(audit: Audit) -> Finding:
 
 def summary_listing(audit: Audit) -> Listing:
     notices = (
-        Finding(True, notice, Listing("Lines", [Column()], (), tuple, notice))
+        Finding(True, notice, Listing("Lines", [Column()], (), tuple, empty=notice))
         for notice in audit.notices
     )
     return Listing(

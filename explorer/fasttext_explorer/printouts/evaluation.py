@@ -65,7 +65,7 @@ def label_listing(scores: Sequence[LabelScore]) -> Listing:
         number_column("predicted", most, needs=80),
         *(Column(title, 6, right=True) for title in ("prec.", "recall")),
         Column("F1", 6, right=True),
-        Column("", 5, 1, needs=60),
+        Column("", 5, share=1, needs=60),
     )
 
     def cells(each: LabelScore) -> list[Cell]:
@@ -87,7 +87,7 @@ def confusion_listing(confusions: Sequence[Confusion], everything: int | None = 
         answers,
         number_column("lines", max(most, everything or 0)),
         number_column("of label"),
-        Column("", 4, 1, needs=min(labels.wants + answers.wants + 28, 72)),
+        Column("", 4, share=1, needs=min(labels.wants + answers.wants + 28, 72)),
     )
 
     def cells(each: Confusion | None) -> list[Cell]:
@@ -98,7 +98,7 @@ def confusion_listing(confusions: Sequence[Confusion], everything: int | None = 
         return [*names, f"{each.lines:,}", share, filled(each.lines / most, "red")]
 
     items = confusions if everything is None else [None, *confusions]
-    return Listing("Most confused", columns, items, cells, "No label is taken for another.")
+    return Listing("Most confused", columns, items, cells, empty="No label is taken for another.")
 
 
 def line_column(lines: Sequence[int], needs: int = 0) -> Column:
@@ -123,14 +123,16 @@ def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = Fals
         names = ", ".join(each.labels), literal(each.predicted or NO_ANSWER, "red")
         return [faint(each.line), *names, Text(percent(each.probability), "dim"), each.text]
 
-    return Listing(title, columns, answers, cells, "No mistakes.", "the most confident first")
+    return Listing(
+        title, columns, answers, cells, empty="No mistakes.", note="the most confident first"
+    )
 
 
 def cutoff_listing(cutoffs: Sequence[Cutoff]) -> Listing:
     best = max(cutoffs, key=lambda each: each.f1)
     columns = [Column("threshold", 9, right=True)]
     for title in ("precision", "recall", "answered"):
-        columns += [Column(title, max(len(title), 6), right=True), Column("", 3, 1)]
+        columns += [Column(title, max(len(title), 6), right=True), Column("", 3, share=1)]
     columns += [Column("F1", 6, right=True), Column("", 4)]
 
     def cells(each: Cutoff) -> list[Cell]:
@@ -166,7 +168,9 @@ def disagreement_listing(comparison: Comparison, first: str, second: str) -> Lis
     if seen := [*compress((first, second), comparison.on_training_lines)]:
         title += f" that {' and '.join(seen)} trained on"
     note = f"only {first} is right on {comparison.first_right:,}, only {second} on "
-    return Listing(title, columns, pairs, cells, "none", f"{note}{comparison.second_right:,}")
+    return Listing(
+        title, columns, pairs, cells, empty="none", note=f"{note}{comparison.second_right:,}"
+    )
 
 
 def report_page(report: Report, lines: str, most: int | None = None) -> Iterator[RenderableType]:

@@ -71,10 +71,10 @@ def tree_listing(
 ) -> Listing:
     hidden = descent is None
     columns = (
-        Column("", 16, 5),
+        Column("", 16, share=5),
         number_column("count", tree.counts[tree.root], needs=0 if hidden else 56),
         Column("p", 6, right=True, hidden=hidden),
-        Column("", 4, 1, needs=70, hidden=hidden),
+        Column("", 4, share=1, needs=70, hidden=hidden),
     )
 
     def cells(branch: Branch) -> list[Cell]:
@@ -103,7 +103,7 @@ def code_listing(tree: LabelTree, leaves: Sequence[int], descent: Descent | None
         Column("code", max(bits, 4), needs=(22 if descent else 12) + bits),
         number_column("count", tree.counts[0], needs=42 + bits),
         Column("p", 6, right=True, hidden=descent is None),
-        Column("", 4, 1, needs=48 + bits),
+        Column("", 4, share=1, needs=48 + bits),
     )
 
     def cells(leaf: int) -> list[Cell]:
@@ -122,9 +122,9 @@ def path_listing(found: HuffmanPath) -> Listing:
         number_column("node", tree.root),
         Column("bit", 3, right=True),
         Column("p", 6, right=True, hidden=all(step.probability is None for step in path)),
-        Column("toward", 10, 2),
-        Column("away from", 10, 3),
-        Column("pushed most by", 14, 4, hidden=not has_pushes),
+        Column("toward", 10, share=2),
+        Column("away from", 10, share=3),
+        Column("pushed most by", 14, share=4, hidden=not has_pushes),
     )
 
     def cells(step: TreeStep) -> list[Cell]:

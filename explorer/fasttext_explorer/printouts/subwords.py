@@ -75,7 +75,7 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
             _shared_with(part),
         ]
 
-    return Listing(word.word, columns, parts, cells, NO_ROWS, summary(word))
+    return Listing(word.word, columns, parts, cells, empty=NO_ROWS, note=summary(word))
 
 
 def occupancy(load: Load) -> str:
@@ -89,7 +89,7 @@ def sizing_listing(load: Load) -> Listing:
         number_column("buckets", max((each.buckets for each in sizes), default=0)),
         Column(".bin", 6, right=True),
         Column("collide", 7, right=True),
-        Column("", 3, 1),
+        Column("", 3, share=1),
     )
 
     def cells(each: Sizing) -> list[Cell]:
@@ -101,7 +101,9 @@ def sizing_listing(load: Load) -> Listing:
             filled(each.collision_rate, "yellow" if now else "blue"),
         ]
 
-    return Listing("Collisions by bucket count", columns, sizes, cells, load.missing or NO_BUCKETS)
+    return Listing(
+        "Collisions by bucket count", columns, sizes, cells, empty=load.missing or NO_BUCKETS
+    )
 
 
 def word_page(word: Breakdown, labelled: bool) -> Iterator[RenderableType]:

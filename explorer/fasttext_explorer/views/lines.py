@@ -51,7 +51,7 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
         several = sum(n for _, n in usage.labels) > total  # labels to a line
         names = (display_label(name, prefix) for name, _ in usage.labels)
         labels = replace(name_column("label", names, most=BESIDE_TEXT), share=int(several))
-        columns = number_column("line", len(corpus)), labels, Column("text", 30, 6)
+        columns = number_column("line", len(corpus)), labels, Column("text", 30, share=6)
         dialog = ChoiceDialog(
             heading, " · ".join(shares), usage.lines.tolist(), cells, columns, large=True
         )

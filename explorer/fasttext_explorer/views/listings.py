@@ -17,4 +17,4 @@ def fill(table: Table, listing: Listing, cursor: int | None = 0, enter: str = ""
 
 
 def clear(table: Table, title: str, message: str) -> None:
-    fill(table, Listing(title, [Column()], (), tuple, message))
+    fill(table, Listing(title, [Column()], (), tuple, empty=message))

@@ -117,11 +117,13 @@ def _places(cursor: BeamCursor, room: int) -> list[int]:
 
 def _tree(cursor: BeamCursor, cells: int, height: int) -> Lines:
     drawing = draw_tree(cursor.paths, cells, height, cursor.step, cursor.candidate)
-    return Lines(drawing.lines, 1, drawing.focus, drawing.width, drawing.pick)
+    return Lines(
+        drawing.lines, header=1, spot=drawing.focus, width=drawing.width, pick=drawing.pick
+    )
 
 
 def _attention(cursor: BeamCursor, cells: int, height: int) -> Lines:
     if (chosen := cursor.candidate) is None:
         return Lines(())
     lines = attention_lines(cursor.paths.trace, cursor.paths.through(chosen), cells, chosen.length)
-    return Lines(lines, 1, (0, min(chosen.length, len(lines) - 1)))
+    return Lines(lines, header=1, spot=(0, min(chosen.length, len(lines) - 1)))

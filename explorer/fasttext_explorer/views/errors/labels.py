@@ -51,7 +51,7 @@ class LabelsPage(ErrorsPage):
             self._shown = shown
             scores = view.evaluation and view.evaluation.label_scores(view.k, view.threshold)
             if scores:
-                fill(self.subjects, label_listing(scores), 0, "mistakes")
+                fill(self.subjects, label_listing(scores), cursor=0, enter="mistakes")
             else:
                 fill(self.subjects, _count_listing(run.model))
         census, self._top_features = view.census(), None
@@ -137,12 +137,12 @@ def _count_listing(model: Model) -> Listing:
 
 def _feature_listing(title: str, label: str, features: list[TopFeature]) -> Listing:
     columns = (
-        Column("", 8, 2),
+        Column("", 8, share=2),
         number_column("count", max((each.count for each in features), default=0)),
-        Column("", 3, 1, needs=34),
+        Column("", 3, share=1, needs=34),
     )
 
     def cells(each: TopFeature) -> list[Cell]:
         return [each.text, faint(each.count), filled(each.strength / features[0].strength, "green")]
 
-    return Listing(title, columns, features, cells, "None pushes toward it.", label)
+    return Listing(title, columns, features, cells, empty="None pushes toward it.", note=label)

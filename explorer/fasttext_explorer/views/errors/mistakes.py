@@ -63,7 +63,7 @@ class MistakesPage(ErrorsPage):
         listing = confusion_listing(confusions, len(evaluation.mistakes(label)))
         at = next((n for n, each in enumerate(confusions, 1) if each.predicted == predicted), 0)
         title = listing.title if label is None else f"{label} is taken for"
-        fill(self.subjects, replace(listing, title=title), at, "its lines")
+        fill(self.subjects, replace(listing, title=title), cursor=at, enter="its lines")
         self._follow_cursor()
 
     def back(self) -> bool:
@@ -100,7 +100,9 @@ class MistakesPage(ErrorsPage):
                 title += f": {label} → {predicted or 'another label'}"
             return mistake_listing(answers, title, predicted is not None)
 
-        self.view.ask(work, lambda found: fill(self.details, found, 0, "why"), key="mistakes")
+        self.view.ask(
+            work, lambda found: fill(self.details, found, cursor=0, enter="why"), key="mistakes"
+        )
 
     @on(Grid.Chosen)
     def _cell_chosen(self) -> None:

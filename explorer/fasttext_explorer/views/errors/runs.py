@@ -46,7 +46,7 @@ class RunsPage(ErrorsPage):
         columns = names, Column("held-out", 8, right=True), Column("settings")
         empty = ALONE if run.data else "Open two models with their data to compare them."
         title = f"Compare {run.name} with"
-        fill(self.subjects, Listing(title, columns, others, cells, empty), None)
+        fill(self.subjects, Listing(title, columns, others, cells, empty), cursor=None)
         self._compare()
 
     @on(Table.Highlighted, ".subjects")
@@ -64,7 +64,7 @@ class RunsPage(ErrorsPage):
 
         def show(listing: Listing) -> None:
             self._shown, self._listing = (mine, theirs), listing
-            fill(self.details, listing, 0, "why")
+            fill(self.details, listing, cursor=0, enter="why")
 
         view.ask(
             lambda: disagreement_listing(mine.compare(theirs, MOST_LINES), name, other.name),

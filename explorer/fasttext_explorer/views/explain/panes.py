@@ -125,7 +125,7 @@ class ExplainPanes(Explaining):
         self._show_word(explained, share=is_new)
 
     def _show_words(self, explained: Explained, cursor: int | None) -> None:
-        fill(self.words, tables.word_listing(explained), cursor, "inside the word")
+        fill(self.words, tables.word_listing(explained), cursor=cursor, enter="inside the word")
 
     def _show_word(self, explained: Explained, share: bool) -> None:
         """Show all that follows the cursor among the words."""
@@ -133,7 +133,7 @@ class ExplainPanes(Explaining):
         inside = partial(tables.inside_listing, explained, row)
         if len(explained.result.features) <= MOST_AT_ONCE:
             self.shell.jobs.drop((self, "inside"))
-            fill(self.features, inside(), 0 if share else None)
+            fill(self.features, inside(), cursor=0 if share else None)
         else:
             self.ask(inside, partial(self._show_inside, 0 if share else None), key="inside")
         self.sentence.draw(partial(self._sentence, explained, row))
@@ -167,7 +167,7 @@ class ExplainPanes(Explaining):
         empty = "They come when training ends." if self.run.active else "Indexing…"
         empty = empty if self.run.corpus is not None else "Press o to open the model's data."
         title = f"most similar {self.run.corpus_name}, as the model sees them"
-        fill(self.similar, tables.similar_listing(explained, title, empty), None)
+        fill(self.similar, tables.similar_listing(explained, title, empty), cursor=None)
         set_title(self.matrix, attention.TITLE)
         self._count_features()
 

@@ -127,14 +127,14 @@ class HuffmanPanes(PagedView):
             cursor = None if same_page and same_visits else 0
             fill(self._steps, steps.visit_listing(tree, visits, self._k), cursor)
         else:
-            fill(self._steps, steps.merge_listing(tree), None if same_page else 0)
+            fill(self._steps, steps.merge_listing(tree), cursor=None if same_page else 0)
         self._show_step()
 
     def _draw_tree(self, node: int) -> None:
         if route := self._route:
             lit = set(route.tree.lineage(route.leaf))
             listing = tree_listing(route.tree, self._unfolded, lit, route.descent)
-            fill(self._tree, listing, [branch.node for branch in listing.items].index(node))
+            fill(self._tree, listing, cursor=[branch.node for branch in listing.items].index(node))
             self._show_node()
 
     @on(Table.Highlighted, "#tree")

@@ -82,7 +82,9 @@ def push_listing(tree: LabelTree, descent: Descent, node: int, path: Sequence[Tr
     """List the words at a node, or at the node above a leaf. Positive is toward the lit branch."""
     above = tree.lineage(node)[-2:][0] if tree.is_leaf(node) else node
     if tree.is_leaf(above):
-        return Listing("Pushes", [Column()], (), tuple, "With one label there is no decision.")
+        return Listing(
+            "Pushes", [Column()], (), tuple, empty="With one label there is no decision."
+        )
     pushes, sides = descent.pushes(above), tree.children(above)
     likelier = int(sum(push.logit for push in pushes) > 0)
     bit = next((step.bit for step in path if step.node == above), likelier)

@@ -26,7 +26,7 @@ def visit_listing(tree: LabelTree, visits: Sequence[Visit], k: int) -> Listing:
     columns = (
         number_column("step", needs=50),
         Column("", 8),
-        Column("node", 10, 1),
+        Column("node", 10, share=1),
         Column("p", 6, right=True),
         Column("to beat", 7, right=True, needs=60),
     )
@@ -39,7 +39,9 @@ def visit_listing(tree: LabelTree, visits: Sequence[Visit], k: int) -> Listing:
 
     opened = sum(visit.outcome == "opened" for visit in visits)
     note = f"opens {opened:,} of {counted(tree.n_leaves - 1, 'node')}" if visits else ""
-    return Listing(f"Search for the top {k}", columns, range(len(visits)), cells, "", note)
+    return Listing(
+        f"Search for the top {k}", columns, range(len(visits)), cells, empty="", note=note
+    )
 
 
 def searched_tree(
@@ -91,8 +93,8 @@ def merge_listing(tree: LabelTree) -> Listing:
     merges = tree.n_leaves - 1
     columns = (
         number_column("merge", merges),
-        Column("bit 0", 8, 1),
-        Column("bit 1", 8, 1),
+        Column("bit 0", 8, share=1),
+        Column("bit 1", 8, share=1),
         number_column("sum", tree.counts[tree.root]),
     )
 
@@ -101,7 +103,7 @@ def merge_listing(tree: LabelTree) -> Listing:
         sides = (_name_and_count(tree, child) for child in tree.children(node))
         return [faint(merge + 1), *sides, f"{tree.counts[node]:,}"]
 
-    return Listing("Merges", columns, range(merges), cells, "One leaf needs no merge.")
+    return Listing("Merges", columns, range(merges), cells, empty="One leaf needs no merge.")
 
 
 def queue_listing(tree: LabelTree, merge: int) -> Listing:

@@ -48,7 +48,7 @@ def bucket_listing(
         name_column("n-gram", (entry.text for entry in entries)),
         number_column("count", max((entry.count for entry in entries), default=0)),
         name_column("as in", (entry.word or "" for entry in entries), needs=40 if has_lines else 0),
-        Column("its lines are", 8, 3, wants=30, hidden=not has_lines),
+        Column("its lines are", 8, share=3, wants=30, hidden=not has_lines),
     )
 
     def cells(entry: BucketEntry) -> list[Cell]:
@@ -65,7 +65,7 @@ def bucket_listing(
     if census.corpus is None and census.load.missing:
         note += f" · {'more' if model.core.pruned else 'word n-grams'} need the data (o)"
     empty = "No known n-gram falls here."
-    return Listing(f"Bucket {bucket:,}", columns, entries, cells, empty, note)
+    return Listing(f"Bucket {bucket:,}", columns, entries, cells, empty=empty, note=note)
 
 
 def dictionary_listing(part: str, found: Sequence[tuple[str, int]], size: int) -> Listing:
@@ -77,7 +77,7 @@ def dictionary_listing(part: str, found: Sequence[tuple[str, int]], size: int) -
     columns = Column("word"), number_column("count", max((n for _, n in found), default=0))
     more = "+" if len(found) == MOST_WORDS else ""
     note = f"{len(found):,}{more} of {counted(size, 'word')}"
-    return Listing("Dictionary", columns, found, cells, "No word holds this.", note)
+    return Listing("Dictionary", columns, found, cells, empty="No word holds this.", note=note)
 
 
 def neighbour_listing(
@@ -94,7 +94,7 @@ def neighbour_listing(
     def cells(entry: tuple[str, float]) -> list[Cell]:
         return [entry[0], f"{entry[1]:.3f}", filled(entry[1])]
 
-    columns = Column("word", 10, 2), Column("cosine", 6, right=True), Column("", 4, 1)
+    columns = Column("word", 10, share=2), Column("cosine", 6, right=True), Column("", 4, share=1)
     empty = "It has no vector." if len(word.split()) == 1 else "Type one word, or a - b + c."
     note = "measured again when training ends" if learning else "" if terms else "or type a - b + c"
-    return Listing(title, columns, [entry[::-1] for entry in found], cells, empty, note)
+    return Listing(title, columns, [entry[::-1] for entry in found], cells, empty=empty, note=note)

@@ -123,7 +123,7 @@ class SubwordsPanes(PagedView):
         self._census = census = self.census()
         self._map.open(census, self._no_census())
         if census:
-            fill(self._sizes, sizing_listing(census.load), None)
+            fill(self._sizes, sizing_listing(census.load), cursor=None)
         else:
             clear(self._sizes, "Collisions by bucket count", self._no_census())
         self.ask(lambda: inspector.break_down(word, census), self._show_word, failed=self._refuse)
@@ -154,7 +154,7 @@ class SubwordsPanes(PagedView):
         listing = row_listing(word, self.run.model.core.settings.supervised)
         if not same:
             self._rows.move_to(0)
-        fill(self._rows, listing, None if same else _first_row(word))
+        fill(self._rows, listing, cursor=None if same else _first_row(word))
         if self._map.has_focus or (same and self._entries.has_focus):
             self._show_bucket(self._map.cursor)
         else:
@@ -194,7 +194,12 @@ class SubwordsPanes(PagedView):
         def show(labels: dict[BucketEntry, Text], cursor: int | None = None) -> None:
             self._labels |= labels
             listing = bucket_listing(model, census, bucket, entries, self._labels, own)
-            fill(self._entries, listing, cursor, "" if run.corpus is None else "its lines")
+            fill(
+                self._entries,
+                listing,
+                cursor=cursor,
+                enter="" if run.corpus is None else "its lines",
+            )
 
         if not self._is_shown("bucket", census, bucket):
             self._labels = {}
