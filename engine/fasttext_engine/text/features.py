@@ -26,7 +26,7 @@ from fasttext_engine.text.tokens import (
 
 WORD, SUBWORD, WORD_NGRAM = 0, 1, 2
 WORD_NGRAM_FACTOR = uint64(116049371)
-BOW, EOW = b"<>"  # the bytes that wrap a word
+BOW, SLASH, LETTER_S, EOW = b"</s>"  # the first and the last also wrap each word
 PRUNED = -1
 NO_ROOM = -1
 LABEL = 2**31
@@ -222,7 +222,7 @@ def read_words(
 def is_eos(text: bytes, start: int, stop: int) -> bool:
     if stop - start != 4 or text[start] != BOW:
         return start == stop
-    return text[start + 1] == ord("/") and text[start + 2] == ord("s") and text[start + 3] == EOW
+    return text[start + 1] == SLASH and text[start + 2] == LETTER_S and text[start + 3] == EOW
 
 
 @inlined

@@ -20,7 +20,6 @@ from fasttext_engine.runs.settings import check_settings, setting
 from fasttext_engine.text.corpus import Corpus
 
 OUTPUT_SLICE = 2
-RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's command
 
 
 @dataclass(frozen=True, slots=True)
