@@ -3,7 +3,7 @@ import pytest
 from fasttext_engine.errors import InputError
 from fasttext_engine.text.pairs import read_pairs
 from fasttext_engine.text.sniffing import sniff
-from fasttext_engine.text.source import read_blocks
+from fasttext_engine.text.source import Source, read_blocks
 from fasttext_explorer.samples import sample_path
 
 
@@ -75,7 +75,12 @@ def test_each_choice_of_columns_is_offered_and_settles_the_matter(file):
 
 
 def test_what_cannot_be_opened_is_named(file, tmp_path):
-    for path, cause in [(file(" \n"), "is empty"), (tmp_path, "is a folder"), ("-", "only once")]:
+    (tmp_path / "none").mkdir()
+    for path, cause in [
+        (file(" \n"), "is empty"),
+        (tmp_path / "none", "no data files"),
+        ("-", "only once"),
+    ]:
         with pytest.raises(InputError, match=cause):
             sniff(path)
     with pytest.raises(FileNotFoundError):
@@ -84,6 +89,22 @@ def test_what_cannot_be_opened_is_named(file, tmp_path):
 
 def test_ids_and_dates_are_not_offered_as_sides_of_a_pair(file):
     path = file("No.,Before,After,Day\n" + rows("{n},a b {n},c d {n},2020-1-{many}\n"), "d.csv")
-    offered = [option.source for option in sniff(path, kind="pairs").options]
-    sides = [(each.text_column, each.label_column) for each in offered]
-    assert sides == [("Before", "After"), ("After", "Before")]
+    assert sniff(path, kind="pairs").columns.text_names == ("Before",)
+
+
+def test_every_column_can_be_chosen_one_question_at_a_time(file):
+    names = [f"c{n}" for n in range(20)]
+    path = file(
+        "Wrote,Replied," + ",".join(names) + "\n" + rows("a {n},b {n}" + ",{few}" * 20 + "\n")
+    )
+    text = sniff(Source(path, header=True), kind="labels")
+    assert [option.title for option in text.options] == ["Wrote", "Replied"]
+    label = sniff(text.options[1].source, kind="labels")
+    assert [option.title for option in label.options] == names
+    assert sniff(label.options[-1].source, kind="labels").columns.labels == (21,)
+
+
+def test_an_unclear_header_is_asked_about(file):
+    sniffed = sniff(file("Hello\tBonjour\n" + rows("It is {n}.\tIl est {n}.\n")))
+    assert [option.source.header for option in sniffed.options] == [True, False]
+    assert [len(read_pairs(option.source)) for option in sniffed.options] == [40, 41]

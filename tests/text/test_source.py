@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import lzma
 import os
 import random
 import subprocess
@@ -10,9 +11,9 @@ import zipfile
 import pytest
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text import source as source_module
 from fasttext_engine.text.labels import display_label
 from fasttext_engine.text.lists import lines_from
+from fasttext_engine.text.readers import streams
 from fasttext_engine.text.source import Source, read_blocks
 
 LINES = b"__label__a good, great\tfilm\n\n__label__b caf\xe9 \0 bad\r\n"
@@ -37,14 +38,19 @@ def test_fasttext_format_passes_through_untouched(read, name, labelled):
     "saved",
     [
         b"\xef\xbb\xbf" + LINES,
-        LINES[:-1],
         gzip.compress(b"\xef\xbb\xbf" + LINES),
         gzip.compress(LINES[:9]) + gzip.compress(LINES[9:]),
+        bz2.compress(LINES),
+        lzma.compress(LINES),
     ],
-    ids=["bom", "unended", "gzip", "joined gzips"],
+    ids=["bom", "gzip", "joined gzips", "bzip2", "xz"],
 )
 def test_other_saves_give_the_same_lines(read, saved):
     assert read(saved) == LINES
+
+
+def test_the_last_line_needs_no_newline(read):
+    assert read(LINES + b"more") == LINES + b"more\n"
 
 
 def test_cr_ends_lines_only_where_newlines_do_not(read):
@@ -52,8 +58,40 @@ def test_cr_ends_lines_only_where_newlines_do_not(read):
     assert read(b"__label__a x\ry\n") == b"__label__a x\ry\n"
 
 
+@pytest.mark.parametrize("line", [b"__label__a x", b"plain words"])
+@pytest.mark.parametrize("wait", [100, 1 << 24])
+def test_cr_ends_lines_from_the_middle_of_a_file_on(read, monkeypatch, line, wait):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(streams, "MAX_CR_WAIT_BYTES", wait)
+    assert read((line + b"\n") * 1000 + (line + b"\r") * 1000) == (line + b"\n") * 2000
+
+
+def test_a_label_after_cr_starts_a_line_and_any_other_cr_is_told(tmp_path):
+    (tmp_path / "d").write_bytes(b"__label__a x\r__label__b y\r\n__label__a x\ry\n")
+    reader = Source(tmp_path / "d").reader("labels")
+    assert [text for records in reader for text in records.texts] == ["x", "y", "x\ry"]
+    assert reader.notices[0].startswith(f"Line 3 of {tmp_path / 'd'} has a carriage return")
+
+
+def test_text_is_not_judged_by_letters_that_an_archive_has(read):
+    for start in (b"__label__es ", b""):
+        line = start.ljust(256, b"a") + b"gustar mucho\n"
+        assert read(line) == line
+
+
+def test_a_name_that_says_gzip_does_not_make_it_so(read):
+    assert read(LINES, "data.txt.gz") == LINES
+
+
+@pytest.mark.parametrize(("name", "advice"), [("d.xls", ".xlsx or CSV"), ("d.tar.gz", "Unpack")])
+def test_formats_that_are_not_read_say_what_to_do(read, name, advice):
+    with pytest.raises(InputError, match=advice):
+        read(b"anything", name)
+
+
 def test_blocks_hold_whole_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(source_module, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(streams, "HEAD_BYTES", 64)
     rng = random.Random(0)
     data = b"".join(b"w" * rng.choice([0, 5, 63, 64, 300]) + b"\n" for _ in range(200))
     (tmp_path / "f").write_bytes(data)
@@ -63,7 +101,7 @@ def test_blocks_hold_whole_lines(tmp_path, monkeypatch):
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
-    monkeypatch.setattr(source_module, "MAX_LINE_BYTES", 1 << 20)
+    monkeypatch.setattr(streams, "MAX_LINE_BYTES", 1 << 20)
     with pytest.raises(InputError, match="line of more than 1 MB"):
         read(b"word " * 500_000)
 
@@ -78,15 +116,16 @@ def zipped(member):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        *[("__label__a x\n".encode(f"utf-16{order}"), "UTF-16") for order in ("", "-le", "-be")],
-        *[("__label__a x\n".encode(f"utf-32{order}"), "UTF-32") for order in ("", "-le", "-be")],
-        ("a,b\n很好,好\n".encode("utf-16-le") * 9, "UTF-8"),
-        (zipped("[Content_Types].xml"), "spreadsheet"),
+        *[("__label__a x\n".encode(f"utf-{bits}"), "--encoding") for bits in ("16", "16-be", "32")],
+        ("a,b\n很好,好\n".encode("utf-16-le") * 9, "--encoding.* utf-16"),
+        (zipped("[Content_Types].xml"), "--format"),
         (zipped("model.json"), "is a model"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "is a model"),
-        (bz2.compress(LINES), "not with gzip"),
-        (random.Random(0).randbytes(5000), "binary"),
-        (gzip.compress(LINES)[:-9], "incomplete gzip"),
+        (gzip.compress(b"\xba\x16\x4f\x2f\x0c\0\0\0"), "compressed model. Unpack"),
+        (random.Random(0).randbytes(5000), "not UTF-8 text"),
+        (gzip.compress(LINES)[:-9], "incomplete compressed"),
+        (bz2.compress(LINES)[:-9], "incomplete compressed"),
+        (lzma.compress(LINES)[:40] + b"x" * 90, "incomplete compressed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,6 +1,7 @@
 """Between labels and texts as people hold them, and the lines of fastText's format."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from fasttext_engine.text.encoding import SEPARATORS, decode
@@ -12,6 +13,8 @@ BETWEEN_WORDS = decode(SEPARATORS)
 TO_SPACE_SIGN = str.maketrans(dict.fromkeys(BETWEEN_WORDS, SPACE))
 WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
 MISSING = ("nan", "<NA>", "NaT")  # how NumPy's and pandas' empty cells print
+# Full-width letters become ASCII's, and signs with no width go.
+TO_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x200B: None, 0xFEFF: None}
 
 
 class LabelName(str):
@@ -41,6 +44,17 @@ def label_tokens(label: object, prefix: str = PREFIX) -> list[str]:
     if whole := WHOLE_FLOAT.fullmatch(name):
         name = whole[1]
     return [prefix + name.translate(TO_SPACE_SIGN)] if name else []
+
+
+def spelling_key(name: str) -> str:
+    """Return what the spellings of one label share, whatever their case, spacing and Unicode form.
+
+    A full stop or a comma at the end does not count either. The case of a lone letter does.
+    """
+    name = unicodedata.normalize("NFC", name.translate(TO_NARROW))
+    name = " ".join(name.replace(SPACE, " ").split())
+    name = name.rstrip(".,; ") or name
+    return name.casefold() if len(name) > 1 else name
 
 
 def as_text(value: object) -> str:

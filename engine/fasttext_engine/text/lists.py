@@ -7,7 +7,7 @@ from typing import Any
 from fasttext_engine.errors import InputError
 from fasttext_engine.text.encoding import encode_lines
 from fasttext_engine.text.labels import PREFIX, as_text, label_tokens, text_line
-from fasttext_engine.text.source import BLOCK_BYTES
+from fasttext_engine.text.readers.streams import BLOCK_BYTES
 
 
 def require_list(values: object, what: str) -> None:

@@ -1,6 +1,7 @@
 """One compiled pass from a file's bytes to a `Corpus`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +9,14 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.labels import PREFIX
-from fasttext_engine.text.source import Source, read_blocks
+from fasttext_engine.text.lists import lines_from
+from fasttext_engine.text.origin import LoadedCorpus, Origin
+from fasttext_engine.text.readers.accounting import NO_LABEL, RowCounts
+from fasttext_engine.text.readers.options import NONE
+from fasttext_engine.text.readers.records import CellRecords
+from fasttext_engine.text.source import Source, examples_block
 from fasttext_engine.text.token_table import ID_BITS, TokenTable, empty_slots, fill_slots, find
 from fasttext_engine.text.tokens import (
     EOS_BYTES,
@@ -28,16 +33,47 @@ MOST_TYPES = 1_000_000_000
 
 
 def read_corpus(
-    source: Source | PathLike,
-    *,
-    prefix: str = PREFIX,
-    labelled: bool = True,
-    monitor: Monitor | None = None,
-) -> Corpus:
-    """Read a data file. `prefix` and `labelled` matter only for tables."""
+    source: Any, *, prefix: str = PREFIX, labelled: bool = True, monitor: Monitor | None = None
+) -> LoadedCorpus:
+    """Read a `Source`, a path or a DataFrame. Labels stay as typed: see `label_checks`."""
     source = Source.of(source)
-    blocks = read_blocks(source, prefix=prefix, labelled=labelled)
-    return corpus_of(blocks, source.name, monitor, source.size_hint())
+    reader = source.reader("labels" if labelled else "text", prefix)
+    origin = Origin(reader.counts, is_fasttext_format=True)
+    origin.are_labels_as_typed = source.label_separator == NONE
+
+    def blocks() -> Iterator[bytes]:
+        for records in reader:
+            numbers = records.numbers
+            if isinstance(records, CellRecords):
+                origin.is_fasttext_format = False
+                if empty := set(records.without_text):
+                    numbers = [number for at, number in enumerate(numbers) if at not in empty]
+            if numbers:
+                origin.add(records.file, records.unit, numbers)
+                yield examples_block(records)
+
+    corpus = corpus_of(blocks(), source.name, monitor, source.size_hint())
+    origin.columns, origin.notices = reader.columns, tuple(reader.notices)
+    origin.decisions = tuple(reader.decisions)
+    return _accounted(corpus, origin, prefix if labelled else None)
+
+
+def corpus_of_lists(texts: Any, labels: Any, prefix: str = PREFIX) -> LoadedCorpus:
+    corpus = corpus_of(lines_from(texts, labels, prefix), "The list of texts")
+    origin = Origin(RowCounts(len(corpus)))
+    origin.add("the list", "index", range(len(corpus)))
+    return _accounted(corpus, origin, prefix)
+
+
+def _accounted(corpus: Corpus, origin: Origin, prefix: str | None) -> LoadedCorpus:
+    """Count the lines that lack a label, unless `prefix` is None. A blank line is no row."""
+    loaded, is_filled = LoadedCorpus.of(corpus, origin), corpus.lines.lengths > 1
+    origin.counts.read -= len(corpus) - int(is_filled.sum())
+    if prefix is not None:
+        lacking = is_filled & (loaded.sum_in_lines(loaded.is_label(prefix)) == 0)
+        if count := int(lacking.sum()):
+            origin.counts.skip(NO_LABEL, count, origin.place(int(lacking.argmax())))
+    return loaded
 
 
 def corpus_of(
@@ -106,9 +142,9 @@ class _Builder:
         )
 
 
-def _grown(array: Ints, length: int) -> Ints:
-    grown = np.zeros(length, array.dtype)
-    grown[: len(array)] = array
+def _grown(values: Ints, length: int) -> Ints:
+    grown = np.zeros(length, values.dtype)
+    grown[: len(values)] = values
     return grown
 
 

@@ -20,23 +20,18 @@ TARGET_NAMES = {"target", "tgt", "trg", "output", "completion", "response", "ans
 TARGET_NAMES |= {"translation", "headline", "title"}
 ID_NAMES = {"id", "uid", "uuid", "idx", "index"}
 KNOWN_NAMES = set().union(*TEXT_NAMES, *LABEL_NAMES, SOURCE_NAMES, TARGET_NAMES, ID_NAMES)
-ODD_NAMES = {"", "#", "№", "no.", "nr."}  # of a column of row numbers
 
 MAX_LABEL_CHARS = 60
 LETTER = re.compile(r"[^\W\d_]")
-DIGIT = re.compile(r"\d")
-CODE = re.compile(r"[!-~]*\d[!-~]*")  # such as an id, a time or an address
+CODE = re.compile(r"(?=.*\d)[!-~]+")  # such as an id, a time or an address
+# The cells of a table with one column for each label.
+YES = {"1", "1.0", "true", "yes", "y", "x"}
+NO = {"0", "0.0", "false", "no", "n", ""}
 
 
 def name_key(name: str) -> str:
     """Return a column's name without what varies between saves: case, spaces and underscores."""
     return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-def looks_like_name(cell: str) -> bool:
-    cell = cell.strip()
-    short = len(cell) <= 40 and len(cell.split()) <= 4 and not cell.endswith((".", "?", "!"))
-    return name_key(cell) in ODD_NAMES or (short and LETTER.search(cell) is not None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,22 +44,24 @@ class ColumnProfile:
     lettered: float
     spaced: float
     coded: float
-    numbered: float  # with a digit
     lone: float  # that no other cell repeats
+    is_yes_or_no: bool
+    is_boilerplate: bool  # every cell starts with the same words, as credits do
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "ColumnProfile":
-        values = [value for cell in cells if (value := cell.strip()[:200])]
-        count = max(len(values), 1)
+        values = [value for cell in cells if (value := cell[:200].strip())]
+        count, times = max(len(values), 1), Counter(values)
         return cls(
             filled=len(values),
-            distinct=len(set(values)) / count,
-            length=sum(len(value.encode(errors="replace")) for value in values) / count,
+            distinct=len(times) / count,
+            length=len("".join(values).encode(errors="replace")) / count,
             lettered=sum(LETTER.search(value) is not None for value in values) / count,
             spaced=sum(" " in value for value in values) / count,
-            coded=sum(CODE.fullmatch(value) is not None for value in values) / count,
-            numbered=sum(DIGIT.search(value) is not None for value in values) / count,
-            lone=sum(times == 1 for times in Counter(values).values()) / count,
+            coded=sum(" " not in value and bool(CODE.fullmatch(value)) for value in values) / count,
+            lone=list(times.values()).count(1) / count,
+            is_yes_or_no=bool(times) and all(value.lower() in YES | NO for value in times),
+            is_boilerplate=len(values) > 1 and len({value[:7] for value in times}) == 1,
         )
 
     @property

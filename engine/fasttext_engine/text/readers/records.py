@@ -1,138 +1,142 @@
-"""The rows of CSV, TSV and JSON Lines, parsed from blocks of whole lines."""
+"""What every format is read as: for each row its text, its labels, its number and the row whole."""
 
-import csv
-import io
-import itertools
-import json
-from collections.abc import Iterable, Iterator
+import functools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.text.encoding import decode, encode_lines
+from fasttext_engine.text.labels import BETWEEN_WORDS, display_label, text_line
+from fasttext_engine.text.readers.accounting import RowPlace
+from fasttext_engine.text.readers.table import Table
 
-MAX_CELL_CHARS = 1 << 24
-Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
-
-
-class Number(str):
-    """A JSON number as it was typed: 1.50 and 1.5 are different labels."""
-
-
-JSON = json.JSONDecoder(
-    parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False
-)
+WORD = re.compile(f"[^{BETWEEN_WORDS}]+")
+BLANK_LINE = re.compile(rb"\n[\0\t\v\f\r ]*\n")
+Labels = tuple[str, ...]  # tokens, with the prefix
 
 
-def split_lines(text: str) -> list[str]:
-    """Split at newlines only: `str.splitlines` also splits at characters that a text may hold."""
-    return io.StringIO(text, newline="\n").readlines()
+class Records(ABC):
+    """Consecutive rows of one file. Each list has an entry for each row."""
+
+    table: Table | None = None  # that they come from
+    cells: Callable[[int], list[Any]]  # of that table's column at a position
+
+    def __init__(self, file: str, unit: str, numbers: Sequence[int], prefix: str) -> None:
+        self.file, self.unit, self.numbers, self.prefix = file, unit, numbers, prefix
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def place(self, position: int) -> RowPlace:
+        return RowPlace(self.file, self.unit, self.numbers[position])
+
+    @property
+    @abstractmethod
+    def texts(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[Labels]: ...
+
+    @property
+    @abstractmethod
+    def without_text(self) -> list[int]:
+        """The positions of the rows that have no word, which include malformed ones."""
+
+    @abstractmethod
+    def block(self) -> bytes:
+        """Return one line in fastText's format for each row, as models read them."""
+
+    @abstractmethod
+    def fields(self) -> list[dict[str, Any]]:
+        """Return each row whole, for writing back."""
 
 
-def decoded_lines(blocks: Iterable[bytes], name: str) -> Iterator[list[str]]:
-    done = 0
-    for block in blocks:
-        try:
-            # Files that were joined end to end have a BOM each.
-            lines = split_lines(block.decode().removeprefix("\ufeff").replace("\n\ufeff", "\n"))
-        except UnicodeDecodeError as error:
-            number = done + block.count(b"\n", 0, error.start) + 1
-            raise InputError(
-                f"Line {number} of {name} is not UTF-8; its encoding may be Windows-1252 or "
-                "Latin-1. Save the file as UTF-8."
-            ) from error
-        done += len(lines)
-        yield lines
+class LineRecords(Records):
+    """Lines of fastText's format or of plain text. They stay bytes unless more is asked for."""
+
+    def __init__(self, file: str, numbers: range, prefix: str, block: bytes) -> None:
+        super().__init__(file, "line", numbers, prefix)
+        self._block = block
+
+    def block(self) -> bytes:
+        return self._block
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return [line.removesuffix("\r") for line in decode(self._block).split("\n")[:-1]]
+
+    @functools.cached_property
+    def texts(self) -> list[str]:
+        return [
+            text_line(line, self.prefix).strip() if self.prefix in line else line
+            for line in self.lines
+        ]
+
+    @functools.cached_property
+    def labels(self) -> list[Labels]:
+        words = map(WORD.findall, self.lines)
+        return [tuple(word for word in line if word.startswith(self.prefix)) for line in words]
+
+    @functools.cached_property
+    def without_text(self) -> list[int]:
+        if not BLANK_LINE.search(b"\n" + self._block):
+            return []
+        return [at for at, line in enumerate(self.lines) if not WORD.search(line)]
+
+    def fields(self) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = [{"text": text} for text in self.texts]
+        for row, labels in zip(rows, self.labels, strict=True):
+            if names := [str(display_label(label, self.prefix)) for label in labels]:
+                row["label"] = names[0] if len(names) == 1 else names
+        return rows
 
 
-def json_object(line: str) -> dict[str, Any] | None:
-    line = line.strip()
-    try:
-        value, end = JSON.raw_decode(line)  # `decode` spends as long again on the spaces around it
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) and end == len(line) else None
+class CellRecords(Records):
+    """Rows of a table, or documents."""
 
+    def __init__(
+        self,
+        file: str,
+        unit: str,
+        numbers: Sequence[int],
+        prefix: str,
+        texts: list[str],
+        labels: list[Labels] | None,
+        fields: Callable[[], list[dict[str, Any]]],
+    ) -> None:
+        super().__init__(file, unit, numbers, prefix)
+        self._texts, self._labels, self._fields = texts, labels, fields
 
-def json_rows(
-    batches: Iterable[list[str]], keys: tuple[str, ...], name: str
-) -> Iterator[list[Row]]:
-    numbers = itertools.count(1)
-    for lines in batches:
-        rows = []
-        for line, number in zip(lines, numbers, strict=False):
-            if (record := json_object(line)) is not None:
-                rows.append((number, [*map(record.get, keys)]))
-            elif line.strip():
-                raise InputError(f"Line {number} of {name} is not one whole JSON object.")
-        yield rows
+    @property
+    def texts(self) -> list[str]:
+        return self._texts
 
+    @property
+    def labels(self) -> list[Labels]:
+        return [()] * len(self) if self._labels is None else self._labels
 
-def delimited_rows(
-    batches: Iterable[list[str]], delimiter: str, quoted: bool, width: int = 0
-) -> Iterator[list[Row]]:
-    """Yield the rows that each batch of lines completes. A quoted cell may span lines.
+    @functools.cached_property
+    def _lines(self) -> list[str]:
+        prefix = self.prefix
+        return [
+            text_line(text, prefix) if "\n" in text or prefix in text else text
+            for text in self._texts
+        ]
 
-    `width` is the number of columns, if that is known yet.
-    """
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
-    lines: list[str] = []
-    first = 1
-    for batch in itertools.chain(batches, [None]):
-        lines += batch or []
-        if quoted:
-            rows, used = _parse(lines, first, delimiter, width, final=batch is None)
-        else:
-            rows = [(n, _split(line, delimiter)) for n, line in enumerate(lines, first)]
-            used = len(lines)
-        del lines[:used]
-        first += used
-        yield rows
+    @functools.cached_property
+    def without_text(self) -> list[int]:
+        return [at for at, line in enumerate(self._lines) if not line or line.isspace()]
 
+    def block(self, *, with_empty: bool = True) -> bytes:
+        lines = self._lines
+        if self._labels is not None:
+            pairs = zip(map(" ".join, self._labels), lines, strict=True)
+            lines = [f"{labels} {line}" if labels else line for labels, line in pairs]
+        if not with_empty and (empty := set(self.without_text)):
+            lines = [line for at, line in enumerate(lines) if at not in empty]
+        return encode_lines(lines)
 
-def _parse(
-    lines: list[str], first: int, delimiter: str, width: int, final: bool
-) -> tuple[list[Row], int]:
-    """Return the whole rows and how many lines they take.
-
-    A line with quotes that break the rules was written without quoting, and is split as it is.
-    """
-    rows: list[Row] = []
-    used, reach = 0, len(lines) + 1
-    while used < len(lines):
-        start = used
-        rest = map(lines.__getitem__, range(start, min(start + reach, len(lines))))
-        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                stop = start + reader.line_num
-                if stop > used + 1 and delimiter == "\t":
-                    full = (row for _, row in reversed(rows) if len(row) > 1)
-                    _refuse_stray_quotes(lines[used:stop], width or len(next(full, cells)))
-                rows.append((first + used, cells))
-                used = stop
-        except csv.Error as error:
-            if "end of data" in str(error) and reach > 1:
-                if not final and sum(map(len, lines[used:])) <= MAX_CELL_CHARS:
-                    break  # the cell goes on in the next batch
-                reach = 1  # it never ends, and looking again from each line would be quadratic
-            rows.append((first + used, _split(lines[used], delimiter)))
-            used += 1
-    return rows, used
-
-
-def _refuse_stray_quotes(lines: list[str], width: int) -> None:
-    """If each line of a quoted cell has a whole row's tabs, two quotes only happen to pair up."""
-    if all(line.count("\t") >= max(width - 1, 1) for line in lines if line.strip()):
-        raise csv.Error("stray quotes")
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    return line.rstrip("\r\n").split(delimiter) if line.strip("\r\n") else []
-
-
-def cell_text(cell: Any) -> str:
-    """Return a cell as text. JSON may also hold null, a list of words or a truth value."""
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, list) and all(isinstance(word, str) for word in cell):
-        return " ".join(cell)
-    return "" if cell is None else json.dumps(cell, ensure_ascii=False)
+    def fields(self) -> list[dict[str, Any]]:
+        return self._fields()

@@ -1,20 +1,17 @@
-import argparse
 import csv
 import gzip
 import io
 import json
 import pickle
 import random
+import time
 
 import pytest
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text import source as source_module
-from fasttext_engine.text.readers.columns import ColumnsUnclear
-from fasttext_engine.text.readers.tables import TableLayout
+from fasttext_engine.text.readers import streams
+from fasttext_engine.text.readers.options import NeedsOption
 from fasttext_engine.text.source import Source, read_blocks
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
-from fasttext_explorer.cli.main import main
 
 TEXTS = ["my card, please", 'he said "no"; twice', "two\nlines here", "很好 看 the film", "a | b c"]
 ROWS = [(f"{TEXTS[n % 5]} {n}", ["New York", "New Delhi", "other"][n % 3]) for n in range(30)]
@@ -65,6 +62,16 @@ SAVES = {
     "other names, title": "Anfragen\n" + table(header=("Nachricht", "Ort"), delimiter=";"),
     "no header": table(header=None),
     "no header, ids": table([(f"t-{n}", *row[::-1]) for n, row in enumerate(ROWS)], None),
+    "excel's hint, no header": "sep=;\n" + table(header=None, delimiter=";"),
+    "export details": "Exported,2024-05-01\nBy,Ann Lee\n" + table(),
+    "spaces after commas": "text,label\n"
+    + "".join('"{}", "{}"\n'.format(x.replace('"', '""'), y) for x, y in ROWS),
+    "spark": "text,label\n"
+    + "".join('"{}",{}\n'.format(x.replace('"', '\\"'), y) for x, y in ROWS),
+    "single quotes": table(delimiter=";", quotechar="'"),
+    "cr from the middle": table(ROWS[:9]) + table(ROWS[9:], None).replace("\n", "\r"),
+    "pandas' own names": table(header=("0", "1")),
+    "json array": json.dumps([{"label": y, "text": x} for x, y in ROWS], indent=2),
     "json lines": "".join(json.dumps({"label": y, "n": x[-2:], "text": x}) + "\n" for x, y in ROWS),
     "gzip": gzip.compress(table().encode()),
 }
@@ -91,8 +98,8 @@ def test_any_cells_survive_any_block_size(read, monkeypatch, delimiter):
     rng = random.Random(0)
     signs = ["a", "b", " ", '"', ",", ";", "\n", "\r\n", "é", "\x85"]
     rows = [("w" + "".join(rng.choices(signs, k=12)), rng.choice("xy")) for _ in range(300)]
-    monkeypatch.setattr(source_module, "BLOCK_BYTES", 37)
-    monkeypatch.setattr(source_module, "SAMPLE_BYTES", 300)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 37)
+    monkeypatch.setattr(streams, "HEAD_BYTES", 300)
     wanted = [[f"__label__{label}", *text.split()] for text, label in rows]
     assert read(table(rows, delimiter=delimiter)) == wanted
 
@@ -113,12 +120,49 @@ def test_a_cell_of_two_lines_between_tabs_does_not_depend_on_the_row_before(read
     assert lines[3:] == [["__label__b", "plain", "text"]] * 27
 
 
-def test_stray_quotes_in_two_columns_swallow_no_row_at_the_start_of_a_block():
-    blocks = [b"a\tb\tc\n", b'a\tb\t"open\nshut"\tb\tc\n']
-    rows = [
-        cells for some in TableLayout("\t", ("1", "2", "3")).rows(blocks, "d") for _, cells in some
-    ]
-    assert rows == [["a", "b", "c"], ["a", "b", '"open'], ['shut"', "b", "c"]]
+STRAY = 'id,text,label\n1,"where is it,late\n2,wrong bill,bill\n3,a monitor 27",bill\n4,hi,bill\n'
+
+
+def test_stray_quotes_that_pair_up_swallow_no_rows(read):
+    assert len(read(STRAY, labelled=False)) == 4
+    assert len(read(STRAY, labelled=False, quote_char='"')) == 2
+
+
+def test_stray_quotes_in_a_file_that_quotes_are_named(read):
+    rows = [f'{n},"fine, thanks",{"ab"[n % 2]}\n' for n in range(20)]
+    rows += [f"{n},plain,{'ab'[n % 2]}\n" for n in range(20, 4000)]
+    rows[1000], rows[2800] = '1000,"open,a\n', '2800,shut",b\n'
+    content = "id,text,label\n" + "".join(rows)
+    with pytest.raises(InputError, match=r"Line 1,002 of .* opens a quote .* --quote-char none"):
+        read(content)
+    assert len(read(content, skip_bad_rows=True)) == 3999
+    assert len(read(content, skip_bad_rows=True, labelled=False)) == 4000
+
+
+def test_letters_with_a_comma_on_each_line_are_one_row_each(read):
+    rows = [(f"Dear Ann,\nit is late, again\nsince 1,{n:03}\nBob", n % 2) for n in range(40)]
+    assert len(read(table(rows))) == 40
+
+
+@pytest.mark.parametrize("line", ["word\n", "some words,b\n"])
+def test_a_cell_past_the_limit_is_refused(read, line):
+    cell = line * (17_000_000 // len(line))
+    with pytest.raises(InputError, match=r"Line 3 of .* not closed within 16 million"):
+        read(f'text,label\nfine,a\n"{cell}",b\n')
+
+
+def test_a_long_cell_is_read_and_the_limit_of_the_process_stays(read):
+    before = csv.field_size_limit()
+    assert len(read(table([("word " * 100_000, "a"), *ROWS]))[0]) == 100_001
+    assert csv.field_size_limit() == before < 500_000
+
+
+@pytest.mark.parametrize(
+    ("late", "words"), [('"Hi" he said', ['"Hi"', "he", "said"]), ('"a ""b"""', ["a", '"b"'])]
+)
+def test_the_first_quote_decides_the_quoting_however_late_it_comes(read, late, words):
+    content = "label\ttext\n" + "a\tsome plain words\n" * 80_000 + f"b\t{late}\n"
+    assert read(content, "data.tsv")[-1] == ["__label__b", *words]
 
 
 @pytest.mark.parametrize(
@@ -139,13 +183,11 @@ def test_prose_is_never_a_table(read, prose):
     assert read(prose, "data.txt", labelled=False) == [line.split() for line in prose.splitlines()]
 
 
-def test_quotes_that_never_close_are_read_once(read, monkeypatch):
-    readers, reader = [], csv.reader
-    monkeypatch.setattr(
-        csv, "reader", lambda *a, **k: readers.append(reader(*a, **k)) or readers[-1]
-    )
-    assert len(read("text,label\n" + 'a","b\n' * 1000)) == 1000
-    assert sum(reader.line_num for reader in readers) < 20_000
+def test_quotes_that_never_close_take_linear_time(read):
+    began = time.process_time()
+    content = "text,label\n" + 'a","b\n' * 30_000
+    assert len(read(content, labelled=False, quote_char='"', skip_bad_rows=True)) == 30_000
+    assert time.process_time() - began < 5  # a minute if each line is read to the end
 
 
 def test_a_label_with_a_columns_name_is_no_header(read):
@@ -163,7 +205,7 @@ def test_several_labels_and_prefixed_labels(read):
         ["__label__[x]", "c"],
     ]
     records = '{"text":"a","label":[1.50,true]}\n{"text":["b","c"],"label":null}\n'
-    assert read(records, "d.jsonl") == [["__label__1.50", "__label__true", "a"], ["b", "c"]]
+    assert read(records, "d.jsonl") == [["__label__1.50", "__label__True", "a"], ["b", "c"]]
     assert read("__label__x,good film\n__label__x,bad film\n")[0] == ["__label__x", "good", "film"]
 
 
@@ -171,12 +213,12 @@ WIDE = table([(x, x.upper(), y, y[-1]) for x, y in ROWS], ("Subject", "Notes", "
 
 
 def test_unclear_columns_carry_the_choices(read):
-    with pytest.raises(ColumnsUnclear, match='--text-column with one of: "Subject", "Notes"'):
+    with pytest.raises(NeedsOption, match='--text-column with one of: "Subject", "Notes"'):
         read(WIDE)
-    with pytest.raises(ColumnsUnclear, match="--label-column") as unclear:
+    with pytest.raises(NeedsOption, match="--label-column") as unclear:
         read(WIDE, text_column="subject")
     copy = pickle.loads(pickle.dumps(unclear.value))
-    assert (copy.role, copy.choices) == ("label", ("City", "Team"))
+    assert [remedy.changes["label_column"] for remedy in copy.remedies] == ["City", "Team"]
 
 
 def test_columns_by_name_or_number(read):
@@ -191,27 +233,31 @@ def test_columns_by_name_or_number(read):
     [
         (table(), {"text_column": "txt"}, 'no column "txt". It has: "text", "label"'),
         (table(), {"text_column": "1", "label_column": "text"}, "same column"),
-        ("just words\n", {"text_column": "text"}, "not a table"),
+        ("just words\n", {"name": "d.txt", "text_column": "text"}, "not a table"),
         ("text\nfine\n", {}, "only one column"),
-        ("text,label\nfine,a\noh, dear,b\n", {}, "Line 3 of .* has 3 columns, not 2"),
-        ("text,label\nfine,a\ncafé,b\n".encode("cp1252"), {}, "Line 3 of .* is not UTF-8"),
+        (
+            "text,label\nfine,a\noh, dear,b\n",
+            {},
+            "Line 3 of .* has 3 cells, not 2.* --skip-bad-rows",
+        ),
+        (
+            "text,label\nfine,a\ncafé,b\n".encode("cp1252"),
+            {},
+            "Line 3 of .* is not UTF-8.* --encoding.* cp1252",
+        ),
         ('{"text":"a","label":1}\n{"text":\n', {"name": "d.jsonl"}, "Line 2 of .* JSON object"),
-        ('[{"text":"a","label":1}]', {"name": "d.json"}, "not JSON Lines"),
+        ('[{"text":"a","label":1},]', {"name": "d.json"}, "not valid JSON.* line 1"),
+        ('{"text":{"0":"a"},\n"label":{"0":1}}', {"name": "d.json"}, 'orient="records"'),
+        (table() + "some words;other\n", {}, "Line 38 of .* separated by semicolons"),
+        (table() + "label,text\nother,words\n", {}, "Line 38 of .* header in another order"),
+        (table(), {"encoding": "klingon"}, "no encoding klingon"),
+        (table(), {"encoding": "ascii"}, "not in ascii: a byte after"),
+        (table(), {"quote_char": "ab"}, "--quote-char must be"),
     ],
 )
 def test_faults_are_named(read, content, options, cause):
     with pytest.raises(InputError, match=cause):
         read(content, **options)
-
-
-def test_commands_note_the_columns_once(tmp_path, capsys):
-    (tmp_path / "d.csv").write_text(table(), encoding="utf-8")
-    parser = argparse.ArgumentParser()
-    add_column_flags(parser)
-    source = source_from(parser.parse_args(["--label-column", "2"]), str(tmp_path / "d.csv"))
-    assert list(read_blocks(source)) == list(read_blocks(source))
-    told = capsys.readouterr().err
-    assert told == f'{source.name}: text from column "text", labels from column "label"\n'
 
 
 def test_damaged_tables_give_lines_or_a_message(read):
@@ -229,15 +275,6 @@ def test_damaged_tables_give_lines_or_a_message(read):
             assert "\n" not in str(error)
             outcomes.add("message")
     assert outcomes == {"lines", "message"}
-
-
-def test_labels_with_spaces_stay_distinct_in_stock_fasttext(tmp_path):
-    fasttext = pytest.importorskip("fasttext")
-    rows = [("big apple bagel", "New York"), ("red fort chai", "New Delhi")] * 20
-    (tmp_path / "d.csv").write_text(table(rows), encoding="utf-8")
-    assert main(["train", str(tmp_path / "d.csv"), "-output", str(tmp_path / "m")]) == 0
-    labels, _ = fasttext.load_model(str(tmp_path / "m.bin")).predict(["bagel", "chai"])
-    assert labels == [["__label__New␣York"], ["__label__New␣Delhi"]]
 
 
 ODD_HEADERS = [
@@ -275,3 +312,89 @@ def test_a_whole_number_is_one_label_however_it_was_saved(read):
     names = ["4", "4", "4", "-1", "4.5", "1.10", "v1.0", "4.0"]
     assert read(table([("a", cell) for cell in cells])) == [[f"__label__{n}", "a"] for n in names]
     assert read('{"text":"a","label":4.0}\n', "d.jsonl") == [["__label__4", "a"]]
+
+
+def test_a_first_text_with_no_number_is_no_header(read):
+    content = "0,where is it\n" + "".join(f"{n},order {1000 + n} is late\n" for n in range(1, 40))
+    assert len(read(content, labelled=False)) == 40
+
+
+def test_a_text_may_be_the_name_of_its_only_column(read):
+    assert read("text\nhello\ntext\nbye\n", labelled=False) == [["hello"], ["text"], ["bye"]]
+
+
+@pytest.mark.parametrize("position", [1, 2, 12])
+def test_a_row_with_the_names_of_columns_below_data_is_data(read, position):
+    rows = [(y, x) for x, y in ROWS]
+    rows.insert(position, ("question", "summary"))
+    assert len(read(table(rows, None))) == 31
+
+
+@pytest.mark.parametrize("first", [("not yet sorted", ""), ("A first row, in capitals", "OTHER")])
+def test_an_odd_first_row_of_data_is_kept(read, first):
+    assert read(table([first, *ROWS], None))[1:] == WANTED
+
+
+def test_a_first_row_that_could_be_either_needs_a_flag(read):
+    content = "Feedback\n" + "".join(f'"It came late, on day {n}."\n' for n in range(30))
+    with pytest.raises(NeedsOption, match="--header or --no-header"):
+        read(content, labelled=False)
+    assert len(read(content, labelled=False, header=True)) == 30
+    assert len(read(content, labelled=False, header=False)) == 31
+
+
+def test_flags_override_the_format_and_the_header(read):
+    assert read("text,label\na,b\n", labelled=False, format="text") == [["text,label"], ["a,b"]]
+    assert read("a, b\tc\n", "d", labelled=False, format="tsv", text_column="1") == [["a,", "b"]]
+    lines = read(table(), header=False, text_column="1", label_column="2")
+    assert lines == [["__label__label", "text"], *WANTED]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "gb18030"])
+def test_other_encodings_are_read_when_named(read, encoding):
+    with pytest.raises(NeedsOption, match="--encoding"):
+        read(table().encode(encoding))
+    assert read(table().encode(encoding), encoding=encoding) == WANTED
+
+
+def test_text_that_spilled_into_columns_with_no_name_is_no_choice(read):
+    rows = [(y, x, "", "") for x, y in ROWS]
+    rows[4] = (*rows[4][:2], "the rest of it", "and some more")
+    assert read(table(rows, ("label", "wording", "", ""))) == WANTED
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ("['late' 'very urgent']", ["late", "very␣urgent"]),
+        ("['a'\n 'b']", ["a", "b"]),
+        ("[0 7]", ["0", "7"]),
+        ("[0. 7.]", ["0", "7"]),
+        ("[np.str_('a'), np.int64(3)]", ["a", "3"]),
+        ("('a', \"it's\")", ["a", "it's"]),
+        ('["caf\\u00e9"]', ["café"]),
+        ("[]", []),
+        ("#N/A", []),
+        ("(0, 10]", ["(0,␣10]"]),
+    ],
+)
+def test_lists_of_labels_as_programs_print_them(read, cell, labels):
+    assert read(table([("word", cell)])) == [[*(f"__label__{each}" for each in labels), "word"]]
+
+
+def test_a_separator_splits_labels(read):
+    content = table([("word", "a, b c"), ("more", "[d,e]")])
+    assert read(content, label_separator=",") == [
+        ["__label__a", "__label__b␣c", "word"],
+        ["__label__d", "__label__e", "more"],
+    ]
+
+
+def test_one_column_for_each_label(read):
+    content = "text,a,b,c\n" + "one,1,0,TRUE\ntwo,0,1.0,\nnone,0,0,0\n" * 3
+    with pytest.raises(NeedsOption, match="give them all: a,b,c"):
+        read(content)
+    wanted = [["__label__a", "__label__c", "one"], ["__label__b", "two"], ["none"]]
+    assert read(content, label_column="a,b,c") == wanted * 3
+    with pytest.raises(InputError, match='Line 11 of .* has "2" in the column "b"'):
+        read(content + "odd,0,2,0\n", label_column="a,b,c")

@@ -1,0 +1,271 @@
+"""Checking labels once, after reading: their spellings, and whether they are labels at all."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from fasttext_engine.errors import counted
+from fasttext_engine.text.encoding import decode, encode
+from fasttext_engine.text.labels import SPACE, display_label, spelling_key
+from fasttext_engine.text.origin import LoadedCorpus
+from fasttext_engine.text.readers.options import NONE, NeedsOption, Remedy
+from fasttext_engine.text.readers.profiles import KNOWN_NAMES, LABEL_NAMES, name_key
+from fasttext_engine.text.reading import corpus_of
+from fasttext_engine.text.token_table import TokenTable
+
+ENOUGH = 20  # lines or labels, below which their counts say nothing
+AS_TYPED = Remedy("Take each label as it is typed", {"label_separator": NONE})
+FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-?\d+)?|-?\d+e-\d+", re.I)
+SERIALISED = re.compile(r"""\{\W*["']|\[\W*["'{]""")
+GLUE = re.compile(r"[,;|\xa0\u202f\u3000]")  # signs typed where fastText needs a space
+Problem = tuple[str, list[Remedy]]
+
+
+def checked_labels(corpus: LoadedCorpus, prefix: str, *, as_fasttext: bool = False) -> LoadedCorpus:
+    """Merge the spellings of each label, and refuse labels that are something else.
+
+    `as_fasttext` changes and refuses nothing in a file that fastText can read, and only tells.
+    """
+    if corpus.origin.are_labels_as_typed:
+        return corpus
+    only_tell = as_fasttext and corpus.origin.is_fasttext_format
+    labels = _Labels(corpus, prefix)
+    if spellings := _spellings(labels, ()):
+        if only_tell:
+            told = "Some labels differ only in spelling, and are kept apart as in fastText"
+            corpus = _with_notice(corpus, f"{told}: {_pairs(spellings)}.")
+        else:
+            corpus = _respelled(labels, spellings)
+            labels = _Labels(corpus, prefix)
+    checks = (_header, _quoted, _glued, _serialised, _swapped, _lists, _scores, _ids, _one_hot)
+    if found := next(filter(None, (check(labels) for check in checks)), None):
+        problem, remedies = found
+        if only_tell:
+            return _with_notice(corpus, problem)
+        raise NeedsOption(
+            f"{problem} If the labels are right as they are, give --label-separator {NONE}.",
+            problem,
+            [*remedies, AS_TYPED],
+        )
+    return corpus
+
+
+def spelled_as(corpus: LoadedCorpus, prefix: str, known: Iterable[str]) -> LoadedCorpus:
+    """Return data to score on, with its labels spelled as a model's `known` tokens are."""
+    labels = _Labels(corpus, prefix)
+    names = {token.removeprefix(prefix) for token in known}
+    if corpus.origin.are_labels_as_typed or labels.counts.keys() <= names:
+        return corpus
+    spellings = _spellings(labels, sorted(names))
+    return _respelled(labels, spellings) if spellings else corpus
+
+
+class _Labels:
+    """A corpus's labels, by their names without the prefix."""
+
+    def __init__(self, corpus: LoadedCorpus, prefix: str) -> None:
+        self.corpus, self.prefix = corpus, prefix
+        ids = np.flatnonzero(corpus.is_label(prefix) & (corpus.counts > 0))
+        names = [decode(corpus.types.token(each)).removeprefix(prefix) for each in ids.tolist()]
+        self.ids = dict(zip(names, ids.tolist(), strict=True))
+        self.counts = dict(zip(names, corpus.counts[ids].tolist(), strict=True))
+        self.total = sum(self.counts.values())
+
+    def lines_with(self, names: Iterable[str]) -> list[int]:
+        types = np.zeros(self.corpus.types.size, bool)
+        types[[self.ids[name] for name in names]] = True
+        return list(self.corpus.lines_with(types).tolist())
+
+    def example(self, name: str) -> str:
+        place = self.corpus.origin.place(self.lines_with([name])[0])
+        return f"{_shown(name)} ({place})"
+
+    def text(self, line: int) -> str:
+        return self.corpus.text(line, self.prefix)
+
+
+def _shown(name: str) -> str:
+    return f'"{display_label(name, "")[:60]}"'
+
+
+def _spellings(labels: _Labels, known: Collection[str]) -> dict[str, str]:
+    """Map each odd spelling to the one that is known, or else to the most frequent."""
+    usual: dict[str, str] = {}
+    for name in [*known, *sorted(labels.counts, key=lambda name: -labels.counts[name])]:
+        usual.setdefault(spelling_key(name), name)
+    kept, spellings = set(known), {}
+    for name in labels.counts:
+        if name in kept:
+            continue
+        # A no-break space, typed after a label, joins the text's first word to it.
+        label, _, word = name.partition("\xa0")
+        is_joined = word and labels.counts.get(label, 0) > labels.counts[name]
+        if (better := usual[spelling_key(name)]) != name:
+            spellings[name] = better
+        elif is_joined and labels.corpus.origin.is_fasttext_format:
+            spellings[name] = f"{usual[spelling_key(label)]} {word}"
+    return spellings
+
+
+def _pairs(spellings: dict[str, str]) -> str:
+    pairs = [
+        f"{_shown(odd)} for {_shown(usual.partition(' ')[0])}"
+        for odd, usual in itertools.islice(spellings.items(), 5)
+    ]
+    more = f" and {len(spellings) - len(pairs):,} more" if len(spellings) > len(pairs) else ""
+    return ", ".join(pairs) + more
+
+
+def _respelled(labels: _Labels, spellings: dict[str, str]) -> LoadedCorpus:
+    """Tokenise again, so that the corpus is exactly that of a file with no odd spelling."""
+    corpus, tokens = labels.corpus, labels.corpus.types.tokens()
+    for odd, usual in spellings.items():
+        tokens[labels.ids[odd]] = encode(labels.prefix + usual)
+    again = corpus_of(replace(corpus, types=TokenTable.of(tokens)).blocks(), corpus.name)
+    told = f"Merged {counted(len(spellings), 'other spelling')} of a label: {_pairs(spellings)}."
+    return _with_notice(LoadedCorpus.of(again, corpus.origin), told)
+
+
+def _with_notice(corpus: LoadedCorpus, notice: str) -> LoadedCorpus:
+    return replace(corpus, origin=replace(corpus.origin, notices=(*corpus.origin.notices, notice)))
+
+
+def _header(labels: _Labels) -> Problem | None:
+    for name, count in labels.counts.items():
+        if count < ENOUGH and name_key(name) in LABEL_NAMES[0] | LABEL_NAMES[1]:
+            texts = {name_key(labels.text(line)) for line in labels.lines_with([name])}
+            if texts <= KNOWN_NAMES:
+                example = labels.example(name)
+                return (
+                    f"The label {example} looks like a header among the rows. Delete that row.",
+                    [],
+                )
+    return None
+
+
+def _quoted(labels: _Labels) -> Problem | None:
+    corpus = labels.corpus
+    if not corpus.origin.is_fasttext_format:
+        return None
+    firsts = corpus.tokens[corpus.line_starts[:-1]]
+    if not (is_quoted := corpus.types.starts_with(encode(f'"{labels.prefix}'))[firsts]).any():
+        return None
+    place = corpus.origin.place(int(is_quoted.argmax())).capitalized
+    return (
+        f"{place} has a quote before its label, as a spreadsheet writes it, so "
+        f"{counted(int(is_quoted.sum()), 'line')} would be lost. Remove those quotes."
+    ), []
+
+
+def _glued(labels: _Labels) -> Problem | None:
+    if not labels.corpus.origin.is_fasttext_format:
+        return None
+    parts = {name: GLUE.split(name, 1) for name in labels.counts if GLUE.search(name)}
+    heads = {head for head, _ in parts.values()}
+    words = {word for _, word in parts.values()} - heads - labels.counts.keys()
+    if len(words) < max(2 * len(heads), 5) or 2 * len(parts) < len(labels.counts):
+        return None
+    return (
+        f"The label {labels.example(next(iter(parts)))} runs on into its text. Put a plain space "
+        "after each label, or give --format csv if the file is a table."
+    ), [Remedy("Read it as CSV", {"format": "csv"})]
+
+
+def _serialised(labels: _Labels) -> Problem | None:
+    if name := next(filter(SERIALISED.match, labels.counts), None):
+        return (
+            f"The label {labels.example(name)} looks like JSON, or a list that was cut short. "
+            "Give --label-column a column of names, or a nested key such as meta.label."
+        ), []
+    return None
+
+
+def _swapped(labels: _Labels) -> Problem | None:
+    """Some labels are sentences, and their texts are labels or are few."""
+    sentences = [name for name in labels.counts if name.count(SPACE) >= 2 or len(name) > 40]
+    if not sentences:
+        return None
+    corpus, lines = labels.corpus, np.array(labels.lines_with(sentences))
+    short = lines[corpus.lines.lengths[lines] <= 6][:10_000].tolist()
+    swapped = []
+    for line in short:
+        own = corpus.labels(line, labels.prefix)[0].removeprefix(labels.prefix)
+        other = labels.text(line).replace(" ", SPACE)
+        if labels.counts.get(other, 0) > 2 * labels.counts[own] and len(own) > 2 * len(other):
+            swapped.append(own)
+    texts = len(np.unique(corpus.text_keys(labels.prefix, lines)))
+    if len(swapped) < len(lines) / 2 and 2 * texts > len(sentences):
+        return None
+    return (
+        f"The label {labels.example((swapped or sentences)[0])} looks like a text, and its text "
+        "like a label. Swap the two in the file, or with --text-column and --label-column."
+    ), []
+
+
+def _lists(labels: _Labels) -> Problem | None:
+    """Lists share their parts, and in any position. "Food, drink" and "Paris, France" do not."""
+    for sign in (",", ";", "|", SPACE):
+        compounds = [name for name in labels.counts if sign in name]
+        if len(compounds) < (3 if sign == SPACE else 1):
+            continue
+        parts = {
+            name: [part.strip(f"{SPACE}[]") for part in name.split(sign)] for name in labels.counts
+        }
+        uses, positions = Counter[str](), defaultdict(set)
+        for each in parts.values():
+            uses.update(set(each))
+            for position, part in enumerate(each):
+                positions[part].add(position)
+        lists = [name for name in compounds if all(uses[part] > 1 for part in parts[name])]
+        moving = [name for name in lists if any(len(positions[part]) > 1 for part in parts[name])]
+        if sign == SPACE:  # words are shared by chance, so each must also be a label alone
+            lists = [name for name in lists if all(part in labels.counts for part in parts[name])]
+        if moving and len(lists) > len(compounds) / 2:
+            typed = " " if sign == SPACE else sign
+            problem = f"The label {labels.example(lists[0])} looks like a list of labels."
+            if labels.corpus.origin.is_fasttext_format:
+                return f"{problem} Write each as a word that starts with {labels.prefix}.", []
+            remedy = Remedy(f'Split the labels at "{typed}"', {"label_separator": typed})
+            return f"{problem} To split such labels, give --label-separator '{typed}'.", [remedy]
+    return None
+
+
+def _scores(labels: _Labels) -> Problem | None:
+    fractions = list(filter(FRACTION.fullmatch, labels.counts))
+    if len(labels.counts) <= ENOUGH or len(fractions) < 0.7 * len(labels.counts):
+        return None
+    values = [float(name.replace(",", ".")) for name in fractions]
+    is_precise = any(abs(round(value, 3) - value) > 1e-9 for value in values)
+    if not (is_precise or max(map(abs, values)) <= 10):  # else codes, such as ICD's 250.01
+        return None
+    return (
+        f"The {len(labels.counts):,} labels look like scores, such as "
+        f"{labels.example(fractions[0])}. A classifier needs classes: round them to a few, or "
+        "choose another --label-column."
+    ), []
+
+
+def _ids(labels: _Labels) -> Problem | None:
+    """Sets with very many labels have several on a line, or some that are common."""
+    lines, once = labels.corpus.origin.counts.used, list(labels.counts.values()).count(1)
+    if lines < ENOUGH or labels.total > 1.1 * lines or once < 0.9 * labels.total:
+        return None
+    return (
+        f"There are {len(labels.counts):,} labels for {lines:,} rows, so they look like ids or "
+        f"texts, such as {labels.example(next(iter(labels.counts)))}. A label needs several rows: "
+        "choose another --label-column."
+    ), []
+
+
+def _one_hot(labels: _Labels) -> Problem | None:
+    is_binary = labels.counts.keys() in ({"0", "1"}, {"False", "True"})
+    if not is_binary or labels.total < 1.5 * labels.corpus.origin.counts.used:
+        return None
+    return (
+        f"The labels of {labels.corpus.name} look like lists of 0 and 1. Give each row's label "
+        "names, or one column for each label with --label-column a,b,c."
+    ), []

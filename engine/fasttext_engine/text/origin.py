@@ -1,0 +1,51 @@
+"""A corpus that knows how it was read."""
+
+import array
+import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.readers.accounting import RowCounts, RowPlace
+from fasttext_engine.text.readers.columns import Columns
+
+
+@dataclass
+class Origin:
+    """How a corpus was read, and from which row of which file each of its lines comes."""
+
+    counts: RowCounts = field(default_factory=RowCounts)
+    columns: Columns | None = None  # of the last table
+    decisions: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()  # other than on the rows that were skipped
+    is_fasttext_format: bool = False  # so fastText could read it too, and our results must match
+    are_labels_as_typed: bool = False  # the user asked for no merging and no checks
+    _first_lines: list[int] = field(default_factory=lambda: [0], repr=False)  # of each part
+    _parts: list[tuple[str, str, Sequence[int]]] = field(default_factory=list, repr=False)
+
+    def add(self, file: str, unit: str, numbers: Sequence[int]) -> None:
+        if numbers and numbers[-1] - numbers[0] == len(numbers) - 1:
+            numbers = range(numbers[0], numbers[-1] + 1)
+        else:
+            numbers = array.array("q", numbers)
+        self._parts.append((file, unit, numbers))
+        self._first_lines.append(self._first_lines[-1] + len(numbers))
+
+    def place(self, line: int) -> RowPlace:
+        """Return where the corpus's line, counted from 0, was read."""
+        part = bisect.bisect_right(self._first_lines, line) - 1
+        file, unit, numbers = self._parts[part]
+        return RowPlace(file, unit, numbers[line - self._first_lines[part]])
+
+    def all_notices(self) -> list[str]:
+        return [*self.notices, *filter(None, [self.counts.summary()])]
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedCorpus(Corpus):
+    origin: Origin = field(default_factory=Origin)
+
+    @classmethod
+    def of(cls, corpus: Corpus, origin: Origin) -> "LoadedCorpus":
+        arrays = corpus.types, corpus.counts, corpus.tokens, corpus.line_starts
+        return cls(corpus.name, *arrays, origin=origin)

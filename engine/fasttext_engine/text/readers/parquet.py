@@ -1,0 +1,152 @@
+"""Parquet, through pyarrow. A struct's fields are columns with dotted names."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any, BinaryIO
+
+from fasttext_engine.errors import InputError, MissingExtraError
+from fasttext_engine.text.readers.streams import BLOCK_BYTES, MAX_ROW_BYTES
+from fasttext_engine.text.readers.table import Batch, Table, cell_text, is_missing, to_json
+
+try:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+except ImportError as error:
+    raise MissingExtraError("parquet") from error
+
+# Few, because a dictionary lets one long text in the file stand for any number of rows.
+MAX_BATCH_ROWS = 1024
+MAX_BATCH_BYTES = 1 << 29
+ROW_GROUP_BYTES = 1 << 26
+Rows = list[dict[str, Any]]
+
+
+class ParquetTable(Table):
+    """Its rows are Arrow's record batches, so only the columns in use become Python's objects."""
+
+    def __init__(self, path: str) -> None:
+        open(path, "rb").close()  # a missing file is named as in every other format
+        with _damage_named(path):
+            file = pq.ParquetFile(pa.OSFile(path), buffer_size=BLOCK_BYTES, pre_buffer=False)
+            self.schema = file.schema_arrow
+            self._paths = list(_paths(self.schema))
+        names = [name for name, _ in self._paths]
+        super().__init__(path, "Parquet", names, _batches(file, path))
+
+    def column(self, rows: Any, position: int) -> list[Any]:
+        first, *deeper = self._paths[position][1]
+        with _damage_named(self.name):
+            cells = rows.column(first)
+            return list((pc.struct_field(cells, deeper) if deeper else cells).to_pylist())
+
+    def fields(self, rows: Any) -> Rows:
+        with _damage_named(self.name):
+            return list(rows.to_pylist())
+
+
+def _paths(struct: Any) -> Iterator[tuple[str, list[int]]]:
+    for position, field in enumerate(struct):
+        if pa.types.is_struct(field.type):
+            for name, path in _paths(field.type):
+                yield f"{field.name}.{name}", [position, *path]
+        else:
+            yield field.name, [position]
+
+
+@contextmanager
+def _damage_named(path: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError as error:
+        raise _too_large(path) from error
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        cause = " ".join(str(error).split())[:120]
+        raise InputError(f"{path} is damaged or is not a Parquet file ({cause}).") from error
+
+
+def _too_large(path: str) -> InputError:
+    return InputError(f"{path} has rows that unpack to more than can be held. Split its texts.")
+
+
+def _batches(file: Any, path: str) -> Iterator[Batch]:
+    first = 1
+    with _damage_named(path), file:
+        for group in range(file.num_row_groups):
+            about = file.metadata.row_group(group)
+            row_bytes = max(about.total_byte_size // max(about.num_rows, 1), 1)
+            if row_bytes > MAX_ROW_BYTES:
+                raise _too_large(path)
+            size = min(max(4 * BLOCK_BYTES // row_bytes, 1), MAX_BATCH_ROWS)
+            for rows in file.iter_batches(size, [group], use_threads=False):
+                if _unpacked_bytes(rows) > MAX_BATCH_BYTES:
+                    raise _too_large(path)
+                yield Batch(range(first, first + len(rows)), rows)
+                first += len(rows)
+
+
+def _unpacked_bytes(rows: Any) -> int:
+    size = rows.nbytes
+    for column in rows.columns:  # pandas' categories stay packed in a dictionary
+        if pa.types.is_dictionary(column.type) and "string" in str(column.type.value_type):
+            size += pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+    return int(size)
+
+
+def write_parquet(
+    file: BinaryIO, names: list[str], batches: Callable[[], Iterable[Rows]], like: Table | None
+) -> None:
+    """Columns of `like` keep their types. One whose values have no common type becomes text."""
+    kept = {each.name: each.type for each in like.schema} if isinstance(like, ParquetTable) else {}
+    types = {name: kept.get(name) or _common_type(batches, name) for name in names}
+    schema = pa.schema([(name, kind or pa.string()) for name, kind in types.items()])
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        group, size = [], 0
+        for rows in batches():
+            columns = [_array(rows, name, types[name], name in kept) for name in names]
+            group.append(pa.Table.from_arrays(columns, schema=schema))
+            if (size := size + group[-1].nbytes) > ROW_GROUP_BYTES:
+                writer.write_table(pa.concat_tables(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pa.concat_tables(group))
+
+
+def _common_type(batches: Callable[[], Iterable[Rows]], name: str) -> Any:
+    schema = pa.schema([])
+    try:
+        for rows in batches():
+            found = pa.array([_plain(row.get(name)) for row in rows]).type
+            schema = pa.unify_schemas(
+                [schema, pa.schema([(name, found)])], promote_options="permissive"
+            )
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return None
+    kind = schema.field(name).type if len(schema) else None
+    return None if "struct<>" in str(kind) else kind  # Parquet cannot store an empty object
+
+
+def _array(rows: Rows, name: str, kind: Any, is_kept: bool) -> Any:
+    values = [row.get(name) for row in rows]
+    if kind is None:
+        return pa.array([None if is_missing(each) else _text(each) for each in values], pa.string())
+    return pa.array(values if is_kept else list(map(_plain, values)), kind)
+
+
+def _text(value: Any) -> str:
+    text = to_json(value) if isinstance(value, list) else cell_text(value)
+    return text.encode(errors="replace").decode()
+
+
+def _plain(value: Any) -> Any:
+    """JSON's numbers were read as decimals, and are doubles to every other program."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if isinstance(value, Decimal):
+        return float(value)
+    return None if is_missing(value) else value

@@ -1,0 +1,129 @@
+"""A file or standard input as blocks of whole lines, unpacked and in UTF-8."""
+
+import codecs
+import io
+import itertools
+import os
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.text.readers.options import wrong_encoding
+
+STDIN = "-"
+BLOCK_BYTES = 1 << 20
+HEAD_BYTES = 1 << 18  # what the format, the header and the columns are decided from
+MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
+MAX_CR_WAIT_BYTES = 1 << 24  # with no newline in this much, carriage returns are the line ends
+MAX_ROW_BYTES = 1 << 27  # of a table's line, or a document
+
+
+def name_of(path: str) -> str:
+    return "standard input" if path == STDIN else path
+
+
+class Stream:
+    """A file's blocks, of which the first can be looked at beforehand. A pipe is read only once."""
+
+    def __init__(self, path: str, encoding: str | None, *, may_wait: bool = True) -> None:
+        """Unless `may_wait`, the head of a pipe is what has arrived: someone awaits an answer."""
+        self.name = name_of(path)
+        self._rest = raw_blocks(path, encoding)
+        self._first = [next(self._rest, b"")]
+        self.is_all_head = False
+        size = len(self._first[0])
+        while (may_wait or os.path.isfile(path)) and size < HEAD_BYTES and not self.is_all_head:
+            self._first.append(block := next(self._rest, b""))
+            size, self.is_all_head = size + len(block), not block
+        self._first = [b"".join(self._first)]
+        end = self._first[0].find(b"\n", HEAD_BYTES, 4 * HEAD_BYTES) + 1
+        self.head = self._first[0][: end or 4 * HEAD_BYTES]
+
+    def blocks(self) -> Iterator[bytes]:
+        return filter(None, itertools.chain([self._first.pop()], self._rest))
+
+    def texts(self) -> Iterator[tuple[str, bool]]:
+        """Yield a table's blocks as text, each with whether it was all UTF-8."""
+        for block in self.blocks():
+            if len(block) > MAX_ROW_BYTES:
+                raise InputError(f"{self.name} has a row of more than {MAX_ROW_BYTES >> 20} MB.")
+            try:
+                text, is_utf8 = block.decode(), True
+            except UnicodeDecodeError:
+                text, is_utf8 = block.decode(errors="surrogateescape"), False
+            # Files that were joined end to end have a BOM each.
+            yield text.removeprefix("\ufeff").replace("\n\ufeff", "\n"), is_utf8
+
+
+def split_lines(text: str) -> list[str]:
+    """Split after LF, CRLF and CR. `str.splitlines` also splits at signs that a text may hold."""
+    return io.StringIO(text, newline="").readlines()
+
+
+def raw_blocks(path: str, encoding: str | None = None) -> Generator[bytes, None, None]:
+    """Yield the file's own lines in blocks, each ending in a newline, without a BOM.
+
+    To fastText a carriage return is a space, so it ends a line only where no newline follows.
+    """
+    name, chunks = name_of(path), _unpacked(path)
+    if encoding is not None:
+        chunks = _transcoded(chunks, encoding, name)
+    pending: list[bytes] = []  # the start of a line that has not ended yet
+    size, bom, has_cr_ends = 0, codecs.BOM_UTF8, False
+    for chunk in chunks:
+        if size > MAX_CR_WAIT_BYTES and not has_cr_ends and b"\r" in chunk and b"\n" not in chunk:
+            has_cr_ends, chunk, pending = True, b"".join([*pending, chunk]), []
+        if has_cr_ends:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if cut := chunk.rfind(b"\n") + 1:
+            yield b"".join([*pending, memoryview(chunk)[:cut]]).removeprefix(bom)
+            pending, size, bom = [], 0, b""
+        if cut < len(chunk):
+            pending.append(chunk[cut:])
+            size += len(chunk) - cut
+        if size > MAX_LINE_BYTES:
+            raise InputError(
+                f"{name} has a line of more than {MAX_LINE_BYTES >> 20:,} MB. "
+                "Split it into shorter lines."
+            )
+    if pending:
+        if not pending[-1].endswith(b"\r"):
+            pending.append(b"\n")
+        yield b"".join(pending).removeprefix(bom).replace(b"\r", b"\n")
+
+
+def _unpacked(path: str) -> Iterator[bytes]:
+    """Yield the bytes. From a pipe they come as they arrive."""
+    from xopen import xopen
+
+    with ExitStack() as stack:
+        packed: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
+        if not hasattr(packed, "peek"):
+            packed = io.BufferedReader(packed)
+        elif path != STDIN:
+            packed.raw.name = None  # so that xopen goes by the content, as downloads are misnamed
+        file: Any = xopen(packed, "rb", threads=0)
+        is_arriving = file is packed and not os.path.isfile(path)
+        try:
+            while chunk := (file.read1 if is_arriving else file.read)(BLOCK_BYTES):
+                yield chunk
+        except Exception as error:  # each of the four decompressors has errors of its own
+            if file is packed or isinstance(error, MemoryError):
+                raise
+            raise InputError(
+                f"{name_of(path)} is a damaged or incomplete compressed file ({error})."
+            ) from error
+
+
+def _transcoded(chunks: Iterator[bytes], encoding: str, name: str) -> Iterator[bytes]:
+    try:
+        for text in codecs.iterdecode(chunks, encoding):
+            yield text.encode()
+    except UnicodeError as error:
+        cause = str(error)
+        if isinstance(error, UnicodeDecodeError):
+            before = error.object[max(error.start - 30, 0) : error.start].decode(encoding, "ignore")
+            cause = f'a byte after "{" ".join(before.split())}" is not valid'
+        raise wrong_encoding(f"{name} is not in {encoding}: {cause}.") from error

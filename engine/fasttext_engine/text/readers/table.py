@@ -1,0 +1,131 @@
+"""What every table format gives: named columns, and rows in batches."""
+
+import functools
+import itertools
+import json
+import operator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from fasttext_engine.text.labels import MISSING, as_text
+from fasttext_engine.text.readers.options import Remedy
+from fasttext_engine.text.readers.profiles import ColumnProfile
+
+HEAD_ROWS = 2000
+BATCH_ROWS = 4096  # for formats that are not read in blocks of bytes
+NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+
+@dataclass(frozen=True, slots=True)
+class RowFault:
+    problem: str  # completes "Line 3 of the file ..."
+    advice: str = ""
+    remedies: tuple[Remedy, ...] = ()
+
+
+WRONG_ENCODING = RowFault("is not UTF-8.")
+
+
+@dataclass(slots=True)
+class Batch:
+    """Some rows, in the form that their format finds cheapest. Their table can take them apart."""
+
+    numbers: Sequence[int]  # of each row in its file, from 1
+    rows: Any
+    faults: dict[int, RowFault] = field(default_factory=dict)  # by position; such rows are empty
+    headers: list[int] = field(default_factory=list)  # numbers of repeated headers, left out
+
+    def select(self, positions: list[int]) -> "Batch":
+        """Return some of the rows, which must be a list."""
+        faults = {new: self.faults[at] for new, at in enumerate(positions) if at in self.faults}
+        numbers = [self.numbers[at] for at in positions]
+        return Batch(numbers, [self.rows[at] for at in positions], faults)
+
+
+class Table:
+    """A table whose rows are lists of cells. A column with no name is called by its number."""
+
+    unit = "row"  # what `Batch.numbers` count
+
+    def __init__(
+        self, name: str, about: str, names: Sequence[str], batches: Iterator[Batch]
+    ) -> None:
+        self.name, self.about, self.names = name, about, tuple(names)
+        self.header: Sequence[Any] | None = self.names  # as it was written, if there is one
+        self._rest = batches
+        self._head: list[Batch] = []
+
+    def batches(self) -> Iterator[Batch]:
+        """Yield every row, once."""
+        head, self._head = self._head, []
+        return itertools.chain(iter(head), self._rest)
+
+    def column(self, rows: Any, position: int) -> list[Any]:
+        return list(map(operator.itemgetter(position), rows))
+
+    def fields(self, rows: Any) -> list[dict[str, Any]]:
+        """Return the rows whole, for writing back."""
+        names = column_names(self.names, max(map(len, rows), default=0))
+        return [dict(zip(names, row, strict=False)) for row in rows]
+
+    @functools.cached_property
+    def profiles(self) -> list[ColumnProfile]:
+        """What the first rows say about each column. Plainly named columns never need it."""
+        if not self._head:
+            self._head = list(itertools.islice(self._rest, 1))
+        rows = self._head[0].rows[:HEAD_ROWS] if self._head else None
+        return [
+            ColumnProfile.of([] if rows is None else map(cell_text, self.column(rows, position)))
+            for position in range(len(self.names))
+        ]
+
+
+def column_names(header: Iterable[str], width: int = 0) -> list[str]:
+    """Return a distinct name for each column: its own, or else its number from 1."""
+    own = [name.strip() for name in header]
+    own += [""] * (width - len(own))
+    taken: dict[str, None] = {}
+    for number, name in enumerate(own, 1):
+        name = name if name and name not in taken else str(number)
+        while name in taken:
+            name += "'"
+        taken[name] = None
+    return list(taken)
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, str | bytes | list | dict):
+        return False
+    return cell is None or str(cell) in MISSING
+
+
+def cell_text(cell: Any) -> str:
+    """Return a cell as text. It may also be null, a number, a date or a list of words."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, list) and all(isinstance(word, str) for word in cell):
+        return " ".join(cell)
+    if isinstance(cell, list | dict):
+        return to_json(cell)
+    return "" if is_missing(cell) else as_text(cell)
+
+
+def to_json(value: Any) -> str:
+    """Return valid JSON, with null for NaN and a string for what JSON has no type for."""
+    text = json.dumps(_plain(value), ensure_ascii=False)
+    return text.encode(errors="backslashreplace").decode()  # a stray byte becomes a JSON escape
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str | int | None):
+        return value
+    if isinstance(value, dict):
+        return {as_text(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float | Decimal):
+        return float(value) if abs(float(value)) < float("inf") else None
+    return None if is_missing(value) else as_text(value)
