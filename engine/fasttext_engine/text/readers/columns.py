@@ -186,10 +186,11 @@ class Chooser:
                 return self._only("label", named)
         if choices := [column for column in others if profiles[column].could_be_labels]:
             return self._only("label", choices)
-        if len(others) == 1:  # in a handful of rows, labels have no chance to repeat
-            only = profiles[others[0]]
-            if only.filled < 10 and only.lettered and only.length <= MAX_LABEL_CHARS:
-                return (others[0],)
+        only = profiles[others[0]]
+        # With few rows or many labels, they have little chance to repeat.
+        is_word = only.lettered and (only.filled < 10 or (only.distinct < 1 and not only.spaced))
+        if len(others) == 1 and is_word and only.length <= MAX_LABEL_CHARS:
+            return (others[0],)
         raise self._unclear("label", others)
 
     def _sides(self, taken: Positions, count: int) -> list[int]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
+from fasttext_engine.errors import InputError
 from fasttext_engine.text.encoding import encode
 from fasttext_engine.text.readers.header import (
     Cells,
@@ -33,6 +34,7 @@ from fasttext_engine.text.readers.table import (
 
 # The less likely a sign is in prose, the more it counts as evidence.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
+MAX_PADDED_CELLS = 50_000_000
 ONE_COLUMN = "\x1f"  # as a separator that texts do not hold
 EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?\s*', re.I)
 QUOTINGS = {NONE: " with no quoting", BACKSLASH_QUOTE: f" with {BACKSLASH_QUOTE} for a quote"}
@@ -150,6 +152,8 @@ class DelimitedTable(Table):
     def _fitted(self, batch: Batch) -> Batch:
         """Give each row one cell for each column. A blank line is no row."""
         width, is_row = len(self.names), [True] * len(batch.rows)
+        if width * len(batch.rows) > MAX_PADDED_CELLS:
+            raise InputError(f"{self.name} has {width:,} columns, and its rows have far fewer.")
         for at, row in enumerate(batch.rows):
             if len(row) == width and (width > 1 or not row[0].isspace()):
                 continue

@@ -7,7 +7,7 @@ import math
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from decimal import Decimal
 from typing import Any, BinaryIO
@@ -36,8 +36,9 @@ MAX_DIGITS = 15
 # Ours, which keep a small file from taking minutes or gigabytes.
 MAX_UNPACKED_BYTES = 1 << 31
 MAX_PACKING_RATIO = 100  # Apache POI's; real sheets reach about 20
-ALWAYS_UNPACKED_BYTES = 1 << 23
-MAX_CELLS = 100_000_000
+ALWAYS_UNPACKED_BYTES = 1 << 21
+MAX_CELLS = 100_000_000  # rows times columns
+MAX_USED_COLUMNS = 4096
 SHEET_HEAD_ROWS = 500
 # A workbook stores a control character, such as a carriage return, as _x000D_.
 ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f]|FFF[EF])_")
@@ -130,23 +131,25 @@ def _grid(sheet: Any, path: str, options: ReadOptions) -> Grid | None:
     return find_grid(Batch([number for number, _ in head], texts), options)
 
 
-def _rows(sheet: Any, path: str) -> Any:
+def _rows(sheet: Any, path: str) -> Generator[tuple[int, list[Any]], None, None]:
     """Yield the number and the cells of each row that is not empty."""
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-    cells_read = 0
+    cells_read = width = 0
     with _damage_named(path):
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells_read += len(row)
-            if number > MAX_ROWS or cells_read > MAX_CELLS:
+            cells_read += len(row)  # empty cells may be stored too, for their style
+            cells = [] if row.count(None) == len(row) else list(row)
+            while cells and cells[-1] is None:
+                cells.pop()
+            width = max(width, len(cells))
+            too_many = max(cells_read, number * width) > MAX_CELLS
+            if too_many or number > MAX_ROWS or len(row) > MAX_COLUMNS or width > MAX_USED_COLUMNS:
                 raise InputError(
-                    f"{path} has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells in a sheet. "
-                    "Save it as CSV."
+                    f"{path} has a sheet of more than {MAX_ROWS:,} rows, {MAX_USED_COLUMNS:,} "
+                    f"columns or {MAX_CELLS:,} cells. Delete any stray cells, or save it as CSV."
                 )
-            if row.count(None) < len(row):
-                cells = [_unescaped(cell) if isinstance(cell, str) else cell for cell in row]
-                while cells[-1] is None:
-                    cells.pop()
-                yield number, cells
+            if cells:
+                yield number, [_unescaped(c) if isinstance(c, str) else c for c in cells]
 
 
 def _unescaped(text: str) -> str:

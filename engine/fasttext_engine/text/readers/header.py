@@ -151,8 +151,11 @@ def _is_unlike_its_columns(grid: Grid) -> bool | None:
         return any(cell.endswith("?") for cell in new_labels) or None  # a survey's questions
     if new_labels or (len(first) > 1 and all(map(LANGUAGE.fullmatch, first))):
         return True
-    like_it = sum(all(map(_looks_like_name, row)) for row in below) / len(below)
-    return None if like_it < 0.1 or any(p.could_be_labels for _, p in columns) else False
+    words = max(len(cell.split()) for cell in first)
+    as_short = sum(all(len(cell[:100].split()) <= words for cell in row) for row in below)
+    if chances := [p.lone for _, p in columns if p.could_be_labels]:
+        return True if min(chances) * (as_short + 1) / len(below) < RARELY_NEW / 4 else None
+    return None if as_short < len(below) / 5 and words <= 2 and len(below) >= 5 else False
 
 
 def without_repeated_header(batch: Batch, header: Cells, name: str, unit: str) -> Batch:

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError, MissingExtraError
-from fasttext_engine.text.readers.streams import BLOCK_BYTES, MAX_ROW_BYTES
+from fasttext_engine.text.readers.streams import BLOCK_BYTES
 from fasttext_engine.text.readers.table import Batch, Table, cell_text, is_missing, to_json
 
 try:
@@ -16,9 +16,9 @@ try:
 except ImportError as error:
     raise MissingExtraError("parquet") from error
 
-# Few, because a dictionary lets one long text in the file stand for any number of rows.
-MAX_BATCH_ROWS = 1024
+MAX_BATCH_ROWS = 4096
 MAX_BATCH_BYTES = 1 << 29
+MAX_MEAN_ROW_BYTES = 1 << 25
 ROW_GROUP_BYTES = 1 << 26
 Rows = list[dict[str, Any]]
 
@@ -69,7 +69,8 @@ def _damage_named(path: str) -> Iterator[None]:
 
 
 def _too_large(path: str) -> InputError:
-    return InputError(f"{path} has rows that unpack to more than can be held. Split its texts.")
+    limit = MAX_MEAN_ROW_BYTES >> 20
+    return InputError(f"{path} has rows of more than {limit} MB once unpacked. Split its texts.")
 
 
 def _batches(file: Any, path: str) -> Iterator[Batch]:
@@ -78,14 +79,27 @@ def _batches(file: Any, path: str) -> Iterator[Batch]:
         for group in range(file.num_row_groups):
             about = file.metadata.row_group(group)
             row_bytes = max(about.total_byte_size // max(about.num_rows, 1), 1)
-            if row_bytes > MAX_ROW_BYTES:
+            if row_bytes > MAX_MEAN_ROW_BYTES:
                 raise _too_large(path)
-            size = min(max(4 * BLOCK_BYTES // row_bytes, 1), MAX_BATCH_ROWS)
+            # One long text in a dictionary may stand for every row.
+            safe_rows = MAX_BATCH_BYTES // max(_dictionary_bytes(about), 1)
+            size = max(min(4 * BLOCK_BYTES // row_bytes, safe_rows, MAX_BATCH_ROWS), 1)
             for rows in file.iter_batches(size, [group], use_threads=False):
-                if _unpacked_bytes(rows) > MAX_BATCH_BYTES:
+                if _unpacked_bytes(rows) > MAX_MEAN_ROW_BYTES * len(rows):
                     raise _too_large(path)
                 yield Batch(range(first, first + len(rows)), rows)
                 first += len(rows)
+
+
+def _dictionary_bytes(group: Any) -> int:
+    """Return about how large a row group's largest dictionary is, unpacked."""
+    sizes = [0]
+    for column in map(group.column, range(group.num_columns)):
+        if column.has_dictionary_page:
+            packed = column.data_page_offset - column.dictionary_page_offset
+            share = packed / max(column.total_compressed_size, 1)
+            sizes.append(int(share * column.total_uncompressed_size))
+    return max(sizes)
 
 
 def _unpacked_bytes(rows: Any) -> int:
