@@ -113,7 +113,9 @@ class ExplorerApp(Shell):
             if run.stage == "failed" and run.error and run.number not in self._announced:
                 self._announced.add(run.number)
                 message = f"{run.name}: {self.describe(run.error)}"
-                if name != "train" or run is not self.state.selected:
+                if isinstance(run.error, NeedsOption):
+                    self.files.ask_about(run, run.error)
+                elif name != "train" or run is not self.state.selected:
                     self.warn(message)
 
     def _preload(self, _: object) -> None:

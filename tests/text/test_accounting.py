@@ -160,7 +160,7 @@ def test_a_table_that_lacks_a_models_columns_is_read_only_if_there_is_no_choice(
         return next(iter(Source(write("d.csv", content), model_columns=trained_on).reader("text")))
 
     assert texts("id,message\n1,late box\n", "subject").texts == ["late box"]
-    with pytest.raises(InputError, match='trained on the columns "title", "body".* lacks "title"'):
+    with pytest.raises(InputError, match=r'trained on the columns "title", "body".* lacks "title"'):
         texts("id,body\n1,late box\n", "title", "body")
     with pytest.raises(InputError, match="Give --text-column"):
         texts("id,topic line,body\n1,late box,it has not come and I am cross\n", "subject")

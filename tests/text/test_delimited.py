@@ -396,5 +396,5 @@ def test_one_column_for_each_label(read):
         read(content)
     wanted = [["__label__a", "__label__c", "one"], ["__label__b", "two"], ["none"]]
     assert read(content, label_column="a,b,c") == wanted * 3
-    with pytest.raises(InputError, match='Line 11 of .* has "2" in the column "b"'):
+    with pytest.raises(InputError, match=r'Line 11 of .* has "2" in the column "b"'):
         read(content + "odd,0,2,0\n", label_column="a,b,c")

@@ -151,7 +151,7 @@ def test_the_sheet_with_the_table_is_found_and_two_are_asked_about(tmp_path):
     with pytest.raises(InputError, match='--sheet with one of: "May", "June"'):
         lines(path)
     assert lines(path, sheet="june") == lines(path, sheet="3") == ["#1 x"]
-    with pytest.raises(InputError, match='no sheet "July". It has: "About", "May", "June"'):
+    with pytest.raises(InputError, match=r'no sheet "July". It has: "About", "May", "June"'):
         lines(path, sheet="July")
 
 
@@ -171,7 +171,7 @@ def load(path):
     return pd.read_csv(path, sep="\t" if ".tsv" in path.name else ",", dtype=str)
 
 
-@pytest.mark.parametrize("target", [name for name in NAMES[:9]])
+@pytest.mark.parametrize("target", NAMES[:9])
 @pytest.mark.parametrize("source", NAMES[:6])
 def test_rows_are_written_back_with_every_field(tmp_path, source, target):
     pytest.importorskip("pyarrow")

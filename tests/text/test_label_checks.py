@@ -11,7 +11,23 @@ from fasttext_engine.text.reading import read_corpus
 from fasttext_engine.text.source import Source
 
 PREFIX = "__label__"
-WORDS = "my parcel is late again the bill was wrong please help today box card fee".split()
+WORDS = [
+    "my",
+    "parcel",
+    "is",
+    "late",
+    "again",
+    "the",
+    "bill",
+    "was",
+    "wrong",
+    "please",
+    "help",
+    "today",
+    "box",
+    "card",
+    "fee",
+]
 
 
 def rows(labels):

@@ -29,6 +29,7 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
+from fasttext_engine.text.origin import line_number
 
 TOKENS_AT_ONCE = 1 << 19
 THRESHOLDS = (*(step / 20 for step in range(20)), 0.98, 0.99)
@@ -139,7 +140,7 @@ class Evaluation:
     def answer(self, at: int) -> Answer:
         names, line, best = self.model.label_names, int(self.lines[at]), self.answers.ids[at, 0]
         return Answer(
-            line=line + 1,
+            line=line_number(self.corpus, line),
             text=self.corpus.text(line, self.model.settings.label),
             labels=tuple(names[label] for label in self.gold[at]),
             predicted=names[best] if best >= 0 else None,

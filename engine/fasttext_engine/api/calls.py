@@ -12,7 +12,7 @@ from fasttext_engine.api.arguments import (
     require_top,
     warn,
 )
-from fasttext_engine.api.data import Data, Source, read, with_columns
+from fasttext_engine.api.data import Data, Source, read, source_of, take_options, tell, with_options
 from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Callback, Monitor
@@ -35,21 +35,28 @@ def train(
     valid: Data | None = None,
     resume: Model | PathLike | None = None,
     callback: Callback | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
     **settings: Any,
 ) -> Model:
     """Train a classifier with settings chosen from the data, but for those that are given.
 
-    `data` is a file, or texts beside their `labels`. `valid` is a file or (texts, labels).
+    `data` is a file, a folder, a list of them or a DataFrame; or else texts beside their `labels`.
+    `valid` is any of those, or (texts, labels). Keywords such as `text_column` say how to read.
     `callback` gets a `Progress` a hundred times or more, and stops the run by returning False.
     """
+    reading = take_options(settings)
     changes = name_arguments(("verbose",), (), settings)
-    is_file = isinstance(data, str | os.PathLike | Source)
-    if is_file != (labels is None):
+    if labels is None:
+        source = source_of(data)
+        # Texts whose labels were forgotten are a list of strings too.
+        is_right = source is not None and (
+            not source.more_paths or any(map(os.path.exists, source.paths))
+        )
+    else:
+        is_right = not isinstance(data, str | os.PathLike | Source)
+    if not is_right:
         raise InputError("Give either a file, or a list of texts and a list of their labels.")
-    data_set = with_columns(data, text_column, label_column) if is_file else (data, labels)
-    valid = with_columns(valid, text_column, label_column)
+    data_set = with_options(data if labels is None else (data, labels), reading)
+    valid = with_options(valid, reading)
     return _train(data_set, changes, callback, valid=valid, resume=resume)
 
 
@@ -62,6 +69,8 @@ def train_supervised(
     **settings: Any,
 ) -> Model:
     """Train a classifier with fastText's arguments and defaults, autotune's included."""
+    reading = take_options(settings)
+    input, valid = with_options(input, reading), with_options(valid, reading)
     changes = name_arguments(SUPERVISED_ORDER, args, settings) | {"model": "supervised"}
     goal = {
         name.removeprefix("autotune_"): changes.pop(name)
@@ -73,6 +82,7 @@ def train_supervised(
         return _train(input, changes, callback, automatic=False, valid=valid, resume=resume)
     from fasttext_engine.api.training import tune
 
+    validation = with_options(validation, reading)
     tuned = tune(input, validation, changes, resume=resume, monitor=Monitor(callback), **goal)
     warn(tuned.notices)
     return tuned.model
@@ -86,6 +96,7 @@ def train_unsupervised(
     **settings: Any,
 ) -> Model:
     """Train word vectors: `model` is "skipgram", the default, or "cbow"."""
+    input = with_options(input, take_options(settings))
     changes = name_arguments(UNSUPERVISED_ORDER, args, settings)
     if resume is None:
         changes.setdefault("model", "skipgram")
@@ -107,9 +118,8 @@ def audit(
     *,
     label: str = PREFIX,
     top: int | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
     monitor: Monitor | None = None,
+    **reading: Any,
 ) -> "Audit":
     """Find suspect labels, duplicates and other faults in labelled data, and leaks into `test`.
 
@@ -118,8 +128,10 @@ def audit(
     from fasttext_engine.workflows.audit import audit as audit_corpus
 
     require_top(top)
-    corpus = read(with_columns(data, text_column, label_column), label, monitor=monitor)
+    corpus = read(with_options(data, reading), label, monitor=monitor)
     test_corpus = None
     if test is not None:
-        test_corpus = read(with_columns(test, text_column, label_column), label, monitor=monitor)
+        test, columns = with_options(test, reading), corpus.origin.text_columns
+        test_corpus = read(test, label, monitor=monitor, text_columns=columns)
+        tell(test, test_corpus.origin.all_notices())
     return audit_corpus(corpus, test_corpus, prefix=label, most=top, monitor=monitor)

@@ -57,7 +57,7 @@ def generate_file(
     line = 0
     first_of_kind: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for block in read_sources(data):
+    for block in read_sources(data, on_notice):
         for start in range(0, len(block), size):
             sources = block[start : start + size]
             winners = generate(scorer, sources, settings, threads)

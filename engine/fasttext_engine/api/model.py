@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.api.arguments import opening_files, require_text, require_top, snake_case, warn
-from fasttext_engine.api.data import Data, read, with_columns
+from fasttext_engine.api.data import Data, Source, read_for_model, with_options
 from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
@@ -25,6 +25,7 @@ from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import text_blocks
 from fasttext_engine.text.lists import require_list
+from fasttext_engine.text.readers.frames import is_frame
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class Model(Lookups):
                 core = files.load_model(core)
         self.core, self.recipe, self.outcome = core, recipe, outcome
 
-    def _become(self, core: FastTextModel) -> None:
+    def replace_core(self, core: FastTextModel) -> None:
         """Take new weights, and drop everything that was cached for the old ones."""
         self.__dict__ = {"core": core, "recipe": self.recipe, "outcome": self.outcome}
 
@@ -152,10 +153,27 @@ class Model(Lookups):
         on_unicode_error: str = ESCAPE,
     ) -> tuple[NDArray[np.object_], Floats]:
         """Predict on every core. Return two (texts, k) arrays, with "" and 0 for no label."""
+        without_text: list[int] = []
+        if is_frame(texts):
+            texts, without_text = self._texts_of(texts)
         require_list(texts, "texts")
         blocks = text_blocks(texts if isinstance(texts, list) else list(texts))
         found = self._predictor.predict(map(_noting_eos, blocks), k, threshold, threads or 0)
+        if without_text:
+            found.ids[without_text], found.probabilities[without_text] = -1, 0
         return self._label_array(on_unicode_error)[found.ids], found.probabilities
+
+    def _texts_of(self, frame: Any) -> tuple[list[str], list[int]]:
+        """Return a DataFrame's texts, from the model's own columns, and the rows with none."""
+        source = Source(frame=frame, model_columns=self.core.facts.text_columns)
+        reader = source.reader("text", self.core.settings.label)
+        texts: list[str] = []
+        without_text: list[int] = []
+        for records in reader:
+            without_text += [len(texts) + at for at in records.without_text]
+            texts += records.texts
+        warn(reader.all_notices())
+        return texts, without_text
 
     def explain(
         self, text: str, label: str | None = None, versus: str | None = None
@@ -179,17 +197,15 @@ class Model(Lookups):
         threshold: float = 0.0,
         *,
         top: int | None = None,
-        text_column: str | None = None,
-        label_column: str | None = None,
         monitor: Monitor | None = None,
+        **reading: Any,
     ) -> "Report":
         """Score labelled data, by label and by threshold. `top` limits confusions and errors."""
         require_top(top)
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold must be from 0 to 1, not {threshold}.")
         k = self._predictor.wanted(k)
-        data = with_columns(data, text_column, label_column)
-        corpus = read(data, self.core.settings.label, monitor=monitor)
+        corpus = read_for_model(with_options(data, reading), self.core, monitor)
         return self.inspector.evaluation(corpus, None, k, monitor).report(k, threshold, top)
 
     def subwords(
@@ -200,7 +216,7 @@ class Model(Lookups):
         self.inspector.break_down(word)  # so that a bad word is refused before the slow part
         corpus = None
         if data is not None and self.core.settings.supervised:
-            corpus = read(data, self.core.settings.label, monitor=monitor)
+            corpus = read_for_model(data, self.core, monitor)
         return self.inspector.break_down(word, self.inspector.census(corpus, monitor))
 
     def huffman_path(self, text: str | None = None, label: str | None = None) -> "HuffmanPath":
@@ -209,23 +225,26 @@ class Model(Lookups):
             require_text(text)
         return self.inspector.huffman_path(text, label)
 
-    def scores(self, data: Data, k: int = 1, threshold: float = 0.0) -> "Scores":
+    def scores(self, data: Data, k: int = 1, threshold: float = 0.0, **reading: Any) -> "Scores":
         """Count hits as `test` does. Unlike `evaluate`, this keeps no line's answer."""
         from fasttext_engine.analysis.scores import score
 
         self._predictor.wanted(k)  # so that a bad k is refused before the data is read
-        return score(self._predictor, read(data, self.core.settings.label), k, threshold)
+        corpus = read_for_model(with_options(data, reading), self.core, as_fasttext=True)
+        return score(self._predictor, corpus, k, threshold)
 
-    def test(self, path: Data, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
+    def test(
+        self, path: Data, k: int = 1, threshold: float = 0.0, **reading: Any
+    ) -> tuple[int, float, float]:
         """Return the number of lines, the precision and the recall."""
-        scores = self.scores(path, k, threshold)
+        scores = self.scores(path, k, threshold, **reading)
         warn([scores.skipped])
         return scores.lines, scores.precision, scores.recall
 
     def test_label(
-        self, path: Data, k: int = 1, threshold: float = 0.0
+        self, path: Data, k: int = 1, threshold: float = 0.0, **reading: Any
     ) -> dict[str, dict[str, float]]:
-        scores = self.scores(path, k, threshold)
+        scores = self.scores(path, k, threshold, **reading)
         warn([scores.skipped])
         table = np.stack([scores.label_precision, scores.label_recall, scores.label_f1], axis=1)
         rows = (
@@ -237,7 +256,7 @@ class Model(Lookups):
     def get_meter(self, path: Data, k: int = -1) -> "Meter":
         from fasttext_engine.analysis.curves import Meter
 
-        return Meter.measure(self._predictor, read(path, self.core.settings.label), k)
+        return Meter.measure(self._predictor, read_for_model(path, self.core, as_fasttext=True), k)
 
     def save_model(self, path: PathLike) -> None:
         files.save_model(self.core, path)
@@ -272,7 +291,7 @@ class Model(Lookups):
             retrain_on=input if retrain else None,
             changes={name: value for name, value in given.items() if value},
         )
-        self._become(small.core)
+        self.replace_core(small.core)
 
     def quantized(
         self,
@@ -290,7 +309,7 @@ class Model(Lookups):
 
         corpus = None
         if retrain_on is not None:
-            corpus = read(retrain_on, self.core.settings.label, monitor=monitor)
+            corpus = read_for_model(retrain_on, self.core, monitor)
         how = QuantizeOptions(**options)
         return Model(quantize_classifier(self.core, how, corpus, changes, monitor))
 
@@ -304,4 +323,4 @@ class Model(Lookups):
                 f"Expected a dense model, and matrices of shapes {wanted[0]} and {wanted[1]}."
             )
         settings = replace(core.settings, dim=matrix.shape[1])
-        self._become(replace(core, settings=settings, input=matrix, output=output))
+        self.replace_core(replace(core, settings=settings, input=matrix, output=output))

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fasttext_engine.text.sniffing import Kind, Option, Sniffed, sniff
+from fasttext_engine.text.sniffing import Kind, Option, Sniffed, question_of, sniff
 from fasttext_engine.text.source import Source, is_model
 from fasttext_engine.workflows import decoders
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fasttext_engine.search.scorer import Scorer
     from fasttext_engine.seq2seq.model import Seq2SeqModel
 
-__all__ = ["Kind", "Option", "Sniffed", "sniff"]  # for the app, which asks what a data file is
+__all__ = ["Kind", "Option", "Sniffed", "question_of", "sniff"]  # for the app's questions
 
 
 def names_model(source: Source) -> bool:

@@ -1,12 +1,16 @@
 """Labelling a file as fastText's `predict` does. It imports only what prediction needs."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import cut_lines
-from fasttext_engine.text.source import Source, read_blocks
+from fasttext_engine.text.readers.records import CellRecords
+from fasttext_engine.text.source import Source
 from fasttext_engine.text.tokens import EOS_BYTES, LITERAL_EOS
 
 PREDICTIONS_AT_ONCE = 1 << 20
@@ -26,13 +30,22 @@ def predict_lines(
     most_bytes = PREDICTIONS_AT_ONCE // predictor.wanted(k)
     dictionary = predictor.model.dictionary
     labels = dictionary.table.tokens(dictionary.n_words)
-    warned = False
-    for block in read_blocks(source, prefix=predictor.model.settings.label, labelled=False):
+    source = replace(source, model_columns=predictor.model.facts.text_columns)
+    reader, warned = source.reader("text", predictor.model.settings.label), False
+    for records in reader:
+        block, done = records.block(), 0
         if not warned and EOS_BYTES in block:
             on_notice(LITERAL_EOS)
             warned = True
+        # fastText labels a blank line, and so do we. A table's row with no text gets none.
+        empty = np.array(records.without_text if isinstance(records, CellRecords) else [], int)
         for part in cut_lines(block, most_bytes):
-            yield _format(predictor.predict([part], k, threshold), labels, with_probabilities)
+            found = predictor.predict([part], k, threshold)
+            found.ids[empty[(done <= empty) & (empty < done + len(found.ids))] - done] = -1
+            done += len(found.ids)
+            yield _format(found, labels, with_probabilities)
+    for notice in reader.all_notices():
+        on_notice(notice)
 
 
 def _format(found: Predictions, labels: list[bytes], with_probabilities: bool) -> bytes:

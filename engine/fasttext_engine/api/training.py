@@ -1,18 +1,23 @@
 """Training a classifier or word vectors, from the data to the model. Every front end comes here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from fasttext_engine.api.arguments import opening_files
-from fasttext_engine.api.data import Data, read
+from fasttext_engine.api.data import Data, label_tokens_of, read
 from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.encoding import decode
+from fasttext_engine.text.label_checks import checked_labels, spelled_as
 from fasttext_engine.text.labels import PREFIX
+from fasttext_engine.text.origin import LoadedCorpus
+from fasttext_engine.text.readers.accounting import RowCounts
 from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
 from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.profile import Profile
@@ -31,6 +36,7 @@ class TrainingPlan:
     recipe: Recipe
     notices: tuple[str, ...]
     held_out: HeldOut | None  # the lines that the run is scored on
+    rows: RowCounts  # how many were read, and how many skipped for each reason
 
     @property
     def has_meaningful_f1(self) -> bool:
@@ -48,6 +54,42 @@ class Trained:
     outcome: Outcome
     # The weights that the held-out scores describe, if the model has since learned those lines.
     held_out_model: Model | None
+
+
+def _read_examples(
+    data: Data,
+    prefix: str,
+    monitor: Monitor | None,
+    as_fasttext: bool,
+    parent: FastTextModel | None,
+) -> LoadedCorpus:
+    """Read the lines to learn from, with labels checked. `parent` is a model that is resumed."""
+
+    def adjust(corpus: LoadedCorpus) -> LoadedCorpus:
+        if parent is not None:
+            corpus = spelled_as(corpus, prefix, label_tokens_of(parent), as_fasttext=as_fasttext)
+        return checked_labels(corpus, prefix, as_fasttext=as_fasttext)
+
+    columns = () if parent is None else parent.facts.text_columns
+    return read(data, prefix, True, monitor, text_columns=columns, adjust=adjust)
+
+
+def _read_validation(
+    data: Data, examples: LoadedCorpus, prefix: str, monitor: Monitor | None, as_fasttext: bool
+) -> LoadedCorpus:
+    """Read the lines to score on from the same columns, with their labels spelled the same."""
+    labels = examples.is_label(prefix).nonzero()[0].tolist()
+    known = [decode(examples.types.token(label)) for label in labels]
+
+    def adjust(corpus: LoadedCorpus) -> LoadedCorpus:
+        return spelled_as(corpus, prefix, known, as_fasttext=as_fasttext)
+
+    columns = examples.origin.text_columns
+    return read(data, prefix, True, monitor, text_columns=columns, adjust=adjust)
+
+
+def _remembering(model: FastTextModel, text_columns: tuple[str, ...]) -> FastTextModel:
+    return replace(model, facts=replace(model.facts, text_columns=text_columns))
 
 
 class Training:
@@ -70,14 +112,30 @@ class Training:
         inherited = Settings() if parent is None else parent.settings
         prefix = changes.get("label", inherited.label)
         labelled = changes.get("model", inherited.model) == "supervised"
-        corpus = read(data, prefix, labelled, monitor)
-        validation = None if valid is None else read(valid, prefix, labelled, monitor)
+        if labelled:
+            corpus = _read_examples(data, prefix, monitor, not automatic, parent)
+        else:
+            corpus = read(data, prefix, False, monitor)
+        validation, notices = None, []
+        if valid is not None:
+            validation = _read_validation(valid, corpus, prefix, monitor, not automatic)
+            notices = validation.origin.all_notices()
         if monitor is not None:
             monitor.report(Progress("preparing", 0.0))
         with opening_files():  # such as the pretrained vectors
             run = TrainingRun(corpus, changes, valid=validation, automatic=automatic, resume=parent)
         self._run = run
-        self.plan = TrainingPlan(corpus.name, run.profile, run.recipe, run.notices, run.held_out)
+        self.plan = TrainingPlan(
+            data=corpus.name,
+            profile=run.profile,
+            recipe=run.recipe,
+            notices=(*run.notices, *notices),
+            held_out=run.held_out,
+            rows=corpus.origin.counts,
+        )
+        self._text_columns = corpus.origin.text_columns
+        if parent is not None and corpus.origin.columns is None:
+            self._text_columns = parent.facts.text_columns
 
     @cached_property
     def model(self) -> Model:
@@ -90,6 +148,7 @@ class Training:
         with opening_files():
             outcome = self._run.train(monitor, keep_held_out=keep_held_out)
         self.model.outcome = outcome
+        self.model.replace_core(_remembering(self.model.core, self._text_columns))
         earlier = self._run.held_out_model
         if earlier is None or earlier is self._run.model:
             return Trained(self.model, outcome, held_out_model=None)
@@ -118,14 +177,14 @@ def tune(
     if resume is not None:
         raise InputError("Autotune cannot resume a model.")
     prefix = changes.get("label", PREFIX)
-    corpus = read(data, prefix, monitor=monitor)
-    valid = read(validation, prefix, monitor=monitor)
+    corpus = _read_examples(data, prefix, monitor, as_fasttext=True, parent=None)
+    valid = _read_validation(validation, corpus, prefix, monitor, as_fasttext=True)
     tuned = autotune(corpus, valid, Goal(**goal), changes, monitor)
     searched = ("optimizer", "loss", *MOVES, "minn")
     return TuningResult(
-        model=Model(tuned.model),
+        model=Model(_remembering(tuned.model, corpus.origin.text_columns)),
         score=tuned.score,
         trials=tuned.trials,
         best_settings={name: getattr(tuned.model.settings, name) for name in searched},
-        notices=tuned.notices,
+        notices=(*tuned.notices, *valid.origin.all_notices()),
     )

@@ -23,11 +23,15 @@ MACHINE_SETTINGS = ("pretrained_vectors", "thread")
 class Facts:
     # Those of RUN_SETTINGS that the model's file held. None if it was trained in this process.
     settings: Mapping[str, Any] | None = None
+    text_columns: tuple[str, ...] = ()  # of the table that it was trained on, unless just "text"
 
     def to_json(self, known_settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return only what is known, so a model from fastText gives an empty dictionary."""
         settings = known_settings if self.settings is None else self.settings
-        stored = {"settings": {name: settings[name] for name in RUN_SETTINGS if name in settings}}
+        stored = {
+            "settings": {name: settings[name] for name in RUN_SETTINGS if name in settings},
+            "text_columns": list(self.text_columns),
+        }
         return {key: value for key, value in stored.items() if value}
 
     @classmethod
@@ -36,6 +40,10 @@ class Facts:
         try:
             given = stored.get("settings", {})
             names = [name for name in RUN_SETTINGS if name in given]
-            return cls(settings={name: checked(FIELDS[name], given[name]) for name in names})
+            columns = stored.get("text_columns", [])
+            if not isinstance(columns, list) or not all(isinstance(each, str) for each in columns):
+                raise TypeError("text_columns")
+            settings = {name: checked(FIELDS[name], given[name]) for name in names}
+            return cls(settings=settings, text_columns=tuple(columns))
         except (AttributeError, TypeError, ValueError):
             return cls(settings={})

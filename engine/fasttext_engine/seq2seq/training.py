@@ -21,7 +21,8 @@ from fasttext_engine.seq2seq.recipe import choose_units, make_plan, new_model, r
 from fasttext_engine.seq2seq.tokens import MAX_TOKENS, UNKNOWN
 from fasttext_engine.seq2seq.validation import Validator
 from fasttext_engine.storage.atomic import PathLike, check_writable
-from fasttext_engine.text.pairs import read_pairs
+from fasttext_engine.text.pairs import read_pairs_and_notices
+from fasttext_engine.text.readers.frames import is_frame
 from fasttext_engine.text.source import Source
 
 Data = Source | PathLike | Iterable[Pair]
@@ -42,9 +43,12 @@ class Seq2SeqOutcome:
     notices: tuple[str, ...]
 
 
-def _read(data: Data, what: str) -> list[Pair]:
-    if isinstance(data, Source | str | os.PathLike):
-        return checked_pairs(read_pairs(data), Source.of(data).name)
+def _read(data: Data, what: str, notices: list[str]) -> list[Pair]:
+    if isinstance(data, Source | str | os.PathLike) or is_frame(data):
+        source = Source.of(data)
+        pairs, told = read_pairs_and_notices(source)
+        notices += told
+        return checked_pairs(pairs, source.name)
     return checked_pairs(data, what)
 
 
@@ -61,7 +65,9 @@ class Run:
         options = options or Options()
         old = resume if resume is None or isinstance(resume, Seq2SeqModel) else load(resume)
         self.notices: list[str] = []
-        self.pairs, self.held_out = self._split(_read(data, "the training data"), valid)
+        self.pairs, self.held_out = self._split(
+            _read(data, "the training data", self.notices), valid
+        )
         self.first_fraction = 0.0
         if old is None:
             units = choose_units(self.pairs, options)
@@ -83,7 +89,7 @@ class Run:
 
     def _split(self, pairs: list[Pair], valid: Data | None) -> tuple[list[Pair], list[Pair]]:
         if valid is not None:
-            return pairs, hold_out(_read(valid, "the validation data"), 1)[1]
+            return pairs, hold_out(_read(valid, "the validation data", self.notices), 1)[1]
         if len({source for source, _ in pairs}) >= FEWEST_TO_SPLIT:
             return hold_out(pairs, 0.05)
         self.notices.append(f"With under {FEWEST_TO_SPLIT} sources, none is held out to score on.")

@@ -32,30 +32,36 @@ def checked_labels(corpus: LoadedCorpus, prefix: str, *, as_fasttext: bool = Fal
     """
     if corpus.origin.are_labels_as_typed:
         return corpus
-    only_tell = as_fasttext and corpus.origin.is_fasttext_format
+    if as_fasttext and corpus.origin.is_fasttext_format:
+        return _with_notices(corpus, label_notices(corpus, prefix))
     labels = _Labels(corpus, prefix)
     if spellings := _spellings(labels, ()):
-        if only_tell:
-            told = "Some labels differ only in spelling, and are kept apart as in fastText"
-            corpus = _with_notice(corpus, f"{told}: {_pairs(spellings)}.")
-        else:
-            corpus = _respelled(labels, spellings)
-            labels = _Labels(corpus, prefix)
-    checks = (_header, _quoted, _glued, _serialised, _swapped, _lists, _scores, _ids, _one_hot)
-    if found := next(filter(None, (check(labels) for check in checks)), None):
+        corpus = _respelled(labels, spellings)
+        labels = _Labels(corpus, prefix)
+    if found := _first_problem(labels):
         problem, remedies = found
-        if only_tell:
-            return _with_notice(corpus, problem)
-        raise NeedsOption(
-            f"{problem} If the labels are right as they are, give --label-separator {NONE}.",
-            problem,
-            [*remedies, AS_TYPED],
-        )
+        message = f"{problem} If the labels are right as they are, give --label-separator {NONE}."
+        raise NeedsOption(message, problem, [*remedies, AS_TYPED])
     return corpus
 
 
-def spelled_as(corpus: LoadedCorpus, prefix: str, known: Iterable[str]) -> LoadedCorpus:
+def label_notices(corpus: LoadedCorpus, prefix: str, *, spellings: bool = True) -> list[str]:
+    """Say what `checked_labels` would merge or refuse."""
+    labels, notices = _Labels(corpus, prefix), []
+    if spellings and (odd := _spellings(labels, ())):
+        kept = "Some labels differ only in spelling, and are kept apart as in fastText"
+        notices.append(f"{kept}: {_pairs(odd)}.")
+    if not corpus.origin.are_labels_as_typed and (found := _first_problem(labels)):
+        notices.append(found[0])
+    return notices
+
+
+def spelled_as(
+    corpus: LoadedCorpus, prefix: str, known: Iterable[str], *, as_fasttext: bool = False
+) -> LoadedCorpus:
     """Return data to score on, with its labels spelled as a model's `known` tokens are."""
+    if as_fasttext and corpus.origin.is_fasttext_format:
+        return corpus
     labels = _Labels(corpus, prefix)
     names = {token.removeprefix(prefix) for token in known}
     if corpus.origin.are_labels_as_typed or labels.counts.keys() <= names:
@@ -127,11 +133,17 @@ def _respelled(labels: _Labels, spellings: dict[str, str]) -> LoadedCorpus:
         tokens[labels.ids[odd]] = encode(labels.prefix + usual)
     again = corpus_of(replace(corpus, types=TokenTable.of(tokens)).blocks(), corpus.name)
     told = f"Merged {counted(len(spellings), 'other spelling')} of a label: {_pairs(spellings)}."
-    return _with_notice(LoadedCorpus.of(again, corpus.origin), told)
+    return _with_notices(LoadedCorpus.of(again, corpus.origin), [told])
 
 
-def _with_notice(corpus: LoadedCorpus, notice: str) -> LoadedCorpus:
-    return replace(corpus, origin=replace(corpus.origin, notices=(*corpus.origin.notices, notice)))
+def _with_notices(corpus: LoadedCorpus, notices: list[str]) -> LoadedCorpus:
+    origin = replace(corpus.origin, notices=(*corpus.origin.notices, *notices))
+    return replace(corpus, origin=origin) if notices else corpus
+
+
+def _first_problem(labels: _Labels) -> Problem | None:
+    checks = (_header, _quoted, _glued, _serialised, _swapped, _lists, _scores, _ids, _one_hot)
+    return next(filter(None, (check(labels) for check in checks)), None)
 
 
 def _header(labels: _Labels) -> Problem | None:

@@ -31,11 +31,28 @@ class Origin:
         self._parts.append((file, unit, numbers))
         self._first_lines.append(self._first_lines[-1] + len(numbers))
 
+    @property
+    def is_one_file(self) -> bool:
+        return self._parts[0][0] == self._parts[-1][0]
+
     def place(self, line: int) -> RowPlace:
         """Return where the corpus's line, counted from 0, was read."""
         part = bisect.bisect_right(self._first_lines, line) - 1
         file, unit, numbers = self._parts[part]
         return RowPlace(file, unit, numbers[line - self._first_lines[part]])
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """What a model should remember. A column named "text" is the first choice anyway."""
+        if self.columns is None:
+            return ()
+        folded = [name.casefold() for name in self.columns.names]
+        # So that a header's case does not change the model's file.
+        names = tuple(
+            name.casefold() if folded.count(name.casefold()) == 1 else name
+            for name in self.columns.text_names
+        )
+        return () if names == ("text",) else names
 
     def all_notices(self) -> list[str]:
         return [*self.notices, *filter(None, [self.counts.summary()])]
@@ -49,3 +66,11 @@ class LoadedCorpus(Corpus):
     def of(cls, corpus: Corpus, origin: Origin) -> "LoadedCorpus":
         arrays = corpus.types, corpus.counts, corpus.tokens, corpus.line_starts
         return cls(corpus.name, *arrays, origin=origin)
+
+
+def line_number(corpus: Corpus, line: int) -> int:
+    """Return the number by which a person finds a line: that of its row, if there is one file."""
+    if isinstance(corpus, LoadedCorpus) and corpus.origin.is_one_file:
+        place = corpus.origin.place(int(line))
+        return place.number if place.unit != "index" else int(line) + 1
+    return int(line) + 1

@@ -11,7 +11,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.labels import PREFIX
-from fasttext_engine.text.lists import lines_from
+from fasttext_engine.text.lists import lines_from, require_list
 from fasttext_engine.text.origin import LoadedCorpus, Origin
 from fasttext_engine.text.readers.accounting import NO_LABEL, RowCounts
 from fasttext_engine.text.readers.options import NONE
@@ -58,9 +58,12 @@ def read_corpus(
     return _accounted(corpus, origin, prefix if labelled else None)
 
 
-def corpus_of_lists(texts: Any, labels: Any, prefix: str = PREFIX) -> LoadedCorpus:
+def corpus_of_lists(texts: Any, labels: Any, prefix: str, separator: str | None) -> LoadedCorpus:
+    if separator not in (None, NONE) and labels is not None:
+        require_list(labels, "labels")
+        labels = [each.split(separator) if isinstance(each, str) else each for each in labels]
     corpus = corpus_of(lines_from(texts, labels, prefix), "The list of texts")
-    origin = Origin(RowCounts(len(corpus)))
+    origin = Origin(RowCounts(len(corpus)), are_labels_as_typed=separator == NONE)
     origin.add("the list", "index", range(len(corpus)))
     return _accounted(corpus, origin, prefix)
 

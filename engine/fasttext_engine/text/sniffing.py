@@ -43,6 +43,7 @@ class Sniffed:
     columns: Columns | None = None  # for a table
     question: str = ""
     options: tuple[Option, ...] = ()
+    decision: str = ""  # how a table is read
 
 
 def sniff(source: Source | PathLike, *, prefix: str = PREFIX, kind: Kind | None = None) -> Sniffed:
@@ -128,7 +129,8 @@ def _sniff_table(source: Source, chooser: Chooser, prefix: str, kind: DataKind |
     kinds = [kind] if kind else _likely_kinds(chooser)
     if len(kinds) == 1:
         try:
-            return Sniffed(kinds[0], source, chooser.columns(kinds[0]))
+            columns = chooser.columns(kinds[0])
+            return Sniffed(kinds[0], source, columns, decision=f"{chooser.table.about}; {columns}")
         except NeedsOption as unclear:
             return question_of(unclear, source, prefix, kinds[0])
     question = f"The columns of {source.name} can be read in several ways. What should it train?"

@@ -8,7 +8,7 @@ from typing import Any
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.storage.kinds import MODEL
+from fasttext_engine.storage.kinds import MODEL, MODEL_SUFFIXES
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.readers.folders import DataFile, files_in, files_of_class
 from fasttext_engine.text.readers.frames import FRAME_NAME, FrameTable, is_frame
@@ -28,8 +28,8 @@ class Source(ReadOptions):
     more_paths: tuple[PathLike, ...] = ()
     classes: tuple[tuple[str, PathLike], ...] = ()  # a label, and a path all of which has it
     frame: Any = field(default=None, compare=False, repr=False)  # pandas', in place of paths
-    # Told how each file is read, as soon as that is decided.
-    on_decision: Callable[[str], None] | None = field(default=None, compare=False, repr=False)
+    # Told how each file is read, as soon as that is decided, and then what was skipped.
+    on_note: Callable[[str], None] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, data: Any) -> "Source":
@@ -85,12 +85,12 @@ class Source(ReadOptions):
 
     def reader(self, purpose: Purpose, prefix: str = PREFIX) -> Reader:
         if self.frame is not None:
-            return Reader([FrameTable(self.frame)], self, purpose, prefix, self.on_decision)
+            return Reader([FrameTable(self.frame)], self, purpose, prefix, self.on_note)
         files = self.files()
         for file in files:
             if file.path != STDIN:
                 os.stat(file.path)  # so that a mistyped name is told before a long read
-        return Reader(files, self, purpose, prefix, self.on_decision)
+        return Reader(files, self, purpose, prefix, self.on_note)
 
 
 def read_blocks(
@@ -114,5 +114,5 @@ def is_model(source: Source) -> bool:
     """Whether the source is a model. It must be one that can be read again afterwards."""
     source.require_rereadable()
     # A damaged model is still a model: its loader says best what is wrong with it.
-    is_named = source.name.lower().endswith((".bin", ".ftz", ".ftx"))
+    is_named = source.name.lower().endswith(MODEL_SUFFIXES)
     return source.is_file and (is_named or MODEL.matches(source.paths[0]))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,9 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.labels import PREFIX, display_label
+from fasttext_engine.text.label_checks import label_notices
+from fasttext_engine.text.labels import PREFIX, display_label, spelling_key
+from fasttext_engine.text.origin import LoadedCorpus, line_number
 from fasttext_engine.workflows.audit_suspects import CrossValidation, find_suspects
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
@@ -107,6 +109,8 @@ def audit(
     duplicates, conflicting, conflicts = _repeats(corpus, prefix, lines, keys, most)
     forms = _unicode_forms(corpus)
     notices = list(data_notices(corpus, profile, settings))
+    if isinstance(corpus, LoadedCorpus):
+        notices += label_notices(corpus, prefix, spellings=False)  # those have their own list
     if empty := int((corpus.sum_in_lines(~corpus.is_label(prefix))[lines] == 1).sum()):
         notices.append(f"Lines with a label and no text: {empty:,}.")
     return Audit(
@@ -121,9 +125,17 @@ def audit(
         similar_labels=_alike(labels, _bare_label),
         mixed_words=len(forms),
         unicode_forms=forms[:most],
-        cross_validation=find_suspects(corpus, prefix, most, monitor),
+        cross_validation=_numbered(find_suspects(corpus, prefix, most, monitor), corpus),
         notices=tuple(notices),
     )
+
+
+def _numbered(found: CrossValidation | None, corpus: Corpus) -> CrossValidation | None:
+    """Give each suspect the number of its row in the file."""
+    if found is None:
+        return None
+    suspects = (replace(each, line=line_number(corpus, each.line - 1)) for each in found.suspects)
+    return replace(found, suspects=tuple(suspects))
 
 
 def _labels(corpus: Corpus, prefix: str) -> tuple[Spelling, ...]:
@@ -163,12 +175,14 @@ def _repeats(
     totals = np.add.reduceat(counts, starts[:-1])[disputed]
     conflicts = []
     for text in disputed[np.lexsort((first_lines[starts[disputed]], -totals))[:most]]:
+        own = sorted(
+            range(starts[text], starts[text + 1]), key=lambda at: (-counts[at], first_lines[at])
+        )
         copies = [
-            Copy(_names(corpus, first_lines[at], prefix), int(first_lines[at]) + 1, int(counts[at]))
-            for at in range(starts[text], starts[text + 1])
+            Copy(_names(corpus, line, prefix), line_number(corpus, line), int(count))
+            for line, count in zip(first_lines[own], counts[own], strict=True)
         ]
-        copies.sort(key=lambda copy: (-copy.count, copy.line))
-        conflicts.append(Repeat(corpus.text(copies[0].line - 1, prefix), tuple(copies)))
+        conflicts.append(Repeat(corpus.text(first_lines[own[0]], prefix), tuple(copies)))
     return len(lines) - len(firsts), len(disputed), tuple(conflicts)
 
 
@@ -189,8 +203,8 @@ def _overlap(
     examples = tuple(
         Leak(
             text=test.text(test_line, prefix),
-            line=line + 1,
-            test_line=test_line + 1,
+            line=line_number(corpus, line),
+            test_line=line_number(test, test_line),
             labels=_names(corpus, line, prefix),
             test_labels=_names(test, test_line, prefix),
         )
@@ -212,7 +226,7 @@ def _alike(
 
 def _bare_label(label: str) -> str:
     """Drop case and spacing, but not the sign of a number: -1 and 1 are two labels."""
-    plain = unicodedata.normalize("NFKC", label).casefold()
+    plain = spelling_key(unicodedata.normalize("NFKC", label)).casefold()
     return plain[:1] + SPACING.sub("", plain[1:]) if SPACING.sub("", plain) else plain
 
 

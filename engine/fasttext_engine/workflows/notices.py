@@ -8,14 +8,25 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.encoding import decode, encode
+from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.tokens import LITERAL_EOS
 from fasttext_engine.workflows.profile import Profile
 
 
 def refuse_unusable(corpus: Corpus, profile: Profile, settings: Settings) -> None:
-    if len(corpus.tokens) == len(corpus):
+    origin = corpus.origin if isinstance(corpus, LoadedCorpus) else None
+    is_empty = len(corpus.tokens) == len(corpus)
+    lacks_labels = settings.supervised and profile.labels == 0
+    if origin and origin.counts.skipped and (is_empty or (lacks_labels and origin.columns)):
+        raise InputError(f"{corpus.name} has no row to learn from. {origin.counts.summary()}")
+    if is_empty:
         raise InputError(f"{corpus.name} is empty.")
-    if settings.supervised and profile.labels == 0:
+    if lacks_labels and origin and origin.decisions:
+        raise InputError(
+            f"{corpus.name} has no labels. Put each label's files in a folder named after it, "
+            "or give --class NAME PATH."
+        )
+    if lacks_labels:
         first = corpus.text(int(np.argmax(corpus.lines.lengths > 1)), settings.label)
         raise InputError(
             f"{corpus.name} has no labels: no word starts with {settings.label} (its first line "
@@ -26,16 +37,19 @@ def refuse_unusable(corpus: Corpus, profile: Profile, settings: Settings) -> Non
 
 
 def data_notices(corpus: Corpus, profile: Profile, settings: Settings) -> Iterator[str]:
-    if line := _first_undecodable_line(corpus):
-        yield f"Line {line:,} is not UTF-8. Its bytes are used as they are, as in fastText."
+    if isinstance(corpus, LoadedCorpus):
+        yield from corpus.origin.all_notices()
+    if (line := _first_undecodable_line(corpus)) is not None:
+        yield (
+            f"{_place(corpus, line)} is not UTF-8. Its bytes are used as they are, as in "
+            "fastText, unless --encoding names the encoding."
+        )
     if corpus.counts[EOS_ID] > len(corpus):
         yield LITERAL_EOS
     if profile.is_unspaced and settings.maxn == 0:
         yield "The text has few spaces, so whole sentences count as words. Add -minn 1 -maxn 2."
     if not settings.supervised:
         return
-    if skipped := int((corpus.lines.lengths > 1).sum()) - profile.lines:
-        yield f"Lines with no label are skipped: {skipped:,}."
     if profile.labels == 1:
         yield "There is only one label, so every text will get it."
     prefix = encode(settings.label)
@@ -47,6 +61,12 @@ def data_notices(corpus: Corpus, profile: Profile, settings: Settings) -> Iterat
             break
 
 
+def _place(corpus: Corpus, line: int) -> str:
+    if isinstance(corpus, LoadedCorpus):
+        return corpus.origin.place(line).capitalized
+    return f"Line {line + 1:,}"
+
+
 def _first_undecodable_line(corpus: Corpus) -> int | None:
     """Types are numbered as they first occur, so the first bad one is on the first bad line."""
     types = corpus.types
@@ -54,5 +74,7 @@ def _first_undecodable_line(corpus: Corpus) -> int | None:
         types.text.decode()
     except UnicodeDecodeError as error:
         bad = np.searchsorted(types.offsets, error.start, "right") - 1
-        return int(np.searchsorted(corpus.line_starts, np.argmax(corpus.tokens == bad), "right"))
+        return (
+            int(np.searchsorted(corpus.line_starts, np.argmax(corpus.tokens == bad), "right")) - 1
+        )
     return None

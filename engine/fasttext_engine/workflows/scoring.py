@@ -1,5 +1,7 @@
 """Labelling many files, on this machine's threads or on a Dask cluster."""
 
+import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -44,10 +46,12 @@ def score_files(
         raise InputError(f"The threshold must be from 0 to 1, not {options.threshold}.")
     if threads < 0:
         raise InputError(f"The number of threads cannot be {threads}.")
+    options.source(Path())  # so that a wrong option is told once, and not for each file
+    _refuse_url(folder)
     with nullcontext() if scheduler is None else _connect(scheduler) as client:
         stamped = Stamped.of(_whole_path(model))
         predictor_for(stamped).wanted(options.k)
-        paths = list(dict.fromkeys(map(_whole_path, inputs)))
+        paths = list(dict.fromkeys(_whole_path(file) for each in inputs for file in _files(each)))
         place = Folder(Path(folder).resolve(), stamped.path)
         jobs = [
             ScoringJob(stamped, Stamped.of(path), output, options)
@@ -67,6 +71,18 @@ def score_files(
     if finished := [outcome.output for outcome in outcomes if outcome.error is None]:
         place.tidy(finished)
     return outcomes
+
+
+def _refuse_url(path: PathLike) -> None:
+    if re.match(r"[A-Za-z][\w+.-]+:/", os.fspath(path)):
+        raise InputError(
+            f"{path} is a URL, and `score` reads and writes only local or mounted folders."
+        )
+
+
+def _files(path: PathLike) -> list[str]:
+    _refuse_url(path)
+    return [file.path for file in Source(path).files()]
 
 
 def _whole_path(path: PathLike) -> Path:

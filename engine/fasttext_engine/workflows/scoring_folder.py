@@ -15,11 +15,13 @@ from typing import Any
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import atomic_write, remove_leftovers
-from fasttext_engine.workflows.scoring_job import ScoringJob
+from fasttext_engine.workflows.scoring_job import Options, ScoringJob
 
 SUFFIX = ".labels.jsonl"
 RECEIPTS = ".receipts"
 VERSION = 1  # of the outputs' format
+# Other options are recorded when they are set, so that a new one outdates no output.
+ALWAYS_RECORDED = ("k", "threshold", "text_column", "id_column")
 
 
 class Folder:
@@ -86,7 +88,11 @@ class Folder:
             "modified": job.input.modified,
             "changed": job.input.changed,
             "model_sha256": self.model_digest,
-            **asdict(job.options),
+            **{
+                name: value
+                for name, value in asdict(job.options).items()
+                if name in ALWAYS_RECORDED or value != getattr(Options(), name)
+            },
         }
 
     def _receipt(self, output: Path) -> dict[str, Any]:

@@ -1,23 +1,25 @@
 """Labelling one file. This is all that a worker runs, here or on a cluster."""
 
 import functools
-import json
 import os
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from fasttext_engine.errors import USER_ERRORS, InputError, describe
 from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.storage.atomic import atomic_write
-from fasttext_engine.text.encoding import encode_lines
+from fasttext_engine.text.readers.accounting import NO_TEXT
 from fasttext_engine.text.readers.columns import Chooser, Columns
-from fasttext_engine.text.readers.records import Number, cell_text
-from fasttext_engine.text.readers.row_lines import row_lines
-from fasttext_engine.text.source import Source, open_table
+from fasttext_engine.text.readers.options import OPTION_NAMES
+from fasttext_engine.text.readers.records import LineRecords, Records
+from fasttext_engine.text.readers.table import to_json
+from fasttext_engine.text.source import Source
 
 ANSWERS_AT_ONCE = 1 << 16  # lines times k: bounds memory when every label is asked for
 _loading = threading.Lock()
@@ -31,6 +33,18 @@ class Options:
     threshold: float = 0.0
     text_column: str | None = None
     id_column: str | None = None
+    # As in `ReadOptions`.
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    quote_char: str | None = None
+    skip_bad_rows: bool = False
+
+    def source(self, path: Path) -> Source:
+        return Source(
+            path, **{name: getattr(self, name) for name in OPTION_NAMES if hasattr(self, name)}
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +83,8 @@ class ScoredFile:
     columns: Columns | None = None  # if the input is a table
     kept: bool = False  # an earlier run had made the output
     error: str | None = None
+    decision: str | None = None  # how a table was read
+    notices: tuple[str, ...] = ()  # such as of rows that got no label, having no text
 
 
 def predictor_for(model: Stamped) -> Predictor:
@@ -89,57 +105,62 @@ def run_job(
     job: ScoringJob, threads: int = 1, tick: Callable[[int], None] | None = None
 ) -> ScoredFile:
     """Write the job's output. `tick` hears of each number of bytes read, and may raise."""
-    chosen: list[Columns] = []
-    source = Source(job.input.path, job.options.text_column, on_columns=chosen.append)
     lines = 0
     try:
         predictor = predictor_for(job.model)
-        k = predictor.wanted(job.options.k)
-        names = [_json_text(name) for name in predictor.model.label_names]
-        blocks = _blocks_and_ids(source, job.options.id_column, predictor.model.settings.label)
+        model, k = predictor.model, predictor.wanted(job.options.k)
+        names = [to_json(name) for name in model.label_names]
+        source = replace(job.options.source(job.input.path), model_columns=model.facts.text_columns)
+        reader = source.reader("text", model.settings.label)
         with atomic_write(job.output, tidy=False) as file:
-            for block, ids in blocks:
-                for part, starts in _parts(block, ids, max(ANSWERS_AT_ONCE // k, 1)):
+            for records in reader:
+                block, ids = records.block(), _ids(records, source, job.options.id_column)
+                if isinstance(records, LineRecords) and (blank := records.without_text):
+                    reader.counts.skip(NO_TEXT, len(blank), records.place(blank[0]))
+                has_text = np.ones(len(records), bool)
+                has_text[records.without_text] = False
+                size = max(ANSWERS_AT_ONCE // k, 1)
+                for start, part in zip(
+                    range(0, len(ids), size), _parts(block, len(ids), size), strict=True
+                ):
                     found = predictor.predict([part], k, job.options.threshold, threads)
-                    file.write(_format(found, names, starts))
-                    lines += len(starts)
+                    found.ids[~has_text[start : start + size]] = -1
+                    file.write(_format(found, names, ids[start : start + size]))
+                lines += len(records)
                 if tick is not None:
                     tick(len(block))
             job.input.check()
     except USER_ERRORS as error:
         return ScoredFile(job.input.path, job.output, error=describe(error))
-    return ScoredFile(job.input.path, job.output, lines, columns=chosen[0] if chosen else None)
+    return ScoredFile(
+        input=job.input.path,
+        output=job.output,
+        lines=lines,
+        columns=reader.columns,
+        decision=next(iter(reader.decisions), None),
+        notices=tuple(reader.all_notices()),
+    )
 
 
-def _blocks_and_ids(
-    source: Source, id_column: str | None, prefix: str
-) -> Iterator[tuple[bytes, list[str]]]:
-    """Yield blocks of lines, with each line's `"id": ..., ` or an empty string."""
-    table, blocks = open_table(source, prefix=prefix, labelled=False)
-    if table is None:
-        yield from ((block, [""] * block.count(b"\n")) for block in blocks)
-        return
-    columns = source.choose(table, Chooser.text_only)
-    column = source.chooser(table).identifier(id_column)
-    for rows in table.rows(blocks, source.name):
-        ids = ["" if column is None else f'"id": {_json_text(row[column])}, ' for _, row in rows]
-        yield encode_lines(row_lines(rows, columns, prefix)), ids
+def _ids(records: Records, source: Source, id_column: str | None) -> list[str]:
+    """Return each row's `"id": ..., `, or an empty string."""
+    table = records.table
+    if table is None or (column := Chooser(table, source).identifier(id_column)) is None:
+        return [""] * len(records)
+    return [
+        f'"id": {cell if type(cell) in (int, Decimal) else to_json(cell)}, '
+        for cell in records.cells(column)
+    ]
 
 
-def _json_text(cell: Any) -> str:
-    if isinstance(cell, Number):
-        return cell
-    text = json.dumps(None if cell is None else cell_text(cell), ensure_ascii=False)
-    return text.encode(errors="backslashreplace").decode()  # a stray byte becomes a JSON escape
-
-
-def _parts(block: bytes, ids: list[str], size: int) -> Iterator[tuple[bytes, list[str]]]:
-    if len(ids) <= size:
-        yield block, ids
+def _parts(block: bytes, count: int, size: int) -> Iterator[bytes]:
+    """Cut a block of `count` lines into blocks of `size` lines."""
+    if count <= size:
+        yield block
         return
     lines = block.split(b"\n")[:-1]
-    for start in range(0, len(ids), size):
-        yield b"\n".join([*lines[start : start + size], b""]), ids[start : start + size]
+    for start in range(0, count, size):
+        yield b"\n".join([*lines[start : start + size], b""])
 
 
 def _format(found: Predictions, names: list[str], starts: list[str]) -> bytes:

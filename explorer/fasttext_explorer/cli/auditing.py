@@ -1,7 +1,7 @@
 """The `audit` command."""
 
 from fasttext_engine.text.labels import PREFIX
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.report_flags import TOP, add_json_flag, add_top_flag
@@ -15,7 +15,7 @@ def audit(argv: list[str]) -> None:
     parser.add_argument("--label", default=PREFIX, metavar="TEXT", help="the label prefix")
     add_top_flag(parser, "examples of each fault")
     add_json_flag(parser)
-    add_column_flags(parser)
+    add_data_flags(parser)
     args = parser.read(argv)
     if args.test and args.other:
         parser.error("give one test file")

@@ -1,34 +1,75 @@
-"""The flags of every command that takes a data file."""
+"""The flags of every command that takes data."""
 
 import argparse
 import functools
+from typing import Any
 
-from fasttext_engine.api.data import Columns, Source
+from fasttext_engine.api.data import FORMATS, OPTION_NAMES, Source
+from fasttext_engine.errors import InputError
 from fasttext_explorer.cli.output import note
 
 
-def add_column_flags(parser: argparse.ArgumentParser, *, labelled: bool = True) -> None:
-    """Add --text-column and, if the command reads labels or targets, --label-column."""
-    group = parser.add_argument_group("tables (CSV, TSV and JSON Lines)")
-    group.add_argument(
+def add_data_flags(parser: argparse.ArgumentParser, *, labelled: bool = True) -> None:
+    """Add the flags that say how to read, with those for labels if the command reads any."""
+    about = "each is decided from the head of the file unless given"
+    add = parser.add_argument_group("reading data", about).add_argument
+    add("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    add("--sheet", metavar="NAME", help="of a workbook, by name or by number from 1")
+    add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
+    add("--quote-char", metavar="C", help='of a CSV file: ", \', \\" as Spark writes, or none')
+    add(
         "--text-column",
+        action="append",
         metavar="NAME",
-        help="the column of texts, by name or by number from 1; A,B joins two (default: found)",
+        help="by name, such as data.text, or by number from 1; A,B joins two",
     )
     if labelled:
-        group.add_argument(
+        add(
             "--label-column",
+            action="append",
             metavar="NAME",
-            help="the column of labels or targets (default: found)",
+            help="the labels or targets; A,B,C for one column of 0 and 1 for each label",
         )
+        add(
+            "--label-separator",
+            metavar="S",
+            help="between labels in one cell; none takes each label as it is typed, unchecked",
+        )
+    add("--skip-bad-rows", action="store_true", help="count malformed rows, and do not stop")
 
 
-def source_from(args: argparse.Namespace, path: str) -> Source:
-    """Return the source at `path`. If it proves to be a table, its columns are noted on stderr."""
+def add_class_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--class",
+        dest="classes",
+        action="append",
+        nargs="+",
+        metavar=("NAME PATH", "PATH"),
+        help="label everything in these files or folders; repeat it for each label",
+    )
 
-    @functools.cache  # once, however often the file is read
-    def tell(columns: Columns) -> None:
-        note(f"{source.name}: {columns}")
 
-    source = Source(path, args.text_column, getattr(args, "label_column", None), tell)
-    return source
+def options_from(args: argparse.Namespace) -> dict[str, Any]:
+    """A column flag that is repeated names several columns."""
+    given = {name: getattr(args, name) for name in OPTION_NAMES if hasattr(args, name)}
+    return {
+        name: ",".join(value) if isinstance(value, list) else value for name, value in given.items()
+    }
+
+
+def classes_from(args: argparse.Namespace) -> tuple[tuple[str, str], ...]:
+    classes = []
+    for label, *paths in getattr(args, "classes", None) or ():
+        if not paths:
+            raise InputError(f"--class {label} needs a file or a folder after the label's name.")
+        classes += [(label, path) for path in paths]
+    return tuple(classes)
+
+
+def source_from(
+    args: argparse.Namespace, *paths: str, classes: tuple[tuple[str, str], ...] = ()
+) -> Source:
+    """Return the source at `paths`. How it is read is noted on stderr, once."""
+    first = paths[0] if paths else None
+    return Source(first, paths[1:], classes, on_note=functools.cache(note), **options_from(args))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fasttext_engine.errors import InputError
 from fasttext_engine.search import Settings
 from fasttext_engine.text.encoding import encode_lines
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import note, print_json, progress_bar, write_bytes
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.report_flags import add_html_flag, add_json_flag, check_page
@@ -70,7 +70,7 @@ def generate(argv: list[str]) -> None:
     parser = _parser("generate", "Write the best output for each line of a file.")
     parser.add_argument("file", metavar="FILE", help="sources or pairs, or - for standard input")
     parser.add_argument("--threads", "--thread", type=int, metavar="N", help="(default: all cores)")
-    add_column_flags(parser, labelled=False)
+    add_data_flags(parser, labelled=False)
     args = parser.read(argv)
 
     from fasttext_engine.api.decoding import generate_file

@@ -20,7 +20,8 @@ def destination(args: argparse.Namespace, suffix: str) -> str:
     """Return a file to write. It may replace an earlier one of its kind, and nothing else."""
     path = output_path(args.output, suffix)
     kind = VECTORS if suffix in (".vec", ".output") else MODEL
-    check_writable(path, args.input, args.data, args.pretrained_vectors, kind=kind)
+    labelled = [each for _, *paths in args.classes or () for each in paths]
+    check_writable(path, args.input, *args.data, *labelled, args.pretrained_vectors, kind=kind)
     return path
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import note, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.report_flags import (
@@ -25,7 +25,7 @@ def evaluate(argv: list[str]) -> None:
     add_top_flag(parser, "confusions and errors to list")
     add_json_flag(parser)
     add_html_flag(parser)
-    add_column_flags(parser)
+    add_data_flags(parser)
     args = parser.read(argv)
     if not 0 <= args.threshold <= 1:
         parser.error("--threshold must be from 0 to 1")

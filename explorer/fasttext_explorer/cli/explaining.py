@@ -4,8 +4,8 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from fasttext_engine.api.data import read
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_engine.api.data import read_for_model
+from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import plain, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.report_flags import add_html_flag, add_json_flag, check_page
@@ -28,7 +28,7 @@ def explain(argv: list[str]) -> None:
     parser.add_argument("--data", metavar="FILE", help="add label counts and similar lines from it")
     add_json_flag(parser)
     add_html_flag(parser)
-    add_column_flags(parser)
+    add_data_flags(parser)
     args = parser.read(argv)
 
     from rich.console import Console
@@ -63,7 +63,7 @@ def _explain(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explai
     edits = inspector.edits(result, result.versus if args.versus else None)
     explained = Explained(result, model.core.settings.label, edits)
     if args.data:
-        corpus = read(source_from(args, args.data), explained.prefix, monitor=monitor)
+        corpus = read_for_model(source_from(args, args.data), model.core, monitor)
         features = result.features_of(range(len(result.words)))
         wanted = [(each.text, each.kind) for each in features[:MOST_TALLIED]]
         wanted += [

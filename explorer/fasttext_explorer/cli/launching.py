@@ -10,7 +10,12 @@ from fasttext_engine.api.data import Source
 from fasttext_engine.errors import InputError
 from fasttext_explorer import PROGRAM
 from fasttext_explorer.cli.commands import MODULES
-from fasttext_explorer.cli.data_flags import add_column_flags
+from fasttext_explorer.cli.data_flags import (
+    add_class_flag,
+    add_data_flags,
+    classes_from,
+    options_from,
+)
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.seq2seq import add_seq2seq_flags, options_given
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
@@ -34,7 +39,8 @@ def app_parser(command: str = "") -> Parser:
     parser.add_argument("--valid", metavar="FILE", help="the same as a second data file")
     parser.add_argument("--resume", metavar="MODEL", help="go on training this model")
     parser.add_argument("--light", action="store_true", help="start in the light theme")
-    add_column_flags(parser)
+    add_class_flag(parser)
+    add_data_flags(parser)
     add_settings_flags(parser)
     add_seq2seq_flags(parser)
     return parser
@@ -47,7 +53,9 @@ def request_from(args: argparse.Namespace) -> Request:
         raise InputError(f"{first} is neither a file nor a command. Did you mean {nearest[0]}?")
     flags = changes_from(args) | options_given(args)
     paths = [*args.files, *([args.valid] if args.valid else [])]
-    sources = [Source(path, args.text_column, args.label_column) for path in paths]
+    sources = [Source(path, **options_from(args)) for path in paths]
+    if classes := classes_from(args):
+        sources.insert(0, Source(classes=classes, **options_from(args)))
     return Request.of(sources, args.kind, flags, args.resume)
 
 

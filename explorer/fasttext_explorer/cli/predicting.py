@@ -6,7 +6,7 @@ import math
 import sys
 from typing import TYPE_CHECKING
 
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import note, write_bytes
 from fasttext_explorer.cli.parser import Parser
 
@@ -21,7 +21,7 @@ def _arguments(command: str, description: str, argv: list[str]) -> argparse.Name
     parser.add_argument("file", help="the data, or - for standard input")
     parser.add_argument("k", nargs="?", type=int, default=1, help="labels a line; -1 for all")
     parser.add_argument("threshold", nargs="?", type=float, default=0.0, help="lowest probability")
-    add_column_flags(parser, labelled=command.startswith("test"))
+    add_data_flags(parser, labelled=command.startswith("test"))
     return parser.read(argv)
 
 

@@ -1,7 +1,7 @@
 """The `score` command."""
 
 from fasttext_engine.errors import InputError, counted
-from fasttext_explorer.cli.data_flags import add_column_flags
+from fasttext_explorer.cli.data_flags import add_data_flags, options_from
 from fasttext_explorer.cli.output import note, progress_bar
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.safe_text import visible
@@ -13,7 +13,9 @@ def score(argv: list[str]) -> None:
         "Label many files, into one JSON Lines file each. A rerun does only what is missing.",
     )
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("files", metavar="FILE", nargs="+", help="text, JSON Lines, CSV or TSV")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="+", help="files of text or tables, or folders of them"
+    )
     parser.add_argument(
         "--output", "-o", metavar="DIR", required=True, help="the folder of outputs"
     )
@@ -24,15 +26,13 @@ def score(argv: list[str]) -> None:
     parser.add_argument(
         "--id-column", metavar="NAME", help="a column to copy (default: id, if any)"
     )
-    add_column_flags(parser, labelled=False)
+    add_data_flags(parser, labelled=False)
     args = parser.read(argv)
 
     from fasttext_engine.workflows.scoring import score_files
     from fasttext_engine.workflows.scoring_job import Options
 
-    options = Options(
-        k=args.k, threshold=args.threshold, text_column=args.text_column, id_column=args.id_column
-    )
+    options = Options(args.k, args.threshold, id_column=args.id_column, **options_from(args))
     with progress_bar() as monitor:
         outcomes = score_files(
             args.model,
@@ -46,8 +46,11 @@ def score(argv: list[str]) -> None:
     done = [outcome for outcome in outcomes if outcome.error is None]
     for outcome in done:
         print(visible(str(outcome.output)))
-    for columns in dict.fromkeys(str(outcome.columns) for outcome in done if outcome.columns):
-        note(f"Tables: {columns}")
+    for decision in dict.fromkeys(outcome.decision for outcome in done if outcome.decision):
+        note(f"Tables: {decision}")
+    for outcome in done:
+        for notice in outcome.notices:
+            note(notice)
     kept, lines = sum(outcome.kept for outcome in done), sum(outcome.lines for outcome in done)
     if done:
         new = len(done) - kept

@@ -8,7 +8,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.seq2seq.options import FASTTEXT_NAMES, FIELDS, Options
 from fasttext_engine.storage.atomic import check_writable
 from fasttext_engine.storage.kinds import MODEL
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import note, progress_bar
 from fasttext_explorer.cli.parser import Parser, add_output_flag
 from fasttext_explorer.flags import flag_of
@@ -42,7 +42,7 @@ def seq2seq(argv: list[str]) -> None:
     add_output_flag(parser, ".ftx")
     parser.add_argument("--valid", metavar="FILE", help="score on these pairs, and hold none out")
     parser.add_argument("--resume", metavar="MODEL", help="go on from a checkpoint or a model")
-    add_column_flags(parser)
+    add_data_flags(parser)
     add_seq2seq_flags(parser)
     args = parser.read(argv)
     options, stem = Options(**options_given(args)), args.output.removesuffix(".ftx")

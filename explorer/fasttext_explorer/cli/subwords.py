@@ -1,6 +1,6 @@
 """The `subwords` command."""
 
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.report_flags import add_json_flag
@@ -12,7 +12,7 @@ def subwords(argv: list[str]) -> None:
     parser.add_argument("word", metavar="WORD", help="a word, or a few for their word n-grams")
     parser.add_argument("--data", metavar="FILE", help="the training data, to name word n-grams")
     add_json_flag(parser)
-    add_column_flags(parser)
+    add_data_flags(parser)
     args = parser.read(argv)
 
     from fasttext_engine.api.model import Model

@@ -2,7 +2,9 @@
 
 import argparse
 import functools
+import math
 import os
+import re
 import shlex
 import sys
 from typing import TYPE_CHECKING
@@ -11,10 +13,16 @@ from fasttext_engine.api.data import Source
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer import PROGRAM
-from fasttext_explorer.cli.data_flags import add_column_flags, source_from
+from fasttext_explorer.cli.data_flags import (
+    add_class_flag,
+    add_data_flags,
+    classes_from,
+    source_from,
+)
 from fasttext_explorer.cli.destinations import check_destinations, destination, output_path, save
-from fasttext_explorer.cli.output import note, progress_bar
+from fasttext_explorer.cli.output import note, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser, add_output_flag
+from fasttext_explorer.cli.report_flags import add_json_flag
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
 from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.safe_text import visible
@@ -24,17 +32,19 @@ if TYPE_CHECKING:
     from fasttext_engine.api.training import Trained, Training, TrainingPlan
 
 LARGE_BYTES = 20e6
+FOR_SCORING = re.compile(r"(?<![a-z])(valid|validation|val|dev|test)(?![a-z])", re.I)
 RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's quantize command
 
 
 def _parser(command: str, description: str) -> Parser:
     parser = Parser(command, description)
-    parser.add_argument("data", nargs="?", help="the training file, or - for standard input")
+    parser.add_argument("data", nargs="*", help="files or folders, or - for standard input")
     parser.add_argument("--input", metavar="FILE", help="the same, as fastText takes it")
+    add_class_flag(parser)
     add_output_flag(parser, ".bin")
     parser.add_argument("--verbose", type=int, default=2, metavar="N", help="0 for less on stderr")
     add_settings_flags(parser)
-    add_column_flags(parser)
+    add_data_flags(parser)
     return parser
 
 
@@ -43,19 +53,23 @@ def _add_run_flags(parser: Parser) -> None:
     parser.add_argument("--resume", metavar="MODEL", help="carry on from this model")
 
 
-def _training_file(args: argparse.Namespace) -> Source:
+def _training_data(args: argparse.Namespace) -> Source:
     if args.input and args.data:
-        raise InputError(f"Name one training file, not both {args.input} and {args.data}.")
-    if not (args.input or args.data):
+        raise InputError(f"Name the data in one way, not both {args.input} and {args.data[0]}.")
+    paths, classes = [args.input] if args.input else args.data, classes_from(args)
+    if not (paths or classes):
         raise InputError("Name the training file with -input FILE.")
-    return source_from(args, args.input or args.data)
+    for path in paths[1:]:
+        if FOR_SCORING.search(os.path.basename(path)):
+            note(f"{path} is learned from too. To score on it, give it after --valid.")
+    return source_from(args, *paths, classes=classes)
 
 
 def _prepare(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Training":
     from fasttext_engine.api.training import Training
 
     return Training(
-        _training_file(args),
+        _training_data(args),
         changes_from(args) | {"model": args.model},
         automatic=automatic,
         valid=source_from(args, args.valid) if args.valid else None,
@@ -88,13 +102,34 @@ def _held_out_line(plan: "TrainingPlan", trained: "Trained") -> str | None:
     )
 
 
+def _as_json(plan: "TrainingPlan", trained: "Trained", path: str) -> dict[str, object]:
+    precision = trained.outcome.precision
+    scored = 0 if plan.held_out is None else len(plan.held_out.lines)
+    return {
+        "model": path,
+        "lines": plan.profile.lines,
+        "labels": plan.profile.labels,
+        "skipped": plan.rows.skipped,
+        "precision": precision,
+        "precision_interval": None if precision is None else _wilson_interval(precision, scored),
+        "scored_lines": scored,
+    }
+
+
+def _wilson_interval(share: float, count: int, z: float = 1.96) -> tuple[float, float]:
+    """Return the 95% interval of a share that was measured on `count` lines."""
+    centre = share + z * z / (2 * count)
+    half = z * math.sqrt((share * (1 - share) + z * z / (4 * count)) / count)
+    scale = 1 + z * z / count
+    return max((centre - half) / scale, 0.0), min((centre + half) / scale, 1.0)
+
+
 def train(argv: list[str]) -> None:
     parser = _parser("train", "Train a classifier. Settings not given are chosen from the data.")
-    parser.add_argument("second", nargs="?", metavar="valid", help="the same as --valid")
     _add_run_flags(parser)
+    add_json_flag(parser)
     parser.set_defaults(model="supervised")
     args = parser.read(argv)
-    args.valid = args.valid or args.second
     check_destinations(args)
     with progress_bar() as monitor:
         training = _prepare(args, automatic=True, monitor=monitor)
@@ -104,10 +139,13 @@ def train(argv: list[str]) -> None:
         preface += [f"  {decision.what}: {decision.why}" for decision in plan.recipe.decisions]
         trained = _run(training, preface if args.verbose else [], monitor)
     saved = save(args, trained.model)
-    if line := _held_out_line(plan, trained):
-        print(visible(line))
-    print(visible(f"Trained in {trained.outcome.seconds:.1f} s. Saved {saved}"))
     path = destination(args, trained.model.core.suffix)
+    if args.json:
+        print_json(_as_json(plan, trained, path))
+    else:
+        if line := _held_out_line(plan, trained):
+            print(visible(line))
+        print(visible(f"Trained in {trained.outcome.seconds:.1f} s. Saved {saved}"))
     if args.verbose and os.path.getsize(path) > LARGE_BYTES:
         note(f"To make it much smaller: {PROGRAM} quantize -output {shlex.quote(path)}")
 
@@ -172,7 +210,7 @@ def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
     from fasttext_engine.api.training import tune
 
     tuned = tune(
-        _training_file(args),
+        _training_data(args),
         source_from(args, args.autotune_validation),
         changes_from(args),
         resume=args.resume or None,
@@ -214,7 +252,7 @@ def quantize(argv: list[str]) -> None:
             dsub=args.dsub,
             qnorm=args.qnorm,
             qout=args.qout,
-            retrain_on=_training_file(args) if args.retrain else None,
+            retrain_on=_training_data(args) if args.retrain else None,
             changes=given if is_ftx else RETRAINING | given,
             monitor=monitor,
         )

@@ -13,6 +13,7 @@ from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.widgets.text_box import TextBox
 
 UP = os.pardir + os.sep
+WHOLE_FOLDER = "(all of this folder)"
 
 
 class FilePicker(SearchDialog):
@@ -37,9 +38,11 @@ class FilePicker(SearchDialog):
         names = [name for name in names if start.startswith(".") or not name.startswith(".")]
         names = [name for name in names if start.casefold() in name.casefold()]
         names.sort(key=lambda name: (name != start, not name.startswith(start), name.casefold()))
-        return names if start else [*names, UP]
+        return names if start else [*names, UP, WHOLE_FOLDER]
 
     def _cells(self, name: str) -> list[Cell]:
+        if name == WHOLE_FOLDER:
+            return [Text(name, "dim")]
         if name.endswith(os.sep):
             return [literal(name, "bold blue")]
         path = os.path.join(self._folder, name)
@@ -54,7 +57,9 @@ class FilePicker(SearchDialog):
 
     def choose(self, name: str) -> None:
         path = os.path.join(self._folder, name)
-        if name.endswith(os.sep):
+        if name == WHOLE_FOLDER:
+            self.action_answer(os.path.normpath(self._folder))
+        elif name.endswith(os.sep):
             path = os.path.join(os.path.normpath(path), "")
             self.query_one(TextBox).put(path)
             self.table.show(self.found(path), self._cells)

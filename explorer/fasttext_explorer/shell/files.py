@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from fasttext_engine.api.data import Source
+from fasttext_engine.api.data import NeedsOption, Source
+from fasttext_engine.api.opening import Option
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.kinds import MODEL_SUFFIXES
 from fasttext_explorer import exports
@@ -41,17 +42,38 @@ class Files:
         self.app.ask(ChoiceDialog("Open", question, list(uses)), lambda use: self.open(uses[use]))
 
     def open(self, request: Request, failed: Callable[[Exception], object] | None = None) -> None:
-        if unclear := request.question:
-            question, options = unclear.question, unclear.options
-            dialog = ChoiceDialog("Open", question, options, lambda option: [option.title])
-            self.app.ask(dialog, lambda option: self.open(request.answered(option)))
+        if request.question:
+            self._ask(request)
         elif request.models:
             title = f"opening {os.path.basename(request.models[0])}"
-            job = Job(partial(self._load, request), self._opened, failed or self.app.fail, title)
+            ask_or_fail = partial(self._not_opened, request, failed or self.app.fail)
+            job = Job(partial(self._load, request), self._opened, ask_or_fail, title)
             self.app.jobs.start(job, job)
         elif request.data:
             self.app.state.add(request.training())
             self.app.go("train")
+
+    def ask_about(self, run: ModelRun, unclear: NeedsOption) -> None:
+        """Ask what a run needs in order to read its data, and begin it again with the answer."""
+        request = Request.like(run).asking(unclear)
+        self._ask(request, first=lambda: self.app.state.remove(run))
+
+    def _ask(self, request: Request, first: Callable[[], object] = lambda: None) -> None:
+        def answered(option: Option) -> None:
+            first()
+            self.open(request.answered(option))
+
+        assert request.question is not None
+        question, options = request.question.question, request.question.options
+        self.app.ask(ChoiceDialog("Open", question, options, lambda each: [each.title]), answered)
+
+    def _not_opened(
+        self, request: Request, failed: Callable[[Exception], object], error: Exception
+    ) -> None:
+        if isinstance(error, NeedsOption) and request.data is not None:
+            self._ask(request.asking(error))
+        else:
+            failed(error)
 
     def _load(self, request: Request, monitor: Monitor) -> list[ModelRun]:
         self.app.state.drawn.wait()

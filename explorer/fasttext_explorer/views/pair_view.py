@@ -64,7 +64,7 @@ class PairView(View):
     def examples(self) -> list[Pair]:
         run = self.decoder
         pairs = list(run.examples)
-        if run.data and os.path.abspath(run.data.source.path) == str(sample_path("pairs.tsv")):
+        if run.data and os.path.abspath(run.data.source.name) == str(sample_path("pairs.tsv")):
             pairs.insert(0, SAMPLE_PAIR)
         return list(dict.fromkeys(pairs)) or [(run.scorer().example, "")]
 

@@ -57,7 +57,7 @@ class DecoderRun(ModelRun):
 
     def command(self) -> list[str]:
         assert self.data is not None
-        words = ["seq2seq", self.data.source.name, *self._file_flags(), *self.data.column_flags()]
+        words = ["seq2seq", self.data.source.name, *self._file_flags(), *self.data.data_flags()]
         for name, value in self.changes.items():
             if isinstance(value, bool):
                 words.append(flag_of(name if value else f"no_{name}"))

@@ -5,6 +5,7 @@ import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fasttext_engine.api.data import read_for_model
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.flags import settings_flags
@@ -69,6 +70,9 @@ class FastTextRun(ModelRun):
             run.summary += ", quantized"
         if data is not None:
             data.prefix = core.settings.label
+            for each in filter(None, (data, valid)):
+                if each.kind == "labels":
+                    run.notices = (*run.notices, *read_for_model(each, core).origin.all_notices())
             run.corpus = data.corpus()
             run.trained_on_corpus = model.inspector.was_trained_on(run.corpus)
             run._evaluate_on(valid or data)
@@ -105,9 +109,9 @@ class FastTextRun(ModelRun):
 
     def command(self) -> list[str]:
         assert self.data is not None
-        name, path = self.changes.get("model", "train"), self.data.source.name
-        start = ["train", path] if name == "train" else [name, "-input", path]
-        flags = *self._file_flags(), *self.data.column_flags(), *settings_flags(self.changes)
+        name, paths = self.changes.get("model", "train"), self.data.path_words()
+        start = [name, "-input", *paths] if name != "train" and len(paths) == 1 else [name, *paths]
+        flags = *self._file_flags(), *self.data.data_flags(), *settings_flags(self.changes)
         return [*start, *flags]
 
     def _train(self) -> None:

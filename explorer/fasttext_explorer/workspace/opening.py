@@ -3,10 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
-from fasttext_engine.api.data import Source
-from fasttext_engine.api.opening import Kind, Option, Sniffed, names_model, open_model, sniff
+from fasttext_engine.api.data import NeedsOption, Source
+from fasttext_engine.api.opening import (
+    Kind,
+    Option,
+    Sniffed,
+    names_model,
+    open_model,
+    question_of,
+    sniff,
+)
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import FIELDS, Settings
 from fasttext_engine.seq2seq.options import FASTTEXT_NAMES, Options
@@ -19,6 +27,7 @@ from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 
 MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
+NO_LABELS = "None: read only the texts"
 
 
 @dataclass(frozen=True)
@@ -48,32 +57,56 @@ class Request:
                 data.append(source)
         if len(data) > 2:
             raise InputError("Give at most two data files: one to train on and one to validate on.")
-        found = sniff(data[0], prefix=flags.get("label", PREFIX), kind=kind) if data else None
         if models and (flags or resume):
             unused = flag_of(next(iter(flags), "resume"))
             raise InputError(f"Opening a model trains nothing, so {unused} is not used.")
-        if models and found and not found.kind and not any(o.columns for o in found.options):
-            found = Sniffed("text", found.source)  # the model knows its own label prefix
+        found = None
+        if data and models:  # the model knows its own label prefix and columns
+            found = Sniffed(kind, data[0])
+        elif data:
+            found = sniff(data[0], prefix=flags.get("label", PREFIX), kind=kind)
         request = cls(tuple(models), found, data[1] if len(data) > 1 else None, flags, resume)
         if found and found.kind and not models:
             request.training()  # so that a wrong flag is told at once
         return request
 
+    @classmethod
+    def like(cls, run: ModelRun) -> "Request":
+        """Return the request that would train this run again."""
+        assert run.data is not None
+        data = Sniffed(cast(Kind, run.data.kind), run.data.source)
+        return cls((), data, run.valid.source if run.valid else None, run.changes, run.resume)
+
     @property
     def question(self) -> Sniffed | None:
-        return self.data if self.data and self.data.kind is None else None
+        return self.data if self.data and self.data.question else None
+
+    def asking(self, unclear: NeedsOption) -> "Request":
+        """Return the request with a question that only reading all of the data brought up."""
+        assert self.data is not None
+        source, prefix = self.data.source, self.flags.get("label", PREFIX)
+        asked = question_of(unclear, source, prefix, self.data.kind)
+        if self.models and any("label_column" in each.changes for each in unclear.remedies):
+            asked = replace(asked, options=(*asked.options, Option(NO_LABELS, "text", source)))
+        return replace(self, data=asked)
 
     def answered(self, option: Option) -> "Request":
+        """The answer may lead to another question."""
+        if self.models:
+            return replace(self, data=Sniffed(option.kind, option.source))
         flags = {**self.flags, **({"label": option.prefix} if option.prefix != PREFIX else {})}
-        return replace(self, data=Sniffed(option.kind, option.source, option.columns), flags=flags)
+        found = sniff(option.source, prefix=option.prefix, kind=option.kind)
+        return replace(self, data=found, flags=flags)
 
     def datasets(self) -> tuple[Dataset | None, Dataset | None]:
         if self.data is None:
             return None, None
         source, kind = self.data.source, str(self.data.kind)
         prefix = self.flags.get("label", PREFIX)
-        valid = Dataset(replace(source, path=self.valid.path), kind, prefix) if self.valid else None
-        return Dataset(source, kind, prefix, self.data.columns), valid
+        valid = None
+        if self.valid is not None:
+            valid = Dataset(replace(source, path=self.valid.path, classes=()), kind, prefix)
+        return Dataset(source, kind, prefix, self.data.decision), valid
 
     def training(self) -> ModelRun:
         data, valid = self.datasets()
@@ -82,8 +115,12 @@ class Request:
 
     def open_models(self) -> list[ModelRun]:
         """Slow."""
-        datasets = self.datasets()
-        return [_open_model(path, *datasets) for path in self.models]
+        models = [open_model(path) for path in self.models]
+        request = replace(self, data=_as_model_reads(self.data, models[0])) if self.data else self
+        datasets = request.datasets()
+        return [
+            _opened(model, path, *datasets) for model, path in zip(models, self.models, strict=True)
+        ]
 
 
 def new_run(
@@ -112,10 +149,26 @@ def _refuse_foreign(changes: Mapping[str, Any], known: Sequence[str], data: Data
         raise InputError(f"{data.name} trains {trained}, to which {flag_of(name)} does not apply.")
 
 
-def _open_model(path: str, data: Dataset | None, valid: Dataset | None) -> ModelRun:
+def _as_model_reads(data: Sniffed, model: Any) -> Sniffed:
     from fasttext_engine.api.model import Model
 
-    model = open_model(path)
+    if not isinstance(model, Model):
+        return Sniffed("pairs", data.source)
+    settings = model.core.settings
+    source = replace(data.source, model_columns=model.core.facts.text_columns)
+    found = sniff(source, prefix=settings.label, kind=data.kind)
+    if found.kind is not None:
+        return found
+    # Reading will raise any question that is still open.
+    may_have_labels = any(
+        option.kind != "text" and option.prefix == settings.label for option in found.options
+    )
+    return Sniffed("labels" if settings.supervised and may_have_labels else "text", source)
+
+
+def _opened(model: Any, path: str, data: Dataset | None, valid: Dataset | None) -> ModelRun:
+    from fasttext_engine.api.model import Model
+
     if not isinstance(model, Model):
         return DecoderRun.opened(model, path, data, valid)
     if data and data.kind == "pairs":

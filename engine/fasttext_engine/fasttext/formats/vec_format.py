@@ -15,7 +15,8 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.storage.kinds import MODEL
 from fasttext_engine.text.dictionary import Dictionary
-from fasttext_engine.text.source import Source, raw_blocks
+from fasttext_engine.text.readers.streams import raw_blocks
+from fasttext_engine.text.source import Source
 from fasttext_engine.text.token_table import TokenTable
 
 WIDEST_NUMBER = 16
@@ -32,7 +33,8 @@ def _open_vec(path: PathLike) -> tuple[int | None, int, Iterator[tuple[int, byte
             f"{source.name} is a model. Give its .vec file, or write one with "
             f"`fasttext-explore print-word-vectors {source.name} < words.txt > vectors.vec`."
         )
-    lines = itertools.chain.from_iterable(block.split(b"\n")[:-1] for block in raw_blocks(source))
+    blocks = raw_blocks(source.paths[0])
+    lines = itertools.chain.from_iterable(block.split(b"\n")[:-1] for block in blocks)
     numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
     first = next(numbered, (0, b""))
     parts = first[1].split()

@@ -72,11 +72,13 @@ class ReadOptions:
 
     def given(self) -> dict[str, Any]:
         """Return the flags that are set, by their fields' names."""
-        flags = [each for each in fields(ReadOptions) if each.name != "model_columns"]
-        values = {flag.name: getattr(self, flag.name) for flag in flags}
-        return {flag.name: values[flag.name] for flag in flags if values[flag.name] != flag.default}
+        values = {name: getattr(self, name) for name in OPTION_NAMES}
+        return {
+            name: value for name, value in values.items() if value != getattr(ReadOptions, name)
+        }
 
 
+OPTION_NAMES = tuple(each.name for each in fields(ReadOptions) if each.name != "model_columns")
 ENCODINGS = {
     "cp1252": "Windows in Western Europe and America",
     "utf-16": "Excel's Unicode text",

@@ -78,7 +78,8 @@ def raw_blocks(path: str, encoding: str | None = None) -> Generator[bytes, None,
         if has_cr_ends:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if cut := chunk.rfind(b"\n") + 1:
-            yield b"".join([*pending, memoryview(chunk)[:cut]]).removeprefix(bom)
+            block = b"".join([*pending, memoryview(chunk)[:cut]])
+            yield block.removeprefix(bom) if bom else block
             pending, size, bom = [], 0, b""
         if cut < len(chunk):
             pending.append(chunk[cut:])

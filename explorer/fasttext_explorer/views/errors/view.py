@@ -109,7 +109,7 @@ class ErrorsView(ScoresView):
         if self.page == "audit" and run.data:
             files = [each.source.name for each in (run.data, run.valid) if each]
             prefix = [] if run.data.prefix == PREFIX else [f"--label={run.data.prefix}"]
-            return ["audit", *files, *prefix, *run.data.column_flags()]
+            return ["audit", *files, *prefix, *run.data.data_flags()]
         if (scored := run.evaluation_set) is None:
             return None
         # The saved model has learned the held-out lines too, so it needs a file of new ones.
@@ -119,4 +119,4 @@ class ErrorsView(ScoresView):
             words += ["-k", self.k]
         if self.threshold > 0:
             words += ["--threshold", self.threshold]
-        return [*words, *scored.data.column_flags()]
+        return [*words, *scored.data.data_flags()]

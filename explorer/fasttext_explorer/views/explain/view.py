@@ -165,7 +165,7 @@ class ExplainView(ExplainPanes):
         data, text, flags = self.run.data, self.state.text, []
         for flag, label in zip(("--label", "--versus"), self.compared_labels(), strict=True):
             flags += [f"{flag}={label}"] if label else []
-        flags += ["--data", data.source.name, *data.column_flags()] if data else []
+        flags += ["--data", data.source.name, *data.data_flags()] if data else []
         if text.startswith("-"):
             text = f" {text}"  # or it would be read as a flag
         return ["explain", self.run.file, text, *flags]

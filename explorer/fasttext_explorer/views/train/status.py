@@ -22,8 +22,8 @@ def heading(run: ModelRun, width: int) -> list[Text]:
     name = literal(data.name if data and run.stage != "opened" else run.name, "bold")
     scored = f", scored on {valid.name}" if valid else ""
     lines = [Text.assemble(name, literal(f"   {run.facts}{scored}", "dim"))]
-    if data and data.columns:
-        columns = literal(str(data.columns), "dim")
+    if data and data.decision:
+        columns = literal(data.decision, "dim")
         fits = lines[0].cell_len + 3 + columns.cell_len <= width
         lines = [Text.assemble(lines[0], "   ", columns)] if fits else [*lines, columns]
     start, why = ("auto: ", f"  ({run.reasons[0][1]})") if run.reasons else ("", "")
