@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.widgets import Input
 
+from fasttext_engine.api.data import NeedsOption
 from fasttext_explorer.exports import command_line
 from fasttext_explorer.shell import bars, keys
 from fasttext_explorer.shell.base import Shell

@@ -167,7 +167,7 @@ def test_labels_with_spaces_stay_apart_and_joined_labels_are_flagged(tmp_path):
 
 def test_latin_1_trains_names_its_line_and_displays(tmp_path):
     (tmp_path / "a.txt").write_bytes(TWO.encode() + "__label__pos café\n".encode("latin-1"))
-    with pytest.warns(Notice, match="Line 41 is not UTF-8"):
+    with pytest.warns(Notice, match="Line 41 of .* is not UTF-8"):
         model = fasttext.train_supervised(tmp_path / "a.txt", **KEEN)
     assert "caf\\xe9" in model.words and all(model[word].any() for word in model.words)
 

@@ -39,7 +39,7 @@ def test_the_first_frame_needs_no_numpy_and_warns_of_the_compile():
     [
         (["explian", "m.bin"], "Did you mean explain?"),
         (["missing.txt"], "missing.txt: No such file"),
-        ([SAMPLE.parent], "is a folder"),
+        ([SAMPLE.parents[1]], "holds both files"),
         ([SAMPLE, "-epochz", "3"], "did you mean --epoch"),
         ([SAMPLE, "-dim", "0"], "dim must be"),
         ([SAMPLE, "--cell", "gru"], "--cell does not apply"),
@@ -84,12 +84,14 @@ async def test_a_picked_table_with_unclear_columns_is_asked_about(tmp_path, monk
     (tmp_path / "[b]in" / "t.csv").write_text("a,b,c\n" + "".join(rows))
     async with running() as app:
         await app.press("o", "enter", "enter")
-        await app.see('labels from column "c"')
+        await app.see("A classifier: choose the columns next")
+        await app.press("enter")
+        await app.see("holds the label?")
         await app.press("down", "enter")
         await app.trained()
         assert sorted(app.state.run.model.core.label_names) == ["u", "v", "w"]
         await app.press("c")
-        assert app.app.clipboard.endswith("--text-column a --label-column c")
+        assert app.app.clipboard.endswith("--label-column c")
 
 
 async def test_a_second_file_is_for_validation(tmp_path):

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import fasttext_engine as fasttext
-from fasttext_engine.text import source
+from fasttext_engine.text.readers import streams
 from fasttext_explorer.cli.main import MODULES, main
 from made_data import TWO, labelled_lines, write
 from stored import STORED
@@ -160,7 +160,8 @@ def test_a_report_prints_where_the_locale_lacks_its_signs(model):
 
 
 def test_predict_takes_no_more_memory_for_more_lines(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(streams, "HEAD_BYTES", 1 << 14)
     peaks = []
     with open(os.devnull, "w") as nowhere:
         monkeypatch.setattr(sys, "stdout", nowhere)

@@ -10,7 +10,7 @@ from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.text import source
+from fasttext_engine.text.readers import streams
 from fasttext_engine.workflows.scoring import score_files
 from fasttext_engine.workflows.scoring_job import Options
 from fasttext_explorer.cli.main import main
@@ -112,7 +112,8 @@ def test_a_file_that_score_did_not_write_is_left_alone(models, inputs, tmp_path)
 
 
 def test_memory_does_not_grow_with_the_input(models, inputs, tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(streams, "HEAD_BYTES", 1 << 14)
     score_files(models[0], inputs, tmp_path / "warm")
     peaks = []
     for copies in (1, 20):
@@ -132,7 +133,9 @@ def test_the_command_labels_what_it_can_and_names_the_rest(models, inputs, tmp_p
     printed = capsys.readouterr()
     assert visible_files(out) == ["a.txt.labels.jsonl", "c.txt.gz.labels.jsonl"]
     assert printed.out.splitlines() == [str(out / name) for name in visible_files(out)]
-    assert printed.err.splitlines()[-1].endswith("b.jsonl is not one whole JSON object.")
+    assert printed.err.splitlines()[-1].endswith(
+        "is not one whole JSON object. To skip such rows, give --skip-bad-rows."
+    )
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_each_planted_fault_is_found():
     [leak] = found.overlap.examples
     assert (leak.text, leak.line, leak.test_line, found.overlap.test_lines) == ("both", 5, 3, 2)
     assert [label.text for label in found.overlap.unseen_labels] == ["c"]
-    assert len(found.notices) == 2
+    assert "Lines with a label and no text: 1." in found.notices
 
 
 def test_changed_labels_lead_the_suspects_even_when_repeated():

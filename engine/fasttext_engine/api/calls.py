@@ -45,15 +45,8 @@ def train(
     """
     reading = take_options(settings)
     changes = name_arguments(("verbose",), (), settings)
-    if labels is None:
-        source = source_of(data)
-        # Texts whose labels were forgotten are a list of strings too.
-        is_right = source is not None and (
-            not source.more_paths or any(map(os.path.exists, source.paths))
-        )
-    else:
-        is_right = not isinstance(data, str | os.PathLike | Source)
-    if not is_right:
+    is_file = isinstance(data, str | os.PathLike | Source)
+    if (labels is None and source_of(data) is None) or (labels is not None and is_file):
         raise InputError("Give either a file, or a list of texts and a list of their labels.")
     data_set = with_options(data if labels is None else (data, labels), reading)
     valid = with_options(valid, reading)

@@ -58,8 +58,8 @@ def source_of(data: Any) -> Source | None:
     """Return the source for paths or a DataFrame, and None for anything else."""
     if isinstance(data, str | bytes | os.PathLike | Source) or is_frame(data):
         return Source.of(data)
-    is_list = isinstance(data, list | tuple) and len(data) > 0
-    if is_list and all(isinstance(each, str | os.PathLike) for each in data):
+    is_list = isinstance(data, list | tuple) and all(isinstance(p, str | os.PathLike) for p in data)
+    if is_list and any(map(os.path.exists, data)):  # or else they are texts
         return Source(data[0], tuple(data[1:]))
     return None
 
@@ -82,7 +82,11 @@ def with_options(data: Any, options: Mapping[str, Any]) -> Any:
 
 
 def _is_texts_and_labels(data: Any) -> bool:
-    return isinstance(data, tuple | list) and len(data) == 2 and source_of(data) is None
+    return (
+        isinstance(data, tuple | list)
+        and len(data) == 2
+        and not isinstance(data[0], str | os.PathLike)
+    )
 
 
 def read(
@@ -110,7 +114,7 @@ def read(
         return adjust(corpus_of_lists(data.texts, data.labels, prefix, data.label_separator))
     if (source := source_of(data)) is None:
         raise InputError(
-            "Expected a file's path, a DataFrame or a pair of lists (texts, labels), "
+            "Expected a DataFrame, a file's path, or a pair of lists (texts, labels), "
             f"not {type(data).__name__}."
         )
     return adjust(load(source))

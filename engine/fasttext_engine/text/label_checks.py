@@ -275,7 +275,7 @@ def _ids(labels: _Labels) -> Problem | None:
 
 def _one_hot(labels: _Labels) -> Problem | None:
     is_binary = labels.counts.keys() in ({"0", "1"}, {"False", "True"})
-    if not is_binary or labels.total < 1.5 * labels.corpus.origin.counts.used:
+    if not is_binary or labels.total < 1.8 * labels.corpus.origin.counts.used:
         return None
     return (
         f"The labels of {labels.corpus.name} look like lists of 0 and 1. Give each row's label "

@@ -22,8 +22,15 @@ class Origin:
     are_labels_as_typed: bool = False  # the user asked for no merging and no checks
     _first_lines: list[int] = field(default_factory=lambda: [0], repr=False)  # of each part
     _parts: list[tuple[str, str, Sequence[int]]] = field(default_factory=list, repr=False)
+    # For each row with no text, which has no line, how many lines come before it.
+    _gaps: "array.array[int]" = field(default_factory=lambda: array.array("q"), repr=False)
 
-    def add(self, file: str, unit: str, numbers: Sequence[int]) -> None:
+    def add(self, file: str, unit: str, numbers: Sequence[int], left_out: Sequence[int]) -> None:
+        """Record some rows. Those at the positions `left_out` have no line in the corpus."""
+        if left_out:
+            self._gaps.extend(self._first_lines[-1] + at - n for n, at in enumerate(left_out))
+            positions = set(left_out)
+            numbers = [number for at, number in enumerate(numbers) if at not in positions]
         if numbers and numbers[-1] - numbers[0] == len(numbers) - 1:
             numbers = range(numbers[0], numbers[-1] + 1)
         else:
@@ -31,9 +38,9 @@ class Origin:
         self._parts.append((file, unit, numbers))
         self._first_lines.append(self._first_lines[-1] + len(numbers))
 
-    @property
-    def is_one_file(self) -> bool:
-        return self._parts[0][0] == self._parts[-1][0]
+    def row_number(self, line: int) -> int:
+        """Return which row of data a line is, from 1, counting the rows that were left out."""
+        return line + 1 + bisect.bisect_right(self._gaps, line)
 
     def place(self, line: int) -> RowPlace:
         """Return where the corpus's line, counted from 0, was read."""
@@ -69,8 +76,7 @@ class LoadedCorpus(Corpus):
 
 
 def line_number(corpus: Corpus, line: int) -> int:
-    """Return the number by which a person finds a line: that of its row, if there is one file."""
-    if isinstance(corpus, LoadedCorpus) and corpus.origin.is_one_file:
-        place = corpus.origin.place(int(line))
-        return place.number if place.unit != "index" else int(line) + 1
-    return int(line) + 1
+    """Return the number that reports give a line: in a table, it counts the rows of data."""
+    return (
+        corpus.origin.row_number(int(line)) if isinstance(corpus, LoadedCorpus) else int(line) + 1
+    )

@@ -43,14 +43,12 @@ def read_corpus(
 
     def blocks() -> Iterator[bytes]:
         for records in reader:
-            numbers = records.numbers
+            left_out: list[int] = []
             if isinstance(records, CellRecords):
-                origin.is_fasttext_format = False
-                if empty := set(records.without_text):
-                    numbers = [number for at, number in enumerate(numbers) if at not in empty]
-            if numbers:
-                origin.add(records.file, records.unit, numbers)
-                yield examples_block(records)
+                origin.is_fasttext_format, left_out = False, records.without_text
+            origin.add(records.file, records.unit, records.numbers, left_out)
+            if block := examples_block(records):
+                yield block
 
     corpus = corpus_of(blocks(), source.name, monitor, source.size_hint())
     origin.columns, origin.notices = reader.columns, tuple(reader.notices)
@@ -64,7 +62,7 @@ def corpus_of_lists(texts: Any, labels: Any, prefix: str, separator: str | None)
         labels = [each.split(separator) if isinstance(each, str) else each for each in labels]
     corpus = corpus_of(lines_from(texts, labels, prefix), "The list of texts")
     origin = Origin(RowCounts(len(corpus)), are_labels_as_typed=separator == NONE)
-    origin.add("the list", "index", range(len(corpus)))
+    origin.add("the list", "index", range(len(corpus)), left_out=())
     return _accounted(corpus, origin, prefix)
 
 

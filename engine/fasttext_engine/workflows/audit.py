@@ -131,7 +131,7 @@ def audit(
 
 
 def _numbered(found: CrossValidation | None, corpus: Corpus) -> CrossValidation | None:
-    """Give each suspect the number of its row in the file."""
+    """Number each suspect by its row, as a table's rows with no text are not in the corpus."""
     if found is None:
         return None
     suspects = (replace(each, line=line_number(corpus, each.line - 1)) for each in found.suspects)

@@ -1,16 +1,27 @@
 """What a user should hear about their data before trusting a model trained on it."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
 
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import InputError, counted
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.tokens import LITERAL_EOS
 from fasttext_engine.workflows.profile import Profile
+
+# Their bytes in UTF-8, their name, and whether --normalize removes the difference.
+LOOK_ALIKES = {
+    rb"\xcc[\x80-\xbf]": ("accents stored as separate characters", True),
+    rb"\xc2\xa0": ("a no-break space", True),
+    rb"\xe2\x80\x99": ("a curly apostrophe", False),
+}
+WORTH_TELLING = 0.01  # of the lines
+MOST_LOOKED_AT = 1000
 
 
 def refuse_unusable(corpus: Corpus, profile: Profile, settings: Settings) -> None:
@@ -44,6 +55,7 @@ def data_notices(corpus: Corpus, profile: Profile, settings: Settings) -> Iterat
             f"{_place(corpus, line)} is not UTF-8. Its bytes are used as they are, as in "
             "fastText, unless --encoding names the encoding."
         )
+    yield from _look_alikes(corpus, settings)
     if corpus.counts[EOS_ID] > len(corpus):
         yield LITERAL_EOS
     if profile.is_unspaced and settings.maxn == 0:
@@ -59,6 +71,30 @@ def data_notices(corpus: Corpus, profile: Profile, settings: Settings) -> Iterat
         elif len(prefix) > 1 and prefix in label[len(prefix) :]:
             yield f"{decode(label)} is read as one label. Put a space between labels."
             break
+
+
+def _look_alikes(corpus: Corpus, settings: Settings) -> Iterator[str]:
+    """Name signs that look like plain ones but make other words, if they are not very rare."""
+    types = corpus.types
+    for pattern, (what, is_normalized) in LOOK_ALIKES.items():
+        if is_normalized and settings.normalize:
+            continue
+        starts = [match.start() for match in re.finditer(pattern, types.text)]
+        has_it = np.zeros(types.size, bool)
+        has_it[np.searchsorted(types.offsets, starts, "right") - 1] = True
+        ids = np.flatnonzero(has_it & ~corpus.is_label(settings.label))[:MOST_LOOKED_AT]
+        for each in ids.tolist():
+            word = decode(types.token(each))
+            plain = unicodedata.normalize("NFC", word).replace("\xa0", " ").replace("’", "'")
+            # A curly apostrophe matters only if the straight one is typed too.
+            if plain != word and (is_normalized or types.id_of(encode(plain)) >= 0):
+                if len(lines := corpus.lines_with(has_it)) >= WORTH_TELLING * len(corpus):
+                    advice = " --normalize makes them the same." if is_normalized else ""
+                    yield (
+                        f'Words with {what}, such as "{word[:30]}", count as other words than the '
+                        f"plainly typed ones ({counted(len(lines), 'line')}).{advice}"
+                    )
+                break
 
 
 def _place(corpus: Corpus, line: int) -> str:

@@ -59,9 +59,6 @@ def _training_data(args: argparse.Namespace) -> Source:
     paths, classes = [args.input] if args.input else args.data, classes_from(args)
     if not (paths or classes):
         raise InputError("Name the training file with -input FILE.")
-    for path in paths[1:]:
-        if FOR_SCORING.search(os.path.basename(path)):
-            note(f"{path} is learned from too. To score on it, give it after --valid.")
     return source_from(args, *paths, classes=classes)
 
 
@@ -102,6 +99,17 @@ def _held_out_line(plan: "TrainingPlan", trained: "Trained") -> str | None:
     )
 
 
+def _set_aside_validation(args: argparse.Namespace) -> None:
+    """`train train.txt valid.txt` must not learn from the lines that were meant to score it."""
+    is_for_scoring = [bool(FOR_SCORING.search(os.path.basename(path))) for path in args.data]
+    if is_for_scoring == [False, True] and not args.valid:
+        args.valid = args.data.pop()
+        note(f"{args.valid} is scored on, as with --valid. To learn from it too, name it first.")
+    elif len(args.data) > 1 and is_for_scoring.count(True) in (1, 2) and not all(is_for_scoring):
+        path = args.data[is_for_scoring.index(True)]
+        note(f"{path} is learned from too. To score on it, give it after --valid.")
+
+
 def _as_json(plan: "TrainingPlan", trained: "Trained", path: str) -> dict[str, object]:
     precision = trained.outcome.precision
     scored = 0 if plan.held_out is None else len(plan.held_out.lines)
@@ -131,6 +139,7 @@ def train(argv: list[str]) -> None:
     parser.set_defaults(model="supervised")
     args = parser.read(argv)
     check_destinations(args)
+    _set_aside_validation(args)
     with progress_bar() as monitor:
         training = _prepare(args, automatic=True, monitor=monitor)
         plan = training.plan

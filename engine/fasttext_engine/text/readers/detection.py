@@ -64,8 +64,9 @@ def open_text(path: str, options: ReadOptions, prefix: str, *, may_wait: bool = 
     if options.format is None and (advice := NOT_READ.get(suffix_of(path))):
         raise InputError(f"{stream.name} is a {suffix_of(path)} file, which is not read. {advice}.")
     if len(INNER_NUL.findall(start)) > 2:  # as in UTF-16, and in nearly every binary format
+        expected = options.encoding or "UTF-8"
         raise wrong_encoding(
-            f"{stream.name} is not {options.encoding or 'UTF-8'} text, or needs --format."
+            f"{stream.name} is not {expected} text: it may be UTF-16, or need --format."
         )
     return stream
 
