@@ -61,7 +61,7 @@ def test_bad_pairs_can_be_skipped_and_are_counted(tmp_path):
         ("a\tb\nc d\n", "Line 2 of .* no tab"),
         ("first\n" + "a\tb\nc\td\n" * 20, "Line 1 of .* no tab"),
         ("a, b\nc, d\n", "Line 1 of .* no tab"),
-        ("a\tb\n\nc\t \n", "Line 3 of .* no tab and target"),
+        ("a\tb\n\nc\t \n", "Line 3 of .* an empty target"),
         ("a\tb\n\td\n", "Line 2 of .* an empty source"),
         ("a\tb\n" * 3 + "c\td\te\n", "Line 4 of .* 3 cells"),
         ("a\tb\ncaf\udce9\td\n", "Line 2 of .* not UTF-8"),

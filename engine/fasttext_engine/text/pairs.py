@@ -6,6 +6,7 @@ from dataclasses import replace
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.readers.accounting import MALFORMED
+from fasttext_engine.text.readers.delimited import DelimitedTable
 from fasttext_engine.text.readers.options import LINE_FORMATS
 from fasttext_engine.text.readers.reader import Reader
 from fasttext_engine.text.readers.records import Records
@@ -39,9 +40,13 @@ def _pairs(records: Records, reader: Reader) -> Iterator[tuple[str, str]]:
         if left and right:
             yield left, right
         elif left or right:
-            problem = "has no tab and target after its source" if left else "has an empty source"
-            if left and not records.table.about.startswith("TSV"):
-                problem = "has an empty target"
+            problem = "has an empty target" if left else "has an empty source"
+            if (
+                left
+                and isinstance(records.table, DelimitedTable)
+                and records.table.separator == "\t"
+            ):
+                problem += ", or no tab before it"
             reader.refuse(records.place(at), RowFault(f"{problem}."))
             if left:  # one with no source was counted as having no text
                 reader.counts.skip(MALFORMED, 1, f"{records.place(at)} {problem}")

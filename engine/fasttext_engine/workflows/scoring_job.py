@@ -117,16 +117,14 @@ def run_job(
                 block, ids = records.block(), _ids(records, source, job.options.id_column)
                 if isinstance(records, LineRecords) and (blank := records.without_text):
                     reader.counts.skip(NO_TEXT, len(blank), records.place(blank[0]))
-                has_text = np.ones(len(records), bool)
-                has_text[records.without_text] = False
-                size = max(ANSWERS_AT_ONCE // k, 1)
-                for start, part in zip(
-                    range(0, len(ids), size), _parts(block, len(ids), size), strict=True
-                ):
+                is_empty = np.zeros(len(records), bool)
+                is_empty[records.without_text] = True
+                for part, starts in _parts(block, ids, max(ANSWERS_AT_ONCE // k, 1)):
                     found = predictor.predict([part], k, job.options.threshold, threads)
-                    found.ids[~has_text[start : start + size]] = -1
-                    file.write(_format(found, names, ids[start : start + size]))
-                lines += len(records)
+                    found.ids[is_empty[: len(starts)]] = -1
+                    is_empty = is_empty[len(starts) :]
+                    file.write(_format(found, names, starts))
+                    lines += len(starts)
                 if tick is not None:
                     tick(len(block))
             job.input.check()
@@ -153,14 +151,13 @@ def _ids(records: Records, source: Source, id_column: str | None) -> list[str]:
     ]
 
 
-def _parts(block: bytes, count: int, size: int) -> Iterator[bytes]:
-    """Cut a block of `count` lines into blocks of `size` lines."""
-    if count <= size:
-        yield block
+def _parts(block: bytes, ids: list[str], size: int) -> Iterator[tuple[bytes, list[str]]]:
+    if len(ids) <= size:
+        yield block, ids
         return
     lines = block.split(b"\n")[:-1]
-    for start in range(0, count, size):
-        yield b"\n".join([*lines[start : start + size], b""])
+    for start in range(0, len(ids), size):
+        yield b"\n".join([*lines[start : start + size], b""]), ids[start : start + size]
 
 
 def _format(found: Predictions, names: list[str], starts: list[str]) -> bytes:
