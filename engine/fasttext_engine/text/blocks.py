@@ -8,10 +8,14 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.text.encoding import encode_lines
 
 PIECE_BYTES = 1 << 17
+COUNTED_BYTES = 120_000
 
 
 def count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # 8x bytes.count
+    """Eight times as fast as `bytes.count`, if each comparison's result fits in the cache."""
+    data = np.frombuffer(block, np.uint8)
+    pieces = (data[at : at + COUNTED_BYTES] for at in range(0, len(data), COUNTED_BYTES))
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
 
 
 def cut_lines(block: bytes, size: int = PIECE_BYTES) -> Iterable[bytes]:

@@ -12,6 +12,7 @@ from fasttext_explorer.cli.commands import COMMANDS, MODULES
 from fasttext_explorer.safe_text import visible
 
 YOUNG_OBJECTS = 50_000
+YOUNG_OBJECTS_IN_PREDICTION = 500_000  # more than its imports make, and it makes no cycles
 USAGE = """\
 usage: fasttext-explore [FILE...] [flags]   open the app on data or a model, or on the samples
        fasttext-explore COMMAND ...         run a command; COMMAND --help lists its flags
@@ -73,7 +74,9 @@ def _hint(error: BaseException, argv: list[str]) -> str:
 def _as_process(argv: list[str]) -> int:
     """Run with the settings of a whole process, which another caller would not want."""
     if MODULES.keys() & argv[:1]:
-        gc.set_threshold(YOUNG_OBJECTS)  # collecting as often as usual slows imports and tables
+        # Collecting as often as usual slows imports and tables.
+        is_prediction = MODULES[argv[0]] == "predicting"
+        gc.set_threshold(YOUNG_OBJECTS_IN_PREDICTION if is_prediction else YOUNG_OBJECTS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a report's bars, where the locale lacks them
     warnings.formatwarning = lambda message, *_, **__: f"{visible(str(message))}\n"

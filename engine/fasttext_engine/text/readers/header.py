@@ -1,5 +1,6 @@
 """Finding where a grid of cells starts, and whether its first row names the columns."""
 
+import operator
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -165,6 +166,8 @@ def without_repeated_header(batch: Batch, header: Cells, name: str, unit: str) -
     if len(names) < 2:  # "text" may well be a text
         return batch
     spellings = {each for cell in header for each in (cell, cell.lower(), cell.title())}
+    if spellings.isdisjoint(map(operator.itemgetter(0), batch.rows)):
+        return batch
     suspects = [at for at, row in enumerate(batch.rows) if row[0] in spellings]
     dropped = set()
     for at in suspects:

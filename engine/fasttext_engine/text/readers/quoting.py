@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,6 +60,11 @@ class Dialect:
 
         Unless `is_last`, a quoted cell that is still open goes on in later lines.
         """
+        quote_counts = set(map(str.count, lines, itertools.repeat(self.quote[-1])))
+        if self.quote == NONE or not any(count % 2 for count in quote_counts):
+            with suppress(csv.Error):  # nearly always, each line is one good row
+                if len(rows := list(self._reader(lines))) == len(lines):
+                    return Batch(range(first, first + len(rows)), rows), len(rows)
         batch, used = self._parse(lines, first, is_last, ())
         if used > len(batch.rows) and not self.is_given:
             ends = [*batch.numbers[1:], first + used]

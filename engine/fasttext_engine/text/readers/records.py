@@ -119,7 +119,9 @@ class CellRecords(Records):
 
     @functools.cached_property
     def _lines(self) -> list[str]:
-        prefix = self.prefix
+        prefix, together = self.prefix, " ".join(self._texts)
+        if "\n" not in together and prefix not in together:
+            return self._texts
         return [
             text_line(text, prefix) if "\n" in text or prefix in text else text
             for text in self._texts
@@ -127,6 +129,8 @@ class CellRecords(Records):
 
     @functools.cached_property
     def without_text(self) -> list[int]:
+        if all(self._lines) and not any(map(str.isspace, self._lines)):
+            return []
         return [at for at, line in enumerate(self._lines) if not line or line.isspace()]
 
     def block(self, *, with_empty: bool = True) -> bytes:

@@ -4,6 +4,7 @@ import codecs
 import io
 import itertools
 import os
+import re
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
@@ -18,6 +19,7 @@ HEAD_BYTES = 1 << 18  # what the format, the header and the columns are decided 
 MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
 MAX_CR_WAIT_BYTES = 1 << 24  # with no newline in this much, carriage returns are the line ends
 MAX_ROW_BYTES = 1 << 27  # of a table's line, or a document
+PLAIN_START = re.compile(rb"(?!BZh)[ -~]{3}")  # most files, which need not wait for xopen's import
 
 
 def name_of(path: str) -> str:
@@ -97,15 +99,17 @@ def raw_blocks(path: str, encoding: str | None = None) -> Generator[bytes, None,
 
 def _unpacked(path: str) -> Iterator[bytes]:
     """Yield the bytes. From a pipe they come as they arrive."""
-    from xopen import xopen
-
     with ExitStack() as stack:
         packed: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
         if not hasattr(packed, "peek"):
             packed = io.BufferedReader(packed)
         elif path != STDIN:
             packed.raw.name = None  # so that xopen goes by the content, as downloads are misnamed
-        file: Any = xopen(packed, "rb", threads=0)
+        file = packed
+        if not PLAIN_START.match(packed.peek(3)):
+            from xopen import xopen
+
+            file = xopen(packed, "rb", threads=0)
         is_arriving = file is packed and not os.path.isfile(path)
         try:
             while chunk := (file.read1 if is_arriving else file.read)(BLOCK_BYTES):
