@@ -20,7 +20,7 @@ async def test_questions_that_only_the_whole_file_raises_come_one_by_one(tmp_pat
     content = (tmp_path / "d.csv").read_text("utf-8") + "one,too,many\n"
     (tmp_path / "d.csv").write_bytes(content.encode("cp1252"))
     async with running("d.csv", *QUICK, wait=False) as app:
-        for question in ("encoding?", "has 3 cells", "Split the labels at"):
+        for question in ("Read it as cp1252", "has 3 cells", "Split the labels at"):
             await app.until(lambda question=question: question in app.screen)
             await app.press("enter")
         await app.trained()

@@ -69,7 +69,7 @@ def test_two_columns_that_could_be_either_are_asked_about(file):
 def test_each_choice_of_columns_is_offered_and_settles_the_matter(file):
     path = file("Notes,Team,City\n" + rows("some words {n},{few},{few}x\n"), "d.csv")
     options = sniff(path, kind="labels").options
-    assert [option.source.label_column for option in options] == ["Team", "City"]
+    assert [option.source.label_column for option in options] == ["Team", "City", "Notes"]
     settled = sniff(options[1].source, kind="labels")
     assert str(settled.columns) == 'text from column "Notes", labels from column "City"'
 
@@ -98,10 +98,10 @@ def test_every_column_can_be_chosen_one_question_at_a_time(file):
         "Wrote,Replied," + ",".join(names) + "\n" + rows("a {n},b {n}" + ",{few}" * 20 + "\n")
     )
     text = sniff(Source(path, header=True), kind="labels")
-    assert [option.title for option in text.options] == ["Wrote", "Replied"]
+    assert [option.title for option in text.options] == ["Wrote", "Replied", *names]
     label = sniff(text.options[1].source, kind="labels")
-    assert [option.title for option in label.options] == names
-    assert sniff(label.options[-1].source, kind="labels").columns.labels == (21,)
+    assert [option.title for option in label.options] == [*names, "Wrote"]
+    assert sniff(label.options[-2].source, kind="labels").columns.labels == (21,)
 
 
 def test_an_unclear_header_is_asked_about(file):

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,15 @@ AS_TYPED = Remedy("Take each label as it is typed", {"label_separator": NONE})
 FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-?\d+)?|-?\d+e-\d+", re.I)
 SERIALISED = re.compile(r"""\{\W*["']|\[\W*["'{]""")
 GLUE = re.compile(r"[,;|\xa0\u202f\u3000]")  # signs typed where fastText needs a space
-Problem = tuple[str, list[Remedy]]
+
+
+class Problem(NamedTuple):
+    finding: str
+    advice: str
+    remedies: tuple[Remedy, ...] = ()  # that the app offers in place of the advice
+
+    def __str__(self) -> str:
+        return f"{self.finding} {self.advice}"
 
 
 def checked_labels(corpus: LoadedCorpus, prefix: str, *, as_fasttext: bool = False) -> LoadedCorpus:
@@ -38,10 +47,10 @@ def checked_labels(corpus: LoadedCorpus, prefix: str, *, as_fasttext: bool = Fal
     if spellings := _spellings(labels, ()):
         corpus = _respelled(labels, spellings)
         labels = _Labels(corpus, prefix)
-    if found := _first_problem(labels):
-        problem, remedies = found
-        message = f"{problem} If the labels are right as they are, give --label-separator {NONE}."
-        raise NeedsOption(message, problem, [*remedies, AS_TYPED])
+    if problem := _first_problem(labels):
+        as_typed = f"If the labels are right as they are, give --label-separator {NONE}."
+        question = problem.finding if problem.remedies else str(problem)
+        raise NeedsOption(f"{problem} {as_typed}", question, [*problem.remedies, AS_TYPED])
     return corpus
 
 
@@ -52,7 +61,7 @@ def label_notices(corpus: LoadedCorpus, prefix: str, *, spellings: bool = True) 
         kept = "Some labels differ only in spelling, and are kept apart as in fastText"
         notices.append(f"{kept}: {_pairs(odd)}.")
     if not corpus.origin.are_labels_as_typed and (found := _first_problem(labels)):
-        notices.append(found[0])
+        notices.append(str(found))
     return notices
 
 
@@ -151,11 +160,8 @@ def _header(labels: _Labels) -> Problem | None:
         if count < ENOUGH and name_key(name) in LABEL_NAMES[0] | LABEL_NAMES[1]:
             texts = {name_key(labels.text(line)) for line in labels.lines_with([name])}
             if texts <= KNOWN_NAMES:
-                example = labels.example(name)
-                return (
-                    f"The label {example} looks like a header among the rows. Delete that row.",
-                    [],
-                )
+                finding = f"The label {labels.example(name)} looks like a header among the rows."
+                return Problem(finding, "Delete that row.")
     return None
 
 
@@ -167,10 +173,11 @@ def _quoted(labels: _Labels) -> Problem | None:
     if not (is_quoted := corpus.types.starts_with(encode(f'"{labels.prefix}'))[firsts]).any():
         return None
     place = corpus.origin.place(int(is_quoted.argmax())).capitalized
-    return (
+    return Problem(
         f"{place} has a quote before its label, as a spreadsheet writes it, so "
-        f"{counted(int(is_quoted.sum()), 'line')} would be lost. Remove those quotes."
-    ), []
+        f"{counted(int(is_quoted.sum()), 'line')} would be lost.",
+        "Remove the quotes around such lines.",
+    )
 
 
 def _glued(labels: _Labels) -> Problem | None:
@@ -181,18 +188,19 @@ def _glued(labels: _Labels) -> Problem | None:
     words = {word for _, word in parts.values()} - heads - labels.counts.keys()
     if len(words) < max(2 * len(heads), 5) or 2 * len(parts) < len(labels.counts):
         return None
-    return (
-        f"The label {labels.example(next(iter(parts)))} runs on into its text. Put a plain space "
-        "after each label, or give --format csv if the file is a table."
-    ), [Remedy("Read it as CSV", {"format": "csv"})]
+    return Problem(
+        f"The label {labels.example(next(iter(parts)))} runs on into its text.",
+        "Put a plain space after each label, or give --format csv if the file is a table.",
+        (Remedy("Read it as CSV", {"format": "csv"}),),
+    )
 
 
 def _serialised(labels: _Labels) -> Problem | None:
     if name := next(filter(SERIALISED.match, labels.counts), None):
-        return (
-            f"The label {labels.example(name)} looks like JSON, or a list that was cut short. "
-            "Give --label-column a column of names, or a nested key such as meta.label."
-        ), []
+        return Problem(
+            f"The label {labels.example(name)} looks like JSON, or a list that was cut short.",
+            "Give --label-column a column of names, or a nested key such as meta.label.",
+        )
     return None
 
 
@@ -212,10 +220,11 @@ def _swapped(labels: _Labels) -> Problem | None:
     texts = len(np.unique(corpus.text_keys(labels.prefix, lines)))
     if len(swapped) < len(lines) / 2 and 2 * texts > len(sentences):
         return None
-    return (
-        f"The label {labels.example((swapped or sentences)[0])} looks like a text, and its text "
-        "like a label. Swap the two in the file, or with --text-column and --label-column."
-    ), []
+    example = labels.example((swapped or sentences)[0])
+    return Problem(
+        f"The label {example} looks like a text, and its text like a label.",
+        "Swap the two in the file, or with --text-column and --label-column.",
+    )
 
 
 def _lists(labels: _Labels) -> Problem | None:
@@ -238,11 +247,11 @@ def _lists(labels: _Labels) -> Problem | None:
             lists = [name for name in lists if all(part in labels.counts for part in parts[name])]
         if moving and len(lists) > len(compounds) / 2:
             typed = " " if sign == SPACE else sign
-            problem = f"The label {labels.example(lists[0])} looks like a list of labels."
+            finding = f"The label {labels.example(lists[0])} looks like a list of labels."
             if labels.corpus.origin.is_fasttext_format:
-                return f"{problem} Write each as a word that starts with {labels.prefix}.", []
+                return Problem(finding, f"Write each as a word that starts with {labels.prefix}.")
             remedy = Remedy(f'Split the labels at "{typed}"', {"label_separator": typed})
-            return f"{problem} To split such labels, give --label-separator '{typed}'.", [remedy]
+            return Problem(finding, f"To split them, give --label-separator '{typed}'.", (remedy,))
     return None
 
 
@@ -254,11 +263,11 @@ def _scores(labels: _Labels) -> Problem | None:
     is_precise = any(abs(round(value, 3) - value) > 1e-9 for value in values)
     if not (is_precise or max(map(abs, values)) <= 10):  # else codes, such as ICD's 250.01
         return None
-    return (
-        f"The {len(labels.counts):,} labels look like scores, such as "
-        f"{labels.example(fractions[0])}. A classifier needs classes: round them to a few, or "
-        "choose another --label-column."
-    ), []
+    example = labels.example(fractions[0])
+    return Problem(
+        f"The {len(labels.counts):,} labels look like scores, such as {example}.",
+        "A classifier needs classes: round them to a few, or choose another --label-column.",
+    )
 
 
 def _ids(labels: _Labels) -> Problem | None:
@@ -266,18 +275,18 @@ def _ids(labels: _Labels) -> Problem | None:
     lines, once = labels.corpus.origin.counts.used, list(labels.counts.values()).count(1)
     if lines < ENOUGH or labels.total > 1.1 * lines or once < 0.9 * labels.total:
         return None
-    return (
+    return Problem(
         f"There are {len(labels.counts):,} labels for {lines:,} rows, so they look like ids or "
-        f"texts, such as {labels.example(next(iter(labels.counts)))}. A label needs several rows: "
-        "choose another --label-column."
-    ), []
+        f"texts, such as {labels.example(next(iter(labels.counts)))}.",
+        "A label needs several rows: choose another --label-column.",
+    )
 
 
 def _one_hot(labels: _Labels) -> Problem | None:
     is_binary = labels.counts.keys() in ({"0", "1"}, {"False", "True"})
     if not is_binary or labels.total < 1.8 * labels.corpus.origin.counts.used:
         return None
-    return (
-        f"The labels of {labels.corpus.name} look like lists of 0 and 1. Give each row's label "
-        "names, or one column for each label with --label-column a,b,c."
-    ), []
+    return Problem(
+        "The labels look like lists of 0 and 1.",
+        "Give each row's label names, or one column for each label with --label-column a,b,c.",
+    )

@@ -130,7 +130,7 @@ def _sniff_table(source: Source, chooser: Chooser, prefix: str, kind: DataKind |
     if len(kinds) == 1:
         try:
             columns = chooser.columns(kinds[0])
-            return Sniffed(kinds[0], source, columns, decision=f"{chooser.table.about}; {columns}")
+            return Sniffed(kinds[0], source, columns, decision=f"{columns} ({chooser.table.about})")
         except NeedsOption as unclear:
             return question_of(unclear, source, prefix, kinds[0])
     question = f"The columns of {source.name} can be read in several ways. What should it train?"
@@ -142,6 +142,8 @@ def _sniff_table(source: Source, chooser: Chooser, prefix: str, kind: DataKind |
 
 def _title(chooser: Chooser, kind: DataKind) -> str:
     try:
-        return f"{TITLES[kind]}: {chooser.columns(kind)}"
+        columns = chooser.columns(kind)
     except NeedsOption:
         return f"{TITLES[kind]}: choose the columns next"
+    sides = [columns.text_names, columns.label_names] if columns.labels else [columns.text_names]
+    return f"{TITLES[kind]}: column {' → '.join(', '.join(names) for names in sides)}"

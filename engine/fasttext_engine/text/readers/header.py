@@ -15,6 +15,7 @@ MAX_TITLE_ROWS = 20
 RARELY_NEW = 0.02
 ODD_NAMES = {"", "#", "№", "no.", "nr."}  # of a column of row numbers
 LANGUAGE = re.compile(r"[a-z]{2,3}|[A-Z]{2,3}|[A-Za-z]{2,}(ish|ench|man|ese|ian|ean|abic|utch)")
+COMPOUND_NAME = re.compile(r"\w+[ _](text|label|id)", re.I)
 Cells = list[str]
 
 
@@ -150,7 +151,8 @@ def _is_unlike_its_columns(grid: Grid) -> bool | None:
         if not new_labels or not any(cell.endswith("?") for cell in first):
             return False
         return any(cell.endswith("?") for cell in new_labels) or None  # a survey's questions
-    if new_labels or (len(first) > 1 and all(map(LANGUAGE.fullmatch, first))):
+    is_languages = len(first) > 1 and all(map(LANGUAGE.fullmatch, first))
+    if new_labels or is_languages or any(map(COMPOUND_NAME.fullmatch, first)):
         return True
     words = max(len(cell.split()) for cell in first)
     as_short = sum(all(len(cell[:100].split()) <= words for cell in row) for row in below)

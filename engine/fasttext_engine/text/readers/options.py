@@ -80,7 +80,7 @@ class ReadOptions:
 
 OPTION_NAMES = tuple(each.name for each in fields(ReadOptions) if each.name != "model_columns")
 ENCODINGS = {
-    "cp1252": "Windows in Western Europe and America",
+    "cp1252": "Western Windows and Excel",
     "utf-16": "Excel's Unicode text",
     "latin-1": "older Western European files",
     "gb18030": "Chinese",
@@ -106,12 +106,15 @@ class NeedsOption(InputError):
         return str(self.args[0])
 
 
+ENCODING_ADVICE = f"Give its encoding with --encoding: usual ones are {USUAL_ENCODINGS}."
+ENCODING_REMEDIES = tuple(
+    Remedy(f"Read it as {name}: {about}", {"encoding": name}) for name, about in ENCODINGS.items()
+)
+
+
 def wrong_encoding(problem: str) -> NeedsOption:
-    return NeedsOption(
-        f"{problem} Give its encoding with --encoding: usual ones are {USUAL_ENCODINGS}.",
-        f"{problem} What is its encoding?",
-        [Remedy(f"{name}: {about}", {"encoding": name}) for name, about in ENCODINGS.items()],
-    )
+    question = f"{problem} What is its encoding?"
+    return NeedsOption(f"{problem} {ENCODING_ADVICE}", question, list(ENCODING_REMEDIES))
 
 
 def suffix_of(path: str) -> str:

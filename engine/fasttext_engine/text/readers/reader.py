@@ -20,12 +20,11 @@ from fasttext_engine.text.readers.options import (
     Purpose,
     ReadOptions,
     Remedy,
-    wrong_encoding,
 )
 from fasttext_engine.text.readers.profiles import NO, YES
 from fasttext_engine.text.readers.records import CellRecords, Labels, LineRecords, Records
 from fasttext_engine.text.readers.streams import MAX_ROW_BYTES, Stream
-from fasttext_engine.text.readers.table import WRONG_ENCODING, Batch, RowFault, Table, cell_text
+from fasttext_engine.text.readers.table import Batch, RowFault, Table, cell_text
 
 INNER_CR = re.compile(rb"\r[ \t]*+\S")
 
@@ -195,8 +194,6 @@ class Reader:
         if self.options.skip_bad_rows:
             return
         problem = f"{place.capitalized} {fault.problem}"
-        if fault is WRONG_ENCODING:
-            raise wrong_encoding(problem)
         advice = f"{fault.advice} To skip such rows, give --skip-bad-rows.".lstrip()
         skipping = Remedy("Skip such rows, and count them", {"skip_bad_rows": True})
         remedies = [*fault.remedies, skipping]

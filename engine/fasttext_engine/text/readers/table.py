@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any
 
 from fasttext_engine.text.labels import MISSING, as_text
-from fasttext_engine.text.readers.options import Remedy
+from fasttext_engine.text.readers.options import ENCODING_ADVICE, ENCODING_REMEDIES, Remedy
 from fasttext_engine.text.readers.profiles import ColumnProfile
 
 HEAD_ROWS = 2000
@@ -26,7 +26,7 @@ class RowFault:
     remedies: tuple[Remedy, ...] = ()
 
 
-WRONG_ENCODING = RowFault("is not UTF-8.")
+WRONG_ENCODING = RowFault("is not UTF-8.", ENCODING_ADVICE, ENCODING_REMEDIES)
 
 
 @dataclass(slots=True)
