@@ -86,7 +86,7 @@ def _sniff_data(source: Source, prefix: str, kind: DataKind | None) -> Sniffed:
             return _unlabelled(source, lines, prefix, kind)
         opened = open_file(first.path, source, "pairs", prefix)
     if isinstance(opened, Stream) or not opened.names:
-        raise InputError(f"{opened.name} has no columns.")
+        raise InputError(f"{opened.name} is empty.")
     return _sniff_table(source, Chooser(opened, source), prefix, kind)
 
 

@@ -34,8 +34,14 @@ def open_file(path: str, options: ReadOptions, purpose: Purpose, prefix: str) ->
     if kind in ("xlsx", "parquet"):
         return _open_binary(path, kind, options)
     stream = open_text(path, options, prefix, may_wait=purpose in ("labels", "pairs"))
-    if kind in LINE_FORMATS or not stream.head.strip():
+    if kind in LINE_FORMATS:
         return stream
+    if not stream.head.strip():
+        if kind is None:
+            return stream
+        if not stream.is_all_head:
+            raise InputError(f"{stream.name} starts with nothing but blank lines.")
+        return Table(stream.name, "", (), iter(()))
     if options.format is None and purpose != "pairs" and _starts_with_label(stream.head, prefix):
         return stream
     objects = json_records.share_of_objects(stream.head)

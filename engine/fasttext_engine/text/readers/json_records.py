@@ -135,7 +135,9 @@ def _whole_value(stream: Stream) -> Any:
     except UnicodeDecodeError as error:
         raise wrong_encoding(f"{stream.name} is not UTF-8.") from error
     except (ValueError, ArithmeticError, RecursionError) as error:
-        raise InputError(f"{stream.name} is not valid JSON. {error}.") from error
+        raise InputError(
+            f"{stream.name} is not valid JSON. {error}. For plain text, give --format text."
+        ) from error
 
 
 def _array_batches(values: list[Any]) -> Iterator[Batch]:
