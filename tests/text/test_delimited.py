@@ -63,7 +63,7 @@ SAVES = {
     "no header": table(header=None),
     "no header, ids": table([(f"t-{n}", *row[::-1]) for n, row in enumerate(ROWS)], None),
     "excel's hint, no header": "sep=;\n" + table(header=None, delimiter=";"),
-    "export details": "Exported,2024-05-01\nBy,Ann Lee\n" + table(),
+    "export details": "Source,Help desk\nExported,2024-05-01\n" + table(),
     "spaces after commas": "text,label\n"
     + "".join('"{}", "{}"\n'.format(x.replace('"', '""'), y) for x, y in ROWS),
     "spark": "text,label\n"
@@ -317,6 +317,10 @@ def test_a_whole_number_is_one_label_however_it_was_saved(read):
 def test_a_first_text_with_no_number_is_no_header(read):
     content = "0,where is it\n" + "".join(f"{n},order {1000 + n} is late\n" for n in range(1, 40))
     assert len(read(content, labelled=False)) == 40
+
+
+def test_a_title_above_a_single_column(read):
+    assert read("What people wrote in March\n\nText\nhello\n", labelled=False) == [["hello"]]
 
 
 def test_a_text_may_be_the_name_of_its_only_column(read):

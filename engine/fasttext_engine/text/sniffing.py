@@ -15,7 +15,7 @@ from fasttext_engine.text.readers.frames import FrameTable
 from fasttext_engine.text.readers.options import NeedsOption
 from fasttext_engine.text.readers.profiles import LABEL_NAMES, TARGET_NAMES
 from fasttext_engine.text.readers.streams import Stream
-from fasttext_engine.text.readers.table import Table
+from fasttext_engine.text.readers.table import InputTable
 from fasttext_engine.text.source import Source, is_model
 
 DataKind = Literal["labels", "text", "pairs"]
@@ -66,7 +66,7 @@ def question_of(unclear: NeedsOption, source: Source, prefix: str, kind: Kind | 
 
 
 def _sniff_data(source: Source, prefix: str, kind: DataKind | None) -> Sniffed:
-    opened: Table | Stream
+    opened: InputTable | Stream
     if source.frame is not None:
         opened = FrameTable(source.frame)
     elif (first := source.files()[0]).label is not None:

@@ -15,7 +15,7 @@ from fasttext_engine.text.readers.profiles import (
     TEXT_NAMES,
     name_key,
 )
-from fasttext_engine.text.readers.table import Table
+from fasttext_engine.text.readers.table import InputTable
 
 FLAGS = {"text": "text", "source": "text", "label": "label", "target": "label"}
 LISTED = 30
@@ -61,7 +61,7 @@ def _listed(names: Sequence[str]) -> str:
 class Chooser:
     """Takes the columns that the user named, and finds the others by name and then by content."""
 
-    def __init__(self, table: Table, options: ReadOptions) -> None:
+    def __init__(self, table: InputTable, options: ReadOptions) -> None:
         self.table, self.options = table, options
         self.keys = [name_key(name.rpartition(".")[2]) for name in table.names]
 

@@ -11,7 +11,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.text.encoding import encode
 from fasttext_engine.text.readers.header import (
     Cells,
-    Grid,
+    TableHead,
     find_grid,
     has_header,
     reach,
@@ -24,9 +24,9 @@ from fasttext_engine.text.readers.table import (
     HEAD_ROWS,
     NOT_UTF8,
     WRONG_ENCODING,
-    Batch,
+    InputTable,
+    RowBatch,
     RowFault,
-    Table,
     cell_text,
     column_names,
     to_json,
@@ -41,11 +41,11 @@ QUOTINGS = {NONE: " with no quoting", BACKSLASH_QUOTE: f" with {BACKSLASH_QUOTE}
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     """One way to read the head of a file as a table."""
 
     dialect: Dialect
-    grid: Grid
+    grid: TableHead
     is_like_prose: bool  # a space follows the separator
     is_declared: bool = False  # by a first line such as `sep=;`
 
@@ -54,7 +54,7 @@ class Layout:
         return self.grid.width > 1 and (self.grid.known_names > 0 or self.grid.fit >= 0.9)
 
 
-def find_layout(stream: Stream, options: ReadOptions, separators: Iterable[str]) -> Layout | None:
+def find_layout(stream: Stream, options: ReadOptions, separators: str) -> CsvLayout | None:
     """Return the reading with most known names, or else the best fit. None if nothing is filled."""
     lines = split_lines(stream.head.decode(errors="replace"))
     is_all = stream.is_all_head and len(lines) <= HEAD_ROWS
@@ -72,11 +72,7 @@ def find_layout(stream: Stream, options: ReadOptions, separators: Iterable[str])
     return single if best is None or (single and single.grid.known_names) else best
 
 
-def one_column(stream: Stream, options: ReadOptions) -> Layout | None:
-    return find_layout(stream, options, ())
-
-
-def tabbed_pairs(stream: Stream, options: ReadOptions) -> Layout | None:
+def tabbed_pairs(stream: Stream, options: ReadOptions) -> CsvLayout | None:
     """Return the layout of a source, a tab and a target on each line, whatever the lines hold."""
     lines = split_lines(stream.head.decode(errors="replace"))[:HEAD_ROWS]
     layout = _layout(lines, "\t", options, stream.is_all_head and len(lines) < HEAD_ROWS)
@@ -87,7 +83,9 @@ def tabbed_pairs(stream: Stream, options: ReadOptions) -> Layout | None:
     )
 
 
-def _layout(lines: list[str], separator: str, options: ReadOptions, is_all: bool) -> Layout | None:
+def _layout(
+    lines: list[str], separator: str, options: ReadOptions, is_all: bool
+) -> CsvLayout | None:
     dialect = find_dialect(lines, separator, options.quote_char, is_all)
     head, _ = dialect.parse(lines, 1, is_all)
     if (grid := find_grid(head, options)) is None:
@@ -95,13 +93,13 @@ def _layout(lines: list[str], separator: str, options: ReadOptions, is_all: bool
     first = lines[grid.number - 1 :][: 1 if grid.known_names else 50]
     spaced = sum(f"{separator} " in line for line in first)
     bare = sum(bool(re.search(rf"{re.escape(separator)}\S", line)) for line in first)
-    return Layout(dialect, grid, is_like_prose=separator != "\t" and spaced > bare)
+    return CsvLayout(dialect, grid, is_like_prose=separator != "\t" and spaced > bare)
 
 
-class DelimitedTable(Table):
+class DelimitedTable(InputTable):
     unit = "line"
 
-    def __init__(self, stream: Stream, layout: Layout, options: ReadOptions) -> None:
+    def __init__(self, stream: Stream, layout: CsvLayout, options: ReadOptions) -> None:
         grid, self.dialect = layout.grid, layout.dialect
         header = grid.rows[0] if has_header(grid, options, stream.name) else None
         width = max(grid.width, len(header or ()))
@@ -117,7 +115,7 @@ class DelimitedTable(Table):
     def separator(self) -> str:
         return self.dialect.separator
 
-    def _batches(self, stream: Stream, first_number: int) -> Iterator[Batch]:
+    def _batches(self, stream: Stream, first_number: int) -> Iterator[RowBatch]:
         for batch in self._parsed(stream):
             if batch.numbers and batch.numbers[0] < first_number:
                 batch = _only(batch, [number >= first_number for number in batch.numbers])
@@ -128,7 +126,7 @@ class DelimitedTable(Table):
             if batch.rows or batch.headers:
                 yield batch
 
-    def _parsed(self, stream: Stream) -> Iterator[Batch]:
+    def _parsed(self, stream: Stream) -> Iterator[RowBatch]:
         lines: list[str] = []  # those of a row that has not ended yet
         first, unparsed_chars, is_all_utf8, is_cut_short = 1, 0, True, False
         for text, is_utf8 in stream.texts():
@@ -149,7 +147,7 @@ class DelimitedTable(Table):
         batch, _ = self.dialect.parse(lines, first, is_last=True)
         yield batch if is_all_utf8 else _without_stray_bytes(batch)
 
-    def _fitted(self, batch: Batch) -> Batch:
+    def _fitted(self, batch: RowBatch) -> RowBatch:
         """Give each row one cell for each column. A blank line is no row."""
         width, is_row = len(self.names), [True] * len(batch.rows)
         if width * len(batch.rows) > MAX_PADDED_CELLS:
@@ -183,18 +181,18 @@ class DelimitedTable(Table):
         return None
 
 
-def _only(batch: Batch, is_kept: list[bool]) -> Batch:
+def _only(batch: RowBatch, is_kept: list[bool]) -> RowBatch:
     return batch.select([at for at, keep in enumerate(is_kept) if keep])
 
 
-def _without_stray_bytes(batch: Batch) -> Batch:
+def _without_stray_bytes(batch: RowBatch) -> RowBatch:
     for at, row in enumerate(batch.rows):
         if any(map(NOT_UTF8.search, row)):
             batch.faults[at], batch.rows[at] = WRONG_ENCODING, []
     return batch
 
 
-def _describe(dialect: Dialect, grid: Grid, has_names: bool) -> str:
+def _describe(dialect: Dialect, grid: TableHead, has_names: bool) -> str:
     separated = f"CSV separated by {SEPARATORS.get(dialect.separator, dialect.separator)}"
     kind = {"\t": "TSV", ",": "CSV", ONE_COLUMN: "CSV"}.get(dialect.separator, separated)
     if dialect.quote != '"':

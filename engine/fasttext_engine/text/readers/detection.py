@@ -7,7 +7,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.storage.kinds import MODEL
 from fasttext_engine.text.labels import starts_with_label
 from fasttext_engine.text.readers import delimited, json_records
-from fasttext_engine.text.readers.delimited import DelimitedTable, Layout
+from fasttext_engine.text.readers.delimited import CsvLayout, DelimitedTable
 from fasttext_engine.text.readers.options import (
     COMPRESSION_SUFFIX,
     LINE_FORMATS,
@@ -17,8 +17,8 @@ from fasttext_engine.text.readers.options import (
     table_format_of,
     wrong_encoding,
 )
-from fasttext_engine.text.readers.streams import Stream, name_of
-from fasttext_engine.text.readers.table import Table
+from fasttext_engine.text.readers.streams import STDIN, Stream, name_of
+from fasttext_engine.text.readers.table import InputTable
 
 NOT_READ = {
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save the sheet as .xlsx or CSV"),
@@ -28,7 +28,9 @@ NOT_READ = {
 INNER_NUL = re.compile(rb"[^\0\s]\0+[^\0\s,;|\"]")
 
 
-def open_file(path: str, options: ReadOptions, purpose: Purpose, prefix: str) -> Table | Stream:
+def open_file(
+    path: str, options: ReadOptions, purpose: Purpose, prefix: str
+) -> InputTable | Stream:
     """Return the file as a table, or as a stream if its lines are to be read as they are."""
     kind = options.format or table_format_of(path)
     if kind in ("xlsx", "parquet"):
@@ -41,7 +43,7 @@ def open_file(path: str, options: ReadOptions, purpose: Purpose, prefix: str) ->
             return stream
         if not stream.is_all_head:
             raise InputError(f"{stream.name} starts with nothing but blank lines.")
-        return Table(stream.name, "", (), iter(()))
+        return InputTable(stream.name, "", (), iter(()))
     if options.format is None and purpose != "pairs" and _starts_with_label(stream.head, prefix):
         return stream
     objects = json_records.share_of_objects(stream.head)
@@ -77,8 +79,9 @@ def open_text(path: str, options: ReadOptions, prefix: str, *, may_wait: bool = 
     return stream
 
 
-def _open_binary(path: str, kind: str, options: ReadOptions) -> Table:
-    if COMPRESSION_SUFFIX.search(path) or (name_of(path) != path or _is_pipe(path)):
+def _open_binary(path: str, kind: str, options: ReadOptions) -> InputTable:
+    is_pipe = path == STDIN or (os.path.exists(path) and not os.path.isfile(path))
+    if is_pipe or COMPRESSION_SUFFIX.search(path):
         raise InputError(f"{name_of(path)} cannot be read as {kind}. Save it unpacked, as a file.")
     if kind == "xlsx":
         from fasttext_engine.text.readers.excel import read_workbook
@@ -87,10 +90,6 @@ def _open_binary(path: str, kind: str, options: ReadOptions) -> Table:
     from fasttext_engine.text.readers.parquet import ParquetTable
 
     return ParquetTable(path)
-
-
-def _is_pipe(path: str) -> bool:
-    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def _starts_with_label(head: bytes, prefix: str) -> bool:
@@ -106,34 +105,31 @@ def _has_labels(head: bytes, prefix: str) -> bool:
 
 def _layout(
     stream: Stream, kind: str | None, options: ReadOptions, purpose: Purpose, prefix: str
-) -> Layout | None:
+) -> CsvLayout | None:
     """Return how the file is laid out, if it is a table. Prose with commas or tabs is not."""
     separators = "\t" if options.format == "tsv" else "".join(delimited.SEPARATORS)
     if (layout := delimited.find_layout(stream, options, separators)) is None:
         return None
-    grid, is_tabbed = layout.grid, layout.dialect.separator == "\t"
-    is_told = options.format or options.header is not None or options.quote_char
-    has_names = grid.known_names > 0 and len(grid.rows) >= (
-        grid.number if grid.known_names > 1 else 11
-    )
-    is_headed = has_names and grid.width > 1 and grid.fit >= 0.9 and not layout.is_like_prose
-    if layout.is_declared or is_headed:
+    if layout.is_declared or _is_plainly_headed(layout):
         return layout
+    grid, is_tabbed = layout.grid, layout.dialect.separator == "\t"
     is_other_table = kind == "csv" or (options.named_columns and grid.width > 1)
     if purpose == "pairs" and (is_tabbed or not is_other_table):
         return delimited.tabbed_pairs(stream, options)
-    if is_told:
+    if options.format or options.header is not None or options.quote_char:
         return layout
     if _has_labels(stream.head, prefix):
         return None
     if options.named_columns:
         return layout if grid.width > 1 or grid.known_names or kind else None
-    if purpose == "sources" and is_tabbed:
-        return layout if grid.known_names > 1 else None
+    if (
+        purpose == "sources" and is_tabbed and not grid.known_names
+    ):  # lines of pairs, of which each gets an answer
+        return None
     if kind is not None:
         is_prose = layout.is_like_prose and not grid.known_names and purpose != "labels"
-        return delimited.one_column(stream, options) if is_prose else layout
-    # With neither a name nor a header to go by, only a column of labels makes it a table.
+        return delimited.find_layout(stream, options, separators="") if is_prose else layout
+    # With neither a suffix nor a plain header to go by, only labels make it a table.
     if grid.width == 1 or prefix.encode() in stream.head:
         return None
     if purpose == "labels" and grid.known_names > 1:
@@ -141,3 +137,11 @@ def _layout(
     if layout.is_like_prose or not (purpose == "labels" or options.model_columns):
         return None
     return layout if any(column.could_be_labels for column in grid.profiles()) else None
+
+
+def _is_plainly_headed(layout: CsvLayout) -> bool:
+    """Whether plain text could not look like this by chance."""
+    grid = layout.grid
+    if not grid.known_names or grid.width == 1 or grid.fit < 0.9 or layout.is_like_prose:
+        return False
+    return len(grid.rows) >= (grid.number if grid.known_names > 1 else 11)

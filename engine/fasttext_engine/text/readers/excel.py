@@ -16,13 +16,18 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.readers.header import Grid, find_grid, has_header, without_repeated_header
+from fasttext_engine.text.readers.header import (
+    TableHead,
+    find_grid,
+    has_header,
+    without_repeated_header,
+)
 from fasttext_engine.text.readers.options import NeedsOption, ReadOptions, Remedy
 from fasttext_engine.text.readers.profiles import name_key
 from fasttext_engine.text.readers.table import (
     BATCH_ROWS,
-    Batch,
-    Table,
+    InputTable,
+    RowBatch,
     cell_text,
     column_names,
     to_json,
@@ -45,7 +50,7 @@ ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f]|FFF[EF])_")
 UNSTORABLE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
 
 
-def read_workbook(path: str, options: ReadOptions) -> Table:
+def read_workbook(path: str, options: ReadOptions) -> InputTable:
     with open(path, "rb") as file, _damage_named(path):
         _refuse_bomb(file, path)
         file.seek(0)
@@ -60,7 +65,7 @@ def read_workbook(path: str, options: ReadOptions) -> Table:
     batches = _batches(_rows(sheet, path), first_number, grid.width)
     if header is not None:
         batches = (without_repeated_header(batch, header, path, "row") for batch in batches)
-    table = Table(path, about, column_names(header or (), grid.width), batches)
+    table = InputTable(path, about, column_names(header or (), grid.width), batches)
     table.header = header
     return table
 
@@ -90,7 +95,7 @@ def _refuse_bomb(file: BinaryIO, path: str) -> None:
         )
 
 
-def _choose_sheet(book: Any, path: str, options: ReadOptions) -> tuple[Any, Grid]:
+def _choose_sheet(book: Any, path: str, options: ReadOptions) -> tuple[Any, TableHead]:
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     if options.sheet is not None:
         sheets = [
@@ -123,12 +128,12 @@ def _titles(sheets: list[Any]) -> str:
     return ", ".join(f'"{sheet.title}"' for sheet in sheets[:30])
 
 
-def _grid(sheet: Any, path: str, options: ReadOptions) -> Grid | None:
+def _grid(sheet: Any, path: str, options: ReadOptions) -> TableHead | None:
     with closing(_rows(sheet, path)) as rows:
         head = list(itertools.islice(rows, SHEET_HEAD_ROWS))
     width = max((len(cells) for _, cells in head), default=0)
     texts = [[*map(cell_text, cells), *[""] * (width - len(cells))] for _, cells in head]
-    return find_grid(Batch([number for number, _ in head], texts), options)
+    return find_grid(RowBatch([number for number, _ in head], texts), options)
 
 
 def _rows(sheet: Any, path: str) -> Generator[tuple[int, list[Any]], None, None]:
@@ -156,7 +161,7 @@ def _unescaped(text: str) -> str:
     return ESCAPED.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text
 
 
-def _batches(rows: Iterator[tuple[int, list[Any]]], first: int, width: int) -> Iterator[Batch]:
+def _batches(rows: Iterator[tuple[int, list[Any]]], first: int, width: int) -> Iterator[RowBatch]:
     """Empty rows between others are kept, so that answers stay beside their rows."""
     batch: list[list[Any]] = []
     for number, cells in rows:
@@ -165,10 +170,10 @@ def _batches(rows: Iterator[tuple[int, list[Any]]], first: int, width: int) -> I
         for row in itertools.chain(itertools.repeat([], number - first - len(batch)), [cells]):
             batch.append(row + [None] * (width - len(row)))
             if len(batch) == BATCH_ROWS:
-                yield Batch(range(first, first + len(batch)), batch)
+                yield RowBatch(range(first, first + len(batch)), batch)
                 first, batch = first + len(batch), []
     if batch:
-        yield Batch(range(first, first + len(batch)), batch)
+        yield RowBatch(range(first, first + len(batch)), batch)
 
 
 def write_workbook(

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from fasttext_engine.text.readers.table import BATCH_ROWS, Batch, Table, column_names
+from fasttext_engine.text.readers.table import BATCH_ROWS, InputTable, RowBatch, column_names
 
 FRAME_NAME = "The DataFrame"
 
@@ -12,13 +12,13 @@ def is_frame(data: object) -> bool:
     return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
-class FrameTable(Table):
+class FrameTable(InputTable):
     """Its rows are slices of the frame."""
 
     def __init__(self, frame: Any) -> None:
         frame = frame.reset_index(drop=True)  # so that a slice goes by position
         parts = (frame[start : start + BATCH_ROWS] for start in range(0, len(frame), BATCH_ROWS))
-        batches = (Batch(range(part.index[0] + 1, part.index[-1] + 2), part) for part in parts)
+        batches = (RowBatch(range(part.index[0] + 1, part.index[-1] + 2), part) for part in parts)
         super().__init__(FRAME_NAME, "a DataFrame", column_names(map(str, frame.columns)), batches)
 
     def column(self, rows: Any, position: int) -> list[Any]:

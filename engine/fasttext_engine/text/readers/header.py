@@ -9,7 +9,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.text.labels import spelling_key
 from fasttext_engine.text.readers.options import NeedsOption, ReadOptions, Remedy
 from fasttext_engine.text.readers.profiles import KNOWN_NAMES, LETTER, ColumnProfile, name_key
-from fasttext_engine.text.readers.table import Batch
+from fasttext_engine.text.readers.table import RowBatch
 
 MAX_TITLE_ROWS = 20
 RARELY_NEW = 0.02
@@ -20,7 +20,7 @@ Cells = list[str]
 
 
 @dataclass(frozen=True)
-class Grid:
+class TableHead:
     """The first rows of a sheet or a CSV file, from the header or the first row of data on."""
 
     rows: list[Cells]
@@ -60,7 +60,7 @@ def usual_width(rows: list[Cells]) -> int:
     return max(widths, key=widths.__getitem__, default=0)
 
 
-def find_grid(head: Batch, options: ReadOptions) -> Grid | None:
+def find_grid(head: RowBatch, options: ReadOptions) -> TableHead | None:
     """Skip any titles. Return None if no cell is filled."""
     filled = [at for at, row in enumerate(head.rows) if reach(row)]
     if not filled:
@@ -68,7 +68,7 @@ def find_grid(head: Batch, options: ReadOptions) -> Grid | None:
     rows = [head.rows[at] for at in filled]
     start, known_names, width = 0, 0, usual_width(rows)
     if options.header is not False:
-        start, known_names = _named_row(rows, options)
+        start, known_names = _named_row(rows, [head.numbers[at] for at in filled], options)
     if known_names:
         width = len(rows[start])
     elif options.header is not False and sum(_filled(row) > 1 for row in rows) > len(rows) / 2:
@@ -77,32 +77,35 @@ def find_grid(head: Batch, options: ReadOptions) -> Grid | None:
     # With no header, a row with a cell left empty is data. A title is one that stops short.
     titles = next((at for at in range(start) if len(rows[at]) >= width), start)
     data_number = head.numbers[filled[titles - 1]] + 1 if titles else 1
-    return Grid(rows[start:], head.numbers[filled[start]], data_number, width, known_names)
+    return TableHead(rows[start:], head.numbers[filled[start]], data_number, width, known_names)
 
 
 def _filled(cells: Cells) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _named_row(rows: list[Cells], options: ReadOptions) -> tuple[int, int]:
+def _named_row(rows: list[Cells], numbers: list[int], options: ReadOptions) -> tuple[int, int]:
     """Return the position of a row with usual names of columns, and how many it has."""
     asked = [*options.named_columns, *options.model_columns]
     known = KNOWN_NAMES | {name_key(name) for name in asked if not name.isdecimal()}
     is_one_column = sum(_filled(row) > 1 for row in rows) <= len(rows) // 10
-    for position, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        names = sum(name_key(cell[:100]) in known for cell in row)
-        if not names or (_filled(row) < 2 and (position or not is_one_column)):
+    found = []
+    for at, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        if not (names := sum(name_key(cell[:100]) in known for cell in row)):
+            continue
+        if is_one_column and names == 1:
+            if at == 0 or (at <= 2 and numbers[at] > numbers[at - 1] + 1):  # a title, then a gap
+                found.append(at)
             continue
         # A label may be called "question", but then it comes again. So do those of rows above.
-        below = rows[position + 1 :]
-        if names == 1 and not is_one_column and _recurs(row, below):
-            continue
-        full = [above for above in rows[:position] if _filled(above) >= _filled(row)]
-        if any(_recurs(above, below) for above in full):
+        full = [above for above in rows[:at] if _filled(above) >= _filled(row)]
+        if any(_recurs(above, rows[at + 1 :]) for above in full):
             break
-        if names > 1 or (not full and all(map(_looks_like_name, row))):
-            return position, names
-    return 0, 0
+        if names > 1:
+            return at, names
+        if _filled(row) > 1 and not full and not _recurs(row, rows[at + 1 :]):
+            found.append(at)
+    return next(((at, 1) for at in found if all(map(_looks_like_name, rows[at]))), (0, 0))
 
 
 def _recurs(row: Cells, others: list[Cells]) -> bool:
@@ -121,7 +124,7 @@ def _looks_like_name(cell: str) -> bool:
     return name_key(cell) in ODD_NAMES or (short and LETTER.search(cell) is not None)
 
 
-def has_header(grid: Grid, options: ReadOptions, name: str) -> bool:
+def has_header(grid: TableHead, options: ReadOptions, name: str) -> bool:
     if options.header is not None:
         return options.header
     if (found := bool(grid.known_names) or _is_unlike_its_columns(grid)) is not None:
@@ -135,7 +138,7 @@ def has_header(grid: Grid, options: ReadOptions, name: str) -> bool:
     )
 
 
-def _is_unlike_its_columns(grid: Grid) -> bool | None:
+def _is_unlike_its_columns(grid: TableHead) -> bool | None:
     """Whether a first row with no usual name is a header, or None if it may well be either."""
     first, below = [cell.strip() for cell in grid.rows[0]], grid.rows[1:]
     if len(first) > 1 and list(filter(None, first)) == list(map(str, range(_filled(first)))):
@@ -161,7 +164,7 @@ def _is_unlike_its_columns(grid: Grid) -> bool | None:
     return None if as_short < len(below) / 5 and words <= 2 and len(below) >= 5 else False
 
 
-def without_repeated_header(batch: Batch, header: Cells, name: str, unit: str) -> Batch:
+def without_repeated_header(batch: RowBatch, header: Cells, name: str, unit: str) -> RowBatch:
     """Leave out the headers of files that were joined end to end."""
     keys = [name_key(cell) for cell in header]
     names = set(filter(None, keys))

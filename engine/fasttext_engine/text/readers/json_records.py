@@ -15,9 +15,9 @@ from fasttext_engine.text.readers.table import (
     HEAD_ROWS,
     NOT_UTF8,
     WRONG_ENCODING,
-    Batch,
+    InputTable,
+    RowBatch,
     RowFault,
-    Table,
     to_json,
 )
 
@@ -30,10 +30,10 @@ DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 KeyPath = tuple[str, ...]
 
 
-class JsonTable(Table):
+class JsonTable(InputTable):
     """Its rows are the objects themselves."""
 
-    def __init__(self, name: str, about: str, unit: str, batches: Iterator[Batch]) -> None:
+    def __init__(self, name: str, about: str, unit: str, batches: Iterator[RowBatch]) -> None:
         head = list(itertools.islice(batches, 1))
         found = (path for batch in head for row in batch.rows[:HEAD_ROWS] for path in _paths(row))
         paths = dict.fromkeys(found)
@@ -82,11 +82,11 @@ def read_json_lines(stream: Stream) -> JsonTable:
     return JsonTable(stream.name, "JSON Lines", "line", _line_batches(stream))
 
 
-def _line_batches(stream: Stream) -> Iterator[Batch]:
+def _line_batches(stream: Stream) -> Iterator[RowBatch]:
     first = 1
     for text, is_utf8 in stream.texts():
         lines = split_lines(text)
-        batch = Batch(range(first, first + len(lines)), list(map(_object, lines)))
+        batch = RowBatch(range(first, first + len(lines)), list(map(_object, lines)))
         first += len(lines)
         if None in batch.rows or not is_utf8:
             for at, line in enumerate(lines):
@@ -140,10 +140,10 @@ def _whole_value(stream: Stream) -> Any:
         ) from error
 
 
-def _array_batches(values: list[Any]) -> Iterator[Batch]:
+def _array_batches(values: list[Any]) -> Iterator[RowBatch]:
     for start in range(0, len(values), BATCH_ROWS):
         rows = values[start : start + BATCH_ROWS]
-        batch = Batch(range(start + 1, start + 1 + len(rows)), rows)
+        batch = RowBatch(range(start + 1, start + 1 + len(rows)), rows)
         for at, row in enumerate(rows):
             if not isinstance(row, dict):
                 batch.faults[at], rows[at] = NOT_AN_OBJECT, {}

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError, MissingExtraError
 from fasttext_engine.text.readers.streams import BLOCK_BYTES
-from fasttext_engine.text.readers.table import Batch, Table, cell_text, is_missing, to_json
+from fasttext_engine.text.readers.table import InputTable, RowBatch, cell_text, is_missing, to_json
 
 try:
     import pyarrow as pa
@@ -23,7 +23,7 @@ ROW_GROUP_BYTES = 1 << 26
 Rows = list[dict[str, Any]]
 
 
-class ParquetTable(Table):
+class ParquetTable(InputTable):
     """Its rows are Arrow's record batches, so only the columns in use become Python's objects."""
 
     def __init__(self, path: str) -> None:
@@ -73,7 +73,7 @@ def _too_large(path: str) -> InputError:
     return InputError(f"{path} has rows of more than {limit} MB once unpacked. Split its texts.")
 
 
-def _batches(file: Any, path: str) -> Iterator[Batch]:
+def _batches(file: Any, path: str) -> Iterator[RowBatch]:
     first = 1
     with _damage_named(path), file:
         for group in range(file.num_row_groups):
@@ -87,7 +87,7 @@ def _batches(file: Any, path: str) -> Iterator[Batch]:
             for rows in file.iter_batches(size, [group], use_threads=False):
                 if _unpacked_bytes(rows) > MAX_MEAN_ROW_BYTES * len(rows):
                     raise _too_large(path)
-                yield Batch(range(first, first + len(rows)), rows)
+                yield RowBatch(range(first, first + len(rows)), rows)
                 first += len(rows)
 
 
@@ -111,7 +111,7 @@ def _unpacked_bytes(rows: Any) -> int:
 
 
 def write_parquet(
-    file: BinaryIO, names: list[str], batches: Callable[[], Iterable[Rows]], like: Table | None
+    file: BinaryIO, names: list[str], batches: Callable[[], Iterable[Rows]], like: InputTable | None
 ) -> None:
     """Columns of `like` keep their types. One whose values have no common type becomes text."""
     kept = {each.name: each.type for each in like.schema} if isinstance(like, ParquetTable) else {}

@@ -10,7 +10,7 @@ from typing import Any
 
 from fasttext_engine.text.readers.header import Cells, reach, usual_width
 from fasttext_engine.text.readers.options import BACKSLASH_QUOTE, NONE, Remedy
-from fasttext_engine.text.readers.table import Batch, RowFault
+from fasttext_engine.text.readers.table import RowBatch, RowFault
 
 MAX_CELL_CHARS = 1 << 24
 BARE_QUOTE = re.compile(r'[^"\t\n]"[^"\t\r\n]')  # no writer that quotes its cells leaves one
@@ -55,7 +55,7 @@ class Dialect:
     is_spaced: bool = False  # spaces stand between a separator and an opening quote
     is_given: bool = False  # the user named the quote, so two of them never pair up by accident
 
-    def parse(self, lines: list[str], first: int, is_last: bool) -> tuple[Batch, int]:
+    def parse(self, lines: list[str], first: int, is_last: bool) -> tuple[RowBatch, int]:
         """Return the whole rows and how many lines they take. `first` is the first line's number.
 
         Unless `is_last`, a quoted cell that is still open goes on in later lines.
@@ -64,7 +64,7 @@ class Dialect:
         if self.quote == NONE or not any(count % 2 for count in quote_counts):
             with suppress(csv.Error):  # nearly always, each line is one good row
                 if len(rows := list(self._reader(lines))) == len(lines):
-                    return Batch(range(first, first + len(rows)), rows), len(rows)
+                    return RowBatch(range(first, first + len(rows)), rows), len(rows)
         batch, used = self._parse(lines, first, is_last, ())
         if used > len(batch.rows) and not self.is_given:
             ends = [*batch.numbers[1:], first + used]
@@ -75,9 +75,9 @@ class Dialect:
 
     def _parse(
         self, lines: list[str], first: int, is_last: bool, strays: Collection[int]
-    ) -> tuple[Batch, int]:
+    ) -> tuple[RowBatch, int]:
         numbers: list[int] = []
-        batch, used, lines_read_again = Batch(numbers, []), 0, 0
+        batch, used, lines_read_again = RowBatch(numbers, []), 0, 0
         while used < len(lines):
             start, fault = used, STRAY_QUOTES
             reader = self._reader(map(lines.__getitem__, range(start, len(lines))))
@@ -120,7 +120,7 @@ class Dialect:
         )
 
 
-def _stray_quotes(batch: Batch, spans: list[list[str]], separator: str) -> set[int]:
+def _stray_quotes(batch: RowBatch, spans: list[list[str]], separator: str) -> set[int]:
     """Return the numbers of the rows whose quoted cell holds lines that are rows themselves."""
     width, strays = usual_width(batch.rows), set()
     whole = [row for row in batch.rows if len(row) == width]

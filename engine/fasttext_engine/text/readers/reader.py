@@ -15,16 +15,11 @@ from fasttext_engine.text.readers.columns import Chooser, Columns
 from fasttext_engine.text.readers.detection import open_file, open_text
 from fasttext_engine.text.readers.folders import DataFile, is_document
 from fasttext_engine.text.readers.label_cells import cell_labels
-from fasttext_engine.text.readers.options import (
-    NeedsOption,
-    Purpose,
-    ReadOptions,
-    Remedy,
-)
+from fasttext_engine.text.readers.options import NeedsOption, Purpose, ReadOptions, Remedy
 from fasttext_engine.text.readers.profiles import NO, YES
 from fasttext_engine.text.readers.records import CellRecords, Labels, LineRecords, Records
 from fasttext_engine.text.readers.streams import MAX_ROW_BYTES, Stream
-from fasttext_engine.text.readers.table import Batch, RowFault, Table, cell_text
+from fasttext_engine.text.readers.table import InputTable, RowBatch, RowFault, cell_text
 
 INNER_CR = re.compile(rb"\r[ \t]*+\S")
 
@@ -34,7 +29,7 @@ class Reader:
 
     def __init__(
         self,
-        inputs: Iterable[DataFile | Table],
+        inputs: Iterable[DataFile | InputTable],
         options: ReadOptions,
         purpose: Purpose,
         prefix: str,
@@ -49,7 +44,7 @@ class Reader:
 
     def __iter__(self) -> Iterator[Records]:
         for each in self._inputs:
-            yield from self._table(each, None) if isinstance(each, Table) else self._file(each)
+            yield from self._table(each, None) if isinstance(each, InputTable) else self._file(each)
 
     def all_notices(self) -> list[str]:
         return [*self.notices, *filter(None, [self.counts.summary()])]
@@ -59,7 +54,7 @@ class Reader:
             return self._document(open_text(file.path, self.options, self.prefix), file)
         purpose = "text" if file.label is not None and self.purpose == "labels" else self.purpose
         opened = open_file(file.path, self.options, purpose, self.prefix)
-        if isinstance(opened, Table):
+        if isinstance(opened, InputTable):
             return self._table(opened, file.label)
         is_plain = self.options.format is None and encode(self.prefix) not in opened.head
         if file.folder is not None and is_plain and self.purpose in ("labels", "text"):
@@ -82,20 +77,10 @@ class Reader:
 
         if label is not None:
             self._decide(stream.name, "one text on each line")
-        first, has_told = 1, False
+        first = 1
         for block in stream.blocks():
             if b"\r" in block and INNER_CR.search(block):
-                # A label after a carriage return starts a line, as in a file from an old Mac.
-                block = block.replace(b"\r" + encode(self.prefix), b"\n" + encode(self.prefix))
-                if not has_told and (inner := INNER_CR.search(block)):
-                    place = RowPlace(
-                        stream.name, "line", first + block.count(b"\n", 0, inner.start())
-                    )
-                    self.notices.append(
-                        f"{place.capitalized} has a carriage return inside it, which is read as "
-                        "a space, as in fastText."
-                    )
-                    has_told = True
+                block = self._split_at_cr(block, RowPlace(stream.name, "line", first))
             numbers = range(first, first + count_lines(block))
             first = numbers.stop
             records = LineRecords(stream.name, numbers, self.prefix, block)
@@ -105,6 +90,17 @@ class Reader:
             elif filled := [at for at, text in enumerate(records.texts) if text.strip()]:
                 texts = [records.texts[at] for at in filled]
                 yield self._texts(stream.name, "line", [numbers[at] for at in filled], texts, label)
+
+    def _split_at_cr(self, block: bytes, start: RowPlace) -> bytes:
+        """A label after a carriage return starts a line, as in a file from an old Mac."""
+        block = block.replace(b"\r" + encode(self.prefix), b"\n" + encode(self.prefix))
+        if not self.notices and (inner := INNER_CR.search(block)):
+            place = replace(start, number=start.number + block.count(b"\n", 0, inner.start()))
+            self.notices.append(
+                f"{place.capitalized} has a carriage return inside it, which is read as a space, "
+                "as in fastText."
+            )
+        return block
 
     def _document(self, stream: Stream, file: DataFile) -> Iterator[Records]:
         self._decide(str(file.folder), "one text in each file")
@@ -129,7 +125,7 @@ class Reader:
         records = CellRecords(name, unit, numbers, self.prefix, texts, labels, fields)
         return self._counted(records, {})
 
-    def _table(self, table: Table, label: str | None) -> Iterator[Records]:
+    def _table(self, table: InputTable, label: str | None) -> Iterator[Records]:
         if not table.names:  # JSON with no key in its head
             for batch in table.batches():
                 self._refuse_faults(table, batch)
@@ -163,7 +159,7 @@ class Reader:
             if len(records):
                 yield self._counted(records, batch.faults)
 
-    def _labels(self, table: Table, batch: Batch, columns: Columns) -> list[Labels]:
+    def _labels(self, table: InputTable, batch: RowBatch, columns: Columns) -> list[Labels]:
         prefix, separator = self.prefix, self.options.label_separator
         if len(columns.labels) == 1:
             cells = table.column(batch.rows, columns.labels[0])
@@ -184,7 +180,7 @@ class Reader:
                     )
         return labels
 
-    def _refuse_faults(self, table: Table, batch: Batch) -> None:
+    def _refuse_faults(self, table: InputTable, batch: RowBatch) -> None:
         if batch.faults:
             at = min(batch.faults)
             self.refuse(RowPlace(table.name, table.unit, batch.numbers[at]), batch.faults[at])
@@ -209,7 +205,7 @@ class Reader:
         return records
 
 
-def _joined(table: Table, batch: Batch, positions: tuple[int, ...]) -> list[str]:
+def _joined(table: InputTable, batch: RowBatch, positions: tuple[int, ...]) -> list[str]:
     """Return the cells of some columns as one text for each row."""
     parts = []
     for position in positions:

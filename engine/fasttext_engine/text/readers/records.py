@@ -9,7 +9,7 @@ from typing import Any
 from fasttext_engine.text.encoding import decode, encode_lines
 from fasttext_engine.text.labels import BETWEEN_WORDS, display_label, text_line
 from fasttext_engine.text.readers.accounting import RowPlace
-from fasttext_engine.text.readers.table import Table
+from fasttext_engine.text.readers.table import InputTable
 
 WORD = re.compile(f"[^{BETWEEN_WORDS}]+")
 BLANK_LINE = re.compile(rb"\n[\0\t\v\f\r ]*\n")
@@ -19,7 +19,7 @@ Labels = tuple[str, ...]  # tokens, with the prefix
 class Records(ABC):
     """Consecutive rows of one file. Each list has an entry for each row."""
 
-    table: Table | None = None  # that they come from
+    table: InputTable | None = None  # that they come from
     cells: Callable[[int], list[Any]]  # of that table's column at a position
 
     def __init__(self, file: str, unit: str, numbers: Sequence[int], prefix: str) -> None:

@@ -30,7 +30,7 @@ WRONG_ENCODING = RowFault("is not UTF-8.", ENCODING_ADVICE, ENCODING_REMEDIES)
 
 
 @dataclass(slots=True)
-class Batch:
+class RowBatch:
     """Some rows, in the form that their format finds cheapest. Their table can take them apart."""
 
     numbers: Sequence[int]  # of each row in its file, from 1
@@ -38,30 +38,32 @@ class Batch:
     faults: dict[int, RowFault] = field(default_factory=dict)  # by position; such rows are empty
     headers: list[int] = field(default_factory=list)  # numbers of repeated headers, left out
 
-    def select(self, positions: list[int]) -> "Batch":
+    def select(self, positions: list[int]) -> "RowBatch":
         """Return some of the rows, which must be a list."""
         faults = {new: self.faults[at] for new, at in enumerate(positions) if at in self.faults}
         numbers = [self.numbers[at] for at in positions]
-        return Batch(numbers, [self.rows[at] for at in positions], faults)
+        return RowBatch(numbers, [self.rows[at] for at in positions], faults)
 
 
-class Table:
+class InputTable:
     """A table whose rows are lists of cells. A column with no name is called by its number."""
 
-    unit = "row"  # what `Batch.numbers` count
+    unit = "row"  # what `RowBatch.numbers` count
 
     def __init__(
-        self, name: str, about: str, names: Sequence[str], batches: Iterator[Batch]
+        self, name: str, about: str, names: Sequence[str], batches: Iterator[RowBatch]
     ) -> None:
         self.name, self.about, self.names = name, about, tuple(names)
         self.header: Sequence[Any] | None = self.names  # as it was written, if there is one
         self._rest = batches
-        self._head: list[Batch] = []
 
-    def batches(self) -> Iterator[Batch]:
-        """Yield every row, once."""
-        head, self._head = self._head, []
-        return itertools.chain(iter(head), self._rest)
+    @functools.cached_property
+    def _head(self) -> list[RowBatch]:
+        return list(itertools.islice(self._rest, 1))
+
+    def batches(self) -> Iterator[RowBatch]:
+        """Yield every row. It can be done only once."""
+        return itertools.chain(self._head, self._rest)
 
     def column(self, rows: Any, position: int) -> list[Any]:
         return list(map(operator.itemgetter(position), rows))
@@ -74,8 +76,6 @@ class Table:
     @functools.cached_property
     def profiles(self) -> list[ColumnProfile]:
         """What the first rows say about each column. Plainly named columns never need it."""
-        if not self._head:
-            self._head = list(itertools.islice(self._rest, 1))
         rows = self._head[0].rows[:HEAD_ROWS] if self._head else None
         return [
             ColumnProfile.of([] if rows is None else map(cell_text, self.column(rows, position)))

@@ -11,12 +11,12 @@ from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.text.readers.delimited import DelimitedTable, write_delimited
 from fasttext_engine.text.readers.json_records import JsonTable, write_json
 from fasttext_engine.text.readers.options import COMPRESSION_SUFFIX, table_format_of
-from fasttext_engine.text.readers.table import Table
+from fasttext_engine.text.readers.table import InputTable
 
 Rows = list[dict[str, Any]]
 
 
-def write_table(path: PathLike, batches: Iterable[Rows], like: Table | None = None) -> None:
+def write_table(path: PathLike, batches: Iterable[Rows], like: InputTable | None = None) -> None:
     """Write batches of `Records.fields()`, whole or not at all, and in bounded memory.
 
     `like` is the table that they came from. Its header, separator and types are kept.
@@ -41,7 +41,7 @@ def write_table(path: PathLike, batches: Iterable[Rows], like: Table | None = No
 class _Spooled:
     """Rows set aside on disk: the columns must be known first, and any row may bring a new one."""
 
-    def __init__(self, batches: Iterable[Rows], spool: Any, like: Table | None) -> None:
+    def __init__(self, batches: Iterable[Rows], spool: Any, like: InputTable | None) -> None:
         self._spool, self._count = spool, 0
         names: dict[str, Any] = {}
         for rows in batches:
@@ -56,7 +56,7 @@ class _Spooled:
         return (pickle.load(self._spool) for _ in range(self._count))
 
 
-def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: Table | None) -> None:
+def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable | None) -> None:
     names = rows.names
     if kind == "parquet":
         from fasttext_engine.text.readers.parquet import write_parquet
