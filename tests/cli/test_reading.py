@@ -109,7 +109,7 @@ def test_spellings_are_merged_except_where_fasttexts_results_are_wanted(tmp_path
     assert command("test", "m.bin", "d.txt").out.startswith(b"N\t400")
     assert json.loads(command("evaluate", "m.bin", "d.txt", "--json").out)["lines"] == 401
     result = command("supervised", "-input", "d.txt", "-output", "s", "-epoch", 1)
-    assert '"L0" for "l0"' in result.err and len(fasttext.load_model("s.bin").labels) == 7
+    assert '"L0" beside "l0"' in result.err and len(fasttext.load_model("s.bin").labels) == 7
 
 
 def test_a_repeated_label_column_names_several(command):
@@ -188,3 +188,4 @@ def test_signs_that_only_look_like_plain_ones_are_told(command, word, told):
     assert "plainly" not in command("train", saved("d.csv", plain), "-output", "m").err
     saved("d.csv", [*plain, {"text": word, "label": "l0"}])
     assert told in command("train", "d.csv", "-output", "m").err
+    assert ("Line 43 of d.csv has" in command("predict", "m.bin", "d.csv").err) == (told != "curly")

@@ -402,3 +402,4 @@ def test_one_column_for_each_label(read):
     assert read(content, label_column="a,b,c") == wanted * 3
     with pytest.raises(InputError, match=r'Line 11 of .* has "2" in the column "b"'):
         read(content + "odd,0,2,0\n", label_column="a,b,c")
+    assert read(content + "odd,1,2,0\n", label_column="a,b,c", skip_bad_rows=True) == wanted * 3

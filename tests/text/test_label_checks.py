@@ -70,7 +70,7 @@ CLEAN = rows(["café", "late"] * 20)
 def test_an_odd_spelling_gives_exactly_the_clean_corpus(read, save, odd):
     corpus = read(save([(CLEAN[0][0], odd), *CLEAN[1:]]))
     assert as_data(corpus) == as_data(read(save(CLEAN)))
-    assert corpus.origin.notices == (f'Merged 1 other spelling of a label: "{odd}" for "café".',)
+    assert corpus.origin.notices == (f'Merged 1 other spelling of a label: "{odd}" into "café".',)
 
 
 def test_a_no_break_space_after_a_label_is_a_space(read):
@@ -82,7 +82,7 @@ def test_what_fasttext_can_read_is_only_told_about_when_its_results_are_wanted(r
     corpus = read(fasttext_lines([*CLEAN, ("x", "LATE"), ("text", "label")]), as_fasttext=True)
     assert corpus.is_label(PREFIX).sum() == 4
     spellings, header = corpus.origin.notices
-    assert '"LATE" for "late"' in spellings and "header" in header
+    assert '"LATE" beside "late"' in spellings and "header" in header
 
 
 def test_labels_to_score_are_spelled_as_the_models(tmp_path):

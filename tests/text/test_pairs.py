@@ -23,6 +23,7 @@ def read(tmp_path):
         ("p.tsv", '\ufeffGo, now. \tVa !\r\n\r\n\t\r\nSay "hi"\tDis salut\t\r\n'),
         ("p.tsv", '"Go, now."\tVa !\n"Say ""hi"""\tDis salut\n'),
         ("p.txt", 'Phrases\nSource\tTarget\nGo, now.\tVa !\nSay "hi"\tDis salut\n'),
+        ("p.tsv", 'Go, now.;Va !\n"Say ""hi""";Dis salut\n'),
         ("p.csv", '"Go, now.",Va !\n"Say ""hi""",Dis salut\n'),
         ("p.csv", 'id;output;input\n1;Va !;Go, now.\n2;Dis salut;"Say ""hi"""\n'),
         ("p", '{"en":"Go, now.","fr":"Va !"}\n{"fr":"Dis salut","en":"Say \\"hi\\""}\n'),

@@ -1,5 +1,6 @@
 """Labelling a file as fastText's `predict` does. It imports only what prediction needs."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -9,7 +10,8 @@ from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import cut_lines
-from fasttext_engine.text.readers.records import CellRecords
+from fasttext_engine.text.encoding import UNPLAIN_SIGNS
+from fasttext_engine.text.readers.records import CellRecords, Records
 from fasttext_engine.text.source import Source
 from fasttext_engine.text.tokens import EOS_BYTES, LITERAL_EOS
 
@@ -32,8 +34,13 @@ def predict_lines(
     labels = dictionary.table.tokens(dictionary.n_words)
     source = replace(source, model_columns=predictor.model.facts.text_columns)
     reader, warned = source.reader("text", predictor.model.settings.label), False
+    is_first = True
     for records in reader:
         block, done = records.block(), 0
+        if is_first and not predictor.model.settings.normalize:
+            for notice in _look_alikes(block, records):
+                on_notice(notice)
+        is_first = False
         if not warned and EOS_BYTES in block:
             on_notice(LITERAL_EOS)
             warned = True
@@ -46,6 +53,14 @@ def predict_lines(
             yield _format(found, labels, with_probabilities)
     for notice in reader.all_notices():
         on_notice(notice)
+
+
+def _look_alikes(block: bytes, records: Records) -> Iterator[str]:
+    """Name the first sign that looks like a plain one but makes another word."""
+    for pattern, what in UNPLAIN_SIGNS.items():
+        if match := re.search(pattern, block):
+            place = records.place(block.count(b"\n", 0, match.start())).capitalized
+            yield f"{place} has {what}, so its words differ from the plainly typed ones."
 
 
 def _format(found: Predictions, labels: list[bytes], with_probabilities: bool) -> bytes:

@@ -59,7 +59,7 @@ def label_notices(corpus: LoadedCorpus, prefix: str, *, spellings: bool = True) 
     labels, notices = _Labels(corpus, prefix), []
     if spellings and (odd := _spellings(labels, ())):
         kept = "Some labels differ only in spelling, and are kept apart as in fastText"
-        notices.append(f"{kept}: {_pairs(odd)}.")
+        notices.append(f"{kept}: {_pairs(odd, 'beside')}.")
     if not corpus.origin.are_labels_as_typed and (found := _first_problem(labels)):
         notices.append(str(found))
     return notices
@@ -126,9 +126,9 @@ def _spellings(labels: _Labels, known: Collection[str]) -> dict[str, str]:
     return spellings
 
 
-def _pairs(spellings: dict[str, str]) -> str:
+def _pairs(spellings: dict[str, str], between: str) -> str:
     pairs = [
-        f"{_shown(odd)} for {_shown(usual.partition(' ')[0])}"
+        f"{_shown(odd)} {between} {_shown(usual.partition(' ')[0])}"
         for odd, usual in itertools.islice(spellings.items(), 5)
     ]
     more = f" and {len(spellings) - len(pairs):,} more" if len(spellings) > len(pairs) else ""
@@ -141,7 +141,8 @@ def _respelled(labels: _Labels, spellings: dict[str, str]) -> LoadedCorpus:
     for odd, usual in spellings.items():
         tokens[labels.ids[odd]] = encode(labels.prefix + usual)
     again = corpus_of(replace(corpus, types=TokenTable.of(tokens)).blocks(), corpus.name)
-    told = f"Merged {counted(len(spellings), 'other spelling')} of a label: {_pairs(spellings)}."
+    count = counted(len(spellings), "other spelling")
+    told = f"Merged {count} of a label: {_pairs(spellings, 'into')}."
     return _with_notices(LoadedCorpus.of(again, corpus.origin), [told])
 
 

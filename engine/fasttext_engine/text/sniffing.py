@@ -8,7 +8,7 @@ from typing import Literal
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.labels import PREFIX
-from fasttext_engine.text.readers.columns import Chooser, Columns
+from fasttext_engine.text.readers.columns import Chooser, Columns, quoted_name
 from fasttext_engine.text.readers.detection import open_file
 from fasttext_engine.text.readers.folders import is_document
 from fasttext_engine.text.readers.frames import FrameTable
@@ -146,4 +146,5 @@ def _title(chooser: Chooser, kind: DataKind) -> str:
     except NeedsOption:
         return f"{TITLES[kind]}: choose the columns next"
     sides = [columns.text_names, columns.label_names] if columns.labels else [columns.text_names]
-    return f"{TITLES[kind]}: column {' → '.join(', '.join(names) for names in sides)}"
+    shown = [", ".join(map(quoted_name, names)) for names in sides]
+    return f"{TITLES[kind]}: column {' → '.join(shown)}"

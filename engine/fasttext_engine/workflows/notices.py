@@ -9,17 +9,12 @@ import numpy as np
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.text.corpus import EOS_ID, Corpus
-from fasttext_engine.text.encoding import decode, encode
+from fasttext_engine.text.encoding import UNPLAIN_SIGNS, decode, encode
 from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.tokens import LITERAL_EOS
 from fasttext_engine.workflows.profile import Profile
 
-# Their bytes in UTF-8, their name, and whether --normalize removes the difference.
-LOOK_ALIKES = {
-    rb"\xcc[\x80-\xbf]": ("accents stored as separate characters", True),
-    rb"\xc2\xa0": ("a no-break space", True),
-    rb"\xe2\x80\x99": ("a curly apostrophe", False),
-}
+LOOK_ALIKES = UNPLAIN_SIGNS | {"’".encode(): "a curly apostrophe"}
 WORTH_TELLING = 0.01  # of the lines
 MOST_LOOKED_AT = 1000
 
@@ -76,7 +71,8 @@ def data_notices(corpus: Corpus, profile: Profile, settings: Settings) -> Iterat
 def _look_alikes(corpus: Corpus, settings: Settings) -> Iterator[str]:
     """Name signs that look like plain ones but make other words, if they are not very rare."""
     types = corpus.types
-    for pattern, (what, is_normalized) in LOOK_ALIKES.items():
+    for pattern, what in LOOK_ALIKES.items():
+        is_normalized = pattern in UNPLAIN_SIGNS  # by --normalize
         if is_normalized and settings.normalize:
             continue
         starts = [match.start() for match in re.finditer(pattern, types.text)]

@@ -43,18 +43,18 @@ class Columns:
         return [name.rpartition(".")[2] for name in names] if is_nested else names
 
     def __str__(self) -> str:
-        text = f"{self.roles[0]} from column {' and '.join(map(_quote, self.text_names))}"
+        text = f"{self.roles[0]} from column {' and '.join(map(quoted_name, self.text_names))}"
         labels = _listed([self.names[column] for column in self.labels])
         noun = "columns" if len(self.labels) > 1 else "column"
         return f"{text}, {self.roles[1]} from {noun} {labels}" if labels else text
 
 
-def _quote(name: str) -> str:
+def quoted_name(name: str) -> str:
     return name if name.isdecimal() else f'"{name[:60]}"'
 
 
 def _listed(names: Sequence[str]) -> str:
-    listed = ", ".join(map(_quote, names[:LISTED]))
+    listed = ", ".join(map(quoted_name, names[:LISTED]))
     return f"{listed}, ..." if len(names) > LISTED else listed
 
 
@@ -124,7 +124,9 @@ class Chooser:
         for name in [given] if self._named(given) else given.split(","):
             if not (columns := self._named(name)):
                 has = _listed(self.table.names)
-                raise InputError(f"{self.table.name} has no column {_quote(name)}. It has: {has}.")
+                raise InputError(
+                    f"{self.table.name} has no column {quoted_name(name)}. It has: {has}."
+                )
             found += columns
         return tuple(dict.fromkeys(found))
 

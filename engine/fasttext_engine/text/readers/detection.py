@@ -113,7 +113,8 @@ def _layout(
     if layout.is_declared or _is_plainly_headed(layout):
         return layout
     grid, is_tabbed = layout.grid, layout.dialect.separator == "\t"
-    is_other_table = kind == "csv" or (options.named_columns and grid.width > 1)
+    is_split = grid.width > 1 and (options.named_columns or (kind and not layout.is_like_prose))
+    is_other_table = kind == "csv" or is_split
     if purpose == "pairs" and (is_tabbed or not is_other_table):
         return delimited.tabbed_pairs(stream, options)
     if options.format or options.header is not None or options.quote_char:
