@@ -19,7 +19,7 @@ class Progress:
     epochs: float | None = None
     loss: float | None = None  # since the previous report
     valid_loss: float | None = None
-    valid_score: float | None = None  # precision at 1, or exact match for seq2seq
+    valid_score: float | None = None  # precision at 1, or exact match or BLEU / 100 for seq2seq
     learning_rate: float | None = None
     speed: float | None = None  # words a second, or pairs for seq2seq
     seconds_left: float | None = None

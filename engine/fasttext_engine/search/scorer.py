@@ -40,11 +40,13 @@ class Scorer(ABC):
     start_token = 0
     unknown_token: int | None = None  # stands for the source token that it attends to most
     excluded_tokens: tuple[int, ...] = ()  # never written, such as padding
+    lead: tuple[str, ...] = ()  # what every output starts with, such as a language's token
     forced_end: int | None = None  # written at no cost when the length limit is reached
     normalised = False  # whether logits are already log-probabilities, to be taken as they are
     separator = " "  # between tokens in text; empty for characters
     defaults = Settings()
     batch_rows = 256  # how many hypotheses to advance at once
+    wide_beam = 32  # the width that looks for search errors
     thread_safe = False  # whether several batches may run at once
     example = ""  # a source to open on, where there is no data
     notes: tuple[str, ...] = ()  # what a user should know about how this model is searched
@@ -69,6 +71,14 @@ class Scorer(ABC):
         """Cut an output for `source` into tokens, whether or not the vocabulary has them."""
         return text.split() if self.separator else list(text)
 
+    def spellings(self, words: str, source: str) -> list[list[str]]:
+        """Return the ways to cut words that may stand anywhere in an output, the usual first."""
+        return [self.split(words, source)]
+
+    def stand_in(self) -> int | None:
+        """Return the token that is scored in place of a word outside the vocabulary."""
+        return self.unknown_token
+
     def join(self, tokens: Sequence[str]) -> str:
         return self.separator.join(tokens)
 
@@ -83,3 +93,9 @@ class Scorer(ABC):
     @cached_property
     def token_ids(self) -> dict[str, int]:
         return {text: token for token, text in enumerate(self.vocabulary)}
+
+
+def unknown_warning(words: Sequence[str], where: str = "to the model") -> str:
+    distinct = list(dict.fromkeys(words))
+    shown = distinct if len(distinct) <= 5 else [*distinct[:5], "…"]
+    return f"Unknown {where}: {', '.join(shown)}"

@@ -1,5 +1,6 @@
 """Pairs as tokens and numbers, the split into training and held-out, and batches."""
 
+import os
 import zlib
 from array import array
 from collections import Counter
@@ -13,7 +14,12 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.seq2seq.model import Pair
 from fasttext_engine.seq2seq.tokens import MAX_TOKENS, Vocabulary, split
+from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.text.pairs import read_pairs_and_notices
+from fasttext_engine.text.readers.frames import is_frame
+from fasttext_engine.text.source import Source
 
+PairData = Source | PathLike | Iterable[Pair]
 HELD_OUT_SOURCES = 1000
 FEWEST_TO_SPLIT = 200  # sources; a smaller file needs every pair, and its score would be noise
 BATCHES_SORTED_TOGETHER = 32
@@ -94,6 +100,16 @@ class PairCorpus:
                 tokens = self.sources.lengths[batch].sum() + self.predictions(batch)
                 batches += np.array_split(batch, -(-tokens // BATCH_TOKENS))
             yield from (batches[index] for index in rng.permutation(len(batches)))
+
+
+def pairs_from(data: PairData, what: str, notices: list[str]) -> list[Pair]:
+    """Read a file or a data frame, or check a program's tuples, which errors call `what`."""
+    if isinstance(data, Source | str | os.PathLike) or is_frame(data):
+        source = Source.of(data)
+        pairs, told = read_pairs_and_notices(source)
+        notices += told
+        return checked_pairs(pairs, source.name)
+    return checked_pairs(data, what)
 
 
 def checked_pairs(pairs: Iterable[Pair], what: str) -> list[Pair]:

@@ -3,17 +3,17 @@
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from fasttext_engine.compute.threads import usable_cores
 from fasttext_engine.errors import InputError, counted
+from fasttext_engine.search.metrics import ALPHABET
 from fasttext_engine.seq2seq.architecture import Architecture, initial_weights
 from fasttext_engine.seq2seq.corpus import PairCorpus, Side
-from fasttext_engine.seq2seq.model import Pair, Seq2SeqModel
+from fasttext_engine.seq2seq.model import Seq2SeqModel
 from fasttext_engine.seq2seq.options import FIELDS, Options
-from fasttext_engine.seq2seq.tokens import Vocabulary, split
+from fasttext_engine.seq2seq.tokens import Vocabulary
 
 # Budgets are counted in arithmetic, not read from a clock, so that a file always gets one recipe.
 CORE_SPEED = 60e9  # floating-point operations a second
@@ -22,7 +22,6 @@ WORK_PER_THREAD = 2.5e8  # of one batch; with less, threads mostly wait for each
 SMALL_DATA = 200_000  # tokens
 LONG_SOURCE = 40  # tokens
 LARGE_VOCABULARY = 1000
-ALPHABET = 90  # so few tokens are letters or phonemes, even with spaces between them
 ARCHITECTURE = {field.name for field in dataclasses.fields(Architecture)}
 
 
@@ -59,24 +58,6 @@ class Plan:
             f"{design.source_tokens}s to {design.target_tokens}s, {design.cell.upper()} "
             f"{design.hidden}, dim {design.dim}, {length}"
         )
-
-
-def _choose_unit(texts: Sequence[str]) -> str:
-    """Choose characters where whole words would seldom be seen twice."""
-    counts = Counter(token for text in texts for token in split(text, "word"))
-    unseen = sum(count == 1 for count in counts.values()) / counts.total()
-    if sum(len(text.split()) for text in texts) < 1.5 * len(texts):  # spellings, dates, Chinese
-        return "char" if unseen > 0.02 or len(counts) > 200 else "word"
-    short = sum(map(len, texts)) < 60 * len(texts)
-    return "char" if short and unseen > 0.3 and len(texts) >= 200 else "word"
-
-
-def choose_units(pairs: Sequence[Pair], options: Options) -> tuple[str, str]:
-    if options.tokens:
-        return options.tokens, options.tokens
-    sample = pairs[:: len(pairs) // 5000 + 1]
-    source, target = (_choose_unit([pair[side][:1000] for pair in sample]) for side in (0, 1))
-    return source, target
 
 
 def _overlap(sources: Side, targets: Side) -> float:

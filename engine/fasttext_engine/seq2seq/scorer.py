@@ -9,7 +9,7 @@ from fasttext_engine.autodiff.ops import check_indices
 from fasttext_engine.autodiff.sequences import Ragged
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
-from fasttext_engine.search.scorer import Prediction, Scorer
+from fasttext_engine.search.scorer import Prediction, Scorer, unknown_warning
 from fasttext_engine.seq2seq import tokens as text
 from fasttext_engine.seq2seq.architecture import Architecture, Weights
 from fasttext_engine.seq2seq.decoder import DecoderState, Panels, memory_of, new_tape
@@ -77,9 +77,7 @@ class ModelScorer(Scorer):
         if unknown and len(unknown) == min(len(tokens), MAX_TOKENS):
             found.append("The model knows none of its tokens, so the output is a guess.")
         elif unknown:
-            names = [token.strip(text.JOINER) for token in dict.fromkeys(unknown)]
-            shown = names if len(names) <= 5 else [*names[:5], "…"]
-            found.append(f"Unknown to the model: {', '.join(shown)}")
+            found.append(unknown_warning([token.strip(text.JOINER) for token in unknown]))
         return tuple(found)
 
 

@@ -3,8 +3,7 @@
 import dataclasses
 import itertools
 import math
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,19 +12,23 @@ import numpy as np
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import DivergedError
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.seq2seq.corpus import FEWEST_TO_SPLIT, PairCorpus, checked_pairs, hold_out
+from fasttext_engine.search.metrics import BLEU, suitable_measure
+from fasttext_engine.seq2seq.corpus import (
+    FEWEST_TO_SPLIT,
+    PairCorpus,
+    PairData,
+    hold_out,
+    pairs_from,
+)
 from fasttext_engine.seq2seq.learner import Learner
 from fasttext_engine.seq2seq.model import Pair, Seq2SeqModel, Unfinished, load
 from fasttext_engine.seq2seq.options import Options
-from fasttext_engine.seq2seq.recipe import choose_units, make_plan, new_model, resumed_options
+from fasttext_engine.seq2seq.recipe import make_plan, new_model, resumed_options
 from fasttext_engine.seq2seq.tokens import MAX_TOKENS, UNKNOWN
+from fasttext_engine.seq2seq.units import choose_units
 from fasttext_engine.seq2seq.validation import Validator
 from fasttext_engine.storage.atomic import PathLike, check_writable
-from fasttext_engine.text.pairs import read_pairs_and_notices
-from fasttext_engine.text.readers.frames import is_frame
-from fasttext_engine.text.source import Source
 
-Data = Source | PathLike | Iterable[Pair]
 REPORTS = 200
 SCORINGS = 20
 CHECKPOINT_SECONDS = 60
@@ -41,15 +44,7 @@ class Seq2SeqOutcome:
     epochs: float
     seconds: float
     notices: tuple[str, ...]
-
-
-def _read(data: Data, what: str, notices: list[str]) -> list[Pair]:
-    if isinstance(data, Source | str | os.PathLike) or is_frame(data):
-        source = Source.of(data)
-        pairs, told = read_pairs_and_notices(source)
-        notices += told
-        return checked_pairs(pairs, source.name)
-    return checked_pairs(data, what)
+    bleu: float | None = None  # of the same outputs, if the targets are sentences
 
 
 class Run:
@@ -57,8 +52,8 @@ class Run:
 
     def __init__(
         self,
-        data: Data,
-        valid: Data | None = None,
+        data: PairData,
+        valid: PairData | None = None,
         options: Options | None = None,
         resume: Seq2SeqModel | PathLike | None = None,
     ) -> None:
@@ -66,11 +61,12 @@ class Run:
         old = resume if resume is None or isinstance(resume, Seq2SeqModel) else load(resume)
         self.notices: list[str] = []
         self.pairs, self.held_out = self._split(
-            _read(data, "the training data", self.notices), valid
+            pairs_from(data, "the training data", self.notices), valid
         )
         self.first_fraction = 0.0
         if old is None:
-            units = choose_units(self.pairs, options)
+            units, trial = choose_units(self.pairs, self.held_out, options)
+            self.notices += [trial] if trial else []
             self.corpus = PairCorpus(self.pairs, *units)
             self.model = new_model(self.corpus, units, options)
         else:
@@ -85,11 +81,12 @@ class Run:
         self.corpus.targets.renumber(self.model.target_vocabulary)
         self.model.examples = _pick_examples(self.held_out or self.pairs)
         self.plan = make_plan(self.model, self.corpus, options)
+        self.measure = suitable_measure([target for _, target in self.pairs])
         self._add_data_notices()
 
-    def _split(self, pairs: list[Pair], valid: Data | None) -> tuple[list[Pair], list[Pair]]:
+    def _split(self, pairs: list[Pair], valid: PairData | None) -> tuple[list[Pair], list[Pair]]:
         if valid is not None:
-            return pairs, hold_out(_read(valid, "the validation data", self.notices), 1)[1]
+            return pairs, hold_out(pairs_from(valid, "the validation data", self.notices), 1)[1]
         if len({source for source, _ in pairs}) >= FEWEST_TO_SPLIT:
             return hold_out(pairs, 0.05)
         self.notices.append(f"With under {FEWEST_TO_SPLIT} sources, none is held out to score on.")
@@ -133,7 +130,9 @@ class _Fitting:
         self.monitor = monitor
         self.checkpoint = checkpoint
         self.learner = Learner(run.model, run.corpus, run.plan)
-        self.validator = Validator(run.model, run.held_out, run.plan) if run.held_out else None
+        self.validator = None
+        if run.held_out:
+            self.validator = Validator(run.model, run.held_out, run.plan, run.measure)
         self.fraction = run.first_fraction
         self.seen = 0  # pairs
         self.scoring = 0.0  # seconds
@@ -224,11 +223,11 @@ class _Fitting:
         if self._exploded():
             raise DivergedError(f"Training diverged: the loss rose to {self.loss:.3g}. Lower --lr.")
         found = self.validator.score(self.epoch, self._poll) if score and self.validator else None
-        loss, exact = found or (None, None)
+        loss, quality = (found.loss, found.quality) if found else (None, None)
         progress = self._progress()
         self.reported = self.monitor.clock()
         self.monitor.report(
-            dataclasses.replace(progress, loss=self.loss, valid_loss=loss, valid_score=exact)
+            dataclasses.replace(progress, loss=self.loss, valid_loss=loss, valid_score=quality)
         )
 
     def _exploded(self) -> bool:
@@ -249,9 +248,9 @@ class _Fitting:
 
     def finish(self, stopped: bool) -> Seq2SeqOutcome:
         self._report(score=True)
-        loss = exact = None
+        score = None
         if self.validator:
-            (loss, exact), epoch = self.validator.keep_best()
+            score, epoch = self.validator.keep_best()
             if epoch is not None:
                 self.notices.append(f"Kept the weights of epoch {epoch:.1f}, which scored best.")
         self._mark_unfinished()
@@ -259,8 +258,9 @@ class _Fitting:
             self.model.unfinished = None
         return Seq2SeqOutcome(
             loss=self.loss,
-            valid_loss=loss,
-            exact_match=exact,
+            valid_loss=score.loss if score else None,
+            exact_match=score.exact_match if score else None,
+            bleu=100 * score.quality if score and self.run.measure == BLEU else None,
             epochs=self.epoch,
             seconds=self.monitor.clock() - self.began,
             notices=tuple(self.notices),
@@ -268,8 +268,8 @@ class _Fitting:
 
 
 def train(
-    data: Data,
-    valid: Data | None = None,
+    data: PairData,
+    valid: PairData | None = None,
     *,
     monitor: Monitor | None = None,
     resume: Seq2SeqModel | PathLike | None = None,

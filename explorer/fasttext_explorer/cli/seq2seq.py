@@ -56,7 +56,8 @@ def seq2seq(argv: list[str]) -> None:
     from fasttext_engine.seq2seq import Run
 
     valid = source_from(args, args.valid) if args.valid else None
-    run = Run(source_from(args, args.pairs), valid, options, args.resume)
+    with progress_bar():  # choosing the tokens may have to compile
+        run = Run(source_from(args, args.pairs), valid, options, args.resume)
     note(f"{len(run.pairs):,} pairs. {run.plan.summary} ({run.plan.reason}).")
     for line in run.notices:
         note(line)
@@ -72,8 +73,11 @@ def seq2seq(argv: list[str]) -> None:
         f"Trained {outcome.epochs:.1f} epochs in {outcome.seconds:.1f} s; loss {outcome.loss:.3f}."
     )
     if outcome.exact_match is not None:
+        score = f"exact match {outcome.exact_match:.1%}"
+        if outcome.bleu is not None:
+            score = f"BLEU {outcome.bleu:.1f}"
         print(
             f"On {len(run.held_out):,} held-out pairs: loss {outcome.valid_loss:.3f},"
-            f" exact match {outcome.exact_match:.1%} by greedy search."
+            f" {score} by greedy search."
         )
     print(*outcome.notices, f"Saved {visible(path)}", sep="\n")
