@@ -11,6 +11,7 @@ EVERY_STEP = "all"  # in --ban-at
 SEARCH_FLAGS = {
     each.name: each for each in fields(Settings) if each.metadata.get("kind") in (int, float)
 }
+PROMPTING_FLAGS = ("source_language", "target_language", "chat")  # for hf: models
 
 
 def flag_of(name: str) -> str:

@@ -5,11 +5,12 @@ import shlex
 import pytest
 
 from fasttext_engine.search.settings import Settings
+from fasttext_engine.search.trace import trace_search
 from fasttext_engine.workflows import decoders
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.exports import command_line
 from fasttext_explorer.flags import search_flags
-from toy_scorers import GARDEN_PATH, RandomScorer, TableScorer
+from toy_scorers import GARDEN_PATH, Oracle, RandomScorer, TableScorer
 
 
 @pytest.fixture
@@ -49,15 +50,15 @@ def test_the_printout_shows_the_cut_and_ends_on_the_verdict(run):
     assert lines[cut - 1].split()[:3] == ["1★", "the", "−0.51"]
     assert lines[cut + 1].split()[:4] == ["2", "◆", "a", "−0.92"]
     assert any(line.split()[:2] == ["2–64", "◆"] for line in lines)
-    verdict = " ".join(" ".join(lines[-2:]).split())
-    assert verdict.startswith("SEARCH ERROR") and verdict.endswith("It wins at width 2.")
+    verdict = " ".join(" ".join(lines[-3:]).split())
+    assert "SEARCH ERROR" in verdict and verdict.endswith("It wins at width 2.")
 
 
 def test_text_stays_text(run, tmp_path):
     page = tmp_path / "beam.html"
     source = "<script>\x1b[31m[/b] 日本語"
     out = run("beam", source, "--expect", "[/i]\x1b", "--html", page, scorer=echo()).out
-    assert "\x1b" not in out and "<script>\\x1b[31m[/b]" in out and "UNREACHABLE" in out
+    assert "\x1b" not in out and "<script>\\x1b[31m[/b]" in out and "“[/i]\\x1b”" in out
     assert "<script>" not in page.read_text() and "&lt;script&gt;" in page.read_text()
 
 
@@ -108,7 +109,7 @@ def test_generate_keeps_line_breaks_in_one_line_and_reports_cut_outputs(run, tmp
         ([" "], "The source is empty"),
         (["x", "--width", 0], "width must be a whole number from 1"),
         (["x", "--ban", "zebra"], "no token 'zebra'"),
-        (["x", "--ban", "a cat"], "not one token"),
+        (["x", "--force", "a cat"], "not one token"),
         (["x", "--ban-at", "cat"], "a step, a colon and a token"),
     ],
 )
@@ -130,3 +131,19 @@ def test_a_banned_word_is_banned_in_both_its_subword_spellings(run):
     for flag, winner in [("--ban=the", "▁a"), ("--ban-at=all:the", "▁the"), ("--ban=▁the", "the")]:
         found = json.loads(run("beam", "x", flag, "--json", scorer=scorer).out)
         assert found["hypotheses"][0]["text"] == winner
+
+
+@pytest.mark.parametrize("separator", ["", " "])
+def test_a_banned_phrase_is_never_completed_however_it_is_spelled(separator):
+    """A beam as wide as the problem finds all outputs. With subwords, "abc" has three spellings."""
+    scorer = RandomScorer(size=6, limit=4)
+    scorer.vocabulary, scorer.separator = ["</s>", "a", "b", "c", "ab", "bc"], separator
+    settings = Settings(width=1024, banned_phrases=(("ab", "c"), ("c", "c")))
+    found = {each.tokens for each in trace_search(scorer, "x", settings).hypotheses}
+
+    def is_allowed(tokens):
+        words = [scorer.vocabulary[token] for token in tokens]
+        runs = {separator.join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
+        return not runs & {f"ab{separator}c", f"c{separator}c"}
+
+    assert found == set(filter(is_allowed, Oracle(scorer, "x", settings).outputs()))

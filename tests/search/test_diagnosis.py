@@ -10,6 +10,7 @@ from fasttext_engine.search.trace import trace_search
 from toy_scorers import END, GARDEN_PATH, Oracle, RandomScorer, TableScorer
 
 SOURCE = "x y z"
+LOST = Verdict.SEARCH_ERROR, Verdict.BOTH
 
 
 def spelled(scorer, tokens):
@@ -34,6 +35,15 @@ def brute_force_verdict(oracle, tokens, winner):
     return Verdict.SEARCH_ERROR if better else Verdict.MODEL_ERROR
 
 
+def check_verdict(oracle, tokens, winner, result):
+    verdict = brute_force_verdict(oracle, tokens, winner)
+    if result.verdict is Verdict.BOTH:
+        assert verdict is Verdict.SEARCH_ERROR
+        assert oracle.score(result.beaten_by.winner.tokens) > oracle.score(tokens)
+    else:
+        assert result.verdict == verdict
+
+
 def test_every_verdict_against_brute_force():
     seen = Counter()
     for settings in [
@@ -42,7 +52,7 @@ def test_every_verdict_against_brute_force():
     ]:
         for oracle, _, tokens, result in every_diagnosis(settings, range(3), size=6):
             finished, steps = oracle.beam_search(settings.width)
-            assert result.verdict == brute_force_verdict(oracle, tokens, finished[0])
+            check_verdict(oracle, tokens, finished[0], result)
             seen[result.verdict] += 1
             if result.verdict is Verdict.UNREACHABLE:
                 continue
@@ -55,19 +65,19 @@ def test_every_verdict_against_brute_force():
             gap = oracle.score(candidates[settings.width - 1]) - oracle.score(fallen)
             assert result.fall.gap == pytest.approx(gap, abs=1e-5)
             seen["unlisted"] += result.fall.rank > settings.width + 8
-            if result.verdict is Verdict.SEARCH_ERROR:
+            if result.verdict in LOST:
                 width = next(w for w in range(1, 65) if tokens in oracle.beam_search(w)[0])
                 assert result.rescue.width == width
                 assert result.rescue.winner.tokens == oracle.beam_search(width)[0][0]
-    assert all(seen[kind] for kind in [*Verdict, "unlisted"]), seen
+    assert all(seen[kind] for kind in {*Verdict, "unlisted"} - {Verdict.BOTH}), seen
 
 
 def test_verdicts_under_the_transformers_rule():
     settings = Settings(width=2, rule="transformers", length_penalty=3, early_stopping=True)
     stopped = 0
     for oracle, trace, tokens, result in every_diagnosis(settings, range(12), size=3):
-        assert result.verdict == brute_force_verdict(oracle, tokens, trace.hypotheses[0].tokens)
-        if result.verdict is Verdict.SEARCH_ERROR:
+        check_verdict(oracle, tokens, trace.hypotheses[0].tokens, result)
+        if result.verdict in LOST:
             stopped += result.fall.rank is None
             wider = trace_search(
                 oracle.scorer, SOURCE, replace(settings, width=result.rescue.width)
@@ -103,12 +113,13 @@ def test_an_unreachable_output_names_its_obstacle(settings, expected, obstacle):
     assert obstacle in result.obstacle
 
 
-def test_an_unknown_word_is_reachable_only_where_attention_copies_it():
+def test_an_unknown_word_is_reported_unless_attention_copies_it():
     scorer = TableScorer({"": {"hi": 1}, "hi": {"you": 0.6, "<unk>": 0.4}})
     scorer.unknown_token = scorer.token_ids["<unk>"]
     trace = trace_search(scorer, "hello Al Bo", Settings(width=1))
-    assert diagnose(scorer, trace, "hi Al").verdict is Verdict.MODEL_ERROR
-    assert "attention gives <unk>→Al" in diagnose(scorer, trace, "hi Bo").obstacle
+    copied, other = (diagnose(scorer, trace, text) for text in ("hi Al", "hi Bo"))
+    assert copied.verdict is other.verdict is Verdict.MODEL_ERROR
+    assert (copied.unknown, other.unknown) == ((), ("Bo",))
 
 
 def test_a_sweep_shows_where_the_winner_changes():

@@ -1,7 +1,9 @@
 """Telling what a file is, and opening a model of any kind. Importing this does not load NumPy."""
 
-from typing import TYPE_CHECKING
+import os
+from typing import TYPE_CHECKING, Any
 
+from fasttext_engine.storage.kinds import MODEL
 from fasttext_engine.text.sniffing import Kind, Option, Sniffed, question_of, sniff
 from fasttext_engine.text.source import Source, is_model
 from fasttext_engine.workflows import decoders
@@ -19,12 +21,23 @@ def names_model(source: Source) -> bool:
     return source.name.startswith(decoders.HF_PREFIX) or is_model(source)
 
 
-def open_model(name: str) -> "Model | Seq2SeqModel | Scorer":
+def names_decoder(name: str) -> bool:
+    """Whether it is hf:NAME, or the path of a seq2seq model. A pipe is left unread."""
+    if name.startswith(decoders.HF_PREFIX):
+        return True
+    if not (os.path.isfile(name) and MODEL.matches(name)):
+        return False
+    from fasttext_engine.storage.model_files import SEQ2SEQ, open_model_file
+
+    return open_model_file(name).kind == SEQ2SEQ
+
+
+def open_model(name: str, **prompting: Any) -> "Model | Seq2SeqModel | Scorer":
     """A model from Hugging Face can only be searched, so it comes as a `Scorer`."""
     from fasttext_engine.storage.model_files import SEQ2SEQ, open_model_file
 
-    if name.startswith(decoders.HF_PREFIX):
-        return decoders.open_scorer(name)
+    if prompting or name.startswith(decoders.HF_PREFIX):
+        return decoders.open_scorer(name, **prompting)
     if open_model_file(name).kind == SEQ2SEQ:
         from fasttext_engine.seq2seq.model import load
 

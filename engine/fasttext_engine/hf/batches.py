@@ -130,9 +130,17 @@ class CausalBatch(CachedBatch):
         self.mask = torch.cat([self.source_mask[self.source_of_row], written], 1)
         positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         optional = {"position_ids": positions, "logits_to_keep": 1}
+        # Attention wants the mask of all that it has read. A recurrent model wants it only once.
+        prepared = self.model.prepare_inputs_for_generation(
+            ids,
+            attention_mask=self.mask,
+            cache=self.cache,
+            use_cache=True,
+            is_first_iteration=self.cache is None,
+        )
         return self.model(
             input_ids=ids,
-            attention_mask=self.mask,
+            attention_mask=None if prepared.get("attention_mask") is None else self.mask,
             cache=self.cache,
             use_cache=True,
             **{name: value for name, value in optional.items() if name in self.accepted},

@@ -1,20 +1,23 @@
 """Loading a model from the Hugging Face hub or a folder. No code that comes with it is run."""
 
 import os
+from typing import Any
 
+import torch
 import transformers
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.hf.scorer import TransformersScorer
 
 
-def load_scorer(name: str) -> TransformersScorer:
+def load_scorer(name: str, **prompting: Any) -> TransformersScorer:
+    """`prompting` is the languages and `chat`, as `TransformersScorer` takes them."""
     if name.startswith((os.sep, ".", "~")) and not os.path.isdir(os.path.expanduser(name)):
         raise InputError(f"There is no folder {name}.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return _load(os.path.expanduser(name))
+        return _load(os.path.expanduser(name), prompting)
     except InputError:
         raise
     except Exception as error:  # the hub, safetensors and the tokenizers each have their own
@@ -22,7 +25,7 @@ def load_scorer(name: str) -> TransformersScorer:
         raise InputError(f"Cannot load hf:{name}. {cause}") from error
 
 
-def _load(name: str) -> TransformersScorer:
+def _load(name: str, prompting: dict[str, Any]) -> TransformersScorer:
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     classes = [getattr(transformers, kind, None) for kind in config.architectures or ()]
     if any(kind is not None and not kind.can_generate() for kind in classes):
@@ -32,11 +35,12 @@ def _load(name: str) -> TransformersScorer:
         loader, options = transformers.AutoModelForSeq2SeqLM, {"attn_implementation": "eager"}
     else:
         loader, options = transformers.AutoModelForCausalLM, {}
+    # Half precision is slow on a CPU, and rounds differently in batches of different sizes.
     model, report = loader.from_pretrained(
-        name, trust_remote_code=False, output_loading_info=True, **options
+        name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **options
     )
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    scorer = TransformersScorer(model, tokenizer, fixed=True)
+    scorer = TransformersScorer(model, tokenizer, fixed=True, **prompting)
     if missing := sorted(report["missing_keys"]):
         scorer.notes += (f"The model's files lack weights, now random: {', '.join(missing[:3])}.",)
     return scorer

@@ -31,14 +31,24 @@ WITHOUT_EFFECT = {
     *("output_attentions", "output_hidden_states", "output_scores", "output_logits"),
 }
 SAMPLING = {"temperature", "top_k", "top_p", "min_p", "typical_p", "epsilon_cutoff", "eta_cutoff"}
+# The numbers that change nothing, which older configs spell out.
+NEUTRAL = {
+    **dict.fromkeys(["num_beams", "num_beam_groups", "length_penalty", "repetition_penalty"], 1),
+    **dict.fromkeys(["encoder_repetition_penalty", "temperature", "top_p", "typical_p"], 1),
+    **dict.fromkeys(["min_length", "no_repeat_ngram_size", "encoder_no_repeat_ngram_size"], 0),
+    **dict.fromkeys(["diversity_penalty", "epsilon_cutoff", "eta_cutoff"], 0),
+    "top_k": 50,
+}
 MASKED_BY_SEARCH = {"no_repeat_ngram_size", "min_length", "min_new_tokens"}
 
 
 def read_options(config: Any) -> dict[str, Any]:
     """Return the entries of a generation config that make a difference."""
-    usual = config._get_default_generation_params() | {"max_length": None}
-    entries = config.to_dict().items()
-    return {name: value for name, value in entries if value not in (None, usual.get(name))}
+    return {
+        name: value
+        for name, value in config.to_dict().items()
+        if value is not False and value not in (None, [], {}, NEUTRAL.get(name))
+    }
 
 
 def token_list(value: int | list[int] | None) -> list[int]:
@@ -58,6 +68,7 @@ def default_settings(options: dict[str, Any]) -> Settings:
 def unreproduced(options: dict[str, Any]) -> list[str]:
     """Return, as name=value, the entries for which `generate` in transformers would differ."""
     names = options.keys() - SEARCHED - set(PROCESSED) - WITHOUT_EFFECT
+    names = {name for name in names if "assistant" not in name and "lookbehind" not in name}
     if not options.get("do_sample"):
         names -= SAMPLING
     if options.keys() & MASKED_BY_SEARCH:  # the scorer renormalises before the search masks

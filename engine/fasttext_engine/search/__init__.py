@@ -6,7 +6,13 @@ from fasttext_engine.compute.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fasttext_engine.search.beam import Hypothesis, Search
-    from fasttext_engine.search.diagnosis import Diagnosis, Verdict, diagnose, sweep_widths
+    from fasttext_engine.search.diagnosis import (
+        Diagnosis,
+        Verdict,
+        check_search,
+        diagnose,
+        sweep_widths,
+    )
     from fasttext_engine.search.generation import generate
     from fasttext_engine.search.scorer import Prediction, Scorer
     from fasttext_engine.search.settings import Settings
@@ -14,13 +20,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Diagnosis", "Hypothesis", "Prediction", "Scorer", "Search", "Settings", "Trace", "Verdict",
-    "diagnose", "generate", "sweep_widths", "trace_search",
+    "check_search", "diagnose", "generate", "sweep_widths", "trace_search",
 ]  # fmt: skip
 __getattr__ = lazy_names(
     __name__,
     {
         **dict.fromkeys(["Hypothesis", "Search"], "beam"),
-        **dict.fromkeys(["Diagnosis", "Verdict", "diagnose", "sweep_widths"], "diagnosis"),
+        **dict.fromkeys(["Diagnosis", "Verdict"], "diagnosis"),
+        **dict.fromkeys(["check_search", "diagnose", "sweep_widths"], "diagnosis"),
         **dict.fromkeys(["Prediction", "Scorer"], "scorer"),
         **dict.fromkeys(["Trace", "trace_search"], "trace"),
         "Settings": "settings",

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttext_engine.compute.arrays import Floats, Ints
-from fasttext_engine.errors import InputError
+from fasttext_engine.errors import Cancelled, InputError
+from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.search.constraints import ALLOWED, NO_TOKEN, resolve
 from fasttext_engine.search.scorer import Prediction, Scorer
 from fasttext_engine.search.selection import BAD_LOGITS, BLOCK, advance
@@ -25,6 +26,7 @@ class Hypothesis:
     score: float
     log_prob: float
     tokens: tuple[int, ...]  # with the end token, unless it was cut off at the length limit
+    cut_off: bool = False  # it ended only because it reached that limit
 
 
 NOTHING = Hypothesis("", -np.inf, -np.inf, ())  # where there is no output
@@ -50,7 +52,8 @@ class Search:
     """The beams of some sources. An `inspected` search keeps each step's details for a trace.
 
     With `best_only` it finds just the winners. `prune_early` also drops candidates far behind the
-    best one, so the winners that are `in_doubt` may be wrong.
+    best one, so the winners that are `in_doubt` may be wrong. `guides` gives each source the
+    one output that it may write, which is forced decoding.
     """
 
     def __init__(
@@ -62,7 +65,7 @@ class Search:
         inspected: bool = False,
         best_only: bool = False,
         prune_early: bool = False,
-        guide: Sequence[int] = (),
+        guides: Sequence[Sequence[int]] = (),
     ) -> None:
         if isinstance(sources, str) or not sources:
             raise InputError("Expected a list of one or more sources.")
@@ -75,7 +78,7 @@ class Search:
             raise InputError(
                 f"The scorer gave tokens for {len(lengths)} of {len(sources)} sources."
             )
-        self.constraints = resolve(scorer, settings, sources, lengths, guide)
+        self.constraints = resolve(scorer, settings, sources, lengths, guides)
         self.rule = _make_rule(scorer, settings, best_only, prune_early)
         self.state = self._first_state(lengths)
         self.step = 0
@@ -136,8 +139,10 @@ class Search:
             self.rows = 0
             raise InputError(f"The model gave NaN or infinity at step {self.step}.")
 
-    def run(self) -> "Search":
+    def run(self, monitor: Monitor | None = None) -> "Search":
         while not self.done:
+            if monitor and monitor.cancelled:
+                raise Cancelled
             self.advance()
         return self
 
@@ -193,6 +198,8 @@ class Search:
         copies = ((foci != NO_TOKEN) & (np.arange(tokens.shape[1]) < lengths[:, None])).any(1)
         columns = (tokens, lengths, copies, last["score"], last["log_prob"])
         found, vocabulary = [], self.scorer.vocabulary
+        forces_end = self.scorer.forced_end is not None
+        forced_ends = np.where(forces_end, self.constraints.limits[sources], 0).tolist()
         for row, (path, length, copied, value, log_prob) in enumerate(
             zip(*(column.tolist() for column in columns), strict=True)
         ):
@@ -201,10 +208,13 @@ class Search:
             if copied:
                 for step in np.flatnonzero(foci[row, :length] != NO_TOKEN).tolist():
                     words[step] = self.source_tokens[sources[row]][foci[row, step]]
-            if path and path[-1] in self.scorer.end_tokens:
+            if not path:
+                found.append(NOTHING)
+                continue
+            if ended := path[-1] in self.scorer.end_tokens:
                 words.pop()
-            text = self.scorer.join(words)
-            found.append(Hypothesis(text, value, log_prob, tuple(path)) if path else NOTHING)
+            cut_off = not ended or length == forced_ends[row]
+            found.append(Hypothesis(self.scorer.join(words), value, log_prob, tuple(path), cut_off))
         return found
 
     def log_probs(self, rows: Ints | int, tokens: Ints) -> Floats:

@@ -1,15 +1,18 @@
-"""Whether the search or the model is to blame when the expected output does not win."""
+"""Whether the search or the model is to blame for one source's winner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.search.beam import Hypothesis, Search
+from fasttext_engine.search.beam import NOTHING, Hypothesis, Search
 from fasttext_engine.search.constraints import ALLOWED, REASONS
+from fasttext_engine.search.gaps import Gap, find_gaps, turning_penalty
 from fasttext_engine.search.generation import generate
+from fasttext_engine.search.metrics import References
+from fasttext_engine.search.rivals import Rival, beats, best_rival, wide_width, wide_winners
 from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.state import FINISHED, LIVE
 from fasttext_engine.search.trace import Candidate, Fate, Trace, record
@@ -22,6 +25,7 @@ class Verdict(StrEnum):
     FOUND = "found"
     SEARCH_ERROR = "search error"  # the model prefers the expected output, and the search lost it
     MODEL_ERROR = "model error"  # the model prefers the winner, so no search would help
+    BOTH = "search and model error"  # it beats the winner, and a wider beam's winner beats it
     UNREACHABLE = "unreachable"
 
 
@@ -59,6 +63,10 @@ class Diagnosis:
     obstacle: str | None = None  # why it is unreachable
     fall: Fall | None = None
     rescue: WidthResult | None = None  # after a search error, the narrowest beam that finishes it
+    beaten_by: WidthResult | None = None  # with both errors, the output that the model prefers
+    unknown: tuple[str, ...] = ()  # its words outside the vocabulary, scored as the unknown token
+    gaps: tuple[Gap, ...] = ()  # after a model error, where it falls behind the winner
+    turning_penalty: float | None = None  # and a length penalty at which it would be ahead
 
     @property
     def tokens(self) -> tuple[int, ...]:
@@ -78,6 +86,15 @@ class Diagnosis:
         return sorted((f for f in self.forced if f.loss > 0), key=lambda forced: -forced.loss)
 
 
+@dataclass(frozen=True)
+class SearchCheck:
+    """What a much wider beam and the expected output show about a search."""
+
+    width: int  # of that beam
+    rival: Rival | None = None  # None if nothing is known to beat the winner
+    route: Diagnosis | None = None  # the rival's tokens, and where the search lost it
+
+
 def diagnose(
     scorer: Scorer,
     trace: Trace,
@@ -88,23 +105,37 @@ def diagnose(
 ) -> Diagnosis:
     """Force `expected` through the scorer, and compare it with the winner of `trace`.
 
-    A rescue takes up to 64 more searches; `find_rescue` can add it later.
+    A rescue takes up to 65 more searches; `find_rescue` can add it later.
     """
     words = scorer.split(expected, trace.source)
-    text = scorer.join(words).strip()
-    # A text can have several spellings in tokens. If the search found one, that one counts.
-    for place, hypothesis in enumerate(trace.hypotheses):
-        if hypothesis.text.strip() == text:
-            forced = _force(scorer, trace, expected, hypothesis.tokens)
-            return replace(forced, verdict=Verdict.MODEL_ERROR if place else Verdict.FOUND)
-    result = _force_words(scorer, trace, expected, words)
+    found = _same_text(scorer, trace, words)
+    if found is None:
+        result = _force_words(scorer, trace, expected, words)
+    else:
+        result = _force(scorer, trace, expected, found.tokens)
     if (score := result.score) is None:
         return result
+    winner = trace.hypotheses[0] if trace.hypotheses else NOTHING
+    if result.tokens == winner.tokens and not result.unknown:
+        return replace(result, verdict=Verdict.FOUND)
     result = replace(result, fall=_find_fall(scorer, trace, result))
-    if trace.hypotheses and score <= trace.hypotheses[0].score:
-        return result
+    if result.fall is None or score <= winner.score:
+        path = [forced.candidate for forced in result.forced]
+        return replace(
+            result,
+            gaps=find_gaps(scorer, path, trace.winning_path),
+            turning_penalty=turning_penalty(path[-1], trace.winning_path[-1], trace.settings),
+        )
     result = replace(result, verdict=Verdict.SEARCH_ERROR)
     return find_rescue(scorer, trace, result, monitor) if rescue else result
+
+
+def _same_text(scorer: Scorer, trace: Trace, words: list[str]) -> Hypothesis | None:
+    """A text can have several spellings in tokens. If the search found one, that one counts."""
+    text = scorer.join(words)
+    if scorer.split(text, trace.source) != words:  # it has tokens that the text leaves out
+        return None
+    return next((each for each in trace.hypotheses if each.text.strip() == text.strip()), None)
 
 
 def _force_words(scorer: Scorer, trace: Trace, expected: str, words: list[str]) -> Diagnosis:
@@ -117,8 +148,7 @@ def _force_words(scorer: Scorer, trace: Trace, expected: str, words: list[str]) 
     for word in words:
         if len(tokens) == (limit := trace.length_limit):
             return unreachable(f"its {len(words)} tokens are over the maximum length, {limit}")
-        copyable = scorer.unknown_token if word in trace.source_tokens else None
-        if (token := scorer.token_ids.get(word, copyable)) is None:
+        if (token := scorer.token_ids.get(word, scorer.stand_in())) is None:
             return unreachable(f"“{word}” is not in the model's vocabulary")
         tokens.append(token)
     ended = len(tokens) == trace.length_limit or (tokens and tokens[-1] in scorer.end_tokens)
@@ -127,17 +157,17 @@ def _force_words(scorer: Scorer, trace: Trace, expected: str, words: list[str]) 
         return unreachable(f"this model has no end token, and writes {trace.length_limit} tokens")
     results = [_force(scorer, trace, expected, tuple(spelling)) for spelling in spellings]
     best = max(results, key=lambda result: -np.inf if result.score is None else result.score)
-    for word, forced in zip(words, best.forced, strict=False):
-        label = forced.candidate.label
-        if word not in scorer.token_ids and not label.endswith(f"→{word}"):
-            obstacle = f"“{word}” is not in the model's vocabulary, and attention gives {label}"
-            return replace(best, verdict=Verdict.UNREACHABLE, obstacle=obstacle)
-    return best
+    unknown = [
+        scorer.join([word]).strip()
+        for word, forced in zip(words, best.forced, strict=False)
+        if word not in scorer.token_ids and not forced.candidate.label.endswith(f"→{word}")
+    ]
+    return replace(best, unknown=tuple(dict.fromkeys(unknown)))
 
 
 def _force(scorer: Scorer, trace: Trace, expected: str, tokens: tuple[int, ...]) -> Diagnosis:
     """Score `tokens` by forced decoding, with the same search and constraints."""
-    search = Search(scorer, [trace.source], trace.settings, inspected=True, guide=tokens)
+    search = Search(scorer, [trace.source], trace.settings, inspected=True, guides=[tokens])
     forced: list[ForcedToken] = []
     obstacle = None
     for token, step in zip(tokens, record(search), strict=False):
@@ -190,15 +220,62 @@ def find_rescue(
 ) -> Diagnosis:
     """Add the narrowest beam that finishes the expected output, if one of up to 64 does.
 
-    A wider beam can lose what a narrower one keeps, so every width is tried in turn.
+    A wider beam can lose what a narrower one keeps, so every width is tried in turn. If the
+    winner there or at a much wider beam beats the expected output, the model is to blame too.
     """
+    rescue = None
     for width in range(1, WIDEST_RESCUE + 1):
         if monitor:
             monitor.report(Progress("trying other widths", width / WIDEST_RESCUE))
         search = Search(scorer, [trace.source], replace(trace.settings, width=width))
         if _finishes(search, diagnosis.tokens):
-            return replace(diagnosis, rescue=WidthResult(width, search.run().winners()[0]))
-    return diagnosis
+            rescue = WidthResult(width, search.run(monitor).winners()[0])
+            break
+    (wide,) = wide_winners(scorer, [trace.source], trace.settings, monitor=monitor)
+    own = _as_output(scorer, diagnosis)
+    for other in (rescue, WidthResult(wide_width(scorer, trace.settings), wide)):
+        if other and other.winner.tokens != own.tokens and beats(other.winner, own):
+            return replace(diagnosis, verdict=Verdict.BOTH, rescue=rescue, beaten_by=other)
+    return replace(diagnosis, rescue=rescue)
+
+
+def _as_output(scorer: Scorer, diagnosis: Diagnosis) -> Hypothesis:
+    if diagnosis.score is None or diagnosis.log_prob is None:
+        return NOTHING
+    text = diagnosis.text
+    if diagnosis.unknown:
+        tokens = (token for token in diagnosis.tokens if token not in scorer.end_tokens)
+        text = scorer.join([scorer.vocabulary[token] for token in tokens])
+    return Hypothesis(text, diagnosis.score, diagnosis.log_prob, diagnosis.tokens)
+
+
+def check_search(
+    scorer: Scorer,
+    trace: Trace,
+    diagnosis: Diagnosis | None = None,
+    monitor: Monitor | None = None,
+    *,
+    references: Sequence[str] = (),
+) -> SearchCheck:
+    """Look for any output that the model scores higher than the winner. It needs no reference.
+
+    The expected output, and any other `references`, judge whether that output is better.
+    """
+    winner = trace.hypotheses[0] if trace.hypotheses else NOTHING
+    width = wide_width(scorer, trace.settings)
+    (wide,) = wide_winners(scorer, [trace.source], trace.settings, monitor=monitor)
+    expected = []
+    if diagnosis and diagnosis.beaten_by and beats(diagnosis.beaten_by.winner, wide):
+        wide, width = diagnosis.beaten_by.winner, diagnosis.beaten_by.width
+    elif diagnosis and diagnosis.verdict is Verdict.SEARCH_ERROR:
+        expected.append(_as_output(scorer, diagnosis))
+    if (rival := best_rival(winner, wide, width, expected)) is None:
+        return SearchCheck(width)
+    if diagnosis:
+        rival = rival.judged(winner, References([[diagnosis.text, *references]]), 0)
+    route = _force(scorer, trace, rival.output.text, rival.output.tokens)
+    route = replace(route, verdict=Verdict.SEARCH_ERROR, fall=_find_fall(scorer, trace, route))
+    return SearchCheck(width, rival, route)
 
 
 def _finishes(search: Search, tokens: tuple[int, ...]) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fasttext_engine.compute.threads import MAX_THREADS, in_parallel, usable_cores
 from fasttext_engine.errors import InputError
+from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.search.beam import NOTHING, Hypothesis, Search
 from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.settings import Settings
@@ -19,6 +20,7 @@ def generate(
     sources: Sequence[str],
     settings: Settings | None = None,
     threads: int | None = None,
+    monitor: Monitor | None = None,
 ) -> list[Hypothesis]:
     """Return each source's winner: `NOTHING` if it is blank or the constraints allow no output."""
     if isinstance(sources, str):
@@ -29,7 +31,7 @@ def generate(
     if threads is not None and not 1 <= threads <= MAX_THREADS:
         raise InputError(f"The number of threads must be from 1 to {MAX_THREADS}, not {threads}.")
     threads = min(threads or MAX_THREADS, usable_cores()) if scorer.thread_safe else 1
-    job = _Job(scorer, sources, settings or scorer.defaults, threads)
+    job = _Job(scorer, sources, settings or scorer.defaults, threads, monitor)
     filled = [index for index, source in enumerate(sources) if source.strip()]
     in_doubt = job.search(filled, may_prune=True)
     job.search(in_doubt, may_prune=False)
@@ -44,8 +46,14 @@ class _Job:
     """
 
     def __init__(
-        self, scorer: Scorer, sources: Sequence[str], settings: Settings, threads: int
+        self,
+        scorer: Scorer,
+        sources: Sequence[str],
+        settings: Settings,
+        threads: int,
+        monitor: Monitor | None,
     ) -> None:
+        self.monitor = monitor
         self.scorer, self.sources, self.settings, self.threads = scorer, sources, settings, threads
         self.winners = [NOTHING] * len(sources)
 
@@ -85,7 +93,7 @@ class _Job:
     def _search_batch(self, batch: list[int], prune_early: bool) -> list[int]:
         texts = [self.sources[index] for index in batch]
         search = Search(self.scorer, texts, self.settings, best_only=True, prune_early=prune_early)
-        search.run()
+        search.run(self.monitor)
         for index, winner in zip(batch, search.winners(), strict=True):
             self.winners[index] = winner
         return [index for index, doubt in zip(batch, search.in_doubt(), strict=True) if doubt]

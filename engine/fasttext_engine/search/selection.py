@@ -125,7 +125,7 @@ def _block_maximum(logits: Floats, start: int) -> Any:
 @inlined
 def _list_tokens(state: State, step: int, source: int, place: int, constraints: Constraints) -> int:
     """Write a candidate's context and tokens into the scratch, if needed, and count them."""
-    if constraints.no_repeat == 0:
+    if constraints.no_repeat == 0 and len(constraints.phrases) == 0:
         return 0
     start = constraints.contexts.shape[1]
     for position in range(start):

@@ -8,13 +8,14 @@ from fasttext_engine.runs.settings import check_settings, setting
 
 RULES = ("tensorflow", "transformers")
 MAX_LENGTH = 16_384
+MAX_WIDTH = 1024
 
 
 @dataclass(frozen=True)
 class Settings:
     """Tokens are named as in the scorer's vocabulary. A length of None is the scorer's choice."""
 
-    width: int = setting(5, "hypotheses kept at each step", (1, 1024))
+    width: int = setting(5, "hypotheses kept at each step", (1, MAX_WIDTH))
     length_penalty: float = setting(0.6, "higher favours longer outputs", (-10, 10))
     coverage_penalty: float = setting(0.0, "higher favours attending to all the source", (0, 10))
     min_length: int | None = setting(None, "tokens before the end token", (0, MAX_LENGTH), int)
@@ -25,6 +26,7 @@ class Settings:
     banned_at: tuple[tuple[int, str], ...] = ()  # step, from 1, and token
     rule: Literal["tensorflow", "transformers"] = setting("tensorflow", "whose beam search", RULES)
     early_stopping: bool | Literal["never"] = False  # as in transformers, and for its rule only
+    banned_phrases: tuple[tuple[str, ...], ...] = ()  # runs of tokens that are never completed
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -35,5 +37,5 @@ class Settings:
                 raise InputError(f"A ban's step must be from 1 to {MAX_LENGTH:,}, not {step!r}.")
         if self.early_stopping not in (True, False, "never"):
             raise InputError('early_stopping must be true, false or "never".')
-        if isinstance(self.prefix, str) or isinstance(self.banned, str):
+        if any(isinstance(each, str) for each in (self.prefix, self.banned, *self.banned_phrases)):
             raise InputError("The prefix and the bans are tuples of tokens, not strings.")

@@ -190,6 +190,8 @@ class _StepReader:
     def read(self) -> Step:
         search, listed = self.search, []
         nodes = search.state.nodes[search.step, 0].tolist()
+        at_limit = search.step == search.constraints.limits[0]
+        end_is_forced = at_limit and search.scorer.forced_end is not None
         for place, code, row, token, focus, log_prob, score in nodes:
             if code == EMPTY:
                 break
@@ -197,7 +199,7 @@ class _StepReader:
             if token == NO_TOKEN:
                 listed.append(replace(self.before[place], fate=fate, reason=reason))
                 continue
-            if fate is Fate.FINISHED and token not in search.scorer.end_tokens:
+            if fate is Fate.FINISHED and (token not in search.scorer.end_tokens or end_is_forced):
                 reason = CUT_OFF
             candidate = self._candidate(row, token, log_prob, score, fate, reason)
             if focus != NO_TOKEN:

@@ -16,9 +16,18 @@ if TYPE_CHECKING:
 HF_PREFIX = "hf:"
 
 
-def open_scorer(model: PathLike) -> "Scorer":
+def open_scorer(
+    model: PathLike,
+    *,
+    source_language: str | None = None,
+    target_language: str | None = None,
+    chat: bool = False,
+) -> "Scorer":
+    """The languages are for a multilingual `hf:` model, and `chat` for an instruction-tuned one."""
     name = os.fspath(model)
     if not name.startswith(HF_PREFIX):
+        if source_language or target_language or chat:
+            raise InputError("Languages and chat templates apply only to an hf: model.")
         from fasttext_engine.seq2seq.model import load
 
         return load(name).scorer()
@@ -28,7 +37,12 @@ def open_scorer(model: PathLike) -> "Scorer":
         raise MissingExtraError("hf")
     from fasttext_engine.hf.loading import load_scorer
 
-    return load_scorer(name.removeprefix(HF_PREFIX))
+    return load_scorer(
+        name.removeprefix(HF_PREFIX),
+        source_language=source_language,
+        target_language=target_language,
+        chat=chat,
+    )
 
 
 def read_sources(

@@ -5,7 +5,7 @@ COMMANDS = {
     "Classify": {
         "train": ("training", "Train a classifier, choosing its settings from the data"),
         "explain": ("explaining", "Show why a text gets its label"),
-        "evaluate": ("evaluating", "Per-label scores, confusions, thresholds and worst errors"),
+        "evaluate": ("evaluating", "Scores and worst errors, of a classifier or a decoder"),
         "audit": ("auditing", "Find faults and suspect labels in a data file"),
         "subwords": ("subwords", "A word's n-grams, buckets and collisions"),
         "huffman": ("huffman", "The label tree, and a text's path through it"),

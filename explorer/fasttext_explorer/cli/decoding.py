@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.search import Settings
@@ -12,7 +12,7 @@ from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import note, print_json, progress_bar, write_bytes
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.report_flags import add_html_flag, add_json_flag, check_page
-from fasttext_explorer.flags import EVERY_STEP, SEARCH_FLAGS, flag_of
+from fasttext_explorer.flags import EVERY_STEP, PROMPTING_FLAGS, SEARCH_FLAGS, flag_of
 
 if TYPE_CHECKING:
     from fasttext_engine.search import Scorer
@@ -23,6 +23,33 @@ EARLY_STOPPING = {"true": True, "false": False, "never": "never"}
 def _parser(command: str, description: str) -> Parser:
     parser = Parser(command, description)
     parser.add_argument("model", metavar="MODEL", help="a seq2seq .ftx, hf:NAME or hf:FOLDER")
+    add_search_flags(parser)
+    return parser
+
+
+def add_prompting_flags(parser: Parser) -> None:
+    group = parser.add_argument_group("hf: models")
+    for side, example in (("source", "en, eng_Latn or en_XX"), ("target", "fr, fra_Latn or fr_XX")):
+        about = f"a multilingual model's code for it, such as {example}"
+        group.add_argument(f"--{side}-language", metavar="CODE", help=about)
+    group.add_argument("--chat", action="store_true", help="put each prompt in the chat template")
+
+
+def prompting_given(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in PROMPTING_FLAGS if (value := getattr(args, name))}
+
+
+def scorer_from(args: argparse.Namespace) -> "Scorer":
+    from fasttext_engine.workflows.decoders import open_scorer
+
+    return open_scorer(args.model, **prompting_given(args))
+
+
+def add_threads_flag(parser: Parser) -> None:
+    parser.add_argument("--threads", "--thread", type=int, metavar="N", help="(default: all cores)")
+
+
+def add_search_flags(parser: Parser) -> None:
     group = parser.add_argument_group("search", "An hf: model brings its own defaults.")
     for name, setting in SEARCH_FLAGS.items():
         about = setting.metadata["about"]
@@ -33,51 +60,52 @@ def _parser(command: str, description: str) -> Parser:
     start.add_argument("--prefix", metavar="TEXT", help="start every output with this text")
     for holder, flag, placeholder, about in [
         (start, "--force", "TOKEN", "start with this exact token; repeat for the next"),
-        (group, "--ban", "WORD", "never write this word or token; may be repeated"),
+        (group, "--ban", "WORD", "never write this word, phrase or token; may be repeated"),
         (group, "--ban-at", "STEP:TOKEN", "ban this exact token at this step, or at `all`"),
     ]:
         holder.add_argument(flag, action="append", default=[], metavar=placeholder, help=about)
     rules = Settings.__dataclass_fields__["rule"].metadata["allowed"]
     group.add_argument("--rule", choices=rules, help="whose beam search to follow")
     group.add_argument("--early-stopping", choices=EARLY_STOPPING, help="as in transformers")
-    return parser
+    add_prompting_flags(parser)
 
 
-def _settings(args: argparse.Namespace, scorer: "Scorer", source: str = ".") -> Settings:
-    from fasttext_engine.api.decoding import token_spellings
+def settings_from(args: argparse.Namespace, scorer: "Scorer", source: str = ".") -> Settings:
+    from fasttext_engine.api.decoding import forced_tokens, token_named, with_word_banned
 
     names = [*SEARCH_FLAGS, "rule"]
     given = {name: value for name in names if (value := getattr(args, name)) is not None}
     if args.early_stopping:
         given["early_stopping"] = EARLY_STOPPING[args.early_stopping]
-    banned = [token for name in args.ban for token in token_spellings(scorer, name, source)]
-    banned_at = []
+    banned, banned_at = [], []
     for step, _, name in (ban.partition(":") for ban in args.ban_at):
         if not (name and (step.isdecimal() or step == EVERY_STEP)):
             raise InputError("--ban-at takes a step, a colon and a token, as in 2:the.")
-        token = token_spellings(scorer, name, source)[0]
+        token = token_named(scorer, name, source)
         if step == EVERY_STEP:
             banned.append(token)
         else:
             banned_at.append((int(step), token))
-    forced = [token_spellings(scorer, name, source)[0] for name in args.force]
+    forced = forced_tokens(scorer, args.force, source)
     prefix = scorer.split(args.prefix, source) if args.prefix else forced
     given |= {"prefix": tuple(prefix), "banned": tuple(banned), "banned_at": tuple(banned_at)}
-    return dataclasses.replace(scorer.defaults, **given)
+    settings = dataclasses.replace(scorer.defaults, **given)
+    for word in args.ban:
+        settings = with_word_banned(scorer, settings, word, source)
+    return settings
 
 
 def generate(argv: list[str]) -> None:
     parser = _parser("generate", "Write the best output for each line of a file.")
     parser.add_argument("file", metavar="FILE", help="sources or pairs, or - for standard input")
-    parser.add_argument("--threads", "--thread", type=int, metavar="N", help="(default: all cores)")
+    add_threads_flag(parser)
     add_data_flags(parser, labelled=False)
     args = parser.read(argv)
 
     from fasttext_engine.api.decoding import generate_file
-    from fasttext_engine.workflows.decoders import open_scorer
 
-    scorer = open_scorer(args.model)
-    settings = _settings(args, scorer)
+    scorer = scorer_from(args)
+    settings = settings_from(args, scorer)
     for remark in scorer.notes:
         note(remark)
     data = source_from(args, args.file)
@@ -103,20 +131,20 @@ def beam(argv: list[str]) -> None:
 
     from rich.console import Console
 
-    from fasttext_engine.search.diagnosis import diagnose, sweep_widths
+    from fasttext_engine.search.diagnosis import check_search, diagnose, sweep_widths
     from fasttext_engine.search.trace import trace_search
-    from fasttext_engine.workflows.decoders import open_scorer
     from fasttext_explorer.exports import save_html
     from fasttext_explorer.printouts.beam.marks import Paths
     from fasttext_explorer.printouts.beam.report import page, report, report_json
 
     check_page(args, args.model)
-    scorer = open_scorer(args.model)
+    scorer = scorer_from(args)
     with progress_bar() as monitor:
-        trace = trace_search(scorer, args.text, _settings(args, scorer, args.text), monitor)
+        trace = trace_search(scorer, args.text, settings_from(args, scorer, args.text), monitor)
         diagnosis = None if args.expect is None else diagnose(scorer, trace, args.expect, monitor)
+        check = check_search(scorer, trace, diagnosis, monitor)
         sweep = list(sweep_widths(scorer, trace, diagnosis)) if args.sweep else []
-    paths = Paths(trace, diagnosis)
+    paths = Paths(trace, diagnosis, check)
     if args.html:
         save_html(args.html, f"Beam search: {args.text}", *page(paths, sweep))
     if args.json:
@@ -126,3 +154,5 @@ def beam(argv: list[str]) -> None:
         console.print(*report(paths, console.width, sweep), sep="\n")
     for warning in trace.warnings:
         note(warning)
+    if trace.hypotheses and trace.hypotheses[0].cut_off and args.max_length is None:
+        note(f"The output was cut off at {trace.length_limit} tokens. See --max-length.")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from fasttext_engine.api.opening import names_decoder
 from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.output import note, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
@@ -17,7 +18,18 @@ PRINTED_LABELS = 200
 
 
 def evaluate(argv: list[str]) -> None:
+    """The kind of model decides which flags there are."""
+    if any(map(names_decoder, argv)):
+        from fasttext_explorer.cli.decoder_evaluating import evaluate_decoder
+
+        evaluate_decoder(argv)
+    else:
+        _evaluate_classifier(argv)
+
+
+def _evaluate_classifier(argv: list[str]) -> None:
     parser = Parser("evaluate", "Show per-label scores, confusions, thresholds and worst errors.")
+    parser.epilog = "For a seq2seq or hf: model's flags, give the model before --help."
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("data", metavar="DATA", help="labelled lines, or - for standard input")
     parser.add_argument("-k", type=int, default=1, help="answers for each line; -1 for all (1)")

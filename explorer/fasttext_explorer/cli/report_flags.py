@@ -20,8 +20,8 @@ def add_html_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--html", metavar="FILE", help="also save a self-contained page")
 
 
-def add_top_flag(parser: argparse.ArgumentParser, what: str) -> None:
-    parser.add_argument("--top", type=_count, metavar="N", help=f"{what} ({TOP}; in JSON, all)")
+def add_top_flag(parser: argparse.ArgumentParser, what: str, usual: int = TOP) -> None:
+    parser.add_argument("--top", type=_count, metavar="N", help=f"{what} ({usual}; in JSON, all)")
 
 
 def check_page(args: argparse.Namespace, *inputs: str | None) -> None:

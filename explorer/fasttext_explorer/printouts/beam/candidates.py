@@ -70,8 +70,8 @@ def _figure(candidate: Candidate, title: str) -> str:
 
 def _rank_and_fate(paths: Paths, candidate: Candidate, place: int) -> tuple[str, str, str]:
     """Return a row's rank, and the sign and the word for its fate."""
-    if candidate in paths.unlisted:
-        fall = paths.diagnosis and paths.diagnosis.fall
+    if candidate in paths.lost:
+        fall = paths.lost[candidate][1].fall
         here = fall and fall.step == candidate.length and fall.rank
         return (f"{here}" if here and here < 1000 else ""), "✗", "pruned" if here else "lost"
     rank = "" if candidate.fate is Fate.BLOCKED else str(place + 1)
@@ -89,8 +89,10 @@ def arithmetic(paths: Paths, candidate: Candidate) -> list[Text]:
     if candidate.coverage:
         parts += [f" + {number(candidate.coverage, 3)}", (" cover", "dim")]
     parts += [" = ", (number(candidate.score, 3), "bold")]
-    lost = candidate in paths.unlisted
-    fate = "the expected output, which the search has lost" if lost else candidate.reason
+    fate = candidate.reason
+    if candidate in paths.lost:
+        whose = "the expected" if paths.is_expected(candidate) else "the higher-scoring"
+        fate = f"{whose} output, which the search has lost"
     about = f"  probability {candidate.probability:#.3g} · {fate}"
     style = f"bold {paths.style(candidate)} not dim"
     return [Text.assemble((label(candidate.label), style), about), Text.assemble(*parts)]

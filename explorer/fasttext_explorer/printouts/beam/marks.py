@@ -1,20 +1,18 @@
 """The signs and styles that every picture of a search shares."""
 
 import itertools
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from fasttext_engine.search.diagnosis import Diagnosis, Verdict
+from fasttext_engine.search.diagnosis import Diagnosis, SearchCheck, Verdict
 from fasttext_engine.search.trace import Candidate, Fate, Trace
 from fasttext_engine.seq2seq.tokens import JOINER
 from fasttext_explorer.safe_text import visible
 
-WINNER, EXPECTED = "green", "magenta"
-JOINT = re.compile(f" ?{JOINER} ?")
+WINNER, EXPECTED, RIVAL = "green", "magenta", "cyan"
 LONGEST_LABEL = 24  # cells
 # Each fate's sign and style. A sign is one cell wide.
 FATES = {
@@ -28,19 +26,45 @@ FATES = {
     Fate.BLOCKED: ("⊘", "red"),
 }
 LEGEND = Text.assemble(
-    ("★ winner", WINNER), "  ", ("◆ expected", EXPECTED), "  ✓ finished  ✗ pruned  ⊘ blocked"
+    ("★ winner  ", WINNER),
+    ("◆ expected  ", EXPECTED),
+    ("▲ scores higher  ", RIVAL),
+    "✓ finished  ✗ pruned  ⊘ blocked",
 )
 
 
 class Paths:
-    """A search, with the ways that its winner and the expected output take through it."""
+    """A search, with the ways that its winner, the expected output and a rival take through it."""
 
-    def __init__(self, trace: Trace, diagnosis: Diagnosis | None = None) -> None:
-        self.trace, self.diagnosis = trace, diagnosis
+    def __init__(
+        self, trace: Trace, diagnosis: Diagnosis | None = None, check: SearchCheck | None = None
+    ) -> None:
+        self.trace, self.diagnosis, self.check = trace, diagnosis, check
         self.expected = trace.follow(diagnosis.tokens) if diagnosis else []
         # Where the search never listed the expected output, this is how it would have gone on.
         forced = diagnosis.forced if diagnosis else ()
         self.unlisted = [token.candidate for token in forced[len(self.expected) :]]
+        self.rival: list[Candidate] = []
+        # Each unlisted candidate, with its parent among the rows and whose output it is part of.
+        self.lost: dict[Candidate, tuple[Candidate | None, Diagnosis]] = {}
+        if diagnosis:
+            self._add_lost(self.expected, diagnosis)
+        if check and check.route and not (diagnosis and diagnosis.tokens == check.route.tokens):
+            tokens = check.route.tokens
+            shared = [c for c in [*self.expected, *self.unlisted] if c.tokens == tokens[: c.length]]
+            self.rival = self._add_lost(max(trace.follow(tokens), shared, key=len), check.route)
+
+    def _add_lost(self, start: list[Candidate], diagnosis: Diagnosis) -> list[Candidate]:
+        """Return the whole path of a forced output whose `start` is among the rows already."""
+        path = list(start)
+        for forced in diagnosis.forced[len(start) :]:
+            self.lost[forced.candidate] = path[-1] if path else None, diagnosis
+            path.append(forced.candidate)
+        return path
+
+    @cached_property
+    def _rival(self) -> set[tuple[Candidate | None, int]]:
+        return set(map(identity, self.rival))
 
     @cached_property
     def _winning(self) -> set[tuple[Candidate | None, int]]:
@@ -66,25 +90,37 @@ class Paths:
     def is_expected(self, candidate: Candidate) -> bool:
         return identity(candidate) in self._expected
 
+    def is_rival(self, candidate: Candidate) -> bool:
+        return identity(candidate) in self._rival
+
+    def is_marked(self, candidate: Candidate) -> bool:
+        return self.wins(candidate) or self.is_expected(candidate) or self.is_rival(candidate)
+
     def style(self, candidate: Candidate) -> str:
         if self.wins(candidate):
             return WINNER
-        return EXPECTED if self.is_expected(candidate) else FATES[candidate.fate][1]
+        if self.is_expected(candidate):
+            return EXPECTED
+        return RIVAL if self.is_rival(candidate) else FATES[candidate.fate][1]
 
     def signs(self, candidate: Candidate) -> Text:
         """Return two cells, which say whose path a candidate is on without need of colour."""
-        star, diamond = self.wins(candidate), self.is_expected(candidate)
-        return Text.assemble(("★" if star else " ", WINNER), ("◆" if diamond else " ", EXPECTED))
+        first = ("▲" if self.is_rival(candidate) else " ", RIVAL)
+        if self.wins(candidate):
+            first = ("★", WINNER)
+        return Text.assemble(first, ("◆" if self.is_expected(candidate) else " ", EXPECTED))
 
     def through(self, candidate: Candidate) -> list[Candidate]:
-        """Return its path, and what follows if that is the winner's or the expected output's."""
+        """Return its path, and what follows if that is one of the marked outputs."""
         if self.wins(candidate):
             return self.trace.winning_path
-        return [*self.expected, *self.unlisted] if self.is_expected(candidate) else candidate.path
+        if self.is_expected(candidate):
+            return [*self.expected, *self.unlisted]
+        return self.rival if self.is_rival(candidate) else candidate.path
 
     def rows(self, step: int) -> list[Candidate]:
-        """Return a step's candidates, and the expected output's if the search has lost it."""
-        lost = [candidate for candidate in self.unlisted if candidate.length == step]
+        """Return a step's candidates, and those of the marked outputs that it has lost."""
+        lost = [candidate for candidate in self.lost if candidate.length == step]
         return [*self.trace.steps[step - 1].candidates, *lost]
 
 
@@ -97,10 +133,15 @@ def number(value: float, digits: int = 2) -> str:
     return f"{value:z.{digits}f}".replace("-", "−")
 
 
+def without_joiners(text: str) -> str:
+    """A token's mark for the lack of a space is the model's business, not the reader's."""
+    return text.replace(JOINER, "")
+
+
 @lru_cache(4096)
 def label(text: str) -> str:
     """Return a token safe to show, with its spaces in sight and its length bounded."""
-    shown = Text(visible(text).replace(" ", "␣"))
+    shown = Text(visible(without_joiners(text) or text).replace(" ", "␣"))
     shown.truncate(LONGEST_LABEL, overflow="ellipsis")
     return shown.plain
 
@@ -114,18 +155,18 @@ def in_runs(pieces: Iterable[tuple[str, str]]) -> Text:
 def spelled(path: Sequence[Candidate], separator: str, cells: int) -> Text:
     """Return the tokens with the newest in bold, dropping the oldest if there is no room."""
     newest, before = label(path[-1].label), ""
-    for candidate in path[-2::-1]:
-        longer = label(candidate.label) + separator + before
-        if cell_len(_as_text(longer, newest) + newest) > cells - (candidate.length > 1):
+    for candidate, after in zip(path[-2::-1], path[::-1], strict=False):
+        is_joined = candidate.label.endswith(JOINER) or after.label.startswith(JOINER)
+        longer = label(candidate.label) + ("" if is_joined else separator) + before
+        if cell_len(_as_text(longer) + newest) > cells - (candidate.length > 1):
             before = f"…{before}"
             break
         before = longer
-    text = Text.assemble(_as_text(before, newest), (newest, "bold"))
+    text = Text.assemble(_as_text(before), (newest, "bold"))
     text.truncate(cells, overflow="ellipsis", pad=True)
     return text
 
 
-def _as_text(before: str, newest: str) -> str:
-    """Tokens mark a space with "▁", or the lack of one with a tie. Only the newest shows that."""
-    before = before.removesuffix(" ") if newest.startswith(JOINER) else before
-    return JOINT.sub("", before).replace("▁", " ").lstrip()
+def _as_text(before: str) -> str:
+    """Subwords mark a space with "▁". Only the newest token shows that."""
+    return before.replace("▁", " ").lstrip()

@@ -6,20 +6,17 @@ from typing import Any
 
 from rich.text import Text
 
+from fasttext_engine.api.decoder_evaluation import Rival
 from fasttext_engine.search import Settings
-from fasttext_engine.search.diagnosis import Diagnosis, WidthResult
+from fasttext_engine.search.diagnosis import Diagnosis, SearchCheck, WidthResult
 from fasttext_engine.search.trace import Fate, Step, Trace
 from fasttext_explorer.exports import PAGE_COLUMNS
 from fasttext_explorer.printouts.beam.attention import attention_lines
 from fasttext_explorer.printouts.beam.candidates import candidate_lines, fitting_cells
 from fasttext_explorer.printouts.beam.marks import LEGEND, Paths, label
+from fasttext_explorer.printouts.beam.outputs import forced_lines, output_lines, sweep_lines
 from fasttext_explorer.printouts.beam.tree import draw_tree
-from fasttext_explorer.printouts.beam.verdict import (
-    forced_lines,
-    output_lines,
-    sweep_lines,
-    verdict_text,
-)
+from fasttext_explorer.printouts.beam.verdict import verdict_texts
 from fasttext_explorer.safe_text import visible
 
 BELOW_CUT = 3
@@ -30,6 +27,8 @@ TABLE_HEADER = ("step", "text", "token", *FIGURES)
 def constraint_words(settings: Settings) -> list[str]:
     """Describe the forced and banned tokens."""
     bans = [*map(label, settings.banned), *(f"{label(t)} at {n}" for n, t in settings.banned_at)]
+    phrases = ("+".join(map(label, phrase)) for phrase in settings.banned_phrases)
+    bans = list(dict.fromkeys([*bans, *phrases]))
     words = [f"forced {' '.join(map(label, settings.prefix))}"] if settings.prefix else []
     return [*words, f"banned {', '.join(bans)}"] if bans else words
 
@@ -75,7 +74,7 @@ def _steps(paths: Paths, cells: int) -> Iterator[list[Text]]:
         places = [
             place
             for place, row in enumerate(paths.rows(step.number))
-            if place < step.cut + BELOW_CUT or row.fate is Fate.BLOCKED or paths.is_expected(row)
+            if place < step.cut + BELOW_CUT or row.fate is Fate.BLOCKED or paths.is_marked(row)
         ]
         yield _section(f"Step {step.number}", candidate_lines(paths, step.number, cells, places))
 
@@ -94,8 +93,8 @@ def _findings(
     if sweep:
         yield _section("Other widths", sweep_lines(paths, sweep, cells))
     yield _section("Outputs", output_lines(paths, cells))
-    if diagnosis:
-        yield [Text(), verdict_text(paths, pending)]
+    if verdicts := verdict_texts(paths, pending):
+        yield [Text(), *verdicts]
 
 
 def _section(title: str, lines: list[Text]) -> list[Text]:
@@ -119,6 +118,7 @@ def report_json(paths: Paths, sweep: Sequence[WidthResult] = ()) -> dict[str, An
                 "log_prob": hypothesis.log_prob,
                 "tokens": [token.label for token in path],
                 "token_ids": hypothesis.tokens,
+                "cut_off": hypothesis.cut_off,
                 "attention": None if path[0].attention is None else [t.attention for t in path],
             }
         )
@@ -129,6 +129,7 @@ def report_json(paths: Paths, sweep: Sequence[WidthResult] = ()) -> dict[str, An
         "warnings": trace.warnings,
         "hypotheses": hypotheses,
         "expected": paths.diagnosis and _diagnosis_json(paths.diagnosis),
+        "search_error": paths.check and _search_error_json(paths.check),
         "sweep": [_outcome_json(outcome) for outcome in sweep],
         "steps": [_step_json(trace, step) for step in trace.steps],
     }
@@ -154,6 +155,22 @@ def _outcome_json(outcome: WidthResult) -> dict[str, Any]:
     return {"width": outcome.width, "text": outcome.winner.text, "score": outcome.winner.score}
 
 
+def rival_json(rival: Rival) -> dict[str, Any]:
+    return {
+        "text": rival.output.text,
+        "score": rival.output.score,
+        "width": rival.width,
+        "effect": rival.effect,
+        "chrf_change": rival.chrf_change,
+    }
+
+
+def _search_error_json(check: SearchCheck) -> dict[str, Any] | None:
+    if check.rival is None or check.route is None:
+        return None
+    return rival_json(check.rival) | {"dropped_at": check.route.fall and check.route.fall.step}
+
+
 def _diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
     fall = diagnosis.fall
     return {
@@ -166,6 +183,10 @@ def _diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
         "below_cut_by": fall and fall.gap,
         "obstacle": diagnosis.obstacle,
         "rescue": diagnosis.rescue and _outcome_json(diagnosis.rescue),
+        "beaten_by": diagnosis.beaten_by and _outcome_json(diagnosis.beaten_by),
+        "unknown": diagnosis.unknown,
+        "gaps": diagnosis.gaps,
+        "turning_penalty": diagnosis.turning_penalty,
         "tokens": [
             {
                 "token": forced.candidate.label,

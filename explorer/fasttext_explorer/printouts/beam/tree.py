@@ -108,7 +108,7 @@ def _selections(paths: Paths, step: int, selected: Candidate | None) -> Iterator
     spots, marked = [], set()
     for number in range(max(1, last - span + 1), last + 1):
         for place, row in enumerate(paths.rows(number)):
-            if row is selected or paths.wins(row) or paths.is_expected(row):
+            if row is selected or paths.is_marked(row):
                 marked.add(row)
             near = place < steps[number - 1].cut + below_cut or row.reason == BANNED_REASON
             if row.length == number and (near or row in marked):
@@ -130,9 +130,7 @@ def _grow(paths: Paths, shown: list[Spot]) -> tuple[Node, list[Node]]:
     root = Node(None, first - 1, text="<s>" if first == 1 else "…")
     made: dict[Candidate | None, Node] = {}
     for candidate, place in shown:
-        parent = candidate.parent
-        if paths.unlisted and candidate is paths.unlisted[0]:
-            parent = paths.expected[-1] if paths.expected else None
+        parent = paths.lost[candidate][0] if candidate in paths.lost else candidate.parent
         if parent in made or candidate.length == first:
             made[candidate] = Node(candidate, candidate.length, place)
             made.get(parent, root).children.append(made[candidate])
@@ -150,15 +148,13 @@ def _caption(paths: Paths, node: Node, step: int | None) -> str:
     assert candidate is not None
     dead_end = not (node.step == step or candidate in paths.extended)
     sign = FATES[candidate.fate][0] or ("✗" if dead_end else "")
-    if candidate in paths.unlisted:
-        sign = "✗" if candidate is paths.unlisted[0] and not _fell(paths) else ""
-    off_the_winner = paths.is_expected(candidate) and not paths.wins(candidate)
-    return ("◆" if off_the_winner else "") + label(candidate.label) + sign
-
-
-def _fell(paths: Paths) -> bool:
-    """Whether the expected output's listed part already shows where it ends."""
-    return bool(paths.expected) and paths.expected[-1].fate is not Fate.LIVE
+    if candidate in paths.lost:
+        parent = paths.lost[candidate][0]
+        # Only the first lost token has the sign, unless its listed parent shows the fall already.
+        falls_here = parent is None or (parent not in paths.lost and parent.fate is Fate.LIVE)
+        sign = "✗" if falls_here else ""
+    marks = "" if paths.wins(candidate) else paths.signs(candidate).plain.strip()
+    return marks + label(candidate.label) + sign
 
 
 def _pack(root: Node) -> int:

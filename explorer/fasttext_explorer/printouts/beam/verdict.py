@@ -1,49 +1,95 @@
-"""What a search came to: its outputs, the verdict on the expected one, and other widths."""
+"""The verdict on a search: whether it or the model is to blame, why, and what to try."""
 
-import itertools
-from collections.abc import Sequence
-
-from rich.console import Console
 from rich.text import Text
 
-from fasttext_engine.search.diagnosis import WIDEST_RESCUE, Diagnosis, Fall, Verdict, WidthResult
-from fasttext_engine.search.trace import CUT_OFF, Trace
-from fasttext_explorer.printouts.beam.marks import EXPECTED, WINNER, Paths, label, number
+from fasttext_engine.api.decoder_evaluation import Effect, Rival
+from fasttext_engine.errors import counted
+from fasttext_engine.search.diagnosis import WIDEST_RESCUE, Diagnosis, SearchCheck, Verdict
+from fasttext_engine.search.trace import Trace
+from fasttext_explorer.printouts.beam.marks import Paths, label, number, without_joiners
+from fasttext_explorer.printouts.beam.outputs import output_text
 from fasttext_explorer.safe_text import visible
 
 COLOURS = {
     Verdict.FOUND: "green",
     Verdict.SEARCH_ERROR: "yellow",
     Verdict.MODEL_ERROR: "red",
+    Verdict.BOTH: "red",
     Verdict.UNREACHABLE: "magenta",
 }
-WRAPPER = Console()  # Rich wraps text only for a console
-NO_OUTPUT = "The constraints allow no output."
+EFFECTS = {
+    Effect.BETTER: "make the output better",
+    Effect.WORSE: "make the output worse",
+    Effect.SAME: "leave the output as good as it is",
+}
+LONGEST_QUOTE = 60  # cells
 
 
-def output_text(text: str) -> str:
-    return visible(text.strip(" ")) or "(nothing)"
+def verdict_texts(paths: Paths, pending: str = "") -> list[Text]:
+    """Return the verdicts on the expected output and on the search, each a badge and reasons.
+
+    `pending` stands in for what other widths have yet to show.
+    """
+    trace, diagnosis, check = paths.trace, paths.diagnosis, paths.check
+    texts = [_expected_verdict(trace, diagnosis, check, pending)] if diagnosis else []
+    if diagnosis and diagnosis.verdict in (Verdict.SEARCH_ERROR, Verdict.BOTH):
+        return texts
+    if check and check.rival and check.route:
+        found = f"Width {check.rival.width} finds {_quoted(check.route.text)}, which"
+        reasons = f"{found} {_scores(trace, check.route)}, but {_fall(check.route)}."
+        texts.append(_badged("search error", "yellow", reasons, _mending(trace, check.rival)))
+    elif check and not diagnosis:
+        reason = f"Width {check.width} finds nothing that the model scores higher."
+        texts.append(_badged("no search error", "green", reason))
+    return texts
 
 
-def verdict_text(paths: Paths, pending: str = "") -> Text:
-    """Return a badge and the reasons. `pending` stands in for a rescue that is not yet known."""
-    trace, diagnosis = paths.trace, paths.diagnosis
-    assert diagnosis is not None
+def _badged(name: str, colour: str, *reasons: str) -> Text:
+    badge = f" {name.upper()} ", f"bold reverse {colour}"
+    return Text.assemble(badge, " ", " ".join(filter(None, reasons)))
+
+
+def _quoted(text: str) -> str:
+    shown = Text(output_text(without_joiners(text)))
+    shown.truncate(LONGEST_QUOTE, overflow="ellipsis")
+    return f"“{shown.plain}”"
+
+
+def _expected_verdict(
+    trace: Trace, diagnosis: Diagnosis, check: SearchCheck | None, pending: str
+) -> Text:
+    scores = "" if diagnosis.obstacle else f"The expected output {_scores(trace, diagnosis)}"
     if diagnosis.obstacle:
-        obstacle = visible(diagnosis.obstacle)
+        obstacle = visible(without_joiners(diagnosis.obstacle))
         reasons = [f"{obstacle[0].upper()}{obstacle[1:]}."]
     elif diagnosis.verdict is Verdict.FOUND:
         reasons = ["The expected output wins.", _closest_call(trace)]
-    elif diagnosis.verdict is Verdict.SEARCH_ERROR:
-        assert diagnosis.fall is not None
-        reasons = [
-            f"{_scores(trace, diagnosis)}, but {_fall(diagnosis, diagnosis.fall)}.",
-            pending or _rescue(diagnosis),
-        ]
+    elif diagnosis.verdict is Verdict.MODEL_ERROR and _differs_only_in_unknown(trace, diagnosis):
+        reasons = ["The winner differs only in words that the model cannot write."]
+    elif diagnosis.verdict is Verdict.MODEL_ERROR:
+        reasons = [f"{scores}.", _largest_gap(trace, diagnosis), _advice(trace, diagnosis)]
     else:
-        reasons = [f"{_scores(trace, diagnosis)}.", _losses(trace, diagnosis)]
-    badge = f" {diagnosis.verdict.upper()} ", f"bold reverse {COLOURS[diagnosis.verdict]}"
-    return Text.assemble(badge, " ", " ".join(reasons))
+        mending = _mending(trace, check.rival) if check and check.rival else ""
+        reasons = [f"{scores}, but {_fall(diagnosis)}."]
+        if (other := diagnosis.beaten_by) is None:
+            reasons += [mending, pending or _rescue(diagnosis)]
+        else:
+            preferred = f"{_quoted(other.winner.text)} ({number(other.winner.score)})"
+            reasons += [f"At width {other.width} it loses to {preferred}.", mending]
+    return _badged(diagnosis.verdict, COLOURS[diagnosis.verdict], *reasons, _unknown(diagnosis))
+
+
+def _differs_only_in_unknown(trace: Trace, diagnosis: Diagnosis) -> bool:
+    return bool(diagnosis.unknown) and diagnosis.tokens == trace.hypotheses[0].tokens
+
+
+def _unknown(diagnosis: Diagnosis) -> str:
+    if not diagnosis.unknown:
+        return ""
+    words = ", ".join(map(_quoted, diagnosis.unknown[:3]))
+    if len(diagnosis.unknown) > 3:
+        words += f" and {len(diagnosis.unknown) - 3} more"
+    return f"Not in its vocabulary, so scored as unknown: {words}."
 
 
 def _closest_call(trace: Trace) -> str:
@@ -57,111 +103,72 @@ def _closest_call(trace: Trace) -> str:
     return f"It ranked as low as {max(ranks)}, at step {step}, so a narrower beam could lose it."
 
 
+def _digits(difference: float) -> int:
+    return 2 if abs(difference) >= 0.02 else 4
+
+
 def _scores(trace: Trace, diagnosis: Diagnosis) -> str:
     assert diagnosis.score is not None
     if not trace.hypotheses:
-        return f"The expected output scores {number(diagnosis.score)}"
+        return f"scores {number(diagnosis.score)}"
     winner = trace.hypotheses[0].score
-    digits = 2 if abs(winner - diagnosis.score) >= 0.02 else 4
-    own, other = number(diagnosis.score, digits), number(winner, digits)
-    return f"The expected output scores {own} to the winner's {other}"
+    digits = _digits(winner - diagnosis.score)
+    return f"scores {number(diagnosis.score, digits)} to the winner's {number(winner, digits)}"
 
 
-def _fall(diagnosis: Diagnosis, fall: Fall) -> str:
+def _fall(diagnosis: Diagnosis) -> str:
+    if (fall := diagnosis.fall) is None:
+        return "the search let it go after it had finished"
     if fall.rank is None or fall.gap is None:
         return f"the search stopped before step {fall.step}, with it still in the beam"
     token = label(diagnosis.forced[fall.step - 1].candidate.label)
-    standing = (
-        f"ranked {fall.rank:,}, {number(fall.gap, 2 if fall.gap >= 0.01 else 4)} below the cut"
-    )
+    standing = f"ranked {fall.rank:,}, {number(fall.gap, _digits(fall.gap))} below the cut"
     return f"fell at step {fall.step}: “{token}” {standing}"
 
 
 def _rescue(diagnosis: Diagnosis) -> str:
     if (rescue := diagnosis.rescue) is None:
         return f"No width up to {WIDEST_RESCUE} finishes it."
-    if rescue.winner.tokens == diagnosis.tokens:
-        return f"It wins at width {rescue.width}."
-    return f"Width {rescue.width} finishes it, but “{output_text(rescue.winner.text)}” wins there."
+    return f"It wins at width {rescue.width}."
 
 
-def _losses(trace: Trace, diagnosis: Diagnosis) -> str:
-    worst = [
-        forced for forced in diagnosis.losses[:2] if forced.loss >= diagnosis.losses[0].loss / 4
-    ]
-    if not worst:
-        return "Each of its tokens is the model's first choice, but the winner gains overall."
-    places = [
-        f"step {forced.candidate.length} (“{label(forced.candidate.label)}”, "
-        f"{number(forced.loss)} behind “{label(forced.favourite)}”)"
-        for forced in worst
-    ]
-    text = f"It loses most at {' and '.join(places)}."
-    length = len(diagnosis.forced)
-    if worst[0].candidate.length == length < trace.length_limit and _is_cut_off(trace):
-        text += f" To judge it as a beginning, set the maximum length to {max(1, length - 1)}."
-    return text
+def _mending(trace: Trace, rival: Rival) -> str:
+    if rival.effect is not None and rival.chrf_change is not None:
+        change = f"{rival.chrf_change:+z.0f}".replace("-", "−")
+        return f"Mending the search would {EFFECTS[rival.effect]} (chrF {change})."
+    shorter = len(trace.hypotheses[0].tokens) - len(rival.output.tokens) if trace.hypotheses else 0
+    if shorter >= 2:
+        return f"It is {counted(shorter, 'token')} shorter, which is often worse."
+    return "Only an expected output can tell whether it is better."
 
 
-def _is_cut_off(trace: Trace) -> bool:
-    return bool(trace.hypotheses) and trace.winning_path[-1].reason == CUT_OFF
+def _largest_gap(trace: Trace, diagnosis: Diagnosis) -> str:
+    assert diagnosis.score is not None
+    whole, gap = trace.hypotheses[0].score - diagnosis.score, diagnosis.gaps[0]
+    covered = trace.winning_path[-1].coverage - diagnosis.forced[-1].candidate.coverage
+    digits = _digits(whole)
+    if covered > gap.size:
+        return f"The coverage penalty costs it {number(covered, digits)} more."
+    part = f"{number(gap.size, digits)} of the" if gap.size < 0.95 * whole else "The"
+    if gap.text == gap.winner_text:
+        what = f"on {_quoted(gap.text)}, which is likelier in the winner"
+    elif not gap.text:
+        what = f"where it lacks {_quoted(gap.winner_text)}"
+    elif not gap.winner_text:
+        what = f"on {_quoted(gap.text)}, which the winner lacks"
+    else:
+        what = f"on {_quoted(gap.text)}, where the winner has {_quoted(gap.winner_text)}"
+    return f"{part} gap of {number(whole, digits)} arises at step {gap.step}, {what}."
 
 
-def output_lines(paths: Paths, cells: int) -> list[Text]:
-    """Return the finished outputs, best first, and the expected one if it is not among them."""
-    trace, diagnosis = paths.trace, paths.diagnosis
-    lines = [Text(f"{'#':>3}  {'score':>6}  output", "dim")]
-    rows = [
-        (str(rank), trace.follow(h.tokens)[-1], h.text)
-        for rank, h in enumerate(trace.hypotheses, 1)
-    ]
-    if diagnosis and not diagnosis.obstacle and not any(paths.is_expected(row[1]) for row in rows):
-        rows.append(("", [*paths.expected, *paths.unlisted][-1], diagnosis.text))
-        rows.sort(key=lambda row: -row[1].score)
-    for rank, last, text in rows:
-        line = Text.assemble(f"{rank:>3}", paths.signs(last), style=paths.style(last))
-        line.append(f"{number(last.score):>6}  ", "bold")
-        ending = " (cut off)" if last.reason == CUT_OFF else ""
-        lines += _beside(line, output_text(text) + ending, cells)
-    return lines if rows else [Text(NO_OUTPUT)]
-
-
-def _beside(lead: Text, text: str, cells: int) -> list[Text]:
-    """Wrap `text` in the room to the right of `lead`."""
-    first, *rest = Text(text).wrap(WRAPPER, max(cells - lead.cell_len, 8))
-    indent = Text(" " * lead.cell_len, lead.style)
-    return [lead + first, *(indent + line for line in rest)]
-
-
-def forced_lines(diagnosis: Diagnosis, cells: int) -> list[Text]:
-    """Return the expected output token by token, beside what the model would rather write."""
-    lines = [Text(f"{'step':>4} {'token':>7}  expected", "dim")]
-    for forced in diagnosis.forced:
-        token = forced.candidate
-        line = Text(f"{token.length:>4} {number(token.token_log_prob):>7}  ")
-        line.append(label(token.label), EXPECTED)
-        rival = Text.assemble((f"  {number(forced.loss)} behind ", "dim"), label(forced.favourite))
-        if forced.loss <= 0:
-            lines.append(line)
-        elif line.cell_len + rival.cell_len <= cells:
-            lines.append(line + rival)
-        else:
-            lines += [line, Text(" " * max(cells - rival.cell_len, 0)) + rival]
-    return lines
-
-
-def sweep_lines(paths: Paths, outcomes: Sequence[WidthResult], cells: int) -> list[Text]:
-    """Return a line for each run of widths with the same winner."""
-    lines = [Text(f"{'width':>5}  {'score':>6}  winner", "dim")]
-    expected = paths.diagnosis.tokens if paths.diagnosis else None
-    for tokens, group in itertools.groupby(outcomes, lambda outcome: outcome.winner.tokens):
-        run = list(group)
-        widths = "–".join(dict.fromkeys([str(run[0].width), str(run[-1].width)]))
-        current = any(outcome.width == paths.trace.settings.width for outcome in run)
-        style = WINNER if current else EXPECTED if tokens == expected else ""
-        line = Text(f"{widths:>5}{'★' if current else ' '}", style)
-        line.append("◆" if tokens == expected else " ", EXPECTED)
-        line.append(f"{number(run[0].winner.score):>6}  ", "bold")
-        lines += _beside(line, output_text(run[0].winner.text), cells)
-    tried = " ".join(str(outcome.width) for outcome in outcomes)
-    return [*lines, *_beside(Text("tried ", "dim"), tried, cells)]
+def _advice(trace: Trace, diagnosis: Diagnosis) -> str:
+    length, gap = len(diagnosis.forced), diagnosis.gaps[0]
+    if trace.hypotheses[0].cut_off and gap.step == length < trace.length_limit:
+        return f"To judge it as a beginning, set the maximum length to {max(1, length - 1)}."
+    if diagnosis.turning_penalty is not None:
+        return f"Try length penalty {diagnosis.turning_penalty:g}, where it beats this winner."
+    if diagnosis.unknown:
+        return "Try training with a larger vocabulary, or on characters."
+    if gap.text and gap.winner_text and gap.text != gap.winner_text:
+        return "Try more training pairs with that wording, or force or ban a token."
+    return "Try more training pairs like this one."

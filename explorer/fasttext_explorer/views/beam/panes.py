@@ -12,8 +12,8 @@ from fasttext_engine.search.trace import Fate
 from fasttext_explorer.printouts.beam.attention import attention_lines
 from fasttext_explorer.printouts.beam.candidates import candidate_lines
 from fasttext_explorer.printouts.beam.marks import Paths
+from fasttext_explorer.printouts.beam.outputs import forced_lines, output_lines, sweep_lines
 from fasttext_explorer.printouts.beam.tree import draw_tree
-from fasttext_explorer.printouts.beam.verdict import forced_lines, output_lines, sweep_lines
 from fasttext_explorer.views.beam.cursor import BeamCursor
 from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.marks import PALETTES
@@ -70,7 +70,8 @@ class Panes(Vertical):
                 sheet.show(lambda *_: Lines(()))
             return
         steps = len(cursor.paths.trace.steps)
-        set_title(candidates, f"step {cursor.step} of {steps}", "★ winner  ◆ expected")
+        legend = "★ winner  ◆ expected" + ("  ▲ scores higher" if cursor.paths.rival else "")
+        set_title(candidates, f"step {cursor.step} of {steps}", legend)
         candidates.show(partial(_candidates, cursor, PALETTES[dark]["cursor"]))
         self.sheets["tree"].show(partial(_tree, cursor))
         self.sheets["attention"].show(partial(_attention, cursor))
@@ -108,7 +109,7 @@ def _places(cursor: BeamCursor, room: int) -> list[int]:
         row = rows[place]
         if place == cursor.row:
             return -1
-        if paths.wins(row) or paths.is_expected(row) or row.fate is Fate.BLOCKED:
+        if paths.is_marked(row) or row.fate is Fate.BLOCKED:
             return 0
         return min(abs(place - cursor.row), 0.7 * place + 0.6, 1.5 * abs(place + 0.5 - cut) - 0.5)
 

@@ -5,10 +5,12 @@ import itertools
 from rich.console import Console
 from rich.text import Text
 
+from fasttext_engine.errors import counted
 from fasttext_engine.search.trace import Trace
 from fasttext_explorer.printouts.beam.marks import WINNER, number
+from fasttext_explorer.printouts.beam.outputs import NO_OUTPUT, output_text
 from fasttext_explorer.printouts.beam.report import constraint_words
-from fasttext_explorer.printouts.beam.verdict import NO_OUTPUT, output_text, verdict_text
+from fasttext_explorer.printouts.beam.verdict import verdict_texts
 from fasttext_explorer.views.beam.searching import SearchResult
 from fasttext_explorer.widgets.marks import literal
 
@@ -22,15 +24,22 @@ def summary_lines(
     if answer is None:
         return list(literal(problem, "red").wrap(console, width))
     trace, diagnosis = answer.paths.trace, answer.paths.diagnosis
-    verdict = verdict_text(answer.paths, answer.pending) if diagnosis else Text(INVITATION, "dim")
-    below = list((literal(problem, "red") if problem else verdict).wrap(console, width))
+    verdicts = verdict_texts(answer.paths, answer.pending)
+    if diagnosis is None:
+        verdicts.append(Text(INVITATION, "dim"))
+    below = [line for verdict in verdicts for line in verdict.wrap(console, width)]
     winner = Text(NO_OUTPUT, "red")
     if trace.hypotheses:
         best = trace.hypotheses[0]
         winner = Text.assemble(("winner   ", "dim"), (output_text(best.text), f"bold {WINNER}"))
         winner.truncate(max(width - 8, 1), overflow="ellipsis")
         winner.append(f"  {number(best.score)}")
-    remarks = [Text(words, "yellow") for words in constraint_words(trace.settings)]
+    remarks = []
+    is_too_long = diagnosis is not None and "maximum length" in (diagnosis.obstacle or "")
+    if is_too_long or (trace.hypotheses and trace.hypotheses[0].cut_off):
+        cut = f"cut off at {counted(trace.length_limit, 'token')}: L doubles the limit"
+        remarks.append(Text(cut, "bold yellow"))
+    remarks += [Text(words, "yellow") for words in constraint_words(trace.settings)]
     remarks += [literal(warning, "yellow") for warning in trace.warnings]
     remarks += [_change(answer.earlier, trace)] if answer.earlier else []
     joined = Text(" · ").join(remarks)
