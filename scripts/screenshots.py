@@ -153,6 +153,8 @@ async def docs_pictures() -> None:
     async with running(sample_path("pairs.tsv"), size=(120, 36)) as driver:
         save_png(await take(driver, (120, 36), *BEAM_KEYS), IMAGES / "beam.png")
         save_png(await take(driver, (120, 28), *GRAPH_KEYS), IMAGES / "graph.png")
+        keys = "5", "b", "down", "enter"  # at Beam's width of 1
+        save_png(await take(driver, (120, 26), *keys), IMAGES / "decoder-errors.png")
 
 
 def main() -> None:

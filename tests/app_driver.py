@@ -4,6 +4,9 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual.events import Key
+from textual.widgets import Input
+
 from fasttext_explorer.cli.launching import make_app
 
 QUICK = ("-dim", 16, "-epoch", 4, "-bucket", 5000, "-thread", 1)
@@ -18,6 +21,11 @@ class Driver:
     def screen(self):
         """The text that is on the screen."""
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def told(self):
+        """The messages that are showing, which the screen wraps."""
+        return " ".join(notification.message for notification in self.app._notifications)
 
     async def until(self, condition, patience=PATIENCE):
         deadline = time.monotonic() + patience
@@ -43,6 +51,19 @@ class Driver:
         for key in keys:
             await self.pilot.press(key)
             await self.settle()
+
+    async def tab(self, number):
+        """Switch tabs. A text box would take the number, so leave it first."""
+        if isinstance(self.app.focused, Input):
+            await self.press("escape")
+        await self.press(number)
+
+    async def write(self, text):
+        """Send the keys of `text` all at once, as a fast typist does."""
+        for char in text:
+            self.app.post_message(Key("space" if char == " " else char, char))
+        await self.pilot.pause()
+        await self.settle()
 
     async def type(self, text):
         """Put `text` in place of what the focused box holds."""

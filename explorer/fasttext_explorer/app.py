@@ -2,8 +2,10 @@
 
 import gc
 import importlib
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
@@ -11,26 +13,40 @@ from textual.widgets import Input
 
 from fasttext_engine.api.data import NeedsOption
 from fasttext_explorer.exports import command_line
+from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell import bars, keys
 from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.files import Files
 from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.shell.quitting import ask_to_quit
+from fasttext_explorer.shell.stray_typing import StrayTyping
 from fasttext_explorer.shell.themes import app_theme, named_colours
 from fasttext_explorer.views.base import TALL, WIDE, View
 from fasttext_explorer.widgets.canvas import Canvas
+from fasttext_explorer.widgets.text_box import TextBox
 from fasttext_explorer.workspace.dataset import Dataset
+from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import ModelRun
 
 # The tab "train" is the class TrainView in views.train.view. It is imported on first use.
 VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph")
+DECODER_ERRORS = "decoder_errors"  # the view behind the Errors tab while a decoder is current
 TICK_SECONDS = 0.1
+COMMAND_SECONDS = 12  # long enough to select a command by hand
 
 
-def view_class(name: str) -> type[View]:
-    module = importlib.import_module(f"fasttext_explorer.views.{name}.view")
-    return getattr(module, f"{name.title()}View")
+def view_class(folder: str) -> type[View]:
+    module = importlib.import_module(f"fasttext_explorer.views.{folder}.view")
+    return getattr(module, f"{folder.title().replace('_', '')}View")
+
+
+class Move(NamedTuple):
+    """What going back from a move needs."""
+
+    view: str
+    subject: dict[str, Any]  # the parts that the move replaced
+    on_return: list[Callable[[], object]]
 
 
 class ExplorerApp(Shell):
@@ -39,7 +55,11 @@ class ExplorerApp(Shell):
     ALLOW_SELECT = False  # Textual's selecting crashes on a click at a message as it vanishes
     AUTO_FOCUS = "Input, Table, VerticalScroll"
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(str(n), f"tab('{name}')", show=False) for n, name in enumerate(VIEWS, 1)),
+        # With priority, the tab's text box has the focus before the next key is delivered.
+        *(
+            Binding(str(number), f"tab('{name}')", show=False, priority=True)
+            for number, name in enumerate(VIEWS, 1)
+        ),
         Binding("escape", "back", "Back", tooltip="Leave a text box, or else go back"),
         Binding("slash", "type", "Type", tooltip="Go to the text box"),
         Binding("s", "save", "Save", tooltip="Save the model"),
@@ -60,7 +80,8 @@ class ExplorerApp(Shell):
         self.view: View | None = None
         self.failure: Exception | None = None  # why the files given could not be opened
         self._views: dict[str, View] = {}
-        self._history: list[tuple[str, dict[str, Any]]] = []  # what each move replaced
+        self._history: list[Move] = []
+        self._stray = StrayTyping()
         self._announced: set[int] = set()
         self._shown: object = None
         self._discarded = self._preloaded = False
@@ -100,12 +121,15 @@ class ExplorerApp(Shell):
     def sync(self) -> None:
         if self.view is None or not self.screen_stack:
             return
+        if self._views.get(self._folder(str(self.view.name))) is not self.view:
+            self.call_next(self._show, str(self.view.name), False)
         self._guarded(self.view.sync)
         name, run = str(self.view.name), self.view.needed_run
         status = bars.status_of(run, self.state.runs, self.jobs.running.values())
-        if (shown := (name, status, run and run.version, run and run.path)) != self._shown:
+        idle = bars.idle_tabs(self.state)
+        if (shown := (name, status, idle, run and run.version, run and run.path)) != self._shown:
             self._shown = shown
-            self._tabs.draw(lambda width, _: [bars.tab_line(VIEWS, name, status, width)])
+            self._tabs.draw(lambda width, _: [bars.tab_line(VIEWS, name, idle, status, width)])
             self._draw_keys()
         if not self._preloaded and self.state.drawn.is_set() and status.style == "dim":
             self._preloaded = True  # nothing is at work, so make the other tabs open at once
@@ -120,8 +144,8 @@ class ExplorerApp(Shell):
                     self.warn(message)
 
     def _preload(self, _: object) -> None:
-        for name in VIEWS:
-            view_class(name)
+        for folder in (*VIEWS, DECODER_ERRORS):
+            view_class(folder)
         if not self.is_headless:
             gc.freeze()  # or collecting would stall a keystroke, to walk all of numba's objects
 
@@ -134,21 +158,42 @@ class ExplorerApp(Shell):
 
     def action_tab(self, name: str) -> None:
         self.go(name, typing=True)
+        self.call_next(self._pass_digits, False)  # whoever chose this tab may type a digit first
 
-    def go(self, name: str, *, typing: bool = False, **subject: Any) -> None:
+    def _pass_digits(self, passes: bool) -> None:
+        if isinstance(self.focused, TextBox):
+            self.focused.passes_digits = passes
+
+    def go(
+        self,
+        name: str,
+        *,
+        typing: bool = False,
+        on_return: Callable[[], object] | None = None,
+        **subject: Any,
+    ) -> None:
         if self.view is None:  # the first view is still on its way
             return
         if subject or name != self.view.name:
             before = {part: getattr(self.state.subject, part) for part in subject}
-            self._history.append((str(self.view.name), before))
+            # With the subject unchanged, a view is found as it was left.
+            steps = [self.view.bookmark() if subject else None, on_return]
+            self._history.append(Move(str(self.view.name), before, [*filter(None, steps)]))
+        if subject and (target := self._views.get(self._folder(name))):
+            target.start_over()
         self.state.look_at(**subject)
         self.call_next(self._show, name, typing)
+        self.call_next(self._pass_digits, typing)
+
+    def _folder(self, name: str) -> str:
+        is_decoder = isinstance(self.state.selected, DecoderRun)
+        return DECODER_ERRORS if name == "errors" and is_decoder else name
 
     async def _show(self, name: str, typing: bool) -> None:
-        if name not in self._views:
-            self._views[name] = view_class(name)(name)
-            await self._body.mount(self._views[name])
-        self.view = self._views[name]
+        if (folder := self._folder(name)) not in self._views:
+            self._views[folder] = view_class(folder)(name)
+            await self._body.mount(self._views[folder])
+        self.view = self._views[folder]
         for view in self._views.values():
             view.display = view is self.view
         self.sync()
@@ -162,9 +207,24 @@ class ExplorerApp(Shell):
             return
         went_up = not self.view.blocked and self.view.back()
         if not went_up and self._history:
-            name, before = self._history.pop()
-            self.state.look_at(**before)
-            await self._show(name, typing=False)
+            move = self._history.pop()
+            self.state.look_at(**move.subject)
+            await self._show(move.view, typing=False)
+            if not self.view.blocked:
+                for step in move.on_return:
+                    step()
+
+    async def on_event(self, event: events.Event) -> None:
+        is_key = isinstance(event, events.Key) and not event.is_forwarded
+        if is_key and len(self.screen_stack) == 1 and not isinstance(self.focused, Input):
+            assert isinstance(event, events.Key)
+            was_stray = self._stray.is_active
+            if self._stray.ignores(event, event.key in self.screen.active_bindings):
+                if not was_stray:
+                    where = "Press / to type." if self._box() else "There is no text box here."
+                    self.tell(f"That looked like text, so the rest was ignored. {where}")
+                return
+        await super().on_event(event)
 
     def action_type(self) -> None:
         if box := self._box():
@@ -179,6 +239,8 @@ class ExplorerApp(Shell):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         view = self.view
+        if action == "tab":
+            return len(self.screen_stack) == 1
         if action == "back":
             return bool(self.state.runs or self._history)
         if action == "type":
@@ -193,10 +255,8 @@ class ExplorerApp(Shell):
         self.train(Dataset.sample(kind), None, self.files.flags, resume=None)
 
     def action_interrupt(self) -> None:
-        jobs = [job for job in self.jobs.running.values() if job.title]
+        jobs = self.jobs.cancel_titled()
         runs = [run for run in self.state.runs if run.active]
-        for job in jobs:
-            job.monitor.cancel()
         for run in runs:
             run.stop()
         if not (jobs or runs):
@@ -222,10 +282,12 @@ class ExplorerApp(Shell):
             return self.warn("No command does this.")
         command, run = command_line(*words), self.view.needed_run
         self.copy_to_clipboard(command)
-        message = f"Copied: {command[:400]}"
-        if run is not None and run.path is None and self.view.name != "train":
+        # A terminal never says whether it has copied, and some cannot.
+        done = "Copied" if self.is_web else "Sent to the terminal's clipboard, if it has one"
+        message = f"{done}: {command[:400]}"
+        if run and run.path is None and run.file in words and self.view.name != "train":
             message += "  (save the model first, with s)"
-        self.tell(message)
+        self.notify(visible(message), markup=False, timeout=COMMAND_SECONDS)
 
     def action_toggle_theme(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"

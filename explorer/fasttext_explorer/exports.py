@@ -13,6 +13,7 @@ from rich.cells import cell_len, split_graphemes
 from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.terminal_theme import TerminalTheme
+from rich.text import Text
 
 from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_explorer import PROGRAM
@@ -46,6 +47,7 @@ PAGE = """\
 body {{ margin: 2rem auto; padding: 0 1rem; width: fit-content; color: #1f2328; background: #fff; }}
 h1 {{ font: 600 1.25rem system-ui, sans-serif; max-width: 55rem; overflow-wrap: anywhere; }}
 pre {{ font: 14px/1.2 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; }}
+svg {{ display: block; max-width: 100%; }}
 .wide {{ display: inline-block; width: 2ch; text-align: center; }}
 </style>
 </head>
@@ -68,6 +70,21 @@ class Export:
     rows: Iterable[Sequence[object]] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A part of a page that is drawn. Whoever makes `svg` escapes any text in it."""
+
+    svg: str
+
+    def __rich__(self) -> str:
+        return ""
+
+
+def unwrapped(line: Text) -> Text:
+    """Return a line of a picture, which may be wider than the page."""
+    return Text.assemble(line, no_wrap=True, overflow="ignore")
+
+
 def html_page(title: str, *renderables: RenderableType) -> str:
     """Return a page that holds no script and no link, and loads nothing."""
     console = Console(
@@ -79,9 +96,15 @@ def html_page(title: str, *renderables: RenderableType) -> str:
         emoji=False,
         highlight=False,
     )
-    segments = [segment for part in renderables for segment in console.render(part)]
-    body = "".join(_span(segment) for segment in Segment.simplify(segments) if not segment.control)
+    body = "".join(_html(part, console) for part in renderables)
     return PAGE.format(title=html.escape(visible(title)), body=body)
+
+
+def _html(part: RenderableType, console: Console) -> str:
+    if isinstance(part, Picture):
+        return part.svg
+    segments = Segment.simplify(console.render(part))
+    return "".join(_span(segment) for segment in segments if not segment.control)
 
 
 def _span(segment: Segment) -> str:

@@ -1,17 +1,21 @@
 import csv
 import json
 import random
+import threading
 from contextlib import asynccontextmanager
 
 import pytest
+from textual.widgets import Input
 
 from app_driver import Driver, running
+from fasttext_engine.search import Settings
+from fasttext_engine.seq2seq.tokens import join
 from fasttext_engine.workflows import decoders
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.samples import sample_path
 from fasttext_explorer.scorer_app import scorer_app
 from fasttext_explorer.views.beam.keys import KEYS
-from toy_scorers import GARDEN_PATH, RandomScorer, TableScorer
+from toy_scorers import GARDEN_PATH, PathBatch, RandomScorer, TableScorer
 
 
 @pytest.fixture
@@ -38,6 +42,10 @@ async def expect(app, text):
 
 def line_with(app, text):
     return next(line for line in app.screen.splitlines() if text in line)
+
+
+def sentences(app):
+    return " ".join(app.screen.split())
 
 
 def winner(app):
@@ -97,7 +105,8 @@ async def test_numbers_are_typed_and_mistakes_are_messages(beam):
         await app.press("slash", "tab", "tab")
         for typed, shown in [("many", "a whole number"), ("0", "from 1 to"), ("1", "was a cat")]:
             await app.type(typed)
-            await app.see(shown)
+            await app.press("tab", "shift+tab")
+            await app.until(lambda shown=shown: shown in app.told + app.screen, patience=20)
         await app.press("enter", "right_square_bracket", "right_curly_bracket")
         settings = app.app.view.answer.paths.trace.settings
         assert (settings.length_penalty, settings.coverage_penalty) == (0.8, 0.1)
@@ -111,7 +120,7 @@ async def test_the_other_verdicts(beam):
     async with beam() as app:
         await expect(app, "a dog")
         await app.see("MODEL ERROR")
-        assert "step 2 of" in app.screen and "2.20 behind" in app.screen
+        assert "step 2 of" in app.screen and "where the winner has “cat”" in sentences(app)
         await expect(app, "a zebra")
         await app.see("“zebra” is not in the model's vocabulary")
 
@@ -203,12 +212,16 @@ async def test_train_offers_no_settings_for_a_model_from_elsewhere(beam):
         assert "bridge" not in app.screen and "retrain" not in app.screen
 
 
-async def test_earlier_tokens_read_as_text_and_the_newest_as_it_is(beam):
+async def test_tokens_read_as_text(beam):
     tokens = ["Puis", "‿-‿", "je", "‿,"]
     table = {" ".join(tokens[:at]): {token: 0.9} for at, token in enumerate(tokens)}
-    async with beam(TableScorer(table)) as app:
+    scorer = TableScorer(table)
+    scorer.join = lambda tokens: join(tokens, "word")
+    async with beam(scorer) as app:
         await app.press("right", "right", "right")
-        await app.see("Puis-je‿,")
+        await app.see("Puis-je,")
+        await expect(app, "Puis ‿, ‿.")
+        assert "‿" not in "".join(app.screen.splitlines()[3:])
         await app.press("v")
         await app.see("v outputs · z zoom")
 
@@ -217,3 +230,87 @@ async def test_the_token_that_the_model_prefers_is_in_sight_in_a_narrow_pane(bea
     async with beam(size=(120, 48)) as app:
         await expect(app, "a dog")
         await app.see("2.20 behind cat")
+
+
+async def test_a_number_applies_only_when_it_is_complete(beam):
+    async with beam(size=(81, 24)) as app:
+        view = app.app.view
+        for name, typed in [("length_penalty", "0,8"), ("width", "2000")]:
+            view.knobs.boxes[name].focus()
+            await app.settle()
+            await app.press(*typed, "enter")
+            assert f"{name} must be" in app.told
+            assert view.settings == Settings() and "width 5 length pen. 0.6" in sentences(app)
+        await app.press("slash", "tab", "tab", *"128")
+        assert view.settings.width == 5
+        await app.press("enter")
+        assert view.answer.paths.trace.settings.width == 128
+        await app.press("u")
+        assert view.answer.paths.trace.settings.width == 5
+        await app.press("slash", "tab", "tab", "9", "escape")
+        assert view.settings.width == 5 and not isinstance(app.app.focused, Input)
+        await app.press("slash", "tab", "tab", "tab", *"-0.25", "enter")
+        assert " -0.25 " in app.screen and "no repeat 0" in app.screen
+
+
+async def test_every_change_can_be_undone(beam):
+    async with beam() as app:
+        view = app.app.view
+        await app.press("B", "f")
+        forced = view.settings.prefix
+        await app.press("slash", *"uno", "enter")
+        assert view.settings.banned and not view.settings.prefix
+        await app.press("u")
+        assert view.settings == Settings() and view.question.source == "uno"
+        await expect(app, "a dog")
+        await app.press("n")
+        assert view.question.pair == ("x y", "")
+        await app.press("p")
+        assert view.question.pair == ("uno", "a dog")
+        await app.press("n", "u")
+        assert view.question.pair == ("uno", "a dog")
+        await app.press(*"uuuu")
+        assert view.question.pair == ("x y", "") and view.settings.prefix == forced
+
+
+async def test_ctrl_c_also_cancels_a_search_that_waits_its_turn(beam):
+    scorer, gate, widths = TableScorer(GARDEN_PATH), threading.Event(), []
+    async with beam(scorer) as app:
+
+        def start(sources, width, attention):
+            widths.append(width)
+            gate.wait(60)
+            return PathBatch(scorer, sources)
+
+        scorer.start = start
+        await app.pilot.press("plus", "plus", "ctrl+c")
+        gate.set()
+        await app.see("Cancelled.")
+        assert widths == [6]
+
+
+async def test_a_cut_off_output_is_plain_to_see_and_a_key_lifts_the_limit(beam):
+    table = {"": {"a": 1}, "a": {"b": 1}, "a b": {"c": 1}}
+    async with beam(TableScorer(table, limit=2)) as app:
+        await app.see("cut off at 2 tokens: L doubles the limit")
+        assert "max 2 " in app.screen
+        await app.press("L")
+        assert winner(app) == "a b c" and "cut off at" not in app.screen
+
+
+async def test_a_search_error_is_shown_with_nothing_expected(beam):
+    async with beam() as app:
+        await app.see("NO SEARCH ERROR")
+        await app.press(*["minus"] * 4, "right", "d")
+        assert "SEARCH ERROR Width 32 finds “a cat”" in sentences(app)
+        assert "step 1 of" in app.screen and "▲  a" in line_with(app, "▌")
+        await expect(app, "the dog")
+        assert "FOUND" in app.screen and "make the output worse" in sentences(app)
+
+
+async def test_search_and_model_are_both_blamed(beam):
+    table = {**GARDEN_PATH, "": {"the": 0.4, "a": 0.32, "my": 0.28}, "my": {"dog": 0.9, "cat": 0.1}}
+    async with beam(TableScorer(table)) as app:
+        await app.press(*["minus"] * 4)
+        await expect(app, "my dog")
+        assert "SEARCH AND MODEL ERROR" in app.screen and "loses to “a cat”" in sentences(app)

@@ -1,5 +1,8 @@
 """From a confusion to a line, a word, a bucket that it shares, and the lines that taught it."""
 
+import html
+import re
+
 import pytest
 from rich.cells import cell_len
 
@@ -9,6 +12,7 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.reading import read_corpus
 from fasttext_engine.workflows.quantize import QuantizeOptions, quantize_classifier
 from fasttext_explorer.exports import html_page
+from fasttext_explorer.widgets.canvas import title_of
 from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved, trained
 
 PAGES = {"3": "nbw", "4": "pfb", "5": "mxltra"}
@@ -58,9 +62,52 @@ async def test_a_wrong_label_is_followed_all_the_way_down_and_back():
         assert app.app.focused.item == mistake
 
 
+async def test_escape_retraces_every_step_with_its_cursor():
+    flags = "-epoch", 4, "-dim", 16, "-bucket", 5000, "-thread", 1
+    async with running(SAMPLE, *flags, size=(80, 24)) as app:
+
+        def place():
+            table = app.app.focused
+            return app.app.view.name, len(app.app.screen_stack), table.id, table.cursor, table.item
+
+        await app.press("5")
+        places = []
+        for _ in ("confusion", "line", "word", "feature", "training line"):
+            await app.press("down")
+            places.append(place())
+            await app.press("enter")
+        assert [each[2] for each in places[2:4]] == ["words", "features"] and places[4][1] == 2
+        for before in reversed(places):
+            await app.press("escape")
+            await app.until(lambda before=before: place()[:4] == before[:4], patience=20)
+            assert place() == before
+
+
+async def test_an_export_is_the_view(tmp_path):
+    async with running(saved(sample_model(epoch=1), tmp_path), SAMPLE, size=(80, 24)) as app:
+
+        def page():
+            export = app.app.view.export()
+            return html.unescape(re.sub("<[^>]+>", "", html_page(export.title, *export.page)))
+
+        await app.press("5")
+        for keys in (["enter"], ["escape", "down", "enter"]):  # all mistakes, and one confusion's
+            await app.press(*keys)
+            lines, shown = app.app.focused.items, page()
+            assert len(lines) > 50 or len(keys) > 1
+            assert all(each.text[:30] in shown for each in lines)
+            assert str(title_of(app.app.focused)) in shown and "Thresholds" not in shown
+        await app.press("x")
+        rows = [line.strip("│ ") for line in app.screen.splitlines() if " · " in line[1:70]]
+        shown = page()
+        assert len(rows) > 5 and all(row in shown for row in rows[:5])
+        await app.press("3", "enter", "w")
+        assert app.app.focused.item[0] in page()
+
+
 async def visit_every_page(app, check=lambda: None):
     for tab, pages in PAGES.items():
-        await app.press(tab)
+        await app.tab(tab)
         if app.app.view.blocked:
             continue
         for page in ["enter"] * (tab != "5") + [*pages]:

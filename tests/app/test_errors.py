@@ -8,11 +8,11 @@ async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp
     predictor = sample_model(epoch=1)
     async with running(saved(predictor, tmp_path), SAMPLE, size=(80, 24)) as app:
         await app.press("5")
-        assert f"P@1 {score(predictor, sample()).precision:.1%}" in app.screen
+        assert f"precision at 1 {score(predictor, sample()).precision:.1%}" in app.screen
         assert f"on {len(sample()):,} training lines" in app.screen
         await app.press("t", "down", "down", "right", "k")
         scores = score(predictor, sample(), 2, 0.11)
-        assert f"P@2 {scores.precision:.1%}  R@2 {scores.recall:.1%}" in app.screen
+        assert f"precision at 2 {scores.precision:.1%}  recall {scores.recall:.1%}" in app.screen
         assert app.app.view.command()[3:] == ["-k", 2, "--threshold", 0.11]
 
         await app.press("x")
@@ -28,13 +28,17 @@ async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp
         await app.press("t")
         await app.trained()
         await app.press("5", "r")
-        assert "held-out lines" in app.screen and "lines that model.bin trained on" in app.screen
+        assert "held-out lines" in " ".join(app.screen.split())
+        assert "lines that model.bin trained on" in app.screen
 
 
 async def test_a_run_is_scored_on_held_out_lines_compared_and_audited():
     async with running(SAMPLE, "-epoch", 3, "-dim", 8) as app:
         await app.press("5")
-        assert f"P@1 {app.state.run.score:.1%}" in app.screen and "held-out lines" in app.screen
+        assert (
+            f"precision at 1 {app.state.run.score:.1%}" in app.screen
+            and "held-out lines" in app.screen
+        )
         await app.press("r")
         assert "no other run" in app.screen
         await app.press("n")
@@ -70,7 +74,7 @@ async def test_recall_is_shown_against_what_k_answers_could_reach(tmp_path):
         await app.press("5")
         assert "of a possible 50.0%" in app.screen and "macro F1" not in app.screen
         await app.press("k")
-        assert "R@2" in app.screen and "macro F1" in app.screen
+        assert "precision at 2" in app.screen and "macro F1" in app.screen
 
 
 async def test_a_huge_file_is_scored_on_spaced_lines(tmp_path, monkeypatch):

@@ -30,7 +30,7 @@ async def test_the_graph_is_of_the_beam_views_example_and_its_edges_can_be_walke
         await app.see("loss = cross_entropy(")
         await app.press("slash")
         await app.type("the [/b] car")
-        await app.see("the model's own output")
+        await app.see("the search's winner")
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,18 @@ async def test_a_model_with_no_graph_says_so(monkeypatch):
     async with running("hf:toy") as app:
         await app.press("7")
         await app.see("has no graph")
+
+
+async def test_the_graph_is_of_beams_winner_and_warns_of_unknown_words(model_file):
+    async with running(model_file, size=(100, 24)) as app:
+        await app.press("slash")
+        await app.type("the red zebra")
+        await app.press("enter", *["minus"] * 4, "B")
+        winner = app.app.view.answer.paths.trace.hypotheses[0].text
+        assert winner != app.state.decoder.model.generate(["the red zebra"])[0]
+        await app.press("7")
+        await app.see(f"winner: {winner}")
+        assert "Unknown to the model: zebra" in app.screen and "healthy" not in app.screen
+        await app.press("x")
+        await app.type("le zèbre.")
+        await app.see("Unknown in the output: zèbre")

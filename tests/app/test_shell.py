@@ -63,7 +63,7 @@ async def test_a_damaged_model_ends_the_app_with_its_cause(tmp_path):
     assert isinstance(app.app.failure, ModelFileError)
 
 
-async def test_the_start_screen_trains_the_sample_and_numbers_pass_through_text_boxes():
+async def test_the_start_screen_trains_the_sample():
     async with running(*QUICK, wait=False) as app:
         await app.see("Train a classifier")
         await app.press("2")
@@ -71,7 +71,7 @@ async def test_the_start_screen_trains_the_sample_and_numbers_pass_through_text_
         await app.press("enter")
         await app.trained()
         await app.see("words known")
-        await app.press("3", "5", "2", "x", "1")
+        await app.press("escape", "5", "2", "x", "1")
         assert app.app.view.name == "explain" and app.state.text == "x1"
         await app.press("escape", "escape")
         assert app.app.view.name == "errors" and app.state.text == "x1"
@@ -148,7 +148,8 @@ async def test_every_view_survives_a_terminal_with_no_room():
         await app.pilot.resize_terminal(2, 30)
         await app.press("down", "down", "down", "delete", "r")
         await app.trained()
-        await app.press(*"23456712")
+        for number in "23456712":
+            await app.tab(number)
         await app.pilot.resize_terminal(80, 24)
         await app.see("words known")
 

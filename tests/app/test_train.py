@@ -173,7 +173,7 @@ async def test_word_vectors_open_on_their_neighbours_and_share_their_word(tmp_pa
     async with running(path, "--as", "text", *QUICK, size=(80, 24)) as app:
         await app.press("3")
         await app.see("cosine")
-        await app.press("4")
+        await app.tab("4")
         await app.see("kitten  code")
 
 

@@ -16,6 +16,7 @@ from fasttext_explorer.cli.data_flags import (
     classes_from,
     options_from,
 )
+from fasttext_explorer.cli.decoding import add_prompting_flags, prompting_given
 from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.cli.seq2seq import add_seq2seq_flags, options_given
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
@@ -43,6 +44,7 @@ def app_parser(command: str = "") -> Parser:
     add_data_flags(parser)
     add_settings_flags(parser)
     add_seq2seq_flags(parser)
+    add_prompting_flags(parser)
     return parser
 
 
@@ -51,7 +53,7 @@ def request_from(args: argparse.Namespace) -> Request:
     nearest = difflib.get_close_matches(first, MODULES, n=1, cutoff=0.7)
     if nearest and not os.path.lexists(first) and not os.path.splitext(first)[1]:
         raise InputError(f"{first} is neither a file nor a command. Did you mean {nearest[0]}?")
-    flags = changes_from(args) | options_given(args)
+    flags = changes_from(args) | options_given(args) | prompting_given(args)
     paths = [*args.files, *([args.valid] if args.valid else [])]
     sources = [Source(path, **options_from(args)) for path in paths]
     if classes := classes_from(args):

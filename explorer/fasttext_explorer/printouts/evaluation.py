@@ -47,7 +47,8 @@ def headline(scores: Scores | Report, threshold: float, lines: str, seen: bool) 
     def figure(name: str, value: float) -> Text:
         return Text.assemble((f"{name} ", "dim"), (percent(value, 1), "bold"))
 
-    text = figure(f"P@{scores.k}", scores.precision) + "  " + figure(f"R@{scores.k}", scores.recall)
+    text = figure(f"precision at {scores.k}", scores.precision)
+    text += Text.assemble("  ", figure("recall", scores.recall))
     if is_capped(scores):
         text.append(f" of a possible {percent(scores.best_recall, 1)}  ", "dim")
     else:

@@ -1,6 +1,6 @@
 """The line of tabs and status at the top, and the line of keys at the bottom."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from rich.style import Style
 from rich.text import Text
@@ -9,6 +9,7 @@ from fasttext_engine.compute.activity import is_compiling
 from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.workspace.run import ModelRun
+from fasttext_explorer.workspace.state import Workspace
 
 COMPILING = "compiling…"
 
@@ -17,7 +18,26 @@ def on_click(action: str) -> Style:
     return Style(meta={"@click": f"app.{action}"})
 
 
-def tab_line(names: Sequence[str], current: str, status: Text, width: int) -> Text:
+def idle_tabs(state: Workspace) -> frozenset[str]:
+    """Return the tabs that have nothing to show of the open models."""
+    if not state.runs:
+        return frozenset()
+    run, decoder = state.run, state.decoder
+    classifies = run is not None and run.kind == "labels"
+    applies = {
+        "explain": classifies,
+        "subwords": run is not None,
+        "huffman": run is not None,
+        "errors": classifies or (decoder is not None and decoder is state.selected),
+        "beam": decoder is not None,
+        "graph": decoder is not None and decoder.has_settings,
+    }
+    return frozenset(name for name, has_use in applies.items() if not has_use)
+
+
+def tab_line(
+    names: Sequence[str], current: str, idle: Container[str], status: Text, width: int
+) -> Text:
     """Other tabs lose their spacing, and then their names, before an urgent status is cut."""
     wanted = status.cell_len + 1 if status.style != "dim" else 0
     for gap, named in ((" ", True), ("", True), ("", False)):
@@ -26,7 +46,8 @@ def tab_line(names: Sequence[str], current: str, status: Text, width: int) -> Te
             if name == current:
                 tab = Text(f" {number} {name.title()} ", "bold reverse blue")
             else:
-                tab = Text.assemble((f" {number} ", "dim"), name.title() if named else "", gap)
+                title = name.title() if named else "", "dim" if name in idle else ""
+                tab = Text.assemble((f" {number} ", "dim"), title, gap)
             tab.stylize(on_click(f"tab('{name}')"))
             line += tab
         if line.cell_len + wanted <= width:

@@ -24,8 +24,18 @@ class Shell(App[None]):
         """Bring the screen up to date with the state."""
         raise NotImplementedError
 
-    def go(self, name: str, *, typing: bool = False, **subject: Any) -> None:
-        """Show a view, with these changes to the subject. With `typing`, focus its text box."""
+    def go(
+        self,
+        name: str,
+        *,
+        typing: bool = False,
+        on_return: Callable[[], object] | None = None,
+        **subject: Any,
+    ) -> None:
+        """Show a view, with these changes to the subject. With `typing`, focus its text box.
+
+        `on_return` is called once Escape has come back.
+        """
         raise NotImplementedError
 
     def _from_thread(self, function: Callable[..., object], *args: object) -> None:

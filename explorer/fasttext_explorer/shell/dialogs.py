@@ -4,19 +4,25 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
+from rich.cells import cell_len
 from rich.console import RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
+from textual.events import Resize
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Cell, Column, Table
 from fasttext_explorer.widgets.text_box import TextBox
+
+WIDTH, MARGINS = 76, 7  # cells: a dialog's least, and what a row loses to borders and padding
+MOST_MEASURED = 1000
 
 
 class Dialog(ModalScreen[Any]):
@@ -29,7 +35,8 @@ class Dialog(ModalScreen[Any]):
     }
     Dialog.large > Vertical { width: 90%; min-width: 76; max-width: 150; height: 90%; }
     Dialog .about { margin: 1; }
-    Dialog Table { height: auto; max-height: 14; margin-bottom: 1; }
+    Dialog .whole { display: none; margin: 0 1 1 1; }
+    Dialog Table { height: auto; max-height: 55vh; margin-bottom: 1; }
     Dialog.large Table { height: 1fr; max-height: 100%; margin: 0; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "answer(None)", show=False)]
@@ -69,12 +76,28 @@ class ChoiceDialog(Dialog):
         super().__init__(heading, about)
         self.set_class(large, "large")
         self.items, self.cells, self.table = items, cells, Table(*columns)
+        self._is_plain = not columns and not large  # each choice is one text
+        self._whole = Static(classes="whole")
 
     def body(self) -> ComposeResult:
-        yield self.table
+        yield from (self.table, self._whole)
 
     def on_mount(self) -> None:
-        self.table.show(self.items, self.cells, empty="none")
+        self.table.show(self.items, self.cells, cursor=None, empty="none")
+        if self._is_plain and len(self.items) <= MOST_MEASURED:
+            longest = max(map(self._text_of, self.items), key=cell_len, default="")
+            self.query_one(Vertical).styles.width = max(WIDTH, cell_len(longest) + MARGINS)
+
+    def _text_of(self, item: Any) -> str:
+        return visible(str(self.cells(item)[0]))
+
+    @on(Resize)
+    @on(Table.Highlighted)
+    def _spell_out(self) -> None:
+        """A choice that is too long even for the whole screen is repeated in full."""
+        text = self._text_of(self.table.item) if self._is_plain and self.table.items else ""
+        self._whole.display = cell_len(text) + MARGINS > self.app.size.width
+        self._whole.update(literal(text))
 
     @on(Table.Chosen)
     def _chosen(self, event: Table.Chosen) -> None:

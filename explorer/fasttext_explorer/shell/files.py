@@ -14,7 +14,7 @@ from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.dialogs import ChoiceDialog, Prompt
 from fasttext_explorer.shell.file_picker import FilePicker
 from fasttext_explorer.shell.jobs import Job
-from fasttext_explorer.workspace.opening import Request
+from fasttext_explorer.workspace.opening import Request, uses_of
 from fasttext_explorer.workspace.run import ModelRun
 
 FIRST_VIEWS = {"labels": "explain", "text": "subwords", "pairs": "beam"}
@@ -31,13 +31,10 @@ class Files:
 
     def _picked(self, path: str) -> None:
         request = Request.of([Source(path)], flags=self.flags)
-        run = self.app.state.selected
-        if request.models or run is None or run.stage != "opened" or run.path is None:
+        uses = {} if request.models else uses_of(self.app.state.selected, Source(path))
+        if not uses:
             return self.open(request)
-        uses = {
-            f"Look at it with {run.name}": Request.of([Source(run.path), Source(path)]),
-            "Train a new model on it": request,
-        }
+        uses["Train a new model on it"] = request
         question = f"What is {os.path.basename(path)} for?"
         self.app.ask(ChoiceDialog("Open", question, list(uses)), lambda use: self.open(uses[use]))
 
@@ -80,6 +77,9 @@ class Files:
         return request.open_models()
 
     def _opened(self, runs: list[ModelRun]) -> None:
+        if runs[0] in self.app.state.runs:  # it has new data to be scored on
+            self.app.state.select(runs[0])
+            return self.app.go("errors")
         for run in runs:
             self.app.state.add(run)
         self.app.go(FIRST_VIEWS[runs[-1].kind], typing=True)

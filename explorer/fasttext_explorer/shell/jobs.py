@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from fasttext_engine.errors import Cancelled
 from fasttext_engine.runs.monitor import Monitor, Progress
 
 
@@ -43,6 +44,13 @@ class Jobs:
         if key in self.running:
             self.start(key, Job(_nothing, _nothing, _nothing))
 
+    def cancel_titled(self) -> list[Job]:
+        """Cancel the long jobs, and those that wait their turn too. Return them."""
+        jobs = [job for job in (*self.running.values(), *self._waiting.values()) if job.title]
+        for job in jobs:
+            job.monitor.cancel()
+        return jobs
+
     def _work(self, key: Hashable, job: Job) -> None:
         try:
             ending = job.then, job.work(job.monitor)
@@ -52,10 +60,12 @@ class Jobs:
 
     def _finish(self, key: Hashable, use: Callable[[Any], object], result: object) -> None:
         del self.running[key]
-        if key in self._waiting:
-            self.start(key, self._waiting.pop(key))
-        else:
+        if (waiting := self._waiting.pop(key, None)) is None:
             use(result)
+        elif waiting.monitor.cancelled:
+            waiting.failed(Cancelled())
+        else:
+            self.start(key, waiting)
 
 
 def _nothing(_: object) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, cast
 
 from rich.text import Text
+from textual import on
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
@@ -16,7 +18,9 @@ from fasttext_explorer.exports import Export
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.jobs import Job
+from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.marks import literal
+from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
@@ -46,7 +50,8 @@ class Placeholder(Static, can_focus=True):
     def show(self, obstacle: Obstacle) -> None:
         self.obstacle, text = obstacle, Text.assemble(literal(obstacle.message))
         if obstacle.offer:
-            for key, offer in (("enter", obstacle.offer), ("o", "open a file")):
+            offers = [("enter", obstacle.offer), ("o", "open a file")]
+            for key, offer in offers[:1] if obstacle.action == "open" else offers:
                 click = on_click(f"press('{key}')")
                 text += Text.assemble("\n\n", (key, "bold blue"), "  ", literal(offer), style=click)
         self.update(text)
@@ -58,6 +63,10 @@ class Placeholder(Static, can_focus=True):
             await self.app.run_action(action.removeprefix("view."), cast(Widget, owner))
 
 
+class CursorRestored(Message):
+    pass
+
+
 class View(Vertical):
     """A tab. While it is shown, `redraw` is called whenever `depends_on` changes."""
 
@@ -65,10 +74,11 @@ class View(Vertical):
     NEEDS = "classifier"  # or "model", which may be word vectors; "decoder"; or ""
 
     def __init__(self, name: str) -> None:
-        super().__init__(id=f"{name}-view", name=name)
+        super().__init__(name=name)
         self._notice = Placeholder()
         self._seen: object = None
         self._composed = False
+        self._cursors: list[tuple[Table | Grid, int]] = []  # that have yet to be put back
 
     # What a view overrides.
 
@@ -96,6 +106,24 @@ class View(Vertical):
     def back(self) -> bool:
         """Go up a level inside the view, and return whether there was one."""
         return False
+
+    def start_over(self) -> None:
+        """A link leads here, so come up from any level that an earlier visit went down to."""
+        self._cursors = []
+
+    def bookmark(self) -> Callable[[], None]:
+        """Return what puts the focus and the cursors back where they are now."""
+        focused = self.screen.focused
+        parts = (part for part in self.walk_children() if isinstance(part, Table | Grid))
+        cursors = [(part, part.cursor) for part in parts]
+
+        def come_back() -> None:
+            if focused is not None and focused.focusable and not isinstance(focused, Input):
+                self.screen.set_focus(focused, scroll_visible=False)
+            self._cursors = list(cursors)
+            self._restore_cursors()
+
+        return come_back
 
     def export(self) -> Export | None:
         return None
@@ -173,6 +201,7 @@ class View(Vertical):
             def guarded(result: Any) -> None:
                 if run is self.needed_run and not self.blocked:
                     use(result)
+                    self._restore_cursors()
                 else:
                     self._seen = None  # so that it asks again if that run comes back
 
@@ -183,6 +212,22 @@ class View(Vertical):
 
     def is_asking(self, key: str = "") -> bool:
         return (self, key) in self.shell.jobs.running
+
+    @on(CursorRestored)
+    def _restore_cursors(self) -> None:
+        """Move one cursor at a time, since a list is filled from the cursor of the one before."""
+        jobs = self.shell.jobs.running.items()
+        if any(isinstance(key, tuple) and key[0] is self and not job.title for key, job in jobs):
+            return  # their answers would move the cursors again
+        while self._cursors:
+            part, cursor = self._cursors.pop(0)
+            if part.cursor != cursor:
+                if isinstance(part, Table):
+                    part.action_step(cursor - part.cursor)
+                else:
+                    part.move_to(cursor)
+                part.post_message(CursorRestored())  # it arrives after the part's own message
+                return
 
     # What the app calls.
 
@@ -215,6 +260,7 @@ class View(Vertical):
         parts = [part for part in self.screen.focus_chain if self in part.ancestors]
         first = next((part for part in parts if typing or not isinstance(part, Input)), None)
         if isinstance(first, TextBox):
-            first.passing = True
+            first.untouched = True
+            first.select_all()  # now, since keys may already be on their way
         if self.display:
             self.screen.set_focus(first, scroll_visible=False)

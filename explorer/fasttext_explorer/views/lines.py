@@ -35,12 +35,13 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
         text = partial(_marked, _excerpt(corpus.text(line, prefix), pattern), pattern)
         return [Text(f"{line + 1:,}", "dim"), literal(labels, "blue"), text]
 
-    def explain(line: int | None) -> None:
+    def explain(usage: Usage, line: int | None) -> None:
         if line is not None and run.kind == "labels":
-            text = corpus.text(line, prefix)
-            view.go("explain", text=text, label=None, versus=None, held_out=False)
+            subject = {"label": None, "versus": None, "held_out": False}
+            reopen = partial(show, usage, usage.lines.tolist().index(line))
+            view.go("explain", text=corpus.text(line, prefix), on_return=reopen, **subject)
 
-    def show(usage: Usage) -> None:
+    def show(usage: Usage, cursor: int = 0) -> None:
         total = len(usage.lines)
         shares = (
             f"{display_label(name, prefix)} {percent(n / total)}" for name, n in usage.labels[:5]
@@ -55,7 +56,8 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
         dialog = ChoiceDialog(
             heading, " · ".join(shares), usage.lines.tolist(), cells, columns, large=True
         )
-        view.app.push_screen(dialog, explain)
+        dialog.table.cursor = cursor
+        view.app.push_screen(dialog, partial(explain, usage))
 
     def find(monitor: Monitor) -> Usage:
         return run.index(monitor).usage(feature, kind)

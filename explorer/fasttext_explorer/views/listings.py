@@ -1,8 +1,18 @@
-"""Showing a listing in one of a view's tables."""
+"""Showing a listing in one of a view's tables, and making listings of what a view shows."""
 
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual.widget import Widget
+
+from fasttext_explorer.exports import unwrapped
 from fasttext_explorer.printouts.listing import Listing
-from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.canvas import Canvas, set_title, title_of
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Column, Table
+
+MOST_EXPORTED = 2000  # rows of one list on a page; a table has them all
 
 
 def fill(table: Table, listing: Listing, cursor: int | None = 0, enter: str = "") -> None:
@@ -18,3 +28,19 @@ def fill(table: Table, listing: Listing, cursor: int | None = 0, enter: str = ""
 
 def clear(table: Table, title: str, message: str) -> None:
     fill(table, Listing(title, [Column()], (), tuple, empty=message))
+
+
+def listing_of(table: Table) -> Listing:
+    """Return all that a table holds, for a page. A very long one says where it stops."""
+    return Listing(title_of(table), table.columns, table.items, table.cells).first(MOST_EXPORTED)
+
+
+def shown_panels(holder: Widget) -> Iterator[RenderableType]:
+    """Yield the panels that are on the screen, for a page."""
+    for part in holder.query(".panel"):
+        if not all(node.display for node in part.ancestors_with_self):
+            continue
+        if isinstance(part, Table):
+            yield listing_of(part)
+        elif isinstance(part, Canvas):
+            yield from (Text(), literal(str(title_of(part)), "bold"), *map(unwrapped, part.lines()))

@@ -95,6 +95,21 @@ class PagedView(View):
             self._turn(self._linked_from.pop())
         return came
 
+    def start_over(self) -> None:
+        super().start_over()
+        self._linked_from = []
+
+    def bookmark(self) -> Callable[[], None]:
+        page, linked_from, come_back = self.page, self._linked_from[:], super().bookmark()
+
+        def turn_back() -> None:
+            self._linked_from = linked_from
+            if page != self.page:
+                self._turn(page)
+            come_back()
+
+        return turn_back
+
     def set_page(self, name: str) -> None:
         """Turn to a page, and leave the focus and the redrawing to the caller."""
         self.update_classes({f"-{each}": each == name for each in self.PAGES}, self.STYLES_PAGES)

@@ -1,9 +1,6 @@
 """What Beam and Graph share: a source and the output expected for it."""
 
-import os
 from collections.abc import Hashable
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from textual import on
 from textual.app import ComposeResult
@@ -11,31 +8,18 @@ from textual.binding import Binding
 from textual.containers import Container, Horizontal
 from textual.widgets import Input, Label
 
-from fasttext_explorer.samples import sample_path
 from fasttext_explorer.views.base import View
+from fasttext_explorer.views.inquiry import Inquiry, Pair, Question, examples_of, inquiry_of
 from fasttext_explorer.widgets.text_box import TextBox
-from fasttext_explorer.workspace.state import Workspace
 
-Pair = tuple[str, str]
-# "le" is the likelier first word, but its probability is then split among three nouns.
-SAMPLE_PAIR = ("the car is red", "la voiture est rouge")
 UPDATES_A_REDRAW = 3
 PAIR_KEYS = (
     Binding("slash", "app.type", "Source", tooltip="Type a source of your own"),
     Binding("x", "expect", "Expect", tooltip="Type the output that you expected"),
     Binding("n", "example(1)", "Next", tooltip="The next example, or with p the one before"),
     Binding("p", "example(-1)", show=False),
+    Binding("u", "undo", "Undo", tooltip="Undo a change to the search, or else to the source"),
 )
-
-
-@dataclass
-class Question:
-    about: object  # the data or the model that it was asked of
-    source: str
-    expected: str
-
-
-_questions: WeakKeyDictionary[Workspace, Question] = WeakKeyDictionary()
 
 
 class PairView(View):
@@ -54,6 +38,7 @@ class PairView(View):
         super().__init__(name)
         self.source_box = TextBox(placeholder="type a source", classes="slim")
         self.expected_box = TextBox(placeholder="x: type the right output", classes="slim")
+        self._is_editing = False
 
     def compose_pair(self) -> ComposeResult:
         with Container(id="pair"):
@@ -61,24 +46,17 @@ class PairView(View):
             yield Horizontal(Label("expected"), self.expected_box)
 
     @property
-    def examples(self) -> list[Pair]:
-        run = self.decoder
-        pairs = list(run.examples)
-        if run.data and os.path.abspath(run.data.source.name) == str(sample_path("pairs.tsv")):
-            pairs.insert(0, SAMPLE_PAIR)
-        return list(dict.fromkeys(pairs)) or [(run.scorer().example, "")]
+    def inquiry(self) -> Inquiry:
+        return inquiry_of(self.state)
 
     @property
     def question(self) -> Question:
-        """It outlasts a retraining, and starts afresh on other data."""
-        about, asked = self.decoder.data or self.decoder, _questions.get(self.state)
-        if asked is None or asked.about is not about:
-            asked = _questions[self.state] = Question(about, *self.examples[0])
-        return asked
+        return self.inquiry.question
 
     def depends_on(self) -> Hashable:
-        run, question = self.decoder, self.question
-        return run.version, run.updates // UPDATES_A_REDRAW, question.source, question.expected
+        run, inquiry = self.decoder, self.inquiry
+        asked = inquiry.question, inquiry.settings, inquiry.openings
+        return run.version, run.updates // UPDATES_A_REDRAW, asked
 
     def redraw(self) -> None:
         self.source_box.put(self.question.source)
@@ -86,6 +64,10 @@ class PairView(View):
         self._rewind()
 
     @on(Input.Blurred)
+    def _blurred(self) -> None:
+        self._is_editing = False
+        self._rewind()
+
     def _rewind(self) -> None:
         """Show the start of a long text, unless it is being typed."""
         for box in (self.source_box, self.expected_box):
@@ -97,13 +79,18 @@ class PairView(View):
         super().arrive(typing=False)
 
     def take(self, pair: Pair) -> None:
-        self.question.source, self.question.expected = pair
+        """Go to an example. A pair that was typed becomes one, so that `p` finds it again."""
+        if self.question.source.strip() and self.question.pair not in self.examples_from_here():
+            self.inquiry.own_pairs.append(self.question.pair)
+        self.inquiry.take(Question(*pair))
         self.sync()
 
     def examples_from_here(self) -> list[Pair]:
         """Return the examples in order, starting after the current one."""
-        examples = self.examples
-        current = (self.question.source, self.question.expected)
+        examples, current = (
+            [*examples_of(self.decoder), *self.inquiry.own_pairs],
+            self.question.pair,
+        )
         after = examples.index(current) + 1 if current in examples else 0
         return examples[after:] + examples[:after]
 
@@ -111,11 +98,15 @@ class PairView(View):
     def _typed(self, event: Input.Changed) -> None:
         if self.blocked or event.input not in (self.source_box, self.expected_box):
             return
-        source, expected = self.source_box.text, self.expected_box.text
+        source, expected, before = self.source_box.text, self.expected_box.text, self.question
         # An example's target says nothing about another source. What a person typed is kept.
-        if event.input is self.source_box and (self.question.source, expected) in self.examples:
+        is_example = before.references or before.pair in examples_of(self.decoder)
+        if event.input is self.source_box and is_example:
             expected = ""
-        self.take((source, expected))
+        if (source, expected) != before.pair:
+            self.inquiry.take(Question(source, expected), is_new_step=not self._is_editing)
+            self._is_editing = event.input.has_focus
+            self.sync()
 
     @on(Input.Submitted)
     def _submitted(self) -> None:
@@ -126,4 +117,10 @@ class PairView(View):
 
     def action_example(self, direction: int) -> None:
         examples = self.examples_from_here()
-        self.take(examples[0 if direction > 0 else -min(2, len(examples))])
+        is_listed = examples[-1] == self.question.pair
+        self.take(examples[0 if direction > 0 else -min(1 + is_listed, len(examples))])
+
+    def action_undo(self) -> None:
+        if not self.inquiry.undo():
+            self.shell.tell("There is nothing to undo.")
+        self.sync()

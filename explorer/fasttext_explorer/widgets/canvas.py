@@ -30,6 +30,10 @@ def set_title(widget: Widget, title: str | Text, note: str | Text = "") -> None:
     fit_title(widget)
 
 
+def title_of(widget: Widget) -> str | Text:
+    return _titles.get(widget, ("", ""))[0]
+
+
 def fit_title(widget: Widget) -> None:
     """A note that is too long loses whole parts, from its last " · " on, before it is cut."""
     if widget not in _titles:
@@ -87,6 +91,10 @@ class Canvas(Widget):
     def _fit_drawing(self, width: int, height: int) -> Sequence[Text]:
         """No drawing is asked to fit in less than one wide character."""
         return self._drawing(width, height) if self._drawing and width >= 2 else ()
+
+    def lines(self) -> Sequence[Text]:
+        """Return what it shows."""
+        return self._fit_drawing(*self.size)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._fit_drawing(width, 0))

@@ -75,10 +75,10 @@ def _log_ticks(scale: Scale, rows: int) -> tuple[float, float, dict[int, float]]
 
 
 def _logarithms(series: Series) -> Series:
-    return replace(series, points=[(x, math.log10(y)) for x, y in _thinned(series) if y > 0])
+    return replace(series, points=[(x, math.log10(y)) for x, y in thinned(series) if y > 0])
 
 
-def _thinned(series: Series) -> list[tuple[float, float]]:
+def thinned(series: Series) -> list[tuple[float, float]]:
     return [*series.points[:: len(series.points) // MOST_POINTS + 1], *series.points[-1:]]
 
 
@@ -96,7 +96,7 @@ class _Grid:
         return round(min(max(share, -1), 2) * (4 * self.height - 1))
 
     def plot(self, series: Series) -> None:
-        finite = (point for point in _thinned(series) if math.isfinite(point[1]))
+        finite = (point for point in thinned(series) if math.isfinite(point[1]))
         columns = groupby(finite, lambda point: self.x(point[0]))
         path = [(x, self.y(fmean(value for _, value in some))) for x, some in columns]
         dots: dict[tuple[int, int], int] = {}  # a cell has one colour, so it shows one series

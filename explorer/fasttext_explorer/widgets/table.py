@@ -63,7 +63,7 @@ class Table(ScrollView, can_focus=True):
         self.columns: Sequence[Column] = columns or (Column(),)
         self.items: Sequence[Any] = ()
         self.cursor = 0
-        self._cells: Callable[[Any], Sequence[Cell]] = tuple
+        self.cells: Callable[[Any], Sequence[Cell]] = tuple
         self._empty = ""
         self._frame: tuple[int, list[int], Sequence[Text], Style] | None = None
 
@@ -86,7 +86,7 @@ class Table(ScrollView, can_focus=True):
         empty: str = "",
     ) -> None:
         """A `cursor` of None stays where it is. `empty` is shown if there are no items."""
-        self.items, self._cells, self._empty = items, cells, empty
+        self.items, self.cells, self._empty = items, cells, empty
         self.columns = columns or self.columns
         if (size := Size(1, max(len(items), 1) + self._header_lines)) != self.virtual_size:
             self.virtual_size = size
@@ -164,7 +164,7 @@ class Table(ScrollView, can_focus=True):
         elif (row := row + self.scroll_offset.y) >= len(self.items):
             parts = note[row - len(self.items) :][:1]
         else:
-            parts = fitted(self.columns, widths, self._cells(self.items[row]))
+            parts = fitted(self.columns, widths, self.cells(self.items[row]))
             if row == self.cursor:
                 style += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
                 mark.plain = "▌" if self.has_focus else " "

@@ -27,14 +27,18 @@ class TextBox(Input):
     TextBox.slim, TextBox.slim:focus { height: 1; border: none; background: $panel; }
     TextBox.slim:focus { background: $primary 20%; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "app.focus_next", show=False),
+        Binding("ctrl+z", "undo_typing", show=False),
+    ]
 
     # Textual's own lays out and repaints the whole screen at every key.
     virtual_size = var(Size(0, 0))
-    # Someone who arrives by a number key may only be passing through, so until they press any
-    # other key the numbers go on switching tabs.
-    passing = False
+    untouched = False  # since it got the focus, so that typing replaces even a text put later
+    # Opening a model puts the focus here unasked, so until another key the numbers switch tabs.
+    passes_digits = False
     _put = _shown = _head = ""
+    _before = ""  # what it held when the typing began
 
     @property
     def text(self) -> str:
@@ -51,27 +55,40 @@ class TextBox(Input):
             with self.prevent(Input.Changed):
                 self.value = self._shown
             self.cursor_position = len(self.value)
-            if self.passing:
+            if self.untouched:
+                self._before = text
                 self.select_all()
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
-        passes = self.passing and key in "1234567"
+        passes = self.passes_digits and key in "1234567"
         return not passes and super().check_consume_key(key, character)
 
     def on_mount(self) -> None:
         self.cursor_blink = False
 
+    def on_focus(self) -> None:
+        self._before = self.text
+
+    def action_undo_typing(self) -> None:
+        """Undoing again brings the typing back."""
+        wanted, self._before = self._before, self.text
+        self.put(wanted)
+        self.post_message(Input.Changed(self, self.value))
+
+    def action_paste(self) -> None:
+        """Textual would paste what the app last copied. The system's clipboard comes as keys."""
+        self.notify("Paste with your terminal's own key, such as Ctrl+Shift+V.", markup=False)
+
     async def _on_key(self, event: events.Key) -> None:
-        if event.is_printable and not self.check_consume_key(event.key, event.character):
-            event.prevent_default()
-        elif event.key != "ctrl+t":
-            self.passing = False
+        if event.key != "ctrl+t":
+            self.untouched = self.passes_digits = False
 
     def _on_paste(self, event: events.Paste) -> None:
-        event.text, self.passing = visible(" ".join(event.text.split())), False
+        event.text = visible(" ".join(event.text.split()))
+        self.untouched = self.passes_digits = False
 
     def on_click(self) -> None:
-        self.passing = False
+        self.untouched = self.passes_digits = False
 
     def on_blur(self) -> None:
-        self.passing = False
+        self.untouched = self.passes_digits = False

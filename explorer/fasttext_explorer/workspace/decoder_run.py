@@ -1,12 +1,14 @@
 """A run whose model writes text: our encoder-decoder, or one from Hugging Face."""
 
 import dataclasses
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
 from fasttext_engine.api.data import example_pairs
 from fasttext_engine.errors import counted
 from fasttext_engine.seq2seq.options import Options
-from fasttext_explorer.flags import flag_of
+from fasttext_explorer.flags import flag_of, settings_flags
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.run import ModelRun
 
@@ -18,10 +20,13 @@ EXAMPLES = 20
 
 
 class DecoderRun(ModelRun):
-    SCORE = "exact match"
+    SCORE = "exact match"  # until the targets prove to be sentences
 
     model: "Seq2SeqModel | None" = None  # None for a Hugging Face model; live while it learns
     examples: tuple[tuple[str, str], ...] = ()  # sources and their targets
+    test_data: Dataset | None = None  # pairs to score it on
+    held_out: Sequence[tuple[str, str]] = ()  # or else these
+    prompting: Mapping[str, Any] = MappingProxyType({})  # an hf: model's languages and template
     _scorer: "Scorer"
 
     @classmethod
@@ -39,7 +44,7 @@ class DecoderRun(ModelRun):
             run._take(model)
             run.facts = f"{model.parameters:,} weights"
         if shown := valid or data:
-            run.examples = example_pairs(shown.source, EXAMPLES)
+            run.score_on(shown)
         run.path, run.stage, run.ready = path, "opened", True
         return run
 
@@ -54,6 +59,13 @@ class DecoderRun(ModelRun):
     def scorer(self) -> "Scorer":
         """Return the model as it is now, for the search."""
         return self._scorer if self.model is None else self.model.scorer()
+
+    def score_on(self, data: Dataset) -> None:
+        self.examples, self.test_data = example_pairs(data.source, EXAMPLES), data
+
+    def model_flags(self) -> list[str]:
+        """Return the flags that a command needs to open the model in the same way."""
+        return settings_flags(self.prompting)
 
     def command(self) -> list[str]:
         assert self.data is not None
@@ -76,8 +88,10 @@ class DecoderRun(ModelRun):
         self.facts = f"{counted(len(run.pairs), 'pair')}, {len(run.held_out):,} held out"
         self.summary, self.notices = run.plan.summary, tuple(run.notices)
         self.reasons = [(run.plan.summary, run.plan.reason)]
+        self.SCORE, self.test_data, self.held_out = run.measure, self.valid, run.held_out
         outcome = run.fit(self.monitor)
-        self.score, self.seconds = outcome.exact_match, outcome.seconds
+        self.score = outcome.exact_match if outcome.bleu is None else outcome.bleu / 100
+        self.seconds = outcome.seconds
         self.notices = (*run.notices, *outcome.notices)
 
     def _take(self, model: "Seq2SeqModel") -> None:

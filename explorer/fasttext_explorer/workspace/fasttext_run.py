@@ -107,6 +107,16 @@ class FastTextRun(ModelRun):
                 self._index = self.model.inspector.index(self.corpus, monitor)
             return self._index
 
+    def score_on(self, data: Dataset) -> None:
+        """Slow. From now on, its errors and examples are those of this file."""
+        data.prefix = self.model.core.settings.label
+        if data.kind == "labels":
+            notices = read_for_model(data, self.model.core).origin.all_notices()
+            self.notices = (*self.notices, *notices)
+        if not self.model.inspector.can_score(data.corpus()):
+            raise InputError(f"{data.name} has none of the labels of {self.name} to score it by.")
+        self._evaluate_on(data)
+
     def command(self) -> list[str]:
         assert self.data is not None
         name, paths = self.changes.get("model", "train"), self.data.path_words()

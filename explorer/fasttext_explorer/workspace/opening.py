@@ -20,7 +20,7 @@ from fasttext_engine.fasttext.settings import FIELDS, Settings
 from fasttext_engine.seq2seq.options import FASTTEXT_NAMES, Options
 from fasttext_engine.seq2seq.options import FIELDS as SEQ2SEQ_FIELDS
 from fasttext_engine.text.labels import PREFIX
-from fasttext_explorer.flags import flag_of
+from fasttext_explorer.flags import PROMPTING_FLAGS, flag_of
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
@@ -57,8 +57,9 @@ class Request:
                 data.append(source)
         if len(data) > 2:
             raise InputError("Give at most two data files: one to train on and one to validate on.")
-        if models and (flags or resume):
-            unused = flag_of(next(iter(flags), "resume"))
+        training_flags = [name for name in flags if name not in PROMPTING_FLAGS]
+        if models and (training_flags or resume):
+            unused = flag_of(next(iter(training_flags), "resume"))
             raise InputError(f"Opening a model trains nothing, so {unused} is not used.")
         found = None
         if data and models:  # the model knows its own label prefix and columns
@@ -115,12 +116,41 @@ class Request:
 
     def open_models(self) -> list[ModelRun]:
         """Slow."""
-        models = [open_model(path) for path in self.models]
+        models = [open_model(path, **self.flags) for path in self.models]
         request = replace(self, data=_as_model_reads(self.data, models[0])) if self.data else self
         datasets = request.datasets()
-        return [
+        runs = [
             _opened(model, path, *datasets) for model, path in zip(models, self.models, strict=True)
         ]
+        for run in runs:
+            if isinstance(run, DecoderRun):
+                run.prompting = self.flags
+        return runs
+
+
+@dataclass(frozen=True)
+class ScoringRequest(Request):
+    """A file to score a run on, which need not have been saved."""
+
+    run: FastTextRun | DecoderRun = field(kw_only=True)
+
+    def open_models(self) -> list[ModelRun]:
+        assert self.data is not None
+        data, _ = replace(self, data=_as_model_reads(self.data, self.run.model)).datasets()
+        assert data is not None
+        self.run.score_on(data)
+        return [self.run]
+
+
+def uses_of(run: ModelRun | None, source: Source) -> dict[str, Request]:
+    """Return the ways in which the current run could use a data file, by their titles."""
+    if not isinstance(run, FastTextRun | DecoderRun) or not run.ready or run.active:
+        return {}
+    if isinstance(run, FastTextRun) and run.stage == "opened" and run.path:
+        return {f"Look at it with {run.name}": Request.of([Source(run.path), source])}
+    if run.kind == "text":
+        return {}
+    return {f"Score {run.name} on it": ScoringRequest((run.name,), Sniffed(None, source), run=run)}
 
 
 def new_run(

@@ -32,7 +32,7 @@ class Curves:
 
 
 class ModelRun:
-    SCORE = "accuracy"  # what the held-out score is
+    SCORE = "precision at 1"  # what the held-out score is
 
     def __init__(
         self,

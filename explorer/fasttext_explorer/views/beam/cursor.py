@@ -27,10 +27,12 @@ class BeamCursor:
 
     @classmethod
     def at_failure(cls, paths: Paths) -> "BeamCursor | None":
-        """Return where the expected output fell or was ruled out, or else where it loses most."""
+        """Return where the expected output loses most to the winner, fell or was ruled out."""
         if (diagnosis := paths.diagnosis) is None:
             return None
-        if diagnosis.fall:
+        if diagnosis.gaps and diagnosis.gaps[0].size > 0:
+            step = diagnosis.gaps[0].step
+        elif diagnosis.fall:
             step = diagnosis.fall.step
         elif diagnosis.obstacle:
             step = len(diagnosis.forced) + 1
@@ -39,6 +41,12 @@ class BeamCursor:
         else:
             return None
         return cls.along(paths, step, diagnosis.tokens)
+
+    @classmethod
+    def at_rival(cls, paths: Paths) -> "BeamCursor | None":
+        """Return where the search lost an output that scores higher than its winner."""
+        route = paths.check.route if paths.check else None
+        return cls.along(paths, route.fall.step, route.tokens) if route and route.fall else None
 
     @property
     def candidate(self) -> Candidate | None:

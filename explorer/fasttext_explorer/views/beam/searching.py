@@ -1,15 +1,16 @@
 """The Beam view's questions to the engine, each answered away from the screen's thread."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.search import Scorer, Settings
 from fasttext_engine.search.diagnosis import (
-    Diagnosis,
     Verdict,
     WidthResult,
+    check_search,
     diagnose,
     find_rescue,
     sweep_widths,
@@ -27,7 +28,7 @@ class SearchResult:
     scorer: Scorer  # as the model was when it searched
     paths: Paths
     earlier: Trace | None = None  # the same source's search before its settings last changed
-    pending: str = ""  # what is said in place of a rescue that has not been worked out
+    pending: str = ""  # what is said in place of what other widths have yet to show
 
 
 def _answer(
@@ -45,8 +46,15 @@ def _answer(
             trace, earlier = earlier, last.earlier
     trace = trace or trace_search(scorer, source, settings, monitor)
     diagnosis = diagnose(scorer, trace, expected, rescue=False) if expected.strip() else None
-    lost = diagnosis is not None and diagnosis.verdict is Verdict.SEARCH_ERROR
-    return SearchResult(scorer, Paths(trace, diagnosis), earlier, TRYING if lost else "")
+    return SearchResult(scorer, Paths(trace, diagnosis), earlier, TRYING)
+
+
+def _with_other_widths(answer: SearchResult, references: Sequence[str], monitor: Monitor) -> Paths:
+    scorer, trace, diagnosis = answer.scorer, answer.paths.trace, answer.paths.diagnosis
+    if diagnosis and diagnosis.verdict is Verdict.SEARCH_ERROR:
+        diagnosis = find_rescue(scorer, trace, diagnosis, monitor)
+    check = check_search(scorer, trace, diagnosis, monitor, references=references)
+    return Paths(trace, diagnosis, check)
 
 
 class Searching(PairView):
@@ -54,17 +62,18 @@ class Searching(PairView):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.settings = self.defaults = Settings()
         self.answer: SearchResult | None = None
         self.problem = ""  # why there is no answer
         self.sweep: list[WidthResult] | None = None  # None unless it is wanted
-        self._undo: list[Settings] = []
-        self._asked: tuple[object, str] = (None, "")
+
+    @property
+    def settings(self) -> Settings:
+        return self.inquiry.settings
 
     def show_answer(self, before: SearchResult | None) -> None:
         raise NotImplementedError
 
-    def show_verdict(self) -> None:
+    def show_check(self) -> None:
         raise NotImplementedError
 
     def show_sweep(self) -> None:
@@ -72,30 +81,16 @@ class Searching(PairView):
 
     def redraw(self) -> None:
         super().redraw()
-        about, source = self.question.about, self.question.source
-        if about is not self._asked[0]:
-            self.settings = self.defaults = self.decoder.scorer().defaults
-            self.answer, self._undo = None, []
-        elif source != self._asked[1]:  # what was forced or banned at a step was for the old one
-            self.settings, self._undo = replace(self.settings, prefix=(), banned_at=()), []
-        self._asked = about, source
         self._search()
 
     def change(self, settings: Settings) -> None:
-        if settings != self.settings:
-            self._undo.append(self.settings)
-            self.settings = settings
-            self._search()
-
-    def action_undo(self) -> None:
-        if self._undo:
-            self.settings = self._undo.pop()
-            self._search()
+        self.inquiry.change(settings)
+        self.sync()
 
     def _search(self) -> None:
         question = self.question
         asked = self.decoder, question.source, question.expected, self.settings, self.answer
-        for key in ("rescue", "sweep"):
+        for key in ("check", "sweep"):
             self.shell.jobs.drop((self, key))
         self.ask_slowly(
             "searching",
@@ -111,28 +106,21 @@ class Searching(PairView):
     def _answered(self, answer: SearchResult) -> None:
         before, self.answer, self.problem = self.answer, answer, ""
         self.show_answer(before)
-        if answer.pending:
-            self._rescue(answer)
-        elif self.sweep is not None:
-            self.start_sweep()
+        self._check(answer)
 
-    def _rescue(self, answer: SearchResult) -> None:
-        trace, diagnosis = answer.paths.trace, answer.paths.diagnosis
-        assert diagnosis is not None
-
-        def settle(found: Diagnosis, pending: str = "") -> None:
-            self.answer = replace(answer, paths=Paths(trace, found), pending=pending)
-            self.show_verdict()
+    def _check(self, answer: SearchResult) -> None:
+        def checked(paths: Paths) -> None:
+            self.answer = replace(answer, paths=paths, pending="")
+            self.show_check()
             if self.sweep is not None:
                 self.start_sweep()
 
-        self.ask_slowly(
-            "trying other widths",
-            lambda monitor: find_rescue(answer.scorer, trace, diagnosis, monitor),
-            settle,
-            key="rescue",
-            failed=lambda problem: settle(diagnosis, f"Not all widths were tried. {problem}"),
-        )
+        def failed(problem: str) -> None:
+            self.answer = replace(answer, pending=f"Not all widths were tried. {problem}")
+            self.show_check()
+
+        work = partial(_with_other_widths, answer, self.question.references)
+        self.ask_slowly("trying other widths", work, checked, key="check", failed=failed)
 
     def start_sweep(self) -> None:
         self.sweep = []

@@ -26,11 +26,12 @@ from fasttext_explorer.views.beam.knobs import Knobs, with_typed
 from fasttext_explorer.views.beam.panes import SIDES, Panes
 from fasttext_explorer.views.beam.searching import Searching, SearchResult
 from fasttext_explorer.views.beam.summary import summary_lines
+from fasttext_explorer.views.inquiry import for_any_source
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.sheet import Sheet
 
 PLAY_SECONDS = 0.5
-SUMMARY_LINES = (4, 7)  # the least, so that the panes seldom move, and the most
+SUMMARY_LINES = 4  # at least, so that the panes seldom move
 
 
 def _has_new_diagnosis(before: SearchResult, answer: SearchResult) -> bool:
@@ -45,7 +46,8 @@ class BeamView(Searching):
     HELP = """Each step extends every live output by one token and keeps the best. A candidate's
     total is the sum of its tokens' log-probabilities, and its score is that total after the
     penalties. Type the output that you expected to learn whether the search or the model is to
-    blame. ★ winner, ◆ expected, ✓ finished, ✗ pruned, ⊘ blocked by a constraint, ■ stopped."""
+    blame. ★ winner, ◆ expected, ▲ an output that scores higher than the winner, ✓ finished,
+    ✗ pruned, ⊘ blocked by a constraint, ■ stopped."""
     SCOPED_CSS = False
     DEFAULT_CSS = """
     BeamView #summary { height: 4; padding: 0 1; }
@@ -60,6 +62,8 @@ class BeamView(Searching):
         self.summary, self.sum = Canvas(id="summary"), Canvas(id="sum")
         self.cursor: BeamCursor | None = None
         self.playing = False
+        self._openings = 0
+        self._awaits_rival = False
 
     def compose(self) -> ComposeResult:
         yield from self.compose_pair()
@@ -72,11 +76,14 @@ class BeamView(Searching):
     # Showing.
 
     def show_answer(self, before: SearchResult | None) -> None:
-        self.knobs.show(self.settings)
+        self._show_knobs()
         self.show_verdict()
         if self.answer is None:
             return self._point_at(None)
         paths, cursor = self.answer.paths, self.cursor
+        if self._openings != self.inquiry.openings:
+            self._openings, cursor = self.inquiry.openings, None
+            self._awaits_rival = self.question.about_rival
         failure = BeamCursor.at_failure(paths) if paths.is_lost else None
         if cursor is None or before is None or before.paths.trace.source != paths.trace.source:
             cursor = failure or BeamCursor.along(paths, 1, ())
@@ -87,17 +94,31 @@ class BeamView(Searching):
         self._point_at(cursor)
         self.show_sweep()
 
+    def show_check(self) -> None:
+        self.show_verdict()
+        if self.answer is None or self.cursor is None:
+            return
+        paths = self.answer.paths
+        at_rival = BeamCursor.at_rival(paths) if self._awaits_rival else None
+        self._awaits_rival = False
+        self._point_at(at_rival or BeamCursor(paths, self.cursor.step, 0).at(self.cursor.row))
+        self.show_sweep()
+
+    def _show_knobs(self) -> None:
+        self.knobs.show(
+            self.settings, self.answer.paths.trace.length_limit if self.answer else None
+        )
+
     def show_verdict(self) -> None:
-        self._show_summary(self.problem)
+        width = max(self.size.width - 2, 20)
+        lines = summary_lines(self.answer, self.problem, self.app.console, width)
+        most = self.app.size.height // 3
+        self.summary.styles.height = min(max(len(lines), SUMMARY_LINES), most)
+        self.summary.show(*lines)
 
     def show_sweep(self) -> None:
         if self.answer is not None:
             self.panes.show_outputs(self.answer.paths, self.sweep)
-
-    def _show_summary(self, problem: str) -> None:
-        lines = summary_lines(self.answer, problem, self.app.console, max(self.size.width - 2, 20))
-        self.summary.styles.height = min(max(len(lines), SUMMARY_LINES[0]), SUMMARY_LINES[1])
-        self.summary.show(*lines)
 
     def on_resize(self) -> None:
         self.show_verdict()
@@ -134,8 +155,12 @@ class BeamView(Searching):
             self.playing = not self.cursor.at_end
 
     def action_failure(self) -> None:
-        if self.cursor and (cursor := BeamCursor.at_failure(self.cursor.paths)):
-            self._point_at(cursor)
+        """Go to where the expected output fails, or from there to where a rival was lost."""
+        if (here := self.cursor) is None:
+            return
+        found = BeamCursor.at_failure(here.paths), BeamCursor.at_rival(here.paths)
+        if places := [place for place in found if place]:
+            self._point_at(places[-1] if here == places[0] else places[0])
         elif not self.question.expected.strip():
             self.action_expect()
 
@@ -171,7 +196,7 @@ class BeamView(Searching):
 
     def action_mistake(self) -> None:
         run, pairs = self.decoder, [pair for pair in self.examples_from_here() if pair[1]]
-        settings = replace(self.settings, prefix=(), banned_at=())
+        settings = for_any_source(self.settings)
 
         def show(pair: tuple[str, str] | None) -> None:
             if pair:
@@ -187,18 +212,21 @@ class BeamView(Searching):
         try:
             settings = make()
         except InputError as error:
-            return self._show_summary(str(error))
-        self.show_verdict()
-        self.change(settings)
+            self.shell.warn(str(error))
+        else:
+            self.change(settings)
+        self._show_knobs()
 
     @on(Knobs.Typed)
     def _knob_typed(self, event: Knobs.Typed) -> None:
         if not self.blocked:
-            self._try(lambda: with_typed(self.settings, self.defaults, event.name, event.text))
+            defaults = self.inquiry.defaults
+            self._try(lambda: with_typed(self.settings, defaults, event.name, event.text))
 
-    def on_descendant_blur(self) -> None:
-        self.knobs.show(self.settings)
-        self.show_verdict()
+    def action_lengthen(self) -> None:
+        if self.answer is not None:
+            limit = 2 * self.answer.paths.trace.length_limit
+            self._try(lambda: replace(self.settings, max_length=limit))
 
     def action_turn(self, name: str, amount: float) -> None:
         value = round(getattr(self.settings, name) + amount, 6)
@@ -229,7 +257,7 @@ class BeamView(Searching):
         self.shell.ask(prompt, lambda text: self._try(lambda: with_prefix(text)))
 
     def action_reset(self) -> None:
-        self.change(self.defaults)
+        self.change(self.inquiry.defaults)
 
     # Leaving the app.
 
@@ -244,7 +272,7 @@ class BeamView(Searching):
 
     def command(self) -> Sequence[object]:
         source, expected = self.question.source, self.question.expected
-        flags = search_flags(self.settings, self.defaults)
+        flags = [*self.decoder.model_flags(), *search_flags(self.settings, self.inquiry.defaults)]
         if self.sweep is not None:
             flags.append("--sweep")
         if expected.strip():

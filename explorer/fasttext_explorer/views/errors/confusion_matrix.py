@@ -8,8 +8,9 @@ from rich.text import Text
 
 from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.analysis.report import Matrix
+from fasttext_explorer.exports import unwrapped
 from fasttext_explorer.safe_text import visible
-from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.canvas import set_title, title_of
 from fasttext_explorer.widgets.columns import shortened
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.marks import literal, short_count, tint
@@ -17,6 +18,7 @@ from fasttext_explorer.widgets.marks import literal, short_count, tint
 CELL, WIDEST_CELL = 4, 8  # columns
 NUMBER, NAME, LONGEST_NAME = 5, 19, 40
 MOST_MEASURED = 500
+AXES = "labels down, answers across"
 
 
 class ConfusionMatrix(Grid):
@@ -68,15 +70,23 @@ class ConfusionMatrix(Grid):
         matrix, size = self._matrix, len(self._evaluation.model.label_names)
         title = "Matrix" if self.across == size else f"The {self.across} most confused of {size:,}"
         pair = "{} → {}: {:,} · ".format(*self.pair, matrix.lines.flat[self.cursor])
-        set_title(self, title, (pair if self.has_focus else "") + "labels down, answers across")
-        self.draw(lambda width, _: list(self._lines(matrix, width)))
+        set_title(self, title, (pair if self.has_focus else "") + AXES)
+        dark, cursor = self.app.current_theme.dark, self.cursor if self.has_focus else None
+        self.draw(lambda width, _: list(self._lines(matrix, width, dark, cursor)))
 
-    def _lines(self, matrix: Matrix, width: int) -> Iterator[Text]:
-        size, dark = self.across, self.app.current_theme.dark
+    def page(self) -> list[Text]:
+        """Return the same matrix for a page, which is light and has no cursor."""
+        if self._matrix is None:
+            return []
+        title = Text.assemble("\n", (str(title_of(self)), "bold"), (f"  {AXES}", "dim"))
+        return [title, *map(unwrapped, self._lines(self._matrix, self.size.width, False, None))]
+
+    def _lines(self, matrix: Matrix, width: int, dark: bool, cursor: int | None) -> Iterator[Text]:
+        size = self.across
         longest = max(cell_len(visible(name)) for name in matrix.labels)
         self._margin = min(longest + NUMBER, LONGEST_NAME, max(width - size * CELL, NUMBER + 1))
         self._cell = cell = max(min((width - self._margin) // size, WIDEST_CELL), CELL)
-        at_row, at_column = divmod(self.cursor, size) if self.has_focus else (-1, -1)
+        at_row, at_column = (-1, -1) if cursor is None else divmod(cursor, size)
         head = Text(" " * self._margin)
         for column in range(size):
             head.append(f"{column + 1} ".rjust(cell), "bold blue" if column == at_column else "dim")

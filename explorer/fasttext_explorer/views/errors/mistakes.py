@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from rich.console import RenderableType
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -17,7 +18,7 @@ from fasttext_explorer.printouts.listing import Listing
 from fasttext_explorer.views.errors.confusion_matrix import ConfusionMatrix
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage, table_of
 from fasttext_explorer.views.errors.scores import ScoresView
-from fasttext_explorer.views.listings import clear, fill
+from fasttext_explorer.views.listings import clear, fill, listing_of
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.grid import Grid
 from fasttext_explorer.widgets.table import Table
@@ -118,7 +119,10 @@ class MistakesPage(ErrorsPage):
                 yield each.line, ", ".join(each.labels), each.predicted, each.probability, each.text
 
         header, evaluation = ("line", "labels", "predicted", "probability", "text"), self._shown
-        return self.view.export_report(header, rows(evaluation) if evaluation else ())
+        parts: list[RenderableType] = [listing_of(self.details), listing_of(self.subjects)]
+        if self._matrix.display:
+            parts += self._matrix.page()
+        return self.view.export_report(header, rows(evaluation) if evaluation else (), parts)
 
 
 class MatrixPage(ErrorsPage):
@@ -141,4 +145,4 @@ class MatrixPage(ErrorsPage):
 
     def export(self) -> Export | None:
         confusions = self.view.evaluation.confusions() if self.view.evaluation else ()
-        return self.view.export_report(*table_of(Confusion, confusions))
+        return self.view.export_report(*table_of(Confusion, confusions), self._matrix.page())

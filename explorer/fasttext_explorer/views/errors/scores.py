@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.console import RenderableType
+
 from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.exports import Export
-from fasttext_explorer.printouts.evaluation import report_page
+from fasttext_explorer.printouts.evaluation import TRAINING_LINES_WARNING, headline
+from fasttext_explorer.views.listings import shown_panels
 from fasttext_explorer.views.paged import PagedView
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 
 SCORING = "scoring"
 TOP_K = (1, 2, 3, 5)
 MOST_TOKENS = 5_000_000  # of a larger file, evenly spaced lines are scored
-MOST_EXPORTED = 50  # confusions, and mistakes
 
 
 class ScoresView(PagedView):
@@ -35,7 +38,7 @@ class ScoresView(PagedView):
                 scored.corpus, scored.lines, max(TOP_K), monitor, MOST_TOKENS
             )
 
-        return self.need(SCORING, work, owner=run)
+        return self.need(SCORING, work, scored.data, owner=run)
 
     def why_no_scores(self, run: FastTextRun) -> str:
         if run.active:
@@ -50,11 +53,18 @@ class ScoresView(PagedView):
         return f"{name}, evenly spaced" if evaluation.is_sample else name
 
     def export_report(
-        self, header: Sequence[str], rows: Iterable[Sequence[object]]
+        self,
+        header: Sequence[str],
+        rows: Iterable[Sequence[object]],
+        parts: Iterable[RenderableType] | None = None,
     ) -> Export | None:
-        """Return the whole evaluation as a page, with one of its tables."""
-        if (evaluation := self.evaluation) is None:
+        """Return the scores and what the page shows, or else `parts`, with one of its tables."""
+        page = [*(shown_panels(self) if parts is None else parts)]
+        if (evaluation := self.evaluation) is not None:
+            scores, seen = evaluation.scores(self.k, self.threshold), evaluation.on_training_lines
+            notes = TRAINING_LINES_WARNING if seen else "", scores.skipped
+            line = headline(scores, self.threshold, self.lines_name(evaluation), seen)
+            page = [line, *(literal(note, "yellow") for note in notes if note), *page]
+        elif self.page != "labels":
             return None
-        report = evaluation.report(self.k, self.threshold, MOST_EXPORTED)
-        page = report_page(report, self.lines_name(evaluation))
-        return Export(f"Errors of {self.run.name}", [*page], header, rows)
+        return Export(f"Errors of {self.run.name}: {self.page}", page, header, rows)

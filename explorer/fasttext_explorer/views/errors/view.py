@@ -53,7 +53,7 @@ class ErrorsView(ScoresView):
         kinds = MatrixPage, LabelsPage, ThresholdPage, RunsPage, AuditPage
         pages = self.mistakes, *(kind(self) for kind in kinds)
         self._pages: dict[str, ErrorsPage] = dict(zip(self.PAGES, pages, strict=True))
-        self._warning = ""
+        self._headline_size: object = None
         self._opened = 0  # the run that it last opened on
 
     def compose(self) -> ComposeResult:
@@ -64,7 +64,8 @@ class ErrorsView(ScoresView):
 
     def depends_on(self) -> Hashable:
         runs = tuple(run.version for run in self.state.runs)
-        return self.run.version, runs, self.page, self._built, self.k, self.threshold
+        scored = self.run.evaluation_set and self.run.evaluation_set.data
+        return self.run.version, runs, scored, self.page, self._built, self.k, self.threshold
 
     def open_mistakes(self, label: str, predicted: str | None = None) -> None:
         self.mistakes.open(label, predicted)
@@ -88,10 +89,15 @@ class ErrorsView(ScoresView):
         self._pages[self.page].redraw()
 
     def _show_headline(self, lines: list[Text], warning: str) -> None:
-        text, console = literal(warning, "yellow"), self.app.console
-        self._headline.draw(lambda width, _: [*lines, *(text.wrap(console, width) if text else ())])
-        if warning != self._warning:
-            self._warning = warning
+        texts, console = (
+            [*lines, literal(warning, "yellow")] if warning else lines,
+            self.app.console,
+        )
+        self._headline.draw(
+            lambda width, _: [row for line in texts for row in line.wrap(console, width)]
+        )
+        if (size := (warning, [line.cell_len for line in lines])) != self._headline_size:
+            self._headline_size = size
             self._headline.refresh(layout=True)
 
     def action_more_labels(self) -> None:

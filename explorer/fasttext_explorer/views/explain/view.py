@@ -1,6 +1,6 @@
 """The Explain view: why this text gets its label, at every keystroke."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from rich.text import Text
@@ -17,6 +17,17 @@ from fasttext_explorer.views.explain.panes import ExplainPanes
 from fasttext_explorer.views.lines import show_lines
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.table import Column, Table
+
+
+def _is_edit(old: str, new: str) -> bool:
+    """Whether at least half of the shorter text stays, at its start and its end."""
+    kept = _shared_start(old, new) + _shared_start(old[::-1], new[::-1])
+    return len(new) > 1 and 2 * kept >= min(len(old), len(new))
+
+
+def _shared_start(old: str, new: str) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
 
 
 class ExplainView(ExplainPanes):
@@ -55,12 +66,28 @@ class ExplainView(ExplainPanes):
             self._bring(self.words)
         return was_inside
 
+    def start_over(self) -> None:
+        super().start_over()
+        if self.front is not self.matrix:
+            self.front = self.words
+
+    def bookmark(self) -> Callable[[], None]:
+        front, come_back = self.front, super().bookmark()
+
+        def bring_back() -> None:
+            self._bring(front)
+            come_back()
+
+        return bring_back
+
     @on(Input.Changed)
     def _typed(self) -> None:
         if (text := self.box.text) != self.state.text:
             # A question asked about one text outlives edits to it, but not a fresh start.
-            fresh = {"label": None, "versus": None, "held_out": False} if len(text) <= 1 else {}
-            self.look_at(text=text, **fresh)
+            if _is_edit(self.state.text, text):
+                self.look_at(text=text)
+            else:
+                self.look_at(text=text, label=None, versus=None, held_out=False)
 
     @on(Input.Submitted)
     def _submitted(self) -> None:
@@ -89,7 +116,6 @@ class ExplainView(ExplainPanes):
         elif event.table is self.labels:
             self._compare("label", event.item.label)
         else:
-            self.front = self.words
             self.go("explain", text=event.item.text, label=None, versus=None)
 
     def _compare(self, role: str, label: str) -> None:
@@ -163,8 +189,12 @@ class ExplainView(ExplainPanes):
 
     def command(self) -> Sequence[object]:
         data, text, flags = self.run.data, self.state.text, []
-        for flag, label in zip(("--label", "--versus"), self.compared_labels(), strict=True):
-            flags += [f"{flag}={label}"] if label else []
+        label, versus = self.compared_labels()
+        if self.explained and (versus or self.state.uses_held_out):
+            # The saved model may answer otherwise, even with the rival, so name both.
+            label, versus = self.explained.result.label, self.explained.result.versus
+        for flag, name in (("--label", label), ("--versus", versus)):
+            flags += [f"{flag}={name}"] if name else []
         flags += ["--data", data.source.name, *data.data_flags()] if data else []
         if text.startswith("-"):
             text = f" {text}"  # or it would be read as a flag

@@ -11,7 +11,9 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from fasttext_engine.api.decoding import pair_warnings
 from fasttext_engine.autodiff.report import EXPLODING, VANISHING, GraphReport, NodeReport
+from fasttext_engine.search import generate
 from fasttext_explorer.exports import PAGE_COLUMNS, Export
 from fasttext_explorer.views.base import Obstacle
 from fasttext_explorer.views.pair_view import PAIR_KEYS, PairView
@@ -38,7 +40,8 @@ DECADES = 4  # that a gradient's bar spans, below the largest
 class GraphRows:
     """A report, with each node's inputs and users as row numbers."""
 
-    def __init__(self, report: GraphReport) -> None:
+    def __init__(self, report: GraphReport, warnings: Sequence[str] = ()) -> None:
+        self.warnings = [literal(warning, "yellow") for warning in warnings]
         self.report, self.nodes = report, report.nodes
         rows = {node.name: row for row, node in enumerate(self.nodes)}
         self.inputs = [[rows[name] for name in node.inputs] for node in self.nodes]
@@ -96,7 +99,9 @@ class GraphRows:
         for health, count in counts.items():
             sign, colour = HEALTH[health]
             line.append(f"{sign} {count} {HEALTH_NAMES.get(health, health)}  ", colour)
-        return line if counts else line.append("✓ all gradients healthy", "green")
+        if not (counts or self.warnings):
+            line.append("✓ all gradients healthy", "green")
+        return line
 
     def details(self, row: int) -> Text:
         node = self.nodes[row]
@@ -123,12 +128,12 @@ def _figure(value: float | None, digits: int = 2) -> str:
 
 class GraphView(PairView):
     HELP = f"""Every node of the loss on this source and expected output, in the order that it ran,
-    after one backward pass. With nothing expected, the model's own output is used. The line on the
+    after one backward pass. With nothing expected, the Beam view's winner is used. The line on the
     left joins the chosen node to its inputs above and its users below. Bars compare gradient norms
     on a log scale. A gradient is marked as vanishing if the root mean square of its non-zero
     elements is under {VANISHING:g}, and as exploding if it is over {EXPLODING:g}."""
     DEFAULT_CSS = """
-    GraphView #headline { height: 1; padding: 0 1; }
+    GraphView #headline { height: auto; max-height: 4; padding: 0 1; }
     GraphView Table { height: 1fr; }
     GraphView #details { height: 3; padding: 0 1; }
     """
@@ -158,28 +163,36 @@ class GraphView(PairView):
     def redraw(self) -> None:
         super().redraw()
         model, source, expected = self.decoder.model, self.question.source, self.question.expected
+        settings = self.inquiry.settings
         assert model is not None
 
         def work() -> tuple[str, GraphRows]:
-            target = expected if expected.strip() else model.generate([source])[0]
-            return target, GraphRows(model.inspect(source, target))
+            scorer, target = model.scorer(), expected
+            if not expected.strip():
+                target = generate(scorer, [source], settings)[0].text
+            report = model.inspect(source, target)
+            return target, GraphRows(report, pair_warnings(scorer, source, target))
 
         self.ask(work, lambda found: self._show(*found), failed=self._failed)
 
     def _show(self, target: str, wiring: GraphRows) -> None:
         self.wiring = wiring
-        own = "" if self.question.expected.strip() else f", on the model's own output: {target}"
+        own = "" if self.question.expected.strip() else f", on the search's winner: {target}"
         set_title(self.table, f"forward and backward{own}", "← an input · → a user")
-        self.headline.show(wiring.headline())
+        self._show_headline(wiring.headline(), *wiring.warnings)
         rows, first = range(len(wiring.nodes)), not self.table.items
         # It opens on an op, to show the wiring.
         start = next((row for row in rows if wiring.inputs[row]), 0) if first else None
         self.table.show(rows, lambda row: wiring.cells(row, self.table.cursor), cursor=start)
         self._show_details()
 
+    def _show_headline(self, *lines: Text) -> None:
+        self.headline.show(*lines)
+        self.headline.refresh(layout=True)
+
     def _failed(self, problem: str) -> None:
         self.wiring = None
-        self.headline.show(literal(problem, "red"))
+        self._show_headline(literal(problem, "red"))
         self.table.show(())
         self.details.show()
 
@@ -211,7 +224,12 @@ class GraphView(PairView):
         if (wiring := self.wiring) is None:
             return None
         cells = map(wiring.cells, range(len(wiring.nodes)))
-        page = [wiring.headline(), Text(), *table_lines(COLUMNS, cells, PAGE_COLUMNS)]
+        page = [
+            wiring.headline(),
+            *wiring.warnings,
+            Text(),
+            *table_lines(COLUMNS, cells, PAGE_COLUMNS),
+        ]
         rows = [
             (n.name, n.op, " ".join(n.inputs), _shape(n), *astuple(n)[4:]) for n in wiring.nodes
         ]

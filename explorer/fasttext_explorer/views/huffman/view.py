@@ -11,6 +11,7 @@ from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.huffman import chance_of, tree_page
 from fasttext_explorer.shell.dialogs import SearchDialog
 from fasttext_explorer.views.huffman.panes import HuffmanPanes
+from fasttext_explorer.views.listings import shown_panels
 from fasttext_explorer.views.paged import page_bindings
 from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.widgets.table import Cell, Column, Table
@@ -128,12 +129,15 @@ class HuffmanView(HuffmanPanes):
     def export(self) -> Export | None:
         if (route := self._route) is None:
             return None
-        tree, page = route.tree, tree_page(route.tree, route)
+        tree = route.tree
+        page = tree_page(tree, route) if self.page == "path" else shown_panels(self)
         rows = (
             (tree.name(leaf), tree.tree.code(leaf), int(tree.counts[leaf]))
             for leaf in range(tree.n_leaves)
         )
-        return Export(f"Huffman path: {self._typed}", [*page], ("label", "code", "count"), rows)
+        return Export(
+            f"Huffman {self.page}: {self._typed}", [*page], ("label", "code", "count"), rows
+        )
 
     def command(self) -> Sequence[object]:
         words = ["huffman", self.run.file]

@@ -10,6 +10,7 @@ from textual.widgets import Input
 from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.subwords import word_page
 from fasttext_explorer.views.lines import show_lines
+from fasttext_explorer.views.listings import shown_panels
 from fasttext_explorer.views.paged import page_bindings
 from fasttext_explorer.views.subwords.panes import ANALOGY, SubwordsPanes
 from fasttext_explorer.widgets.grid import Grid
@@ -78,7 +79,12 @@ class SubwordsView(SubwordsPanes):
     def export(self) -> Export | None:
         if (word := self._word) is None:
             return None
-        page = word_page(word, labelled=self.run.kind == "labels")
+        is_first_page = self.page == next(iter(self.PAGES))
+        page = (
+            word_page(word, labelled=self.run.kind == "labels")
+            if is_first_page
+            else shown_panels(self)
+        )
         header = "text", "kind", "hash", "bucket", "row", "norm", "label", "shared_with"
         rows = ([getattr(part, name) for name in header] for part in word.subwords + word.pruned)
         return Export(f"Subwords of {word.word}", [*page], header, rows)

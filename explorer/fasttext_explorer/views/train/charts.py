@@ -6,7 +6,9 @@ from itertools import accumulate
 
 from rich.text import Text
 
+from fasttext_explorer.exports import Picture
 from fasttext_explorer.printouts.listing import filled, name_column
+from fasttext_explorer.printouts.svg_chart import svg_chart
 from fasttext_explorer.widgets.chart import MOST_POINTS, Scale, Series, chart
 from fasttext_explorer.widgets.columns import Column, table_lines
 from fasttext_explorer.widgets.marks import percent, short_count
@@ -78,6 +80,11 @@ def loss_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]:
     return chart(series, (width, height), _last_epoch(runs), _loss_scale(series))
 
 
+def loss_picture(runs: Sequence[ModelRun]) -> Picture:
+    series = _loss_series(runs)
+    return svg_chart(series, _last_epoch(runs), _loss_scale(series))
+
+
 def loss_note(runs: Sequence[ModelRun]) -> str:
     notes = ["log scale"] if _loss_scale(_loss_series(runs)).log else []
     if runs[-1].settings.get("dropout"):
@@ -92,6 +99,16 @@ def loss_legend(run: ModelRun) -> Text:
 
 
 def score_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]:
+    series, scale = _score_curves(runs)
+    return chart(series, (width, height), _last_epoch(runs), scale)
+
+
+def score_picture(runs: Sequence[ModelRun]) -> Picture:
+    series, scale = _score_curves(runs)
+    return svg_chart(series, _last_epoch(runs), scale)
+
+
+def _score_curves(runs: Sequence[ModelRun]) -> tuple[list[Series], Scale]:
     series = [
         Series(run.curves.valid_score[:], colour_of(run), percent(latest_score(run), 1))
         for run in runs
@@ -104,7 +121,7 @@ def score_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]
     settled = settled or [score for each in series for _, score in each.points]
     low, high = min(settled, default=0.0), max(settled, default=1.0)
     low, high = max(min(low, high - NARROWEST_SCORES), 0), max(high, NARROWEST_SCORES)
-    return chart(series, (width, height), _last_epoch(runs), Scale(low, high, _score_name))
+    return series, Scale(low, high, _score_name)
 
 
 def _score_name(score: float) -> str:

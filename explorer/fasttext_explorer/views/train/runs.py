@@ -37,13 +37,19 @@ def differing(runs: Sequence[ModelRun]) -> dict[ModelRun, str]:
     for run in runs:
         peers = [each for each in runs if each.data is run.data and each.settings]
         values: dict[str, Any] = run.settings or run.changes
-        names = [n for n in values if len({str(each.settings.get(n)) for each in peers}) > 1]
-        names.sort(key=lambda name: not any(name in each.changes for each in peers))
+        names = [name for name in values if _was_varied(name, peers)]
         names = names or [name for name in MAIN_SETTINGS[run.kind] if name in values]
         parts = [_setting(name_of(name), values[name]) for name in names]
         several = run.data is not None and any(each.data is not run.data for each in runs)
         described[run] = ", ".join([run.data.name, *parts] if several and run.data else parts)
     return described
+
+
+def _was_varied(name: str, runs: Sequence[ModelRun]) -> bool:
+    """What only followed from another change, or is unknown in a file, is no one's choice."""
+    values = {str(run.settings[name]) for run in runs if run.settings.get(name) is not None}
+    is_chosen = any(name in run.changes for run in runs)
+    return len(values) > 1 and (is_chosen or any(run.stage == "opened" for run in runs))
 
 
 def _setting(name: str, value: object) -> str:

@@ -44,7 +44,7 @@ def progress_line(run: ModelRun, width: int) -> Text:
         return Text("Waiting for the run before it." if queued else STARTING, "yellow")
     parts = [{"refitting": "learning the held-out lines too"}.get(run.stage, run.stage)]
     if run.stage == "training" and progress.epoch is not None and progress.epochs:
-        parts = [f"epoch {progress.epoch:.1f} of {progress.epochs:.3g}"]
+        parts = [f"epoch {progress.epoch:.1f} of {round(progress.epochs, 1):,.10g}"]
     if progress.speed and run.stage == "training":
         unit = "pairs" if run.kind == "pairs" else "words"
         parts.append(f"{short_count(progress.speed)} {unit}/s")

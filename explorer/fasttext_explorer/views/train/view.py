@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
@@ -34,7 +35,6 @@ WELCOME = Text.assemble(
     ("fasttext-explore\n", "bold blue"), "Train a text model in seconds, and see inside it."
 )
 MOST_COUNTS = 60
-CHART_LINES = 16
 STATUS_LINES = 4
 
 
@@ -270,11 +270,11 @@ class TrainView(View):
         if (run := self.state.selected) is None or not run.curves.loss:
             return None
         runs, blank = charts.overlaid(run, self.state.runs), Text()
-        page = [*status.heading(run, PAGE_COLUMNS), blank, charts.loss_legend(run)]
-        page += charts.loss_chart(runs, PAGE_COLUMNS, CHART_LINES)
+        page: list[RenderableType] = [*status.heading(run, PAGE_COLUMNS), blank]
+        legend = Text.assemble(charts.loss_legend(run), (f"  {charts.loss_note(runs)}", "dim"))
+        page += [legend, charts.loss_picture(runs)]
         if run.curves.valid_score:
-            page += [blank, Text(f"held-out {run.SCORE}")]
-            page += charts.score_chart(runs, PAGE_COLUMNS, CHART_LINES)
+            page += [blank, Text(f"held-out {run.SCORE}"), charts.score_picture(runs)]
         rows = (run_cells(*each, False) for each in differing(runs).items())
         page += [blank, *table_lines(run_columns(runs), rows, PAGE_COLUMNS), blank]
         page += [*self._reasons(run, PAGE_COLUMNS), *map(literal, run.notices)]

@@ -1,0 +1,1 @@
+"""The Errors tab, while the current model is one that writes text."""
