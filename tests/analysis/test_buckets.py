@@ -132,7 +132,7 @@ def test_blank_and_huge_words_are_refused(word):
 def test_search_finds_what_a_scan_finds(part):
     dictionary = sample_model().model.dictionary
     entries = zip(dictionary.words, dictionary.word_counts.tolist(), strict=True)
-    expected = [(word, count) for word, count in entries if part in f"<{word}>"]
+    expected = [(word, count) for word, count in entries if count and part in f"<{word}>"]
     assert WordSearch(sample_model().model).holding(part, 10_000) == expected
 
 

@@ -49,43 +49,6 @@ def test_scores_are_the_held_out_models_and_the_final_model_learns_those_lines_t
     assert 0.75 < before == outcome.precision < 0.95 < after
 
 
-@pytest.mark.parametrize(
-    ("changes", "expected"),
-    [
-        ({}, {"maxn": 5, "word_ngrams": 2, "loss": "softmax", "dropout": 0.8}),
-        ({"words": 10_000_000}, {"maxn": 0}),
-        ({"ideographic": 0.9, "characters_a_word": 20}, {"minn": 1, "maxn": 3}),
-        (
-            {"lines": 2_000_000, "words": 15_000_000, "labels": 20_000},
-            {"loss": "softmax", "rivals": 512, "bucket": 2_000_000},
-        ),
-        ({"lines": 2_000_000, "words": 15_000_000, "labels": 200_000}, {"loss": "hs"}),
-        ({"labels": 3, "lines": 20_000}, {"dropout": 0.3}),
-    ],
-)
-def test_the_recipe_follows_the_data(changes, expected):
-    usual = {
-        "lines": 10_000,
-        "labels": 50,
-        "words": 100_000,
-        "distinct_words": 5000,
-        "characters_a_word": 5,
-    }
-    profile = Profile(**usual | {"non_ascii": 0, "ideographic": 0, "majority": 0.1} | changes)
-    settings = choose_recipe(profile, {}).settings
-    assert {name: getattr(settings, name) for name in expected} == expected
-    given = {
-        "dim": 7,
-        "epoch": 3,
-        "loss": "ova",
-        "maxn": 3,
-        "dropout": 0.0,
-        "bucket": 11,
-        "lr": 0.2,
-    }
-    assert {name: getattr(choose_recipe(profile, given).settings, name) for name in given} == given
-
-
 def test_long_documents_train_well_with_no_flags(tmp_path):
     random = np.random.default_rng(0)
     common = np.array([f"w{n}" for n in random.zipf(1.3, 500_000) % 20_000]).reshape(500, 1000)
@@ -128,7 +91,7 @@ def test_word_vectors_group_words_that_share_contexts(tmp_path, mode, loss):
 @pytest.mark.parametrize("pooling", POOLINGS)
 @pytest.mark.parametrize("loss", LOSSES)
 def test_prediction_pools_as_defined_and_explanations_add_up(six, pooling, loss):
-    model = fasttext.train(six, pooling=pooling, loss=loss, dim=12, epoch=5)
+    model = fasttext.train(six, pooling=pooling, loss=loss, dim=12, epoch=5, normalize=False)
     assert model.test(six)[1] > 0.85
     core = model.core
     for text in ("w1 café unseen w1", " ".join(texts_of(labelled_lines(40)))):

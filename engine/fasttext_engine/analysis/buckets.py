@@ -172,7 +172,7 @@ def _is_word(model: FastTextModel, corpus: Corpus) -> NDArray[np.bool_]:
 def _words(model: FastTextModel, corpus: Corpus | None) -> tuple[TokenTable, Ints]:
     """Return the words that have character n-grams, and their counts."""
     dictionary = model.dictionary
-    words = dictionary.table.part(0, dictionary.n_words if model.settings.maxn > 0 else 0)
+    words = dictionary.table.part(0, dictionary.n_seen_words if model.settings.maxn > 0 else 0)
     # A dictionary from another program may hold phrases, which no text can reach.
     is_separator = np.isin(np.frombuffer(words.text, np.uint8), list(SEPARATORS), kind="table")
     phrases = np.searchsorted(words.offsets, np.flatnonzero(is_separator), "right") - 1

@@ -153,7 +153,7 @@ class WordSearch:
 
     def __init__(self, model: FastTextModel) -> None:
         self._dictionary = dictionary = model.dictionary
-        self._spellings = Spellings(dictionary.table.part(0, dictionary.n_words))
+        self._spellings = Spellings(dictionary.table.part(0, dictionary.n_seen_words))
 
     def holding(self, part: str, most: int) -> list[tuple[str, int]]:
         """Return words and their counts, the most frequent first."""

@@ -21,6 +21,7 @@ from fasttext_engine.text.readers.accounting import RowCounts
 from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
 from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.profile import Profile
+from fasttext_engine.workflows.quantize import quantize_for_shipping
 from fasttext_engine.workflows.recipe import Recipe
 from fasttext_engine.workflows.training import Outcome, TrainingRun
 
@@ -141,7 +142,7 @@ class Training:
     def model(self) -> Model:
         """Other threads may use it while it learns, from the first "training" report on."""
         assert self._run.model is not None
-        return Model(self._run.model, self.plan.recipe)
+        return Model(self._run.model, self._run.recipe)
 
     def run(self, monitor: Monitor | None = None, *, keep_held_out: bool = False) -> Trained:
         """Train on this thread. `keep_held_out` may cost a copy of the weights."""
@@ -153,6 +154,10 @@ class Training:
         if earlier is None or earlier is self._run.model:
             return Trained(self.model, outcome, held_out_model=None)
         return Trained(self.model, outcome, held_out_model=Model(earlier))
+
+    def quantized(self, monitor: Monitor) -> Model:
+        """Return a small copy of the trained model, with the rows that its data uses most."""
+        return Model(quantize_for_shipping(self.model.core, self._run.corpus, monitor))
 
 
 @dataclass(frozen=True, slots=True)

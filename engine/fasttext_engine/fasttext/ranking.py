@@ -11,18 +11,15 @@ from numba import int64
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.best import offer, sort_best_first
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.random import State
 from fasttext_engine.compute.rows import dots, softmax
 from fasttext_engine.fasttext.training.heads import (
     HS,
     SOFTMAX,
-    ChosenRows,
-    Head,
-    choose_rows,
-    find_errors,
 )
 
 CUTOFF_STEP = 8
+LINES_AT_ONCE = 16
+LABELS_AT_ONCE = 32  # their rows stay in the first cache while those lines pass
 
 
 class Ranker(NamedTuple):
@@ -30,7 +27,7 @@ class Ranker(NamedTuple):
     output: Floats  # (L, D)
     children: Ints  # the tree's, for hs
     label_ids: Ints  # (L,) 0, 1, 2, ...
-    values: Floats  # (L + 32,) logits, or under hs the probabilities of nodes still to visit
+    values: Floats  # (16, L + 32) logits; under hs, row 0 has the probabilities of nodes to visit
     nodes: Ints  # (L + 1,) those nodes
     opened: Ints  # (16,) the rows of those being visited
     reached: Floats  # (2, 16) their probabilities, and their logits
@@ -38,7 +35,7 @@ class Ranker(NamedTuple):
     @classmethod
     def with_room(cls, kind: int, output: Floats, children: Ints) -> "Ranker":
         ids, room = np.arange(len(output), dtype=np.int32), len(output) + 2 * LANES
-        waiting = aligned_zeros(room), aligned_zeros(room, np.int32)
+        waiting = aligned_zeros((LINES_AT_ONCE, room)), aligned_zeros(room, np.int32)
         opened = aligned_zeros(LANES, np.int32), aligned_zeros((2, LANES))
         return cls(kind, output, children, ids, *waiting, *opened)
 
@@ -52,9 +49,17 @@ def stepped_sigmoid(logit: float) -> float:
 
 
 @inlined
-def _rank_flat(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: Floats) -> int:
-    values, n_labels, size = ranker.values, len(ranker.output), 0
-    dots(ranker.output, ranker.label_ids, n_labels, hidden, values)
+def _find_logits(ranker: Ranker, hidden: Floats) -> None:
+    n_labels = len(ranker.output)
+    for first in range(0, n_labels, LABELS_AT_ONCE):
+        labels, count = ranker.label_ids[first:], min(LABELS_AT_ONCE, n_labels - first)
+        for line in range(len(hidden)):
+            dots(ranker.output, labels, count, hidden[line], ranker.values[line, first:])
+
+
+@inlined
+def _rank_flat(ranker: Ranker, values: Floats, least: float, ids: Ints, scores: Floats) -> int:
+    n_labels, size = len(ranker.output), 0
     if ranker.kind == SOFTMAX:
         softmax(values, n_labels)
     cutoff = np.float32(-np.inf)
@@ -91,7 +96,7 @@ def _search_tree(
 
     It opens a vector of nodes at a time; if `greedy`, one at a time until it has k labels.
     """
-    nodes, probabilities, n_labels = ranker.nodes, ranker.values, len(ranker.output)
+    nodes, probabilities, n_labels = ranker.nodes, ranker.values[0], len(ranker.output)
     opened, reached, logits = ranker.opened, ranker.reached[0], ranker.reached[1]
     nodes[0], probabilities[0], waiting, size = 2 * n_labels - 2, 1, 1, 0
     while waiting:
@@ -132,31 +137,15 @@ def rank_labels(
     """Returns how many labels the last line got."""
     size = 0
     for line in range(len(hidden)):
+        if ranker.kind != HS and line % LINES_AT_ONCE == 0:
+            _find_logits(ranker, hidden[line : line + LINES_AT_ONCE])
         if n_features[line] == 0:
             size = 0
         elif ranker.kind == HS:
             size = _rank_tree(ranker, hidden[line], threshold, ids[line], probabilities[line])
         else:
-            size = _rank_flat(ranker, hidden[line], threshold, ids[line], probabilities[line])
+            logits = ranker.values[line % LINES_AT_ONCE]
+            size = _rank_flat(ranker, logits, threshold, ids[line], probabilities[line])
         for rank in range(size, ids.shape[1]):
             ids[line, rank], probabilities[line, rank] = -1, 0
     return size
-
-
-@kernel
-def sum_losses(
-    head: Head,
-    output: Floats,
-    hidden: Floats,
-    gold_starts: Ints,
-    gold: Ints,
-    choice: ChosenRows,
-    random: State,
-) -> float:
-    """Add up the loss that training would see. Every line needs a gold label."""
-    summed = 0.0
-    for line in range(len(hidden)):
-        targets = gold[gold_starts[line] : gold_starts[line + 1]]
-        count, n_taken = choose_rows(head, targets, choice, random)
-        summed += find_errors(head, output, hidden[line], choice, count, n_taken)
-    return summed

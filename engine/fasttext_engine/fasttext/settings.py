@@ -9,6 +9,7 @@ from fasttext_engine.text.labels import PREFIX
 
 LOSSES = ("softmax", "hs", "ns", "ova")
 POOLINGS = ("mean", "weighted", "self-attention")
+OPTIMIZERS = ("sgd", "scaled", "adagrad")
 MODES = ("supervised", "skipgram", "cbow")
 INT32_MAX = 2**31 - 1
 
@@ -34,7 +35,9 @@ class Settings:
     t: float = setting(1e-4, "subsampling threshold of skipgram and cbow", (0, 1e30))
     lr_update_rate: int = setting(100, "stored only; the rate falls at every line", (0, INT32_MAX))
     label: str = setting(PREFIX, "prefix that marks a label")
-    optimizer: str = setting("sgd", "adagrad adapts each row's rate", ("sgd", "adagrad"))
+    optimizer: str = setting(
+        "sgd", "scaled weights the features; adagrad adapts each row's rate", OPTIMIZERS
+    )
     damping: float = setting(0.0, "under adagrad, slows the learning of rare features", (0, 1e30))
     dropout: float = setting(0.0, "share of a line's features left out at each step", (0, 0.99))
     multi_label: str = setting(
@@ -82,6 +85,11 @@ class Settings:
     @property
     def has_ngrams(self) -> bool:
         return self.maxn > 0 or (self.supervised and self.word_ngrams > 1)
+
+    @property
+    def ties_spellings(self) -> bool:
+        """Whether `Broken,` learns through `broken` and `,`. Normalising does that by itself."""
+        return self.optimizer == "scaled" and self.pooling == "mean" and not self.normalize
 
     def with_changes(self, **changes: Any) -> "Settings":
         """Apply a user's choices, with the checks that only a new run needs."""

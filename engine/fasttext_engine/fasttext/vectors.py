@@ -104,7 +104,8 @@ class WordVectors:
     def _search(self, query: Floats, k: int, left_out: list[str]) -> list[tuple[float, str]]:
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}.")
-        units, table = self.unit_vectors, self.model.dictionary.table
+        dictionary = self.model.dictionary
+        units, table = self.unit_vectors[: dictionary.n_seen_words], dictionary.table
         wanted = min(k + len(left_out), len(units))
         ids, cosines = np.empty(wanted, np.int32), np.empty(wanted, np.float32)
         direction = np.zeros(units.shape[1], np.float32)

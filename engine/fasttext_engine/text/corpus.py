@@ -50,6 +50,11 @@ class LineLists:
         lengths = self.starts[lines + 1] - self.starts[lines]
         return LineLists(starts_of(lengths), self.values[spans(self.starts[lines], lengths)])
 
+    def joined(self, other: "LineLists") -> "LineLists":
+        """Return each line's list followed by its list in `other`."""
+        places = np.repeat(self.starts[1:], other.lengths)
+        return LineLists(self.starts + other.starts, np.insert(self.values, places, other.values))
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:

@@ -40,6 +40,11 @@ class Dictionary:
     def n_labels(self) -> int:
         return self.table.size - self.n_words
 
+    @cached_property
+    def n_seen_words(self) -> int:
+        """The words after these never occurred. They are other spellings of some that did."""
+        return len(np.trim_zeros(self.word_counts, "b")) or self.n_words
+
     @property
     def word_counts(self) -> Ints:
         return self.counts[: self.n_words]

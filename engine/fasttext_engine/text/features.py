@@ -28,6 +28,7 @@ WORD, SUBWORD, WORD_NGRAM = 0, 1, 2
 WORD_NGRAM_FACTOR = uint64(116049371)
 BOW, SLASH, LETTER_S, EOW = b"</s>"  # the first and the last also wrap each word
 PRUNED = -1
+UNKNOWN, NO_ROWS = -1, -2  # in place of a word's own row: it has only n-grams, or nothing at all
 NO_ROOM = -1
 LABEL = 2**31
 READY_ROWS = 1 << 20
@@ -281,7 +282,7 @@ def _rows_of_words(
         rows[count] = own_rows[word]
         note_origin(origins, count, WORD, 0, 0, -1)
         count += own_rows[word] >= 0
-        if own_rows[word] >= -1 and not is_eos(words.text, start, stop):
+        if own_rows[word] != NO_ROWS and not is_eos(words.text, start, stop):
             count = add_subwords(hashing, words.text, start, stop, rows, origins, count)
         starts[word + 1] = count
     resolve_buckets(hashing, rows, origins, starts[1:], len(own_rows))
@@ -290,10 +291,7 @@ def _rows_of_words(
 def rows_of_words(
     hashing: Hashing, words: TokenTable, own_rows: Ints, trace: bool = False
 ) -> tuple[Ints, Ints, Ints]:
-    """Return the starts, rows and origins of each word's own row and character n-grams.
-
-    An own row of -1 marks an unknown word, and -2 a token to be left with no rows at all.
-    """
+    """Return the starts, rows and origins of each word's own row and character n-grams."""
     size = len(own_rows)
     per_byte = max(hashing.maxn - max(hashing.minn, 1) + 1, 0)
     room = (int(words.offsets[size] - words.offsets[0]) + size) * per_byte + size + 1

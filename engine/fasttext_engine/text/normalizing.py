@@ -3,13 +3,15 @@
 import functools
 import re
 import unicodedata
+from dataclasses import dataclass
 
 import numpy as np
 
+from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.text.corpus import TOKENS_AT_ONCE, Corpus, LineLists
 from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.reading import corpus_of
-from fasttext_engine.text.token_table import starts_of
+from fasttext_engine.text.token_table import TokenTable, starts_of
 from fasttext_engine.text.tokens import EOS
 
 
@@ -41,17 +43,32 @@ def normalize(block: bytes, prefix: str) -> bytes:
     return encode("".join(parts))
 
 
+@dataclass(frozen=True, slots=True)
+class Pieces:
+    """What normalising makes of some tokens: `Broken,` has the pieces `broken` and `,`."""
+
+    table: TokenTable
+    of_token: LineLists
+
+    def counts(self, token_counts: Ints) -> Ints:
+        repeated = np.repeat(token_counts, self.of_token.lengths)
+        return np.bincount(self.of_token.values, repeated, self.table.size).astype(np.int64)
+
+
+def split_into_pieces(tokens: TokenTable, prefix: str) -> Pieces:
+    one_token_a_line = tokens.join(np.arange(tokens.size), b"\n").tobytes()
+    lines = corpus_of([normalize(one_token_a_line, prefix)], "")
+    without_ends = np.delete(lines.tokens, lines.line_starts[1:] - 1)
+    return Pieces(lines.types, LineLists(starts_of(lines.lines.lengths - 1), without_ends))
+
+
 def normalize_corpus(corpus: Corpus, prefix: str) -> Corpus:
     """Return the same lines, normalised. Each distinct token is worked on once."""
-    one_type_a_line = corpus.types.join(np.arange(corpus.types.size), b"\n").tobytes()
-    pieces = corpus_of([normalize(one_type_a_line, prefix)], corpus.name)
-    without_ends = np.delete(pieces.tokens, pieces.line_starts[1:] - 1)
-    parts = LineLists(starts_of(pieces.lines.lengths - 1), without_ends)
-    counts = np.zeros(pieces.types.size, np.int64)
-    np.add.at(counts, parts.values, np.repeat(corpus.counts, parts.lengths))
+    pieces = split_into_pieces(corpus.types, prefix)
+    parts, counts = pieces.of_token, pieces.counts(corpus.counts)
     line_starts = starts_of(corpus.sum_in_lines(parts.lengths))
     tokens, size = np.empty(line_starts[-1], np.int32), 0
     for start in range(0, len(corpus.tokens), TOKENS_AT_ONCE):
         some = parts.select(corpus.tokens[start : start + TOKENS_AT_ONCE]).values
         tokens[size : size + len(some)], size = some, size + len(some)
-    return Corpus(corpus.name, pieces.types, counts, tokens, line_starts)
+    return Corpus(corpus.name, pieces.table, counts, tokens, line_starts)

@@ -14,7 +14,8 @@ from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.labels import display_label
 from fasttext_engine.text.normalizing import normalize_corpus
-from fasttext_engine.workflows.held_out import assign_folds
+from fasttext_engine.workflows.calibration import HeldOutScorer
+from fasttext_engine.workflows.held_out import HeldOut, assign_folds
 from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.recipe import choose_recipe
 
@@ -24,6 +25,7 @@ LARGE_FILE = 2_000_000  # tokens
 LABELS_TO_A_TOKEN = 50  # that cost a line about as much to train on
 FEWEST_EXAMPLES = 4  # of a label, for the other lines to say anything about it
 EPOCH_SHARE = 0.5  # of the recipe's; longer training learns the wrong labels too
+RATE_SHARE = 0.5
 PROBABILITIES_AT_ONCE = 1 << 22
 
 
@@ -50,16 +52,16 @@ def find_suspects(
 ) -> CrossValidation | None:
     """Return None if there are too few texts or labels to cross-validate."""
     lines = corpus.labelled_lines(prefix)
-    plain = normalize_corpus(corpus, prefix)
-    profile = profile_of(plain, prefix)
+    profile = profile_of(corpus, prefix)
     work = len(corpus.tokens) + len(lines) * profile.labels / LABELS_TO_A_TOKEN
     folds = FOLDS if work < LARGE_FILE else FOLDS_OF_A_LARGE_FILE
-    fold_of = assign_folds(plain, prefix, lines, folds)
+    fold_of = assign_folds(normalize_corpus(corpus, prefix), prefix, lines, folds)
     if profile.labels < 2 or profile.words == 0 or len(np.unique(fold_of)) < folds:
         return None
     settings = choose_recipe(profile, {"label": prefix, "thread": 1}).settings
-    settings = replace(settings, epoch=max(round(settings.epoch * EPOCH_SHARE), 2))
-    validator = _CrossValidator(plain, settings, lines, fold_of, monitor)
+    epochs = max(round(settings.epoch * EPOCH_SHARE), 2)
+    settings = replace(settings, epoch=epochs, lr=settings.lr * RATE_SHARE)
+    validator = _CrossValidator(corpus, settings, lines, fold_of, monitor)
     map_in_order(validator.score_fold, range(folds))
     names, best, own = validator.names, validator.best, validator.own
     lost = np.flatnonzero((validator.probabilities > own) & validator.well_known)
@@ -84,7 +86,8 @@ class _CrossValidator:
     def __init__(
         self, corpus: Corpus, settings: Settings, lines: Ints, fold_of: Ints, monitor: Monitor
     ) -> None:
-        self._corpus, self._settings, self._monitor = corpus, settings, monitor
+        self._corpus, self._monitor = corpus, monitor
+        self._first = Trainer(corpus, settings, lines[fold_of != 0])
         self._lines, self._fold_of, self._done = lines, fold_of, np.zeros(fold_of.max() + 1)
         self.best, self.own_label = np.zeros((2, len(lines)), np.int64)
         self.probabilities, self.own = np.zeros((2, len(lines)))
@@ -96,9 +99,13 @@ class _CrossValidator:
             self._done[fold] = progress.fraction
             self._monitor.report(Progress("cross-validating", float(self._done.mean())))
 
-        trainer = Trainer(self._corpus, self._settings, self._lines[self._fold_of != fold])
+        trainer, held = self._first, np.flatnonzero(self._fold_of == fold)
+        if fold > 0:
+            trainer = trainer.restarted(self._lines[self._fold_of != fold])
         trainer.run(Monitor(report))
-        predictor, held = Predictor(trainer.model), np.flatnonzero(self._fold_of == fold)
+        held_out = HeldOut(self._corpus, self._lines[held], is_separate_file=False)
+        HeldOutScorer(trainer, held_out, calibrated=True).calibrate()
+        predictor = Predictor(trainer.model)
         self.names, counts = trainer.model.label_names, trainer.model.target_counts
         for some in np.array_split(held, len(held) * len(counts) // PROBABILITIES_AT_ONCE + 1):
             part = self._corpus.select(self._lines[some])

@@ -17,6 +17,8 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.workflows.calibration import HeldOutScorer
+from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.quantize import quantize_to_fit
 from fasttext_engine.workflows.training import TrainingRun
 
@@ -51,16 +53,20 @@ def autotune(
 ) -> Tuned:
     """Settings in `changes` are left alone."""
     plan = TrainingRun(corpus, changes, valid=valid)
-    search = _Tuner(corpus, valid, goal, monitor or Monitor(), _metric(goal.metric, plan))
-    best, dsub = plan.settings, 2
+    assert plan.held_out is not None
+    search = _Tuner(corpus, plan.held_out, goal, monitor or Monitor(), _metric(goal.metric, plan))
+    best, dsub = plan.new_trainer(search.monitor).settings, 2
     while not search.run_trial(best, dsub):  # nothing fits yet
         if best.dim <= 2 or "dim" in changes:
             raise InputError(f"No model of this data fits in {goal.model_size}.")
         best = replace(best, dim=best.dim // 2)
     random = np.random.default_rng(best.seed)
-    free = [
-        name for name in MOVES if name not in changes and not (name == "maxn" and "minn" in changes)
-    ]
+    fixed = set(changes)
+    if "minn" in changes:
+        fixed.add("maxn")
+    if best.optimizer == "scaled" and best.dim >= plan.profile.labels:  # more columns add nothing
+        fixed.add("dim")
+    free = [name for name in MOVES if name not in fixed]
     while free and not search.is_over:
         trial, trial_dsub = best, int(random.choice([dsub, 2, 4]))
         for name in random.permutation(free)[: random.integers(1, 4)]:
@@ -84,7 +90,7 @@ def _clip(value: float, lowest: float, highest: float) -> float:
 # Each takes the settings, a standard normal number and a generator.
 MOVES: dict[str, Callable[..., dict[str, Any]]] = {
     "epoch": lambda s, z, _: {"epoch": round(_clip(s["epoch"] * 2**z, 1, 200))},
-    "lr": lambda s, z, _: {"lr": float(f"{_clip(s['lr'] * 2 ** (0.7 * z), 0.01, 5):.2g}")},
+    "lr": lambda s, z, _: {"lr": float(f"{_clip(s['lr'] * 2 ** (0.7 * z), 0.01, 20):.2g}")},
     "dropout": lambda s, z, _: {
         "dropout": round(_clip(1 - (1 - s["dropout"]) * 2 ** (0.7 * z), 0, 0.95), 2)
     },
@@ -105,7 +111,9 @@ def _moved(settings: Settings, changes: dict[str, Any]) -> Settings:
 
 
 class _Tuner:
-    def __init__(self, corpus: Corpus, valid: Corpus, goal: Goal, monitor: Monitor, metric: Metric):
+    def __init__(
+        self, corpus: Corpus, valid: HeldOut, goal: Goal, monitor: Monitor, metric: Metric
+    ):
         self.corpus, self.valid, self.goal, self.metric = corpus, valid, goal, metric
         self.monitor, self.began, self.size = monitor, monitor.clock(), _size(goal.model_size)
         self.best: FastTextModel | None = None
@@ -132,12 +140,15 @@ class _Tuner:
         """Return whether it is the best so far."""
         trainer, monitor = Trainer(self.corpus, settings), Monitor(self._relay)
         trainer.run(monitor)
+        HeldOutScorer(trainer, self.valid, calibrated=True).calibrate()
         model: FastTextModel | None = trainer.model
         if self.size:
             model = quantize_to_fit(trainer.model, self.size, dsub, self.corpus, monitor)
         if model is None:
             return False
-        result = np.nan_to_num(self.metric(Predictor(model), self.valid, self.goal.predictions))
+        result = np.nan_to_num(
+            self.metric(Predictor(model), self.valid.corpus, self.goal.predictions)
+        )
         self.trials += 1
         if better := bool(result > self.best_score):
             self.best, self.best_score = model, float(result)

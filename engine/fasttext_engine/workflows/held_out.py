@@ -4,24 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.analysis.scores import find_hits, gold_labels
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.random import new_state
-from fasttext_engine.compute.threads import map_in_order
-from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.ranking import sum_losses
-from fasttext_engine.fasttext.training.heads import ChosenRows, Head
-from fasttext_engine.text.corpus import Corpus, LineLists
+from fasttext_engine.text.corpus import Corpus
 
 SHARE = 0.1
 FEWEST_LINES = 50  # a smaller file needs all its lines
 MOST_LINES = 3000
 MOST_CANDIDATES = 1_000_000
 MOST_TOKENS = 400_000
-MOST_PRODUCTS = 5_000_000  # lines × labels, for each point of the curve
-FEWEST_SCORED = 500
-PARTS = 4  # that are scored side by side
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +27,7 @@ class HeldOut:
         return np.delete(lines, np.searchsorted(lines, self.lines.astype(lines.dtype)))
 
 
-def _affordable(corpus: Corpus, lines: Ints) -> int:
+def affordable_lines(corpus: Corpus, lines: Ints) -> int:
     length = corpus.lines.lengths[lines[:: len(lines) // 10_000 + 1]].mean()
     return int(np.clip(MOST_TOKENS / length, 1, MOST_LINES))
 
@@ -78,7 +69,7 @@ def hold_out_lines(corpus: Corpus, prefix: str, seed: int) -> Ints:
     lines = corpus.labelled_lines(prefix)
     if len(lines) < FEWEST_LINES:
         return lines[:0]
-    size = min(round(SHARE * len(lines)), _affordable(corpus, lines))
+    size = min(round(SHARE * len(lines)), affordable_lines(corpus, lines))
     mixer = new_state(seed) | np.uint64(1)
     candidates, keys = _sample_texts(corpus, lines, prefix, mixer)
     groups = group_duplicates(corpus, prefix, candidates, keys)
@@ -101,35 +92,3 @@ def _sample_texts(corpus: Corpus, lines: Ints, prefix: str, mixer: Ints) -> tupl
         keys = corpus.text_keys(prefix, some) * mixer
         found.append((some[keys <= highest], keys[keys <= highest]))
     return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
-
-
-class HeldOutScorer:
-    """Scores a model, as it learns, on as many held-out lines as are quick to predict."""
-
-    def __init__(self, predictor: Predictor, head: Head, held_out: HeldOut) -> None:
-        corpus = held_out.corpus
-        corpus = corpus if held_out.is_separate_file else corpus.select(held_out.lines)
-        gold = gold_labels(predictor, corpus)
-        lines = np.flatnonzero(gold.lengths)
-        if len(lines) == 0:
-            raise InputError(f"{corpus.name} has no line with a label that the training data has.")
-        most = max(MOST_PRODUCTS // head.n_targets, FEWEST_SCORED)
-        if held_out.is_separate_file:
-            most = min(most, 2 * _affordable(corpus, lines))
-        lines = np.random.default_rng(0).permutation(lines)[:most] if len(lines) > most else lines
-        self._predictor, self._head, self.n_lines = predictor, head.in_full(), len(lines)
-        parts = np.array_split(lines, min(PARTS, len(lines)))
-        self._parts = [(list(corpus.blocks(part)), gold.select(part)) for part in parts]
-
-    def score(self) -> tuple[float, float]:
-        """Return the loss and the precision at 1."""
-        found = map_in_order(self._score_part, self._parts, self._predictor.model.settings.thread)
-        loss, hits = np.sum(found, axis=0) / self.n_lines
-        return float(loss), float(hits)
-
-    def _score_part(self, part: tuple[list[bytes], LineLists]) -> tuple[float, int]:
-        predictor, (blocks, gold) = self._predictor, part
-        hidden = predictor.embed(blocks, threads=1)
-        scratch = ChosenRows.for_head(self._head, int(gold.lengths.max()), np.float32), new_state(0)
-        loss = sum_losses(self._head, predictor.output, hidden, gold.starts, gold.values, *scratch)
-        return loss, int(find_hits(predictor.rank(hidden), gold).sum())

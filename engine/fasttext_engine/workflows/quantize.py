@@ -1,16 +1,19 @@
 """The whole of `quantize`: prune, retrain and code."""
 
-import io
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from fasttext_engine.analysis.buckets import Census
+from fasttext_engine.analysis.data import spread
+from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.formats.files import write_model
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.fasttext.pruning import prune
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.pruning import prune, row_lengths
 from fasttext_engine.fasttext.quantization.quantized import CENTROIDS
 from fasttext_engine.fasttext.quantization.quantizing import quantize_matrix
 from fasttext_engine.fasttext.settings import INT32_MAX
@@ -20,6 +23,13 @@ from fasttext_engine.runs.settings import check_settings, setting
 from fasttext_engine.text.corpus import Corpus
 
 OUTPUT_SLICE = 2
+SHIPPING_BYTES = 5_000_000
+HEADER_BYTES = 600  # at most, with the trailer and </s>
+ENTRY_BYTES = 10  # that a word or a label takes besides its text
+BUCKET_BYTES = 8  # in the list of kept buckets
+FEWEST_ROWS = 16
+UNSEEN_COUNT = 0.1  # for a spelling that the data lacks
+SAMPLE_TOKENS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +56,11 @@ def quantize_classifier(
         raise InputError("This model is already quantized.")
     monitor, settings = monitor or Monitor(), model.settings.with_changes(**changes or {})
     if 0 < how.cutoff < model.n_file_rows:
-        model = prune(model, how.cutoff)
+        model = prune(model, how.cutoff, row_lengths(model))
         if retrain_on is not None:
             trainer = Trainer(retrain_on, settings, resume=model)
             trainer.run(monitor, stage="retraining")
-            model = replace(trainer.model, facts=replace(model.facts, settings=None))
+            model = trainer.model
     return _quantize_matrices(model, how.dsub, how.qnorm, how.qout, settings.thread, monitor)
 
 
@@ -70,18 +80,50 @@ def _quantize_matrices(
 def quantize_to_fit(
     model: FastTextModel, size: int, dsub: int, corpus: Corpus, monitor: Monitor
 ) -> FastTextModel | None:
-    """Return a quantized copy whose file has at most `size` bytes, or None if none can."""
-    dim, n_labels = model.settings.dim, model.dictionary.n_labels
-    how = QuantizeOptions(dsub=dsub, qnorm=True, qout=n_labels >= CENTROIDS)
+    """Return a quantized copy whose file has at most `size` bytes, or None if none can.
+
+    It keeps the rows that add most to the lines of `corpus`, which the model learned from.
+    """
+    dim, dictionary = model.settings.dim, model.dictionary
+    sample = list(corpus.blocks(spread(corpus, SAMPLE_TOKENS)))
+    importance = row_lengths(model) * np.sqrt(_row_counts(model, corpus) + UNSEEN_COUNT)
+    order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]
+    qout = dictionary.n_labels >= CENTROIDS
     tables = 4 * CENTROIDS * (dim + 1)
-    output = tables + n_labels * (dim // 2 + 2) if how.qout else 4 * n_labels * dim
-    labels = sum(len(label) + 10 for label in model.dictionary.labels)
-    a_row = -(-dim // dsub) + 1 + (10 if model.settings.has_ngrams else 18)
-    cutoff = (size - tables - output - labels - 200) // a_row
-    while cutoff >= 16:
-        small = quantize_classifier(model, replace(how, cutoff=cutoff), corpus, monitor=monitor)
-        write_model(file := io.BytesIO(), small)
-        if file.tell() <= size:
-            return small
-        cutoff = min(cutoff, model.n_file_rows) - (file.tell() - size) // (a_row - 9) - 1
-    return None
+    output = (
+        tables + dictionary.n_labels * (dim // 2 + 2) if qout else 4 * dictionary.n_labels * dim
+    )
+    entries = np.diff(dictionary.table.offsets) + ENTRY_BYTES
+    room = size - tables - output - entries[dictionary.n_words :].sum() - HEADER_BYTES
+    row_bytes = np.full(model.n_file_rows, BUCKET_BYTES)
+    row_bytes[: dictionary.n_words] = entries[: dictionary.n_words]
+    row_bytes += math.ceil(dim / dsub) + 1
+    cutoff = int(np.searchsorted(np.cumsum(row_bytes[order]), room, "right"))
+    if cutoff < min(FEWEST_ROWS, len(order)):
+        return None
+    pruned = prune(model, max(cutoff, 1), importance)
+    small = _quantize_matrices(pruned, dsub, True, False, model.settings.thread, monitor)
+    # The mean is now over fewer rows, so the logits are scaled back to their calibrated size.
+    before, after = (np.abs(Predictor(each).embed(sample)).sum() for each in (model, small))
+    output_rows = model.output_vectors() * np.float32(before / after if after else 1)
+    if qout:
+        coded = quantize_matrix(output_rows, OUTPUT_SLICE, True, model.settings.thread, Monitor())
+        return replace(small, output=coded)
+    return replace(small, output=output_rows)
+
+
+def _row_counts(model: FastTextModel, corpus: Corpus) -> Floats:
+    """Return about how often each of the file's rows occurs in the training data."""
+    dictionary = model.dictionary
+    census = Census(model, corpus)
+    buckets, counts = census.most_used(census.load.ngrams)
+    rows = np.zeros(model.n_file_rows, np.float32)
+    rows[: dictionary.n_words], rows[dictionary.n_words + buckets] = dictionary.word_counts, counts
+    return rows
+
+
+def quantize_for_shipping(model: FastTextModel, corpus: Corpus, monitor: Monitor) -> FastTextModel:
+    """Return a copy of at most 5 MB, or a twentieth of the size if that is more."""
+    size = max(SHIPPING_BYTES, model.file_size() // 20)
+    small = quantize_to_fit(model, size, QuantizeOptions().dsub, corpus, monitor)
+    return small or quantize_classifier(model, QuantizeOptions(qnorm=True), monitor=monitor)

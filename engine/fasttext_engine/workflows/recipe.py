@@ -1,5 +1,6 @@
 """The automatic recipe: a classifier's settings, chosen from the statistics of its data."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,20 +9,28 @@ from fasttext_engine.errors import counted
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.workflows.profile import Profile
 
-BASE = Settings(dim=64, optimizer="adagrad", lr=0.4, word_ngrams=2, multi_label="each")
+BASE = Settings(optimizer="scaled", word_ngrams=2, multi_label="each")
 LONG_LINE = 100  # words
-PLENTY = 500  # lines to a label
-MANY_LINES = 15_000
-MOST_WORDS_READ = 200_000_000  # in all epochs together
 HUGE_FILE = 20_000_000  # words
-MANY_LABELS = 500
+LARGE_VOCABULARY = 50_000
+MOST_COLUMNS = 200  # up to this many labels, each has a column of its own
+MANY_LABELS = 2_000
 MOST_SOFTMAX_LABELS = 100_000
+USUAL_EPOCHS = 12
+USUAL_LINES = 20_000  # the most that get the usual epochs
+MOST_WORDS_READ = 200_000_000  # in all epochs together
+# Under the scaled optimizer, what regularises a model is the sum of the rates of a line's steps.
+TOTAL_RATE = 15.0
+HIGHEST_RATE = 4.0
+BUCKET_FACTOR = 2_200
+
+Choice = tuple[dict[str, Any], str]  # settings, and the reason for them
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
     what: str  # "bigrams, chars 2-5"
-    why: str  # "short lines"
+    why: str  # "the lines are short"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,21 +58,32 @@ def _describe_head(settings: Settings) -> str:
     return f"{settings.loss} head"
 
 
+def _describe_size(settings: Settings) -> str:
+    buckets = settings.bucket if settings.has_ngrams else 0
+    return f"dim {settings.dim}, {buckets:,} buckets"
+
+
+def _describe_steps(settings: Settings) -> str:
+    return f"{settings.optimizer} optimizer, dropout {settings.dropout:g}"
+
+
 def choose_recipe(profile: Profile, changes: Mapping[str, Any], resumed: bool = False) -> Recipe:
     """Choose every setting that `changes` does not give."""
     given = "from the old model, or as you asked" if resumed else "as you asked"
-    settings, decisions = BASE.with_changes(**_consistent(changes)), []
+    fixed = _consistent(changes)
+    settings, decisions = BASE.with_changes(**fixed), []
     for decide, describe in (
         (_features, describe_features),
-        (_buckets, lambda s: f"{s.bucket if s.has_ngrams else 0:,} buckets"),
-        (_epochs, lambda s: counted(s.epoch, "epoch")),
         (_head, _describe_head),
-        (_steps, lambda s: f"{s.optimizer} at rate {s.lr:g}, dropout {s.dropout:g}"),
+        (_size, _describe_size),
+        (_epochs, lambda s: counted(s.epoch, "epoch")),
+        (_steps, _describe_steps),
     ):
-        chosen, why = decide(profile, settings)
-        free = {name: value for name, value in chosen.items() if name not in _consistent(changes)}
+        chosen, why = decide(profile, settings, fixed)
+        free = {name: value for name, value in chosen.items() if name not in fixed}
         settings = replace(settings, **free)
-        decisions.append(Decision(describe(settings), why if free == chosen else given))
+        is_as_chosen = all(getattr(settings, name) == value for name, value in chosen.items())
+        decisions.append(Decision(describe(settings), why if is_as_chosen else given))
     return Recipe(settings.with_changes(), tuple(decisions))
 
 
@@ -78,65 +98,79 @@ def _consistent(changes: Mapping[str, Any]) -> dict[str, Any]:
         implied["loss"] = "softmax"
     if changes.get("bucket") == 0:
         implied |= {"word_ngrams": 1, "minn": 0, "maxn": 0}
+    if changes.get("pooling") == "weighted":  # spellings cannot be tied, but it is a .ftx anyway
+        implied["normalize"] = True
+    # These need vectors that mean something, and not one score for each label.
+    needs_vectors = changes.get("pooling") == "self-attention" or changes.get("pretrained_vectors")
+    if needs_vectors or changes.get("damping"):
+        implied["optimizer"] = "adagrad"
     return implied | dict(changes)
 
 
-def _features(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+def _features(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Choice:
+    has_many_words = profile.is_unspaced or profile.distinct_words > LARGE_VOCABULARY
+    chosen = {"min_count": 2} if has_many_words else {}
     if profile.is_unspaced:
-        return {"word_ngrams": 1, "minn": 1, "maxn": 3}, "the text has few spaces"
-    if profile.words > HUGE_FILE:
-        return {"minn": 0, "maxn": 0, "min_count": 2}, "a huge file has words enough"
-    if profile.words_a_line > LONG_LINE:
-        word_ngrams = (
-            2 if profile.lines >= MANY_LINES else 1
-        )  # a few lines would be learned by heart
-        return {"word_ngrams": word_ngrams, "minn": 0, "maxn": 0}, "long lines have words enough"
+        return chosen | {"word_ngrams": 1, "minn": 1, "maxn": 3}, "the text has few spaces"
+    if profile.words > HUGE_FILE or profile.words_a_line > LONG_LINE:
+        chosen |= {"minn": 0, "maxn": 0}
+        if profile.labels > MANY_LABELS:
+            return chosen | {"word_ngrams": 1}, "wide rows leave no room for n-grams"
+        return chosen, "so much text needs no character n-grams"
     if profile.mixes_scripts:
-        return {"word_ngrams": 1, "minn": 1, "maxn": 4}, "several scripts and many rare words"
-    return {"minn": 2, "maxn": 5}, "short lines"
+        return chosen | {"word_ngrams": 1, "minn": 1, "maxn": 4}, "the text has several scripts"
+    if profile.ideographic > 0.5:
+        return chosen | {"minn": 1, "maxn": 4}, "the lines are short, and so are the words"
+    return chosen | {"minn": 2, "maxn": 5}, "the lines are short"
 
 
-def _buckets(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
-    lengths = max(settings.maxn - max(settings.minn, 1) + 1, 0)
-    subwords = profile.distinct_words * profile.characters_a_word * lengths
-    ngrams = subwords + profile.words * max(settings.word_ngrams - 1, 0)  # repeats included
-    bucket = min(2 * ngrams, max(300_000, ngrams / 3), 2_000_000)
-    return {"bucket": max(int(float(f"{bucket:.2g}")), 10_000)}, "sized to the vocabulary"
-
-
-def _has_plenty(profile: Profile) -> bool:
-    """With many lines to a label, what remains to be learned from rare features is mostly noise."""
-    has_rare_cues = profile.mixes_scripts or profile.words_a_line > LONG_LINE
-    return profile.lines >= max(PLENTY * profile.labels, MANY_LINES) and not has_rare_cues
-
-
-def _epochs(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
-    usual = 3_000 if _has_plenty(profile) else 50_000  # the most lines that get 20 epochs
-    epochs = min(20 * (usual / profile.lines) ** 0.5, max(20, 40_000 / profile.lines), 100)
-    epochs = min(epochs, MOST_WORDS_READ / profile.words)
-    why = f"{profile.lines:,} lines; it stops sooner if it overfits"
-    return {"epoch": max(round(epochs), 3)}, why
-
-
-def _head(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+def _head(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Choice:
     labels = counted(profile.labels, "label")
-    rivals = 256 if profile.labels < 10 * MANY_LABELS else 512  # if softmax is asked for, too
     if profile.labels > MOST_SOFTMAX_LABELS:
-        return {"loss": "hs", "rivals": rivals}, f"softmax would be slow to predict with {labels}"
+        return {"loss": "hs", "rivals": 512}, f"softmax would be slow to predict with {labels}"
     if profile.labels > MANY_LABELS:
-        return {"loss": "softmax", "rivals": rivals}, f"as accurate as all {labels}, and quicker"
+        return {"loss": "softmax", "rivals": 512}, f"scoring all {labels} would be slow"
     return {"loss": "softmax"}, f"the most accurate, and affordable for {labels}"
 
 
-def _steps(profile: Profile, settings: Settings) -> tuple[dict[str, Any], str]:
+def _size(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Choice:
+    if settings.optimizer != "scaled":
+        dim, why = 64, "enough for most data"
+    elif profile.labels <= MOST_COLUMNS:
+        dim, why = profile.labels, "one column for each label"
+    else:
+        dim, why = 128 if profile.labels <= MANY_LABELS else 256, "the labels share the columns"
+    lengths = max(settings.maxn - max(settings.minn, 1) + 1, 0)
+    subwords = profile.distinct_words * profile.characters_a_word * lengths
+    ngrams = (subwords + profile.words * max(settings.word_ngrams - 1, 0)) / 3  # distinct, roughly
+    # Collisions cost in proportion to ngrams / bucket, and the file to bucket × dim.
+    width = fixed.get("dim", dim)
+    bucket = min(BUCKET_FACTOR * math.sqrt(ngrams / width), 20 * ngrams, 600_000 * width, 2_000_000)
+    return {"dim": dim, "bucket": max(int(float(f"{bucket:.2g}")), 10_000)}, why
+
+
+def _epochs(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Choice:
+    epochs = USUAL_EPOCHS * min(math.sqrt(USUAL_LINES / profile.lines), 1)
+    if profile.labels > MANY_LABELS:  # most labels have few lines, however large the file
+        epochs = USUAL_EPOCHS
+    if settings.optimizer != "scaled":
+        epochs = min(max(epochs * 5 / 3, 40_000 / profile.lines), 100)
+    epochs = min(epochs, MOST_WORDS_READ / profile.words)
+    return {"epoch": max(round(epochs), 3)}, f"enough for {profile.lines:,} lines"
+
+
+def _steps(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Choice:
+    if settings.optimizer == "scaled":
+        dropout = 0.5 if profile.words_a_line > LONG_LINE else 0.1
+        chosen = {"lr": rate_for(TOTAL_RATE, settings), "dropout": dropout}
+        return chosen, "features count by how much they tell of the label"
     if settings.optimizer == "sgd":
         return {"lr": 0.5}, "plain SGD needs a high rate"
-    if _has_plenty(profile):
-        return {
-            "dropout": 0.3,
-            "damping": 3.0,
-        }, "many lines to a label: rare features count less"
     if settings.loss in ("ova", "ns"):
         return {"lr": 1.0, "dropout": 0.5}, "with no bias term, these heads need a high rate"
-    dropout = 0.8 if settings.maxn > 0 or profile.words_a_line > LONG_LINE else 0.5
-    return {"dropout": dropout}, "rare features learn fast, and none is relied on"
+    return {"lr": 0.4, "dropout": 0.8}, "rare features learn fast, and none is relied on"
+
+
+def rate_for(total: float, settings: Settings) -> float:
+    """Return the first rate of a run whose rates, falling to 0, add up to `total` for each line."""
+    return float(f"{min(2 * total / max(settings.epoch, 1), HIGHEST_RATE):.2g}")

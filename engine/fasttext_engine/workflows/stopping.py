@@ -7,10 +7,11 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.fasttext.training.trainer import Trainer, Validation
-from fasttext_engine.workflows.held_out import HeldOutScorer
+from fasttext_engine.workflows.calibration import HeldOutScorer
 
 FEWEST_CHECKS = 20
 MOST_CHECKS = 100
+SLOW_TO_CHECK = 10_000  # labels; with so many, there is one check an epoch
 OWN_PATIENCE = 3
 OVERFIT_LOSS = 1.05  # times the lowest
 OVERFIT_ERRORS = 1.5  # standard errors of precision
@@ -38,8 +39,9 @@ class EarlyStopping:
             trainer.settings.patience > 0,
         )
         self._patience = trainer.settings.patience or (OWN_PATIENCE if watchful else 0)
-        self.checks_an_epoch = math.ceil(FEWEST_CHECKS / self._epochs)
-        self._every = max(min(self._epochs / FEWEST_CHECKS, 1), self._epochs / MOST_CHECKS)
+        checks = FEWEST_CHECKS if trainer.head.n_targets < SLOW_TO_CHECK else self._epochs
+        self.checks_an_epoch = math.ceil(checks / self._epochs)
+        self._every = max(min(self._epochs / checks, 1), self._epochs / MOST_CHECKS)
         self._checks = 0
         self._epoch_ends: list[_Point] = []
         self._best: _Point | None = None
@@ -64,8 +66,9 @@ class EarlyStopping:
         ):
             self._best = point
             if 0 < self._patience <= self._epochs - point.epoch:  # or the run ends before it
-                self._weights = self._weights or [np.empty_like(part) for part in self._parts()]
-                for kept, part in zip(self._weights, self._parts(), strict=True):
+                parts = self._trainer.weights()
+                self._weights = self._weights or [np.empty_like(part) for part in parts]
+                for kept, part in zip(self._weights, parts, strict=True):
                     kept[:] = part
         elif self._best and point.epoch - self._best.epoch >= self._patience > 0:
             self._has_stopped = self._is_strict or self._is_clearly_worse(point, self._best)
@@ -78,17 +81,12 @@ class EarlyStopping:
             and point.precision < best.precision - OVERFIT_ERRORS * error
         )
 
-    def _parts(self) -> list[Floats]:
-        model = self._trainer.model
-        return [np.asarray(part) for part in (model.input, model.output, model.scores)]
-
     def conclude(self) -> tuple[float, tuple[str, ...]]:
         """Go back to the best epoch if the run was stopped. Return the epochs kept, and notices."""
         done, best = self._trainer.epochs_done, self._best
         overfits = best is not None and self._is_clearly_worse(self._epoch_ends[-1], best)
         if best and self._has_stopped:
-            for kept, part in zip(self._weights, self._parts(), strict=True):
-                part[:] = kept
+            self._trainer.load_weights(self._weights)
             cause = "Overfitting" if overfits else "No held-out gain"
             return best.epoch, (
                 f"{cause} after epoch {best.epoch:g}, so the model goes back to it.",

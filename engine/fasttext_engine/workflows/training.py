@@ -19,16 +19,15 @@ from fasttext_engine.fasttext.training.initial import INHERITED_SETTINGS
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.workflows.held_out import HeldOut, HeldOutScorer, hold_out_lines
+from fasttext_engine.workflows.calibration import HeldOutScorer
+from fasttext_engine.workflows.held_out import HeldOut, hold_out_lines
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
-from fasttext_engine.workflows.recipe import Recipe, choose_recipe
+from fasttext_engine.workflows.rate_search import choose_rate
+from fasttext_engine.workflows.recipe import MOST_COLUMNS, Recipe, choose_recipe
 from fasttext_engine.workflows.stopping import EarlyStopping
 
-WORTH_REFITTING = 0.002  # the share of the lines held out; the app copies the model to refit it
-REFIT_EPOCHS = 0.25  # of the run's
-REFIT_RATE = 0.25
-REFIT_OTHERS = 10  # other lines for each held-out one, so that they are not forgotten
+WORTH_REFITTING = 0.03  # the share of the lines held out; refitting doubles the time
 FAR_FROM_TRAINED = 0.6  # the final loss, as a share of that of guessing
 
 
@@ -74,11 +73,16 @@ class TrainingRun:
         self.profile = profile_of(self._labelled, prefix.label)
         refuse_unusable(self._labelled, self.profile, prefix)
         if self.automatic:
+            if resume is not None:
+                changes = _resumed_recipe(changes, resume, corpus)
             self.recipe = choose_recipe(self.profile, changes, resume is not None)
         else:
             self.recipe = Recipe(plain.with_changes(**changes), ())
         self.settings = self.recipe.settings
         self._watchful = self.automatic and "epoch" not in changes
+        self._chooses_rate = (
+            self.automatic and self.settings.optimizer == "scaled" and "lr" not in changes
+        )
         self.notices = tuple(data_notices(corpus, self.profile, self.settings))
         self.held_out = self._hold_out(valid)
         self.model: FastTextModel | None = None
@@ -96,65 +100,68 @@ class TrainingRun:
         held = hold_out_lines(self.corpus, settings.label, settings.seed)
         return HeldOut(self.corpus, held, False) if len(held) else None
 
-    def _lines(self) -> Ints | None:
-        """Return those to learn from, or None for all. They are not kept, to spare memory."""
-        if self.held_out is None or self.held_out.is_separate_file:
-            return None
-        return self.held_out.others(self.settings.label)
+    def new_trainer(self, monitor: Monitor) -> Trainer:
+        """Return a trainer for the lines that are not held out, at the rate that suits them."""
+        held_out, lines = self.held_out, None
+        if held_out is not None and not held_out.is_separate_file:
+            lines = held_out.others(self.settings.label)
+        trainer = Trainer(self._labelled, self.settings, lines, self.resume)
+        if held_out is None or not self._chooses_rate:
+            return trainer
+        trial_lines = self.corpus.labelled_lines(self.settings.label) if lines is None else lines
+        rate = choose_rate(trainer, trial_lines, held_out, monitor)
+        if rate == self.settings.lr:
+            return trainer
+        self.settings = replace(self.settings, lr=rate)
+        self.recipe = replace(self.recipe, settings=self.settings)
+        return trainer.restarted(lines, lr=rate)
 
     def train(self, monitor: Monitor | None = None, *, keep_held_out: bool = False) -> Outcome:
         """Train `model`. With `keep_held_out`, also keep `held_out_model`, which may be a copy."""
-        monitor, settings, held_out = monitor or Monitor(), self.settings, self.held_out
+        monitor, held_out = monitor or Monitor(), self.held_out
         began, compiled = monitor.clock(), seconds_compiling()
-
-        def seconds() -> float:
-            return max(monitor.clock() - began - (seconds_compiling() - compiled), 1e-3)
-
-        trainer = Trainer(self._labelled, settings, self._lines(), self.resume)
+        trainer = self.new_trainer(monitor)
         self.model = self.held_out_model = trainer.model
+        precision = macro_f1 = None
         if held_out is None:
-            loss = trainer.run(monitor)
+            loss, epochs = trainer.run(monitor), trainer.epochs_done
             notices = () if monitor.stopped else self._far_from_trained(trainer, loss)
-            return Outcome(
-                seconds=seconds(),
-                epochs=trainer.epochs_done,
-                loss=loss,
-                precision=None,
-                macro_f1=None,
-                notices=notices,
-                threads=trainer.threads,
+        else:
+            scorer = HeldOutScorer(trainer, held_out, calibrated=self.automatic)
+            stopping = EarlyStopping(trainer, scorer, self._watchful)
+            loss = trainer.run(
+                monitor, check=stopping.check, checks_an_epoch=stopping.checks_an_epoch
             )
-        predictor = Predictor(trainer.model)
-        stopper = EarlyStopping(
-            trainer, HeldOutScorer(predictor, trainer.head, held_out), self._watchful
-        )
-        loss = trainer.run(monitor, check=stopper.check, checks_an_epoch=stopper.checks_an_epoch)
-        epochs, notices = stopper.conclude()
-        scores = score(predictor, held_out.corpus.select(held_out.lines))
-        is_much = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
-        if is_much and not held_out.is_separate_file and not monitor.stopped:
-            self.held_out_model = trainer.model.snapshot() if keep_held_out else None
-            self._refit(trainer, held_out, epochs, monitor)
-        notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
+            epochs, notices = stopping.conclude()
+            scale = scorer.calibrate() if self.automatic else 1.0
+            scores = score(Predictor(trainer.model), held_out.corpus.select(held_out.lines))
+            precision, macro_f1 = scores.precision, scores.macro_f1
+            notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
+            is_much = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
+            if is_much and not held_out.is_separate_file and not monitor.stopped:
+                self._refit(trainer, math.ceil(epochs), scale, monitor, keep_held_out)
+        seconds = max(monitor.clock() - began - (seconds_compiling() - compiled), 1e-3)
         return Outcome(
-            seconds=seconds(),
+            seconds=seconds,
             epochs=epochs,
             loss=loss,
-            precision=scores.precision,
-            macro_f1=scores.macro_f1,
+            precision=precision,
+            macro_f1=macro_f1,
             notices=notices,
             threads=trainer.threads,
         )
 
-    def _refit(self, trainer: Trainer, held_out: HeldOut, epochs: float, monitor: Monitor) -> None:
-        """Let the model learn from the held-out lines too, among others."""
-        held, others = held_out.lines, held_out.others(self.settings.label)
-        size = min(REFIT_OTHERS * len(held), len(others))
-        others = np.random.default_rng(self.settings.seed).choice(others, size, replace=False)
-        repeats = max(min(round(epochs / 5), 4), 1)
-        trainer.use_lines(np.concatenate([others, np.tile(held, repeats)]))
-        passes = math.ceil(epochs * REFIT_EPOCHS)
-        trainer.run(monitor, epochs=passes, rate=self.settings.lr * REFIT_RATE, stage="refitting")
+    def _refit(
+        self, trainer: Trainer, epochs: int, scale: float, monitor: Monitor, keep_held_out: bool
+    ) -> None:
+        """Train again on every line. The model changes in place, and only if that is finished."""
+        whole = trainer.restarted(None, epoch=epochs)
+        whole.run(monitor, stage="refitting")
+        if monitor.stopped:
+            return
+        whole.scale_logits(scale)
+        self.held_out_model = trainer.model.snapshot() if keep_held_out else None
+        trainer.load_weights(whole.weights())
 
     def _far_from_trained(self, trainer: Trainer, loss: float) -> tuple[str, ...]:
         if self.automatic or not self.settings.supervised or self.settings.loss == "ns":
@@ -177,6 +184,20 @@ class TrainingRun:
             return ()
         names = ", ".join(model.label_names[label] for label in missed[:3])
         return (f"Rare labels are mostly missed ({names}). --balance gives them more weight.",)
+
+
+def _resumed_recipe(
+    changes: dict[str, Any], resume: FastTextModel, corpus: Corpus
+) -> dict[str, Any]:
+    """The scaled optimizer can carry on only from its own models. It widens them for new labels."""
+    if resume.known_settings.get("optimizer") != "scaled":
+        return {"optimizer": "adagrad"} | changes
+    is_label = corpus.is_label(resume.settings.label) & (corpus.counts > 0)
+    new_labels = np.count_nonzero(is_label & (resume.dictionary.label_ids(corpus.types) < 0))
+    labels = resume.dictionary.n_labels + int(new_labels)
+    if labels > resume.settings.dim >= resume.dictionary.n_labels:
+        return changes | {"dim": max(min(labels, MOST_COLUMNS), resume.settings.dim)}
+    return changes
 
 
 def _with_inherited(changes: dict[str, Any], resume: FastTextModel | None) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def check_destinations(args: argparse.Namespace) -> None:
     may_write = {
         ".bin": True,
         ".ftx": args.normalize or args.pooling or args.resume,
-        ".ftz": getattr(args, "autotune_modelsize", None),
+        ".ftz": args.output.endswith(".ftz") or getattr(args, "autotune_modelsize", None),
         ".vec": hasattr(args, "save_output"),
         ".output": getattr(args, "save_output", None),
     }

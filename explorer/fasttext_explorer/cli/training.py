@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from fasttext_engine.api.data import Source
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_explorer import PROGRAM
 from fasttext_explorer.cli.data_flags import (
     add_class_flag,
     add_data_flags,
@@ -147,16 +146,17 @@ def train(argv: list[str]) -> None:
         preface = [f"{plan.data}: {lines}, {labels}"]
         preface += [f"  {decision.what}: {decision.why}" for decision in plan.recipe.decisions]
         trained = _run(training, preface if args.verbose else [], monitor)
-    saved = save(args, trained.model)
-    path = destination(args, trained.model.core.suffix)
+        model = training.quantized(monitor) if args.output.endswith(".ftz") else trained.model
+    saved = save(args, model)
+    path = destination(args, model.core.suffix)
     if args.json:
         print_json(_as_json(plan, trained, path))
     else:
         if line := _held_out_line(plan, trained):
             print(visible(line))
         print(visible(f"Trained in {trained.outcome.seconds:.1f} s. Saved {saved}"))
-    if args.verbose and os.path.getsize(path) > LARGE_BYTES:
-        note(f"To make it much smaller: {PROGRAM} quantize -output {shlex.quote(path)}")
+    if args.verbose and os.path.getsize(path) > LARGE_BYTES and not model.is_quantized():
+        note(f"For a much smaller file, give -output {shlex.quote(output_path(path, '.ftz'))}")
 
 
 def _as_fasttext(model: str, argv: list[str]) -> None:

@@ -23,7 +23,9 @@ class Data(NamedTuple):
     lexicon: Lexicon
     hashing: Hashing
     coins: Ints  # (COIN_FLIPS,) 1 to keep a feature and 0 to drop it; empty for no dropout
+    kept_share: float  # of the features, by dropout
     window: int
+    divisors: Floats  # what each line's sum of rows is divided by; empty to take their mean
 
 
 class Worker(NamedTuple):

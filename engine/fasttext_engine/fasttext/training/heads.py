@@ -24,6 +24,9 @@ from fasttext_engine.fasttext.training.negatives import (
 
 SOFTMAX, HS, NS, OVA = (LOSSES.index(name) for name in ("softmax", "hs", "ns", "ova"))
 SAMPLED = len(LOSSES)  # a softmax over the right labels and some wrong ones
+ENTMAX = SAMPLED + 1  # how the scaled optimizer trains a softmax head
+MARGIN = 6.0  # in logits; entmax stops pushing once the right label leads by this much
+ENTMAX_STEPS = 12  # at most; four are usual
 LEAST_LIKELIHOOD = 1e-7  # what float32 can tell from 0 next to 1
 TINY = 1e-30
 STEP_ROWS = 32  # that skipgram takes at once under ns; they stay in the first cache
@@ -37,9 +40,6 @@ class Head(NamedTuple):
     parents: Ints  # the tree's, for hs
     negatives: Ints  # a table to draw from
     log_weights: Floats  # (L,) if SAMPLED: ln of how many wrong targets a drawn one stands for
-
-    def in_full(self) -> "Head":
-        return self._replace(kind=SOFTMAX) if self.kind == SAMPLED else self
 
     def usual_rows(self) -> float:
         if self.kind == HS:
@@ -58,6 +58,8 @@ def heads_for(settings: Settings, counts: Ints, threads: int) -> list[Head]:
     }[kind]
     if kind == SOFTMAX and 0 < settings.rivals < len(counts):
         kind, neg = SAMPLED, settings.rivals
+    elif kind == SOFTMAX and settings.optimizer == "scaled":
+        kind = ENTMAX
     parents = Tree.build(counts).parents if kind == HS else nothing
     tables: list[Ints] = [nothing] * threads
     if kind in (NS, SAMPLED):  # dividing a softmax's labels among threads costs 2 points
@@ -74,6 +76,7 @@ class ChosenRows(NamedTuple):
     rows: Ints  # (C,) output rows
     errors: Floats  # (C,) first what is wanted of each row, then that less its probability
     probabilities: Floats  # (C,)
+    logits: Floats  # (C,) a copy of them
     log_weights: Floats  # (C,) of the wrong rows that were drawn
     right: Ints  # under softmax, the places of the targets among the rows
     is_right: Bytes  # (L,) all 0 between steps
@@ -87,6 +90,7 @@ class ChosenRows(NamedTuple):
             rows=aligned_zeros(room, np.int32),
             errors=aligned_zeros(room, dtype),
             probabilities=aligned_zeros(room, dtype),
+            logits=aligned_zeros(room, dtype),
             log_weights=aligned_zeros(room, dtype),
             right=aligned_zeros(most_targets, np.int32),
             is_right=aligned_zeros(head.n_targets, np.uint8),
@@ -102,7 +106,7 @@ def choose_rows(head: Head, targets: Ints, choice: ChosenRows, random: State) ->
     """
     first = next_below(random, len(targets)) if len(targets) > 1 and not head.takes_all else 0
     taken = targets[first : len(targets) if head.takes_all else first + 1]
-    if head.kind in (SOFTMAX, OVA):
+    if head.kind in (SOFTMAX, ENTMAX, OVA):
         count = _choose_all(head, taken, choice)
     elif head.kind == HS:
         count = _choose_path(head, taken[0], choice)
@@ -171,26 +175,66 @@ def _choose_sampled(head: Head, targets: Ints, choice: ChosenRows) -> int:
 def find_errors(
     head: Head, output: Floats, hidden: Floats, choice: ChosenRows, count: int, n_taken: int
 ) -> float:
-    """Turn what is wanted of each chosen row into its error, and return the loss."""
+    """Turn what is wanted of each chosen row into its error, and return the loss.
+
+    Under entmax the loss is still softmax's, since that is how the model will be read.
+    """
     errors, probabilities = choice.errors, choice.probabilities
     dots(output, choice.rows, count, hidden, probabilities)
-    if head.kind in (SOFTMAX, SAMPLED):
-        if head.kind == SAMPLED:
-            for n in range(n_taken, count):
-                probabilities[n] += choice.log_weights[n]
-        softmax(probabilities, count)
-        loss = _softmax_loss(choice.right[:n_taken], choice, count)
-    else:
-        sigmoid(probabilities, count)
-        loss, likelihood = 0.0, 1.0  # a product, since a logarithm for each row would be slow
+    if head.kind == ENTMAX:
         for n in range(count):
-            likelihood *= 1 + LEAST_LIKELIHOOD - abs(errors[n] - probabilities[n])
-            if likelihood < 1e-290:
-                loss, likelihood = loss - np.log(likelihood), 1.0
-        loss -= np.log(likelihood)
+            choice.logits[n] = probabilities[n] * np.float32(1 / MARGIN)
+    loss = loss_of_logits(head, choice, count, n_taken)
+    if head.kind == ENTMAX:
+        _entmax(choice.logits, count, probabilities)
     for start in range(0, count, LANES):
         store(errors, start, load(errors, start) - load(probabilities, start))
     return loss
+
+
+@inlined
+def loss_of_logits(head: Head, choice: ChosenRows, count: int, n_taken: int) -> float:
+    """Turn the logits in `choice.probabilities` into probabilities, and return the loss."""
+    wanted, probabilities = choice.errors, choice.probabilities
+    if head.kind == SAMPLED:
+        for n in range(n_taken, count):
+            probabilities[n] += choice.log_weights[n]
+    if head.kind in (SOFTMAX, SAMPLED, ENTMAX):
+        softmax(probabilities, count)
+        return _softmax_loss(choice.right[:n_taken], choice, count)
+    sigmoid(probabilities, count)
+    loss, likelihood = 0.0, 1.0  # a product, since a logarithm for each row would be slow
+    for n in range(count):
+        likelihood *= 1 + LEAST_LIKELIHOOD - abs(wanted[n] - probabilities[n])
+        if likelihood < 1e-290:
+            loss, likelihood = loss - np.log(likelihood), 1.0
+    return loss - np.log(likelihood)
+
+
+@inlined
+def _entmax(logits: Floats, count: int, out: Floats) -> None:
+    """out = max(logits - t, 0)², with the t that makes it sum to 1 (Peters et al., 2019).
+
+    Most errors are then exactly 0, so only close rivals are pushed down, as under a hinge loss.
+    """
+    largest = logits[0]
+    for n in range(count):
+        largest = max(largest, logits[n])
+    size = 0
+    for n in range(count):  # t is within 1 of the largest, so only these few can matter
+        out[size] = logits[n] - largest
+        size += out[size] > -1
+    threshold = -1.0
+    for _ in range(ENTMAX_STEPS):  # Newton's method, on the root of the sum
+        summed = squares = 0.0
+        for n in range(size):
+            above = max(out[n] - threshold, 0.0)
+            summed, squares = summed + above, squares + above * above
+        if not squares > 1 + 1e-6:
+            break
+        threshold += (squares - np.sqrt(squares)) / summed
+    for n in range(count):
+        out[n] = max(logits[n] - largest - threshold, 0.0) ** 2
 
 
 @inlined

@@ -16,8 +16,16 @@ from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.model import FastTextModel, hashing_for
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.lexicon import UNSEEN, Lexicon, build_lexicon, claim_rows
+from fasttext_engine.fasttext.training.ties import (
+    Ties,
+    find_ties,
+    share_ngram_rows,
+    tied_dictionary,
+)
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.dictionary import Dictionary
+from fasttext_engine.text.normalizing import split_into_pieces
+from fasttext_engine.text.token_table import TokenTable
 
 NOISE = 1 << 15  # floats to draw new rows from
 INHERITED_SETTINGS = (
@@ -35,6 +43,7 @@ class Layout:
     bucket_rows: Ints
     lexicon: Lexicon
     parent: FastTextModel | None  # what rows are copied from
+    ties: Ties | None = None
 
     @property
     def n_rows(self) -> int:
@@ -52,12 +61,26 @@ def lay_out(corpus: Corpus, settings: Settings, resume: FastTextModel | None) ->
         settings = settings if settings.has_ngrams else replace(settings, bucket=0)
         if settings.pretrained_vectors:
             parent = read_vec(settings.pretrained_vectors, settings.dim)
-    dictionary = _dictionary(corpus, settings, parent)
+    pieces = None
+    if settings.ties_spellings:
+        pieces = split_into_pieces(corpus.types, settings.label)
+        plain = _dictionary(corpus, replace(settings, min_count=1), parent)
+        keep = parent.dictionary.table if parent else TokenTable.of([])
+        dictionary = tied_dictionary(plain, corpus, pieces, settings, keep)
+    else:
+        dictionary = _dictionary(corpus, settings, parent)
     hashing = hashing_for(settings, dictionary, no_map)
-    lexicon = build_lexicon(corpus, dictionary, settings, hashing)
+    lexicon = build_lexicon(corpus, dictionary, settings, hashing, pieces)
     inherited = no_map if resume is None else _trained_buckets(resume)
     bucket_rows = claim_rows(lexicon, corpus, hashing, inherited)
-    return Layout(settings, dictionary, bucket_rows, lexicon, parent)
+    if pieces is None:
+        return Layout(settings, dictionary, bucket_rows, lexicon, parent)
+    hashing = hashing._replace(bucket_rows=bucket_rows)
+    share_ngram_rows(
+        corpus.types, lexicon.entries["size"] > 0, hashing, dictionary.n_words + UNSEEN
+    )
+    ties = find_ties(dictionary, hashing, settings.label)
+    return Layout(settings, dictionary, bucket_rows, lexicon, parent, ties)
 
 
 def _dictionary(corpus: Corpus, settings: Settings, parent: FastTextModel | None) -> Dictionary:
@@ -100,11 +123,31 @@ def allocate(
     pruned = layout.parent is not None and layout.parent.pruned
     matrices = whole_input[:n_rows], whole_output[:n_targets]
     model = FastTextModel(settings, dictionary, *matrices, layout.bucket_rows, pruned, scores)
-    if not pruned:
+    if layout.parent is not None:  # it keeps such facts as the columns that it reads
+        model = replace(model, facts=replace(layout.parent.facts, settings=None))
+    if not pruned and settings.optimizer != "scaled":
         _randomise(model, matrices[0], threads)
     if layout.parent is not None:
         _inherit(model, layout.parent, *matrices)
+    if settings.optimizer == "scaled":
+        _start_output(matrices[1][:, : settings.dim], settings.seed)
     return model, whole_input, whole_output
+
+
+def has_own_columns(model: FastTextModel) -> bool:
+    """Whether each output row reads one column of its own, and so has nothing to learn."""
+    is_used = model.output_vectors() != 0
+    return bool((is_used.sum(axis=1) == 1).all() and is_used.sum(axis=0).max() == 1)
+
+
+def _start_output(output: Floats, seed: int) -> None:
+    """Give each new label an unused column if there are enough, or else a random direction."""
+    new, free = np.flatnonzero(~output.any(axis=1)), np.flatnonzero(~output.any(axis=0))
+    if len(new) <= len(free):
+        output[new, free[: len(new)]] = 1
+        return
+    directions = np.random.default_rng(seed).normal(size=(len(new), output.shape[1]))
+    output[new] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
 
 def _randomise(model: FastTextModel, matrix: Floats, threads: int) -> None:
@@ -138,7 +181,7 @@ def _draw_rows(
 
 
 def _inherit(model: FastTextModel, parent: FastTextModel, matrix: Floats, output: Floats) -> None:
-    dim, old = model.settings.dim, parent.dictionary
+    dim, old = parent.settings.dim, parent.dictionary  # the new model may be wider
     ids = model.dictionary.table.ids_of(old.table)
     word_ids = ids[: old.n_words]
     old_rows = np.flatnonzero((word_ids >= 0) & (word_ids < model.dictionary.n_words))

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.training.ties import tied_rows
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.dictionary import Dictionary
-from fasttext_engine.text.features import Hashing, add_word_ngrams, rows_of_words
+from fasttext_engine.text.features import NO_ROWS, Hashing, add_word_ngrams, rows_of_words
+from fasttext_engine.text.normalizing import Pieces
 
 # One record to a type, so that a token costs one cache miss.
 ENTRY = np.dtype(
@@ -34,8 +36,13 @@ class Lexicon(NamedTuple):
 
 
 def build_lexicon(
-    corpus: Corpus, dictionary: Dictionary, settings: Settings, hashing: Hashing
+    corpus: Corpus,
+    dictionary: Dictionary,
+    settings: Settings,
+    hashing: Hashing,
+    pieces: Pieces | None = None,
 ) -> Lexicon:
+    """Given the `pieces` of the types, each type learns through its tied rows."""
     ids, n_words = dictionary.table.ids_of(corpus.types), dictionary.n_words
     entries = np.zeros(corpus.types.size, ENTRY)
     if settings.supervised:
@@ -46,8 +53,12 @@ def build_lexicon(
         entries["target"] = np.where(is_word, ids, -1)
         rarity = settings.t * corpus.counts.sum() / np.maximum(corpus.counts, 1)
         entries["keep"] = np.minimum(np.sqrt(rarity) + rarity, 1) * is_word * (2**32 - 1)
-    own_rows = np.where(is_word & (corpus.counts > 0), ids, -2)
-    starts, rows, _ = rows_of_words(hashing, corpus.types, own_rows)
+    occurs = is_word & (corpus.counts > 0)
+    if pieces is None:
+        starts, rows, _ = rows_of_words(hashing, corpus.types, np.where(occurs, ids, NO_ROWS))
+    else:
+        tied = tied_rows(corpus.types, pieces, occurs, dictionary, hashing)
+        starts, rows = tied.starts, tied.values
     entries["start"], entries["size"] = starts[:-1], np.diff(starts)
     entries["hash"], entries["slot"], entries["is_word"] = corpus.types.hashes, -1, is_word
     return Lexicon(entries, rows)

@@ -20,7 +20,7 @@ from fasttext_engine.compute.rows import (
     reserve_rows,
     scatter,
 )
-from fasttext_engine.compute.simd import load, reserve, store
+from fasttext_engine.compute.simd import load, reserve, splat, store
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
 from fasttext_engine.fasttext.training.heads import ChosenRows, Head, choose_rows, find_errors
 from fasttext_engine.fasttext.training.negatives import coming_negatives
@@ -32,8 +32,10 @@ class Weights(NamedTuple):
     input: Floats  # (rows, D)
     output: Floats  # (rows, D)
     input_squares: Floats  # AdaGrad's sum of squared gradients for each row; empty for SGD
+    input_rates: Floats  # each row's multiple of the learning rate; empty unless scaled
     score_squares: Floats
-    score_rate: float  # as a share of the learning rate
+    score_rate: float  # these two are multiples of the learning rate
+    output_rate: float
     negligible: np.float32  # an output row with a smaller error is left alone
 
 
@@ -108,7 +110,7 @@ def learn_output(
         moving[kept], slopes[kept] = rows[n], errors[n]
         kept += not abs(errors[n]) < weights.negligible
     energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
-    set_gains(step.gains, rate, slopes, energy, own.squares, moving, 0, kept)
+    set_gains(step.gains, rate * weights.output_rate, slopes, energy, own.squares, moving, 0, kept)
     start, stop = coming_negatives(choice.turn[0], count)
     reserve_rows(output, head.negatives[start:stop])
     exchange(output, moving, kept, slopes, step.d_hidden, step.gains, hidden)
@@ -128,9 +130,14 @@ def descend(
     rate: float,
 ) -> None:
     """Update input rows whose gradients are scale * slopes[n] * gradient."""
-    squares = weights.input_squares
-    energy = dot(gradient, gradient) * scale * scale if len(squares) else 0.0
+    squares, rates = weights.input_squares, weights.input_rates
+    energy = dot(gradient, gradient) * scale * scale if len(squares) + len(rates) else 0.0
+    if len(rates) and energy == 0:  # entmax has no error on a line that is well learned
+        return
     set_gains(gains, rate * scale, slopes, energy, squares, rows, start, stop)
+    if len(rates):
+        for n in range(start, stop):
+            gains[n] *= rates[rows[n]]
     scatter(weights.input, rows, gains, start, stop, gradient)
 
 
@@ -150,7 +157,7 @@ def learn(
     """Learn from an example, and return its loss.
 
     Under the mean, each real row has this `share` of the hidden vector, and moves by `scale`
-    times its gradient.
+    times its gradient. Attention's shares are scaled to the same total.
     """
     count, n_units, n_gold = sizes
     if attention is None:
@@ -158,14 +165,25 @@ def learn(
     else:
         attend(attention, weights.input, example.rows, example.unit_ends, n_units, step.shares)
     combine(weights.input, example.rows, step.shares, 0, count, step.hidden)
-    loss = learn_output(weights, own, head, step, example.targets[:n_gold], rate)
+    targets = example.targets[:n_gold]
     if attention is None:
+        loss = learn_output(weights, own, head, step, targets, rate)
         descend(
             weights, step.gains, example.rows, example.sizes, 0, count, step.d_hidden, scale, rate
         )
     else:
+        _multiply(step.hidden, share * count)
+        loss = learn_output(weights, own, head, step, targets, rate)
+        _multiply(step.hidden, 1 / (share * count))
+        _multiply(step.d_hidden, share * count)
         _learn_attention(weights, step, example, attention, count, n_units, rate)
     return loss
+
+
+@inlined
+def _multiply(vector: Floats, factor: float) -> None:
+    for column in range(0, len(vector), LANES):
+        store(vector, column, load(vector, column) * splat(vector, factor))
 
 
 @inlined

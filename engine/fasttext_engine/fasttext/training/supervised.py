@@ -75,13 +75,10 @@ def _read_line(data: Data, worker: Worker, targets: Ints, start: int, stop: int)
 
 
 @inlined
-def _prepare(
+def collect_features(
     data: Data, worker: Worker, weights: Weights, example: Example, start: int, stop: int, now: int
 ) -> tuple[int, int, int, int]:
-    """Collect a line's features and prefetch their rows.
-
-    Returns how many features, units, real rows and labels it has.
-    """
+    """Fill `example` from a line. Return how many features, units, real rows and labels it has."""
     n_words, n_gold = _read_line(data, worker, example.targets, start, stop)
     drop, hashing, hashes, count = len(data.coins) > 0, data.hashing, worker.hashes, 0
     ngrams, no_origins = worker.ngrams, worker.no_origins
@@ -93,13 +90,17 @@ def _prepare(
         if count or not drop:
             break
         drop = False  # dropout left no feature, so keep them all
+    return count, n_units, real, n_gold
+
+
+@inlined
+def _prefetch_features(weights: Weights, rows: Ints, count: int, first_cached: int) -> None:
     for n in range(min(count, RESERVED_ROWS)):
-        if example.rows[n] < worker.cache.first_row:
-            reserve_row(weights.input, example.rows[n])
+        if rows[n] < first_cached:
+            reserve_row(weights.input, rows[n])
     if len(weights.input_squares):
         for n in range(count):
-            reserve(weights.input_squares, example.rows[n])
-    return count, n_units, real, n_gold
+            reserve(weights.input_squares, rows[n])
 
 
 @inlined
@@ -129,13 +130,17 @@ def learn_labels(
         if at < len(lines_slice.order):
             start, stop = line_at(data.tokens, data.starts, lines_slice.order, at)
             now += stop - start
-            waiting = _prepare(data, worker, weights, worker.examples[turn], start, stop, now)
+            upcoming = worker.examples[turn]
+            waiting = collect_features(data, worker, weights, upcoming, start, stop, now)
+            _prefetch_features(weights, upcoming.rows, waiting[0], worker.cache.first_row)
             if attention is not None:
-                _reserve_scores(attention.scores, weights, worker.examples[turn].rows, waiting[0])
+                _reserve_scores(attention.scores, weights, upcoming.rows, waiting[0])
         turn, unmerged = 1 - turn, unmerged + 1
         if count and n_gold:
             example, rate = worker.examples[turn], rate_at(lines_slice, place)
             sizes, share = (count, n_units, n_gold), 1 / real
+            if len(data.divisors):
+                share = 1 / (data.divisors[lines_slice.order[place]] * data.kept_share)
             loss = learn(weights, own, head, step, example, attention, sizes, share, share, rate)
             tally(lines_slice, place, loss, 1)
         if unmerged == worker.merge_every or at >= len(lines_slice.order):

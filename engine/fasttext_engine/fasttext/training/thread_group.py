@@ -11,10 +11,11 @@ from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.training.cbow import learn_centres
 from fasttext_engine.fasttext.training.examples import COIN_FLIPS, Data, Slice
 from fasttext_engine.fasttext.training.heads import HS, NS, Head
-from fasttext_engine.fasttext.training.initial import Layout, allocate
+from fasttext_engine.fasttext.training.initial import Layout, allocate, has_own_columns
 from fasttext_engine.fasttext.training.skipgram import learn_pairs, sort_pairs
 from fasttext_engine.fasttext.training.step import Weights
 from fasttext_engine.fasttext.training.supervised import learn_labels
+from fasttext_engine.fasttext.training.weighting import Weighting
 from fasttext_engine.fasttext.training.workers import Division, make_worker
 from fasttext_engine.text.corpus import LineLists
 
@@ -23,6 +24,16 @@ NEGLIGIBLE_ERROR = 0.02  # summed over a step's rows
 ADAGRAD_SCALE = 8.0  # a row's first step has length 8 lr, so that usual rates suit both optimisers
 ADAGRAD_FLOOR = 1e-8
 ADAGRAD_SCORE_RATE = 0.05
+SCALED_OUTPUT_RATE = 0.12
+SCALED_OUTPUT_FLOOR = 0.1  # where AdaGrad's sums start
+SCALED_SCORE_RATE = 0.005
+
+
+def _squares(matrix: Floats, wanted: bool, start: float = 0.0) -> Floats:
+    """Return AdaGrad's sum of squared gradients for each row, or an empty array."""
+    squares = aligned_zeros(len(matrix) if wanted else 0, matrix.dtype)
+    squares += ADAGRAD_FLOOR + start
+    return squares
 
 
 class ThreadGroup:
@@ -44,30 +55,42 @@ class ThreadGroup:
         # A row's gradient is 1/n of its line's, so damping is scaled to mean the same for any n.
         damping = settings.damping * (100 / max(features, 1)) ** 2
         negligible = 0.0 if head.kind in (HS, NS) else NEGLIGIBLE_ERROR / head.usual_rows()
+        output_rate, output_floor = 1.0, 0.0
+        score_rate = ADAGRAD_SCORE_RATE if self._adaptive else 1.0
+        if is_scaled := settings.optimizer == "scaled":
+            output_rate = 0.0 if has_own_columns(self.model) else SCALED_OUTPUT_RATE
+            output_floor, score_rate = SCALED_OUTPUT_FLOOR, SCALED_SCORE_RATE
+        # The scaled optimizer too learns output rows by AdaGrad, since most labels are rare.
+        self.uses_adagrad = self._adaptive or (is_scaled and output_rate > 0)
         self.weights = Weights(
             input=matrix,
             output=output,
-            input_squares=self._squares(matrix, damping),
-            score_squares=self._squares(self.model.scores),
-            score_rate=ADAGRAD_SCORE_RATE if self._adaptive else 1.0,
+            input_squares=_squares(matrix, self._adaptive, damping),
+            input_rates=aligned_zeros(len(matrix) if is_scaled else 0, dtype),
+            score_squares=_squares(self.model.scores, self._adaptive),
+            score_rate=score_rate,
+            output_rate=output_rate,
             negligible=np.float32(negligible),
         )
         flips = np.random.default_rng(settings.seed).random(COIN_FLIPS if settings.dropout else 0)
         coins = (flips >= settings.dropout).astype(np.int8)
         self._data = Data(
-            lines.values, lines.starts, layout.lexicon, self.model.hashing, coins, settings.ws
+            tokens=lines.values,
+            starts=lines.starts,
+            lexicon=layout.lexicon,
+            hashing=self.model.hashing,
+            coins=coins,
+            kept_share=1 - settings.dropout,
+            window=settings.ws,
+            divisors=np.ones(len(lines) if is_scaled else 0, dtype),
         )
         self._heads = heads
-        self.workers = [
-            make_worker(division, n, head, settings, layout.n_rows, output, self._squares(output))
-            for n in range(threads)
-        ]
+        self.workers = []
+        for thread in range(threads):
+            squares = _squares(output, self.uses_adagrad, output_floor)
+            worker = make_worker(division, thread, head, settings, layout.n_rows, output, squares)
+            self.workers.append(worker)
         self._attention = [self._new_attention(division) for _ in range(threads)]
-
-    def _squares(self, matrix: Floats, start: float = 0.0) -> Floats:
-        squares = aligned_zeros(len(matrix) if self._adaptive else 0, matrix.dtype)
-        squares += ADAGRAD_FLOOR + start
-        return squares
 
     def _new_attention(self, division: Division) -> Attention | None:
         pooling, width = self.model.settings.pooling, self.weights.input.shape[1]
@@ -75,6 +98,9 @@ class ThreadGroup:
             return None
         features, words = division.most_features, division.most_words
         return Attention.with_room(pooling, self.model.scores, features, words, width)
+
+    def weigh(self, lines: Ints, labels: LineLists) -> Weighting:
+        return Weighting(self._data, self.weights, self.workers[0], lines, labels)
 
     def prepare(self, lines: Ints) -> Ints:
         """Return what `learn` takes parts of: these lines or, for skipgram, their runs of pairs."""

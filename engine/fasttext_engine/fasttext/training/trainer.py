@@ -1,9 +1,11 @@
 """The one training loop. It runs kernels in short slices, between which it reports and can stop."""
 
+import copy
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,9 +17,10 @@ from fasttext_engine.errors import DivergedError, InputError
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training import epoch_plan, workers
-from fasttext_engine.fasttext.training.heads import heads_for
-from fasttext_engine.fasttext.training.initial import Layout, lay_out
+from fasttext_engine.fasttext.training.heads import ENTMAX, heads_for
+from fasttext_engine.fasttext.training.initial import Layout, has_own_columns, lay_out
 from fasttext_engine.fasttext.training.thread_group import ThreadGroup
+from fasttext_engine.fasttext.training.ties import derive_rows
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.normalizing import normalize_corpus
@@ -55,32 +58,72 @@ class Trainer:
     ) -> None:
         """Learn from `lines`, by default all of them. The dictionary covers the whole corpus."""
         corpus = normalize_corpus(corpus, settings.label) if settings.normalize else corpus
-        self.corpus, layout = corpus, lay_out(corpus, settings, resume)
-        self.settings = settings = layout.settings
-        self._lexicon, counts = layout.lexicon, _target_counts(corpus, layout)
-        starts, chosen = epoch_plan.choose_lines(corpus, settings, self._lexicon, lines)
-        visits, size = epoch_plan.count_visits(corpus, settings, self._lexicon), len(chosen)
-        self.threads = threads or workers.thread_count(settings, size, int(visits.sum()))
+        self.corpus, self._layout = corpus, lay_out(corpus, settings, resume)
+        self.settings, self._lexicon = self._layout.settings, self._layout.lexicon
+        self._is_resumed, self._dtype = resume is not None, dtype
+        self._wanted_threads = threads
+        self._start(lines)
+
+    def restarted(self, lines: Ints | None, **changes: Any) -> "Trainer":
+        """Return a trainer whose new model has the same rows. `changes` may not affect those."""
+        other = copy.copy(self)
+        other.settings = replace(self.settings, **changes)
+        other._start(lines)
+        return other
+
+    def _start(self, lines: Ints | None) -> None:
+        corpus, settings, lexicon = self.corpus, self.settings, self._lexicon
+        layout = replace(self._layout, settings=settings)
+        counts = _target_counts(corpus, layout)
+        starts, chosen = epoch_plan.choose_lines(corpus, settings, lexicon, lines)
+        visits, size = epoch_plan.count_visits(corpus, settings, lexicon), len(chosen)
+        self.threads = self._wanted_threads or workers.thread_count(
+            settings, size, int(visits.sum())
+        )
         heads = heads_for(settings, counts, self.threads)
         self.head, examples = heads[0], LineLists(starts, corpus.tokens)
-        longest, sizes = int(examples.lengths.max()), self._lexicon.entries["size"]
+        longest, sizes = int(examples.lengths.max()), lexicon.entries["size"]
         division = workers.divide(corpus, layout, self.head, visits, longest, self.threads)
         features = epoch_plan.count_features(settings, visits, sizes) / size
-        self.thread_group = ThreadGroup(examples, layout, division, heads, features, dtype)
+        self.thread_group = ThreadGroup(examples, layout, division, heads, features, self._dtype)
         self.model, cached = self.thread_group.model, division.cached_types
         work = epoch_plan.estimate_work(settings, self.head, visits, sizes, cached, size)
         self._work_a_line, self._words_a_line = work / size, len(corpus.tokens) / len(examples)
         self._random, self.epochs_done = new_state(settings.seed, MAX_THREADS), 0.0
-        self.use_lines(chosen)
-        if resume is not None and settings.optimizer == "adagrad":
+        self._weighting = None
+        if settings.optimizer == "scaled":
+            labels = corpus.pick(lexicon.entries["target"], chosen)
+            self._weighting = self.thread_group.weigh(chosen, labels)
+        if settings.balance:
+            chosen = epoch_plan.balanced(corpus, chosen, lexicon)
+        self._lines = np.array(chosen, np.int32)
+        if self._is_resumed and self.thread_group.uses_adagrad:
             # Files do not hold AdaGrad's sums, and without them the first steps would undo much.
             self.run(epochs=1, rate=0.0)
 
-    def use_lines(self, lines: Ints) -> None:
-        """Learn from these lines from now on."""
-        if self.settings.balance:
-            lines = epoch_plan.balanced(self.corpus, lines, self._lexicon)
-        self._lines = np.array(lines, np.int32)
+    def update_spellings(self) -> None:
+        """Bring the rows of tied spellings up to date with what their pieces have learned."""
+        if self._layout.ties is not None:
+            derive_rows(self.thread_group.weights.input, self._layout.ties)
+
+    def weights(self) -> list[Floats]:
+        """Return the model's own arrays, and not copies."""
+        return [
+            np.asarray(part) for part in (self.model.input, self.model.output, self.model.scores)
+        ]
+
+    def load_weights(self, weights: list[Floats]) -> None:
+        for part, values in zip(self.weights(), weights, strict=True):
+            part[:] = values
+
+    def scale_logits(self, scale: float) -> None:
+        """Calibrate the model, which ends its training."""
+        self.thread_group.weights.output[:] *= scale
+
+    def _add_naive_bayes(self) -> None:
+        is_new_softmax = self.head.kind == ENTMAX and not self._is_resumed
+        if self._weighting is not None and is_new_softmax and has_own_columns(self.model):
+            self._weighting.add_naive_bayes(self.model.output_vectors().argmax(axis=1))
 
     def run(
         self,
@@ -94,6 +137,7 @@ class Trainer:
     ) -> float:
         """Learn, at a rate that falls linearly to 0. Returns the loss near the end."""
         monitor = monitor or Monitor()
+        is_whole_run = epochs is None
         epochs = self.settings.epoch if epochs is None else epochs
         rate = self.settings.lr if rate is None else rate
         batches, pieces = self._cut_epoch(checks_an_epoch)
@@ -119,6 +163,8 @@ class Trainer:
             latest = words / max(monitor.clock() - began, 1e-9)
             speed = latest if done < 2 else 0.8 * speed + 0.2 * latest  # the first may compile
             self.epochs_done = (done + 1) / slices
+            if is_whole_run and done == total - 1:
+                self._add_naive_bayes()
             validation = check(self.epochs_done) if check else None
             for part, (summed, steps) in enumerate(losses.tolist(), 1):
                 fraction = (done + part / parts) / total
@@ -139,6 +185,7 @@ class Trainer:
                 monitor.report(progress)
             if monitor.stopped or (validation and validation.stop):
                 break
+        self.update_spellings()
         return loss
 
     def _cut_epoch(self, checks: int) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.settings import FIELDS, LOSSES, POOLINGS
+from fasttext_engine.fasttext.settings import FIELDS, LOSSES, OPTIMIZERS, POOLINGS
 from fasttext_engine.seq2seq.options import CHOICES
 from fasttext_engine.seq2seq.options import FIELDS as SEQ2SEQ_FIELDS
 from fasttext_explorer.shell.base import Shell
@@ -38,8 +38,8 @@ STEPS: dict[str, dict[str, Sequence[Any]]] = {
         "dim": (8, 16, 32, 64, 100, 128, 200, 300),
         "word_ngrams": (1, 2, 3, 4, 5),
         **SUBWORDS,
-        "dropout": (0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
-        "optimizer": ("sgd", "adagrad"),
+        "dropout": (0.0, 0.1, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+        "optimizer": OPTIMIZERS,
         "rivals": (0, 64, 128, 256, 512, 1024),
         "normalize": SWITCH,
         "balance": SWITCH,
@@ -78,6 +78,9 @@ ABOUT = {
     "hs": "Decisions down a Huffman tree; quick with many labels.",
     "ns": "Each target against a few drawn at random.",
     "ova": "Yes or no for each label, so a line can get several.",
+    "scaled": "Each feature counts by how much it tells of the label.",
+    "sgd": "fastText's own: every feature learns at the same rate.",
+    "adagrad": "Each feature's rate falls as it learns.",
     "mean": "Every feature counts the same.",
     "weighted": "Each feature learns how much it counts.",
     "self-attention": "Words attend to each other, and learn how much they count.",
