@@ -94,13 +94,24 @@ def test_accuracy_survives_other_case_and_stuck_punctuation(change):
     assert answers(model, [*map(change, texts)], labels)[0].mean() > as_trained - 0.04 > 0.7
 
 
-@pytest.mark.parametrize("changes", [{}, {"loss": "ova"}, {"optimizer": "adagrad"}, {"lr": 300}])
+@pytest.mark.parametrize("changes", [{}, {"loss": "hs"}, {"optimizer": "adagrad"}, {"lr": 300}])
 @pytest.mark.parametrize("noise", [0.0, 0.4])
 def test_probabilities_are_calibrated(changes, noise):
     valid = topics(4000, noise=noise, seed=2)
     model = fasttext.train(*topics(3000, noise=noise), valid=valid, thread=1, **changes)
     right, probabilities = answers(model, *topics(5000, noise=noise, seed=1))
     assert probabilities.mean() == pytest.approx(right.mean(), abs=0.03)
+
+
+def test_one_vs_all_calibrates_each_label():
+    model = fasttext.train(
+        *topics(3000, noise=0.4), valid=topics(4000, noise=0.4, seed=2), loss="ova"
+    )
+    texts, gold = topics(5000, noise=0.4, seed=1)
+    labels, probabilities = model.predict_batch(texts, k=-1)
+    is_right = labels == np.array(gold)[:, None]
+    for chosen in (probabilities < 0.2, probabilities > 0.5):
+        assert probabilities[chosen].mean() == pytest.approx(is_right[chosen].mean(), abs=0.05)
 
 
 def test_the_refitted_model_keeps_its_calibration():

@@ -18,7 +18,13 @@ from fasttext_engine.compute.rows import dots
 from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictor
-from fasttext_engine.fasttext.training.heads import ChosenRows, Head, choose_rows, loss_of_logits
+from fasttext_engine.fasttext.training.heads import (
+    OVA,
+    ChosenRows,
+    Head,
+    choose_rows,
+    loss_of_logits,
+)
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.workflows.held_out import HeldOut, affordable_lines
 
@@ -75,7 +81,12 @@ class HeldOutScorer:
             probabilities, hits = self._answers(hidden, scale)
             return BRIER_WEIGHT * float(((probabilities - hits) ** 2).sum())
 
-        scale, _ = _best_scale(lambda scales: np.array([*map(brier_score, scales)]), self._scale)
+        def losses_at(scales: Floats) -> Floats:
+            if self._head.kind == OVA:  # each of its labels has a probability of its own
+                return self._losses(hidden, scales)
+            return np.array([brier_score(scale) for scale in scales])
+
+        scale, _ = _best_scale(losses_at, self._scale)
         self._trainer.scale_logits(scale)
         return scale
 

@@ -31,7 +31,7 @@ SLICE_VECTORS = 12_000_000  # vector operations to a thread, or about 40 ms
 # Skipgram sorts the lines of several slices together: more is faster, but is less well mixed.
 SLICES_A_SORTING = 8
 SORTINGS_AN_EPOCH = 4  # at least
-HUGE_WEIGHT = 1e6
+HUGE_INPUT, HUGE_OUTPUT = 1e9, 1e6  # a weight past these has diverged
 
 
 class Validation(NamedTuple):
@@ -205,9 +205,13 @@ class Trainer:
             yield from np.array_split(self.thread_group.prepare(self._lines[first:last]), pieces)
 
     def _refuse_divergence(self, losses: Floats, fraction: float) -> None:
-        output = self.thread_group.weights.output
-        sample = np.abs(output[:: len(output) // 64 + 1])
-        if not (np.isfinite(losses).all() and sample.max() < HUGE_WEIGHT):
+        weights = self.thread_group.weights
+        largest_input, largest_output = (
+            np.abs(matrix[:: len(matrix) // 64 + 1]).max()
+            for matrix in (weights.input, weights.output)
+        )
+        is_sound = largest_input < HUGE_INPUT and largest_output < HUGE_OUTPUT
+        if not (is_sound and np.isfinite(losses).all()):
             rate = self.settings.lr
             raise DivergedError(
                 f"Training diverged {fraction:.0%} of the way through: the learning rate {rate:g} "
