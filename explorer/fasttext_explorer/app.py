@@ -215,16 +215,21 @@ class ExplorerApp(Shell):
                     step()
 
     async def on_event(self, event: events.Event) -> None:
-        is_key = isinstance(event, events.Key) and not event.is_forwarded
-        if is_key and len(self.screen_stack) == 1 and not isinstance(self.focused, Input):
-            assert isinstance(event, events.Key)
-            was_stray = self._stray.is_active
-            if self._stray.ignores(event, event.key in self.screen.active_bindings):
-                if not was_stray:
-                    where = "Press / to type." if self._box() else "There is no text box here."
-                    self.tell(f"That looked like text, so the rest was ignored. {where}")
-                return
-        await super().on_event(event)
+        # Textual would take the focus away, and the view's keys with it. A window starts blurred.
+        if isinstance(event, events.AppBlur):
+            return
+        if not (isinstance(event, events.Key) and not event.is_forwarded and self._is_stray(event)):
+            await super().on_event(event)
+
+    def _is_stray(self, key: events.Key) -> bool:
+        if len(self.screen_stack) != 1 or isinstance(self.focused, Input):
+            return False
+        was_stray = self._stray.is_active
+        is_stray = self._stray.ignores(key, key.key in self.screen.active_bindings)
+        if is_stray and not was_stray:
+            where = "Press / to type." if self._box() else "There is no text box here."
+            self.tell(f"That looked like text, so the rest was ignored. {where}")
+        return is_stray
 
     def action_type(self) -> None:
         if box := self._box():

@@ -5,6 +5,7 @@ import threading
 from contextlib import asynccontextmanager
 
 import pytest
+from textual.events import AppBlur
 from textual.widgets import Input
 
 from app_driver import Driver, running
@@ -242,7 +243,9 @@ async def test_a_number_applies_only_when_it_is_complete(beam):
             assert f"{name} must be" in app.told
             assert view.settings == Settings() and "width 5 length pen. 0.6" in sentences(app)
         await app.press("slash", "tab", "tab", *"128")
-        assert view.settings.width == 5
+        app.app.post_message(AppBlur())  # as when another window comes to the front
+        await app.pilot.pause()
+        assert view.settings.width == 5 and "leave the box" in app.screen
         await app.press("enter")
         assert view.answer.paths.trace.settings.width == 128
         await app.press("u")

@@ -91,8 +91,7 @@ class Knobs(Horizontal):
     def _completed(self, event: Input.Submitted | Input.Blurred) -> None:
         name = str(event.input.id)
         box = self.boxes[name]
-        # The window losing the focus does not finish a number.
-        if box.text != box.applied and self.app.app_focus:
+        if box.text != box.applied:
             self.post_message(self.Typed(name, box.text.strip()))
             box.show(box.applied)
 
