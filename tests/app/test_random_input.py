@@ -9,7 +9,7 @@ from textual import events
 
 from app_driver import QUICK, running
 from fasttext_explorer.samples import sample_path
-from fasttext_explorer.shell import file_picker
+from fasttext_explorer.shell import file_picker, stray_typing
 from fasttext_explorer.workspace import dataset
 from inspected import AWKWARD, SAMPLE, awkward_file, sample_model, saved
 
@@ -42,6 +42,7 @@ def folder(tmp_path, monkeypatch):
     saved(sample_model(), tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(dataset, "sample_path", lambda name: tmp_path / name)
+    monkeypatch.setattr(stray_typing, "MISSES", 5)  # or most random letters would be ignored
     monkeypatch.setattr(file_picker, "UP", os.curdir + os.sep)
     return tmp_path
 

@@ -131,6 +131,17 @@ def test_a_search_error_needs_no_reference(command, monkeypatch):
     assert "FOUND" in out and "would make the output worse" in " ".join(out.split())
 
 
+def test_another_reference_can_supply_the_search_error():
+    table = {**GARDEN_PATH, "": {"the": 0.4, "a": 0.32, "my": 0.28}, "my": {"dog": 1}}
+    scorer = TableScorer(table | {"a": {"cat": 0.4, "dog": 0.3, "end": 0.3}})
+    scorer.wide_beam = 2
+    trace = trace_search(scorer, "x", Settings(width=1))
+    found = diagnose(scorer, trace, "the dog")
+    assert check_search(scorer, trace, found).rival is None
+    rival = check_search(scorer, trace, found, references=["my dog"]).rival
+    assert (rival.output.text, rival.width, rival.effect) == ("my dog", None, Effect.SAME)
+
+
 def test_empty_cut_off_and_repeating_outputs_are_counted():
     loop = TableScorer({" ".join(["la"] * count): {"la": 1} for count in range(6)}, limit=4)
     (sentence,) = evaluate(loop, [("x", "la")]).sentences

@@ -12,7 +12,14 @@ from fasttext_engine.search.constraints import ALLOWED, REASONS
 from fasttext_engine.search.gaps import Gap, find_gaps, turning_penalty
 from fasttext_engine.search.generation import generate
 from fasttext_engine.search.metrics import References
-from fasttext_engine.search.rivals import Rival, beats, best_rival, wide_width, wide_winners
+from fasttext_engine.search.rivals import (
+    Rival,
+    beats,
+    best_rival,
+    force_texts,
+    wide_width,
+    wide_winners,
+)
 from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.state import FINISHED, LIVE
 from fasttext_engine.search.trace import Candidate, Fate, Trace, record
@@ -259,20 +266,19 @@ def check_search(
 ) -> SearchCheck:
     """Look for any output that the model scores higher than the winner. It needs no reference.
 
-    The expected output, and any other `references`, judge whether that output is better.
+    The expected output and any other `references` may supply it, and judge whether it is better.
     """
     winner = trace.hypotheses[0] if trace.hypotheses else NOTHING
     width = wide_width(scorer, trace.settings)
     (wide,) = wide_winners(scorer, [trace.source], trace.settings, monitor=monitor)
-    expected = []
     if diagnosis and diagnosis.beaten_by and beats(diagnosis.beaten_by.winner, wide):
         wide, width = diagnosis.beaten_by.winner, diagnosis.beaten_by.width
-    elif diagnosis and diagnosis.verdict is Verdict.SEARCH_ERROR:
-        expected.append(_as_output(scorer, diagnosis))
-    if (rival := best_rival(winner, wide, width, expected)) is None:
+    texts = list(dict.fromkeys([diagnosis.text, *references] if diagnosis else references))
+    forced = force_texts(scorer, [(trace.source, text) for text in texts], trace.settings, monitor)
+    if (rival := best_rival(winner, wide, width, forced)) is None:
         return SearchCheck(width)
-    if diagnosis:
-        rival = rival.judged(winner, References([[diagnosis.text, *references]]), 0)
+    if texts:
+        rival = rival.judged(winner, References([texts]), 0)
     route = _force(scorer, trace, rival.output.text, rival.output.tokens)
     route = replace(route, verdict=Verdict.SEARCH_ERROR, fall=_find_fall(scorer, trace, route))
     return SearchCheck(width, rival, route)

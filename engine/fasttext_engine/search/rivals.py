@@ -99,6 +99,35 @@ def force_outputs(
     return forced
 
 
+def force_texts(
+    scorer: Scorer,
+    pairs: Sequence[tuple[str, str]],
+    settings: Settings,
+    monitor: Monitor | None = None,
+) -> list[Hypothesis]:
+    """Score each source's text, with its best end token, and stand-ins for its unknown words."""
+    wanted = [
+        (number, tokens) for number, pair in enumerate(pairs) for tokens in _endings(scorer, *pair)
+    ]
+    sources = [pairs[number][0] for number, _ in wanted]
+    forced = force_outputs(scorer, sources, [tokens for _, tokens in wanted], settings, monitor)
+    best = [NOTHING] * len(pairs)
+    for (number, _), output in zip(wanted, forced, strict=True):
+        if output.score > best[number].score:
+            best[number] = output
+    return best
+
+
+def _endings(scorer: Scorer, source: str, text: str) -> list[list[int]]:
+    """Return a text's tokens with each end token, or nothing if the model cannot write it."""
+    tokens = []
+    for word in scorer.split(text, source):
+        if (token := scorer.token_ids.get(word, scorer.stand_in())) is None:
+            return []
+        tokens.append(token)
+    return [[*tokens, end] for end in scorer.end_tokens] or [tokens]
+
+
 def best_rival(
     winner: Hypothesis, wide: Hypothesis, width: int, forced: Sequence[Hypothesis]
 ) -> Rival | None:

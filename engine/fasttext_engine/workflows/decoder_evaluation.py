@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.search.beam import NOTHING, Hypothesis
+from fasttext_engine.search.beam import Hypothesis
 from fasttext_engine.search.generation import generate
 from fasttext_engine.search.metrics import (
     CorpusScores,
@@ -20,7 +20,7 @@ from fasttext_engine.search.rivals import (
     Effect,
     Rival,
     best_rival,
-    force_outputs,
+    force_texts,
     wide_width,
     wide_winners,
 )
@@ -83,7 +83,7 @@ class PairSet:
 class SentenceResult:
     number: int  # among the distinct sources, from 1
     source: str
-    references: tuple[str, ...]  # the one that the model scores highest is first
+    references: tuple[str, ...]  # first the one that was written, or else the likeliest
     output: Hypothesis
     chrf: float
     faults: tuple[Fault, ...]
@@ -144,9 +144,12 @@ def evaluate_in_parts(
         sources = [pairs.sources[number] for number in numbers]
         winners = generate(scorer, sources, settings, threads, monitor)
         wide = wide_winners(scorer, sources, settings, threads, monitor)
-        forced = _force_references(scorer, pairs, numbers, settings, monitor)
+        answers = pairs.references.answers
+        wanted = [(pairs.sources[number], text) for number in numbers for text in answers[number]]
+        forced = dict(zip(wanted, force_texts(scorer, wanted, settings, monitor), strict=True))
         for number, winner, wider in zip(numbers, winners, wide, strict=True):
-            found = _Outputs(winner, wider, wide_width(scorer, settings), forced[number])
+            references = {text: forced[pairs.sources[number], text] for text in answers[number]}
+            found = _Outputs(winner, wider, wide_width(scorer, settings), references)
             done.append(_judge(scorer, pairs, number, found, warnings[number]))
         seconds_left = (monitor.clock() - began) * (total / len(done) - 1)
         monitor.report(Progress("decoding", len(done) / total, seconds_left=seconds_left))
@@ -166,17 +169,18 @@ def _judge(
         rival = rival.judged(winner, pairs.references, number)
     unknown = [] if is_right else _unknown_words(scorer, source, references[0], likeliest)
     best_known = rival.output if rival else winner
+    is_unreachable = not is_right and not likeliest.tokens
     has_fault = {
-        Fault.MODEL_ERROR: not is_right and not is_exact(best_known.text, references),
+        Fault.MODEL_ERROR: not (
+            is_right or is_unreachable or is_exact(best_known.text, references)
+        ),
         Fault.EMPTY: not winner.text.strip(),
         Fault.CUT_OFF: winner.cut_off,
         Fault.REPEATING: is_repeating(winner.text, references),
         Fault.UNKNOWN_WORD: bool(unknown),
-        Fault.UNREACHABLE: not is_right and not likeliest.tokens,
+        Fault.UNREACHABLE: is_unreachable,
         Fault.MISREAD: bool(warnings),
     }
-    if has_fault[Fault.UNREACHABLE]:  # the model was never asked about it
-        has_fault[Fault.MODEL_ERROR] = False
     if rival and rival.effect:
         has_fault[SEARCH_FAULTS[rival.effect]] = True
     return SentenceResult(
@@ -214,31 +218,3 @@ def _report(
         sentences=tuple(done),
         total=len(pairs.sources),
     )
-
-
-def _force_references(
-    scorer: Scorer, pairs: PairSet, numbers: range, settings: Settings, monitor: Monitor
-) -> dict[int, dict[str, Hypothesis]]:
-    """Return each source's references as the model scores them, with the best end token."""
-    found = {n: dict.fromkeys(pairs.references.answers[n], NOTHING) for n in numbers}
-    wanted = [
-        (number, reference, tokens)
-        for number in numbers
-        for reference in found[number]
-        for tokens in _spellings(scorer, pairs.sources[number], reference)
-    ]
-    sources = [pairs.sources[number] for number, _, _ in wanted]
-    forced = force_outputs(scorer, sources, [tokens for *_, tokens in wanted], settings, monitor)
-    for (number, reference, _), output in zip(wanted, forced, strict=True):
-        if output.score > found[number][reference].score:
-            found[number][reference] = output
-    return found
-
-
-def _spellings(scorer: Scorer, source: str, reference: str) -> list[list[int]]:
-    tokens = []
-    for word in scorer.split(reference, source):
-        if (token := scorer.token_ids.get(word, scorer.stand_in())) is None:
-            return []
-        tokens.append(token)
-    return [[*tokens, end] for end in scorer.end_tokens] or [tokens]

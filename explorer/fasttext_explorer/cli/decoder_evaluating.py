@@ -1,7 +1,6 @@
 """The `evaluate` command, for a model that writes text."""
 
 import os
-from collections.abc import Iterable
 
 from fasttext_explorer.cli.data_flags import add_data_flags, source_from
 from fasttext_explorer.cli.decoding import (
@@ -20,6 +19,7 @@ from fasttext_explorer.cli.report_flags import (
 )
 
 PRINTED_SENTENCES, SAVED_SENTENCES = 3, 25  # of each kind
+SWEEP_CELLS = 80
 
 
 def decoder_parser() -> Parser:
@@ -40,10 +40,8 @@ def decoder_parser() -> Parser:
 def evaluate_decoder(argv: list[str]) -> None:
     args = decoder_parser().read(argv)
 
-    from rich.console import RenderableType
-
     from fasttext_engine.api.decoder_evaluation import evaluate, read_pair_set, sweep
-    from fasttext_explorer.exports import PAGE_COLUMNS, save_html
+    from fasttext_explorer.exports import save_html
     from fasttext_explorer.printouts import decoder_report
     from fasttext_explorer.printouts.decoder_sweep import cell_json, sweep_page
     from fasttext_explorer.printouts.listing import print_page
@@ -56,25 +54,22 @@ def evaluate_decoder(argv: list[str]) -> None:
         note(remark)
     with progress_bar() as monitor:
         report = evaluate(scorer, pairs, settings, threads=args.threads, monitor=monitor)
-        grid = None
-        if args.sweep:
+    summary = list(decoder_report.summary(report, name))
+    if not args.json:  # at once, so that cancelling the sweep loses none of it
+        worst = decoder_report.worst_sentences(report, args.top or PRINTED_SENTENCES)
+        print_page([*worst, "", *summary])
+    grid = None
+    if args.sweep:
+        with progress_bar() as monitor:
             grid = sweep(scorer, pairs, settings, threads=args.threads, monitor=monitor)
-
-    def swept(cells: int, dark: bool) -> Iterable[RenderableType]:
-        return sweep_page(grid, cells, dark) if grid else ()
-
-    if args.html:
-        save_html(
-            args.html,
-            f"{args.model} on {name}",
-            *decoder_report.summary(report, name),
-            *swept(PAGE_COLUMNS, dark=False),
-            *decoder_report.worst_sentences(report, args.top or SAVED_SENTENCES),
-        )
     if args.json:
         found = decoder_report.report_json(report, args.top)
         found["sweep"] = [cell_json(cell) for cell in grid.cells] if grid else []
         found["ship"] = cell_json(grid.choice) if grid else None
-        return print_json(found)
-    worst = decoder_report.worst_sentences(report, args.top or PRINTED_SENTENCES)
-    print_page([*worst, "", *decoder_report.summary(report, name), *swept(78, dark=True)])
+        print_json(found)
+    elif grid:
+        print_page(sweep_page(grid, SWEEP_CELLS, dark=True))
+    if args.html:
+        picture = sweep_page(grid, SWEEP_CELLS, dark=False) if grid else ()
+        worst = decoder_report.worst_sentences(report, args.top or SAVED_SENTENCES)
+        save_html(args.html, f"{args.model} on {name}", *summary, *picture, *worst)

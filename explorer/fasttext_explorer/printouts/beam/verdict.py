@@ -35,7 +35,9 @@ def verdict_texts(paths: Paths, pending: str = "") -> list[Text]:
     if diagnosis and diagnosis.verdict in (Verdict.SEARCH_ERROR, Verdict.BOTH):
         return texts
     if check and check.rival and check.route:
-        found = f"Width {check.rival.width} finds {_quoted(check.route.text)}, which"
+        found = f"The reference {_quoted(check.route.text)}"
+        if check.rival.width is not None:
+            found = f"Width {check.rival.width} finds {_quoted(check.route.text)}, which"
         reasons = f"{found} {_scores(trace, check.route)}, but {_fall(check.route)}."
         texts.append(_badged("search error", "yellow", reasons, _mending(trace, check.rival)))
     elif check and not diagnosis:

@@ -105,6 +105,8 @@ class Searching(PairView):
 
     def _answered(self, answer: SearchResult) -> None:
         before, self.answer, self.problem = self.answer, answer, ""
+        if self.sweep:  # it was of the search before
+            self.sweep = []
         self.show_answer(before)
         self._check(answer)
 
