@@ -20,6 +20,7 @@ from fasttext_engine.text.tokens import EOS
 
 KINDS = {WORD: "word", SUBWORD: "subword", WORD_NGRAM: "word n-gram"}
 ROWS_AT_ONCE = 1 << 11
+FEATURES_AT_ONCE = 1 << 15  # so that the temporary arrays of a long text stay in the cache
 MOST_CHARACTERS = 2_000_000
 NOT_FINITE = "The model's weights are not all finite numbers."
 
@@ -50,17 +51,18 @@ def traced(predictor: Predictor, text: str) -> LineTrace:
 
 
 def spelled_words(trace: LineTrace) -> list[bytes]:
-    return [
-        *(trace.text[start:stop] for start, stop, _ in trace.tokens[:-1].tolist()),
-        EOS.encode(),
-    ]
+    spans = zip(trace.tokens[:-1, 0].tolist(), trace.tokens[:-1, 1].tolist(), strict=True)
+    return [*(trace.text[start:stop] for start, stop in spans), EOS.encode()]
 
 
 def contributions_along(model: FastTextModel, trace: LineTrace, direction: Floats) -> Floats:
     """(F,)"""
-    chunks = (trace.rows[at : at + ROWS_AT_ONCE] for at in range(0, len(trace.rows), ROWS_AT_ONCE))
-    projections = [np.einsum("fd,d", model.vectors(rows), direction) for rows in chunks]
-    return trace.shares * np.concatenate(projections)
+    contributions = np.empty(len(trace.rows))
+    for start in range(0, len(trace.rows), ROWS_AT_ONCE):
+        some = slice(start, start + ROWS_AT_ONCE)
+        projections = np.einsum("fd,d", model.vectors(trace.rows[some]), direction)
+        contributions[some] = trace.shares[some] * projections
+    return contributions
 
 
 def _words_covered(trace: LineTrace) -> Ints:
@@ -70,11 +72,13 @@ def _words_covered(trace: LineTrace) -> Ints:
 
 def word_totals(trace: LineTrace, values: Floats) -> Floats:
     """Roll a value of each feature up into the words; a word n-gram's is split among its words."""
-    firsts, sizes = trace.origins[:, 1], _words_covered(trace)
-    totals = np.zeros(len(trace.tokens))
-    for offset in range(sizes.max(initial=0)):
-        covers = sizes > offset
-        totals += np.bincount(firsts[covers] + offset, (values / sizes)[covers], len(totals))
+    all_sizes, totals = _words_covered(trace), np.zeros(len(trace.tokens))
+    for start in range(0, len(values), FEATURES_AT_ONCE):
+        some = slice(start, start + FEATURES_AT_ONCE)
+        firsts, sizes = trace.origins[some, 1], all_sizes[some]
+        for offset in range(sizes.max()):
+            covers = sizes > offset
+            np.add.at(totals, firsts[covers] + offset, (values[some] / sizes)[covers])
     return totals
 
 
@@ -86,10 +90,10 @@ class Features(Sequence[Feature]):
     ) -> None:
         kinds, firsts, starts, stops, buckets = trace.origins.T
         rows, sizes = model.file_rows(trace.rows, buckets), _words_covered(trace)
-        order = np.argsort(kinds == WORD_NGRAM, kind="stable")
-        columns = kinds, starts, stops, rows, values, trace.shares
-        self._words, self._firsts, self._sizes = words, firsts[order], sizes[order]
-        self._columns = [self._firsts, self._sizes, *(column[order] for column in columns)]
+        self._words, self._firsts, self._sizes = words, firsts, sizes
+        # The columns stay in the trace's order, since sorted copies would double their memory.
+        self._columns = firsts, sizes, kinds, starts, stops, rows, values, trace.shares
+        self._order = np.argsort(kinds == WORD_NGRAM, kind="stable")
 
     def __len__(self) -> int:
         return len(self._firsts)
@@ -119,11 +123,12 @@ class Features(Sequence[Feature]):
         before = np.zeros(len(self._words) + 1, np.int32)  # how many of them precede each word
         before[np.fromiter(words, np.int64) + 1] = 1
         np.cumsum(before, out=before)
-        return self._make(before[firsts + sizes] > before[firsts])
+        return self._make((before[firsts + sizes] > before[firsts])[self._order])
 
     def _make(self, chosen: Any) -> tuple[Feature, ...]:
         features, words = [], self._words
-        columns = (column[chosen].tolist() for column in self._columns)
+        places = self._order[chosen]
+        columns = (column[places].tolist() for column in self._columns)
         for first, size, kind, start, stop, row, value, share in zip(*columns, strict=True):
             if kind == SUBWORD:
                 text, offset = (b"<%b>" % words[first])[start:stop], start

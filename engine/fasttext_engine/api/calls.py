@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def load_model(path: PathLike) -> Model:
-    """Open a .bin, .ftz or .ftx. It is mapped, so only the rows that are used take memory."""
+    """Open a .bin, .ftz or .ftx. What is done to the file afterwards leaves it alone."""
     return Model(path)
 
 

@@ -61,6 +61,26 @@ def _merge_repeats(rows: Ints, shares: Floats, count: int, latest: Ints, merged_
     return kept
 
 
+@inlined
+def add_up(
+    matrix: Floats,
+    quantized: QuantizedMatrix | None,
+    rows: Ints,
+    shares: Floats,
+    count: int,
+    hidden: Floats,
+) -> None:
+    """Set `hidden` to Σ share·row. `matrix` is ignored if there is a quantized one."""
+    if quantized is None:
+        reserve_rows(matrix, rows[: min(count, LOOKAHEAD)])
+        combine(matrix, rows, shares, 0, count, hidden)
+    else:
+        fill(hidden, len(hidden), 0.0)
+        for n in range(count):
+            prefetch(quantized.codes, (rows[min(n + LOOKAHEAD, count - 1)], 0))
+            add_row(quantized, rows[n], shares[n], hidden)
+
+
 @kernel
 def embed_lines(
     text: bytes,
@@ -76,7 +96,7 @@ def embed_lines(
 ) -> int:
     """Embed lines until `hidden` is full, the text ends or a line needs more scratch.
 
-    Returns the position reached. `matrix` is ignored if there is a quantized one.
+    Returns the position reached.
     """
     found, shares, sizes, line = scratch.features, scratch.shares, scratch.sizes, 0
     may_merge = hidden.shape[1] > 2 * LANES and len(found.origins) == 0
@@ -92,14 +112,7 @@ def embed_lines(
         n_features[line], sizes[1], sizes[2] = count, n_tokens, count
         if attention is None and count * hidden.shape[1] > WORTH_MERGING and may_merge:
             count = _merge_repeats(found.rows, shares, count, scratch.latest, scratch.merged_into)
-        if quantized is None:
-            reserve_rows(matrix, found.rows[: min(count, LOOKAHEAD)])
-            combine(matrix, found.rows, shares, 0, count, hidden[line])
-        else:
-            fill(hidden[line], hidden.shape[1], 0.0)
-            for n in range(count):
-                prefetch(quantized.codes, (found.rows[min(n + LOOKAHEAD, count - 1)], 0))
-                add_row(quantized, found.rows[n], shares[n], hidden[line])
+        add_up(matrix, quantized, found.rows, shares, count, hidden[line])
         line, position = line + 1, following
     sizes[0] = line
     return position

@@ -14,6 +14,7 @@ from fasttext_engine.fasttext.facts import MACHINE_SETTINGS, RUN_SETTINGS, Facts
 from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.storage.lease import Lease
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.features import Hashing
 from fasttext_engine.text.labels import display_label, label_tokens
@@ -38,6 +39,12 @@ class FastTextModel:
     pruned: bool = False  # quantising has removed buckets; their row is -1
     scores: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # for attention
     facts: Facts = field(default=Facts())  # a class default, so older pickles have it too
+    lease: Lease | None = None  # on the file that the matrices are mapped from
+
+    def require_intact(self) -> None:
+        """Refuse what has just been read from the matrices, if their file was lost meanwhile."""
+        if self.lease is not None:
+            self.lease.require_intact()
 
     @cached_property
     def known_settings(self) -> dict[str, Any]:
@@ -110,13 +117,17 @@ class FastTextModel:
     def vectors(self, rows: Ints) -> Floats:
         """(len(rows), D) input rows."""
         if isinstance(self.input, QuantizedMatrix):
-            return self.input.decode(rows)[:, : self.settings.dim]
-        # View each row as one opaque item, which NumPy gathers several times as fast.
-        dim, dtype = self.settings.dim, self.input.dtype
-        whole_rows = self.input[:, :dim].view(f"V{dim * dtype.itemsize}")[:, 0]
-        return whole_rows[rows].view(dtype).reshape(len(rows), dim)
+            vectors = self.input.decode(rows)[:, : self.settings.dim]
+        else:
+            # View each row as one opaque item, which NumPy gathers several times as fast.
+            dim, dtype = self.settings.dim, self.input.dtype
+            whole_rows = self.input[:, :dim].view(f"V{dim * dtype.itemsize}")[:, 0]
+            vectors = whole_rows[rows].view(dtype).reshape(len(rows), dim)
+        self.require_intact()
+        return vectors
 
     def output_vectors(self) -> Floats:
+        self.require_intact()
         output = self.output
         if isinstance(output, QuantizedMatrix):
             output = output.decode(np.arange(output.shape[0]))
@@ -154,6 +165,7 @@ class FastTextModel:
 
     def as_in_file(self) -> "FastTextModel":
         """Return the same model with a row for every bucket, as fastText's files have."""
+        self.require_intact()
         if not self.is_compact:
             return self
         rows, matrix = self.rows_from_file(np.arange(self.n_file_rows)), self.input

@@ -28,13 +28,14 @@ from fasttext_engine.fasttext.ranking import Ranker, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
 from fasttext_engine.text.blocks import count_lines, cut_lines
 from fasttext_engine.text.encoding import encode
-from fasttext_engine.text.features import TokenLookup
+from fasttext_engine.text.features import TokenLookup, room_for
 from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.tokens import EOS
 
 Result = TypeVar("Result")
 DECODE_AT_ONCE = 1 << 23  # floats; a quantized input this small is decoded when first used
 HIDDEN_FLOATS = 1 << 16  # of the lines done at once: few enough for the cache, yet worth the GIL
+FIRST_ROOM, MOST_ROOM = 1 << 10, 1 << 16  # tokens; a longer line is embedded in windows
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +62,12 @@ class LineTrace:
 class _ThreadBuffers:
     """One thread's buffers, with its kernels ready to call."""
 
-    def __init__(self, predictor: "Predictor", room: int, trace: bool) -> None:
+    def __init__(self, predictor: "Predictor", room: int, traced_features: int = 0) -> None:
+        """`room` is in tokens. Only a trace knows beforehand how many features it needs."""
         model, width = predictor.model, padded(predictor.model.settings.dim)
-        features = room * (8 if model.settings.maxn else 1) + model.settings.word_ngrams
+        features, trace = traced_features, traced_features > 0
+        if not trace:
+            features = room * (8 if model.settings.maxn else 1) + model.settings.word_ngrams
         self.room, self.scratch = room, Scratch.with_room(features, room, trace)
         self.attention = None
         if model.settings.pooling != "mean":
@@ -98,7 +102,7 @@ class Predictor:
                 matrix, quantized = np.zeros((0, LANES), np.float32), matrix
         marks = (b" ", -1) if bare_words else (encode(settings.label), dictionary.word_id(EOS))
         vocabulary = TokenLookup.of(dictionary.table, *marks, model.hashing)
-        self.parts = vocabulary, model.hashing, read_only(matrix), quantized
+        self.parts: tuple[Any, ...] = vocabulary, model.hashing, read_only(matrix), quantized
         self.output = _padded_output(model)
         self._idle: list[_ThreadBuffers] = []
 
@@ -146,6 +150,7 @@ class Predictor:
         )
         hidden = buffers.hidden[: buffers.scratch.sizes[0], : self.model.settings.dim].copy()
         self._idle.append(buffers)
+        self.model.require_intact()
         return hidden if whole else self.embed([encode(lines + "\n")])[:, : hidden.shape[1]]
 
     def predict(
@@ -196,9 +201,10 @@ class Predictor:
 
     def trace(self, text: str) -> LineTrace:
         line = self._prepare(encode(text.replace("\n", " ") + "\n"))
-        buffers = _ThreadBuffers(self, len(line) // 2 + 2, True)
-        while not buffers.embed(line, *buffers.first_line):
-            buffers = _ThreadBuffers(self, 2 * buffers.room, True)
+        features, tokens = room_for(self.model.hashing, line)
+        buffers = _ThreadBuffers(self, tokens, features)
+        buffers.embed(line, *buffers.first_line)
+        self.model.require_intact()
         found, shares, attention = (
             buffers.scratch.features,
             buffers.scratch.shares,
@@ -233,12 +239,26 @@ class Predictor:
         try:
             return self._idle.pop()
         except IndexError:
-            return _ThreadBuffers(self, 1024, False)
+            return _ThreadBuffers(self, FIRST_ROOM)
 
     def _embed_one(self, text: str) -> _ThreadBuffers:
         line, buffers = self._prepare(encode(text.replace("\n", " ") + "\n")), self._take_buffers()
-        while not buffers.embed(line, *buffers.first_line):
-            buffers = _ThreadBuffers(self, 4 * buffers.room, False)
+        if not buffers.embed(line, *buffers.first_line):
+            buffers = self._embed_outsize(line, 0, buffers)
+        self.model.require_intact()
+        return buffers
+
+    def _embed_outsize(self, block: bytes, start: int, buffers: _ThreadBuffers) -> _ThreadBuffers:
+        """Embed a line that did not fit. Return buffers that have it as their first."""
+        while buffers.room < MOST_ROOM:
+            buffers = _ThreadBuffers(self, 4 * buffers.room)
+            if buffers.embed(block, start, *buffers.parts, *buffers.one_line) > start:
+                return buffers
+        from fasttext_engine.fasttext.long_lines import embed_long_line
+
+        vocabulary, _, matrix, quantized = self.parts
+        embedded = embed_long_line(self.model, vocabulary, matrix, quantized, block, start)
+        buffers.hidden[0], buffers.n_features[0] = embedded
         return buffers
 
     def _embed_block(self, block: bytes, use: Callable[[_ThreadBuffers, int, int], None]) -> None:
@@ -249,11 +269,13 @@ class Predictor:
             position = buffers.embed(
                 block, position, *buffers.parts, buffers.hidden, buffers.n_features
             )
-            if count := int(buffers.scratch.sizes[0]):
-                use(buffers, line, count)
-                line += count
-            else:
-                buffers = _ThreadBuffers(self, 4 * buffers.room, False)
+            count = int(buffers.scratch.sizes[0])
+            if count == 0:
+                buffers = self._embed_outsize(block, position, buffers)
+                count, position = 1, block.index(b"\n", position) + 1
+            use(buffers, line, count)
+            line += count
+        self.model.require_intact()
         self._idle.append(buffers)
 
     def _map(

@@ -69,6 +69,7 @@ class WordVectors:
             matrix, rows = matrix.decode(rows), np.arange(len(rows), dtype=np.int32)
         out = aligned_zeros((words.size, padded(self.model.settings.dim)))
         _mean_rows(read_only(matrix), starts, rows, np.empty(len(rows) + LANES, np.float32), out)
+        self.model.require_intact()
         return out[:, : self.model.settings.dim]
 
     def of_dictionary(self) -> Iterator[Floats]:

@@ -48,6 +48,20 @@ def check_writable(path: PathLike, *inputs: PathLike | None, kind: FileKind | No
     raise OSError(code, f"Cannot save here: {cause}", os.fspath(path))
 
 
+def check_room(path: PathLike, size: int) -> None:
+    """Fail now if a file of `size` bytes cannot fit. An old one takes its room until the end."""
+    if _is_device(path):
+        return
+    disk = shutil.disk_usage(Path(os.path.realpath(path)).parent)
+    if disk.total and size > disk.free:  # some network file systems give only zeros
+        problem = f"It would take {_in_units(size)}, and the disk has {_in_units(disk.free)} free"
+        raise OSError(errno.ENOSPC, problem, os.fspath(path))
+
+
+def _in_units(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
 def _is_device(path: PathLike) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 

@@ -22,4 +22,7 @@ class FileKind:
 
 # fastText's magic number, or a zip whose first member is the manifest of a .ftx.
 MODEL = FileKind("a model", rb"%b|%b.{26}model\.json" % (BIN_MAGIC, ZIP_MAGIC))
+FASTTEXT_MODEL = FileKind(
+    "a classifier or word vectors", rb'%b|%b.*"kind": "fasttext"' % (BIN_MAGIC, ZIP_MAGIC)
+)
 VECTORS = FileKind("a file of vectors", rb"\d+ \d+ *\r?\n")

@@ -1,38 +1,59 @@
-"""Reading a model file in place, with every size checked against its length."""
+"""Reading a model file, with every size checked against its length."""
 
 import io
 import math
 import mmap
 import os
 import struct
-from typing import Any, BinaryIO, Literal, NoReturn, cast
+import sys
+from contextlib import suppress
+from typing import Any, BinaryIO, NoReturn, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fasttext_engine.compute.arrays import read_only
 from fasttext_engine.errors import ModelFileError
 from fasttext_engine.storage.atomic import PathLike
+from fasttext_engine.storage.lease import Lease, MemoryMap, map_with_lease, stamp_of
+
+MAP_BYTES = 32 << 20  # a smaller file is read whole, in a few milliseconds
 
 
-class _Mapping(mmap.mmap):
-    def seekable(self) -> Literal[True]:  # zipfile asks, and mmap answers only from Python 3.13
-        return True
+def _read_whole(file: io.BufferedReader, size: int) -> bytes | mmap.mmap:
+    if size < MAP_BYTES:  # a pipe's is 0
+        return file.read()
+    if sys.platform != "linux":
+        data = MemoryMap(-1, size)
+    else:
+        data = MemoryMap(-1, size, mmap.MAP_PRIVATE)
+        with suppress(OSError):  # large pages halve the time, where there are any
+            data.madvise(mmap.MADV_HUGEPAGE)
+    file.readinto(data)
+    return data
 
 
 class Cursor:
     """A position in a model's bytes. Arrays taken from it are read-only views, not copies."""
 
-    def __init__(self, data: bytes | mmap.mmap, name: str) -> None:
+    def __init__(self, data: bytes | mmap.mmap, name: str, lease: Lease | None = None) -> None:
         self.data = data
         self.name = name
+        self.lease = lease  # if the file is mapped
         self.position = 0
 
     @classmethod
     def open(cls, path: PathLike) -> "Cursor":
+        """The bytes stay as they are now, whatever is done to the file."""
+        name = os.fspath(path)
         with open(path, "rb") as file:
-            if os.fstat(file.fileno()).st_size == 0:  # empty, or a pipe: neither can be mapped
-                return cls(file.read(), os.fspath(path))
-            return cls(_Mapping(file.fileno(), 0, access=mmap.ACCESS_READ), os.fspath(path))
+            size, _ = before = stamp_of(file.fileno())
+            if size >= MAP_BYTES and (mapped := map_with_lease(file.fileno(), name)):
+                return cls(mapped[0], name, mapped[1])
+            data = _read_whole(file, size)
+            if size and stamp_of(file.fileno()) != before:
+                raise ModelFileError(f"{name} changed while it was being read. Try again.")
+            return cls(data, name)
 
     def stream(self) -> BinaryIO:
         """Return the same bytes as a file. By now the name may belong to a newer one."""
@@ -59,4 +80,4 @@ class Cursor:
             self.fail(f"its {section} has an impossible shape")
         count = math.prod(shape)
         start = self.skip(count * np.dtype(dtype).itemsize, section)
-        return np.frombuffer(self.data, dtype, count, start).reshape(shape)
+        return read_only(np.frombuffer(self.data, dtype, count, start).reshape(shape))

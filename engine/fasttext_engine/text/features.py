@@ -12,6 +12,7 @@ from numba import int64, uint64
 from fasttext_engine.compute.arrays import LANES, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.simd import prefetch
+from fasttext_engine.text.encoding import SEPARATORS
 from fasttext_engine.text.token_table import TokenTable, find
 from fasttext_engine.text.tokens import (
     EOS_HASH,
@@ -32,6 +33,7 @@ UNKNOWN, NO_ROWS = -1, -2  # in place of a word's own row: it has only n-grams, 
 NO_ROOM = -1
 LABEL = 2**31
 READY_ROWS = 1 << 20
+IS_SEPARATOR = bytes(byte in SEPARATORS for byte in range(256))
 
 
 class Hashing(NamedTuple):
@@ -82,9 +84,17 @@ class FeatureBuffers(NamedTuple):
             aligned_zeros(tokens, np.int32),
             aligned_zeros(tokens, np.int64),
             aligned_zeros((tokens, 3), np.int64),
-            aligned_zeros((features + LANES if trace else 0, 5), np.int64),
+            aligned_zeros((features + LANES if trace else 0, 5), np.int32),
             recent_tokens(),
         )
+
+
+def room_for(hashing: Hashing, line: bytes) -> tuple[int, int]:
+    """Return numbers of features and of tokens that are enough for a line, and not many more."""
+    is_separator = np.frombuffer(line.translate(IS_SEPARATOR), np.uint8)
+    tokens = int(np.count_nonzero(is_separator[1:] > is_separator[:-1])) + 2
+    lengths = max(hashing.maxn - max(hashing.minn, 1) + 1, 0)
+    return (len(line) + 8) * lengths + (tokens + 1) * hashing.word_ngrams, tokens
 
 
 @inlined
