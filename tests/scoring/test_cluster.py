@@ -1,5 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 
+from fasttext_engine.errors import InputError
 from fasttext_engine.workflows.scoring import score_files
 from fasttext_engine.workflows.scoring_job import Options
 
@@ -41,6 +45,27 @@ def test_a_cluster_gives_the_local_bytes_and_loads_the_model_once(client, models
     score_files(models[0], inputs, tmp_path / "cluster", Options(k=3), scheduler=address)
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
     assert max(count - before[worker] for worker, count in client.run(loads).items()) == 1
+
+
+def test_a_scheduler_without_the_package_is_named(models, inputs, tmp_path):
+    script = """
+import asyncio, sys, distributed
+sys.modules["fasttext_engine"] = None
+async def serve():
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    async with distributed.Scheduler(dashboard=False, **local) as scheduler:
+        print(scheduler.address, flush=True)
+        await scheduler.finished()
+asyncio.run(serve())
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as scheduler:
+        try:
+            address = scheduler.stdout.readline().decode().strip()
+            with pytest.raises(InputError, match=r"scheduler at .* cannot import this package"):
+                score_files(models[0], inputs, tmp_path / "out", scheduler=address)
+        finally:
+            scheduler.kill()
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_worker_may_die_halfway_through_a_file(client, models, inputs, tmp_path):

@@ -98,6 +98,31 @@ def test_an_interrupted_run_leaves_no_part_and_nothing_outdated_in_place(models,
     assert not any(outcome.kept for outcome in score_files(models[1], inputs, out))
 
 
+@pytest.mark.parametrize("moment", ["while it labels", "as it renames"])
+def test_of_two_runs_that_overlap_the_later_has_the_output(
+    models, inputs, tmp_path, monkeypatch, moment
+):
+    out, later = tmp_path / "out", []
+    (expected,) = score_files(models[1], inputs[:1], tmp_path / "alone")
+
+    def overtake(*_):
+        if not later:
+            later.append(True)
+            score_files(models[1], inputs[:1], out)
+
+    def overtake_and_replace(source, target, replace=os.replace):
+        if str(target).endswith(".labels.jsonl"):
+            overtake()
+        replace(source, target)
+
+    monitor = Monitor(overtake if moment == "while it labels" else None)
+    monkeypatch.setattr(os, "replace", overtake_and_replace)
+    (slower,) = score_files(models[0], inputs[:1], out, monitor=monitor)
+    assert "A later run has taken over" in slower.error
+    (again,) = score_files(models[1], inputs[:1], out)
+    assert records(again) == records(expected) and again.kept == (moment == "while it labels")
+
+
 def test_an_output_is_never_an_input(models, inputs, tmp_path):
     (outcome,) = score_files(models[0], inputs[:1], tmp_path)
     with pytest.raises(InputError, match="both an input and an output"):

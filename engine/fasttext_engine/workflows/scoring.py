@@ -1,5 +1,6 @@
 """Labelling many files, on this machine's threads or on a Dask cluster."""
 
+import importlib
 import os
 import re
 import threading
@@ -52,9 +53,9 @@ def score_files(
         stamped = Stamped.of(_whole_path(model))
         predictor_for(stamped).wanted(options.k)
         paths = list(dict.fromkeys(_whole_path(file) for each in inputs for file in _files(each)))
-        place = Folder(Path(folder).resolve(), stamped.path)
+        place = Folder(Path(folder).resolve(), stamped)
         jobs = [
-            ScoringJob(stamped, Stamped.of(path), output, options)
+            place.job_for(path, output, options)
             for path, output in zip(paths, place.outputs_for(paths), strict=True)
         ]
         # Large files go first, so that none is left running alone at the end.
@@ -139,9 +140,21 @@ def _connect(scheduler: str) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from error
     try:
+        _require_package_on_scheduler(client, scheduler)
         yield client
     finally:
         client.close()
+
+
+def _require_package_on_scheduler(client: Any, address: str) -> None:
+    """The scheduler unpickles every task, and Dask's own error would not say what is missing."""
+    try:
+        client.run_on_scheduler(importlib.import_module, run_job.__module__)
+    except ImportError as error:
+        raise InputError(
+            f"The Dask scheduler at {address} cannot import this package ({error}). "
+            "Install the same release of fasttext-explore there and on the workers."
+        ) from error
 
 
 def _on_cluster(
@@ -159,7 +172,7 @@ def _on_cluster(
         try:
             outcome = future.result()
         except Exception as error:  # whatever another machine raised, or its loss
-            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            cause = " ".join(f"{type(error).__name__}: {error}".split())
             problem = f"The cluster failed on {job.input.path} ({cause})."
             outcome = ScoredFile(job.input.path, job.output, error=problem)
         yield outcome

@@ -4,9 +4,11 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from fasttext_engine.text.readers.options import OPTION_NAMES
 from fasttext_engine.text.readers.records import LineRecords, Records
 from fasttext_engine.text.readers.table import to_json
 from fasttext_engine.text.source import Source
+from fasttext_engine.workflows.scoring_receipt import Receipt
 
 ANSWERS_AT_ONCE = 1 << 16  # lines times k: bounds memory when every label is asked for
 _loading = threading.Lock()
@@ -73,6 +76,22 @@ class ScoringJob:
     input: Stamped
     output: Path
     options: Options
+    receipt: Receipt
+
+    def require_receipt(self) -> None:
+        if not self.receipt.is_in_place():
+            raise InputError(f"A later run has taken over {self.output}.")
+
+    @contextmanager
+    def writing(self) -> Iterator[BinaryIO]:
+        """Put the output in place only if no later run has claimed it."""
+        with atomic_write(self.output, tidy=False) as file:
+            yield file
+            self.input.check()
+            self.require_receipt()
+        if not self.receipt.is_in_place():  # it was claimed between the check and the renaming
+            self.output.unlink(missing_ok=True)
+            self.require_receipt()
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,8 +131,9 @@ def run_job(
         names = [to_json(name) for name in model.label_names]
         source = replace(job.options.source(job.input.path), model_columns=model.facts.text_columns)
         reader = source.reader("text", model.settings.label)
-        with atomic_write(job.output, tidy=False) as file:
+        with job.writing() as file:
             for records in reader:
+                job.require_receipt()
                 block, ids = records.block(), _ids(records, source, job.options.id_column)
                 if isinstance(records, LineRecords) and (blank := records.without_text):
                     reader.counts.skip(NO_TEXT, len(blank), records.place(blank[0]))
@@ -127,7 +147,6 @@ def run_job(
                     lines += len(starts)
                 if tick is not None:
                     tick(len(block))
-            job.input.check()
     except USER_ERRORS as error:
         return ScoredFile(job.input.path, job.output, error=describe(error))
     return ScoredFile(
