@@ -106,7 +106,10 @@ class ExplorerApp(Shell):
 
     def on_unmount(self) -> None:
         for run in self.state.runs:
-            run.monitor.cancel()
+            if self._discarded:
+                run.monitor.cancel()
+            else:  # the app is ending unasked, so what has been learned will be saved
+                run.stop()
         for job in self.jobs.running.values():
             job.monitor.cancel()
 

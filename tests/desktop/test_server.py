@@ -1,10 +1,12 @@
 import asyncio
+import re
 import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 
+import fasttext_engine as fasttext
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.desktop import browser
 
@@ -93,3 +95,18 @@ def test_without_the_extra_it_says_how_to_install_it(monkeypatch, capsys):
     assert main(["desktop"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.endswith('pip install ".[desktop]"')
+
+
+async def test_closing_the_window_keeps_a_run_that_is_learning(desktop, six, tmp_path):
+    process, address = desktop(six, "-dim", 16, "-bucket", 2000, "-thread", 1, "-epoch", 100_000)
+    from aiohttp import ClientSession
+
+    socket = address.replace("?token=", "") + "/socket?width=120&height=36"
+    async with ClientSession() as client, client.ws_connect(socket) as window:
+        while not re.search(rb"epoch \d", await window.receive_bytes(timeout=240)):
+            pass
+    told = process.communicate(timeout=240)[1]
+    (kept,) = (tmp_path / "fasttext-explore-unsaved").iterdir()
+    assert (process.returncode, told) == (0, f"Kept an unsaved run as {kept}\n")
+    assert kept.name.startswith("six-run1-interrupted-")
+    assert fasttext.load_model(kept).test(six)[1] > 0.7

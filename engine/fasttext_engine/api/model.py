@@ -5,6 +5,7 @@ Analysis and training are imported on first use, so that a program that only pre
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from fasttext_engine.analysis.subwords import Breakdown
     from fasttext_engine.analysis.tree import HuffmanPath
     from fasttext_engine.api.inspection import Inspector
+    from fasttext_engine.text.corpus import Corpus
     from fasttext_engine.workflows.recipe import Recipe
     from fasttext_engine.workflows.training import Outcome
 
@@ -279,19 +281,19 @@ class Model(Lookups):
         dsub: int = 2,
         qnorm: bool = False,
     ) -> None:
-        """Shrink this model in place."""
-        if retrain and not input:
-            raise InputError("Retraining needs the training file as `input`.")
+        """Shrink this model in place. Given `input`, a `Notice` says what that cost."""
+        corpus = None
+        if retrain:
+            if not input:
+                raise InputError("Retraining needs the training file as `input`.")
+            corpus = read_for_model(input, self.core)
+        elif input:
+            with suppress(InputError, OSError):  # fastText would not have read it
+                corpus = read_for_model(input, self.core)
+        options = {"cutoff": cutoff, "dsub": dsub, "qnorm": qnorm, "qout": qout}
         given = {"epoch": epoch, "lr": lr, "thread": thread}
-        small = self.quantized(
-            cutoff=cutoff,
-            dsub=dsub,
-            qnorm=qnorm,
-            qout=qout,
-            retrain_on=input if retrain else None,
-            changes={name: value for name, value in given.items() if value},
-        )
-        self.replace_core(small.core)
+        changes = {name: value for name, value in given.items() if value}
+        self.replace_core(self._quantized(corpus, options, retrain, changes, None))
 
     def quantized(
         self,
@@ -305,13 +307,25 @@ class Model(Lookups):
 
         After a cutoff it learns `retrain_on` again, with `changes` to its settings.
         """
-        from fasttext_engine.workflows.quantize import QuantizeOptions, quantize_classifier
+        corpus = None if retrain_on is None else read_for_model(retrain_on, self.core, monitor)
+        return Model(self._quantized(corpus, options, corpus is not None, changes, monitor))
 
-        corpus = None
-        if retrain_on is not None:
-            corpus = read_for_model(retrain_on, self.core, monitor)
-        how = QuantizeOptions(**options)
-        return Model(quantize_classifier(self.core, how, corpus, changes, monitor))
+    def _quantized(
+        self,
+        corpus: "Corpus | None",
+        options: dict[str, Any],
+        retrain: bool,
+        changes: dict[str, Any] | None,
+        monitor: Monitor | None,
+    ) -> FastTextModel:
+        from fasttext_engine.api.quantizing import quantize
+
+        small = quantize(
+            self.core, corpus, options=options, retrain=retrain, changes=changes, monitor=monitor
+        )
+        if small.cost is not None:
+            warn([" ".join(small.cost.describe())])
+        return small.core
 
     def set_matrices(self, input_matrix: Floats, output_matrix: Floats) -> None:
         """Replace the weights. The width may change; the number of rows may not."""

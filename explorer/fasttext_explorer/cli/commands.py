@@ -20,7 +20,7 @@ COMMANDS = {
         "supervised": ("training", "Train a classifier with fastText's defaults"),
         "skipgram": ("training", "Train word vectors with skipgram"),
         "cbow": ("training", "Train word vectors with cbow"),
-        "quantize": ("training", "Shrink a classifier into a .ftz"),
+        "quantize": ("quantizing", "Shrink a classifier into a .ftz"),
         "test": ("predicting", "Precision and recall on a labelled file"),
         "test-label": ("predicting", "The same for each label"),
         "predict": ("predicting", "The likeliest labels of each line"),

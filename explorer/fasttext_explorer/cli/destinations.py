@@ -5,7 +5,9 @@ import os
 from typing import TYPE_CHECKING
 
 from fasttext_engine.storage.atomic import check_writable
-from fasttext_engine.storage.kinds import MODEL, MODEL_SUFFIXES, VECTORS
+from fasttext_engine.storage.kinds import FASTTEXT_MODEL, MODEL, MODEL_SUFFIXES, VECTORS
+from fasttext_explorer.cli.keeping import keeping_on_failure, unused_path
+from fasttext_explorer.cli.output import note
 
 if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
@@ -40,6 +42,20 @@ def check_destinations(args: argparse.Namespace) -> None:
 
 def save(args: argparse.Namespace, model: "Model") -> str:
     """Save the model, and return where and how large it is."""
-    path = destination(args, model.core.suffix)
-    model.save_model(path)
+    path = output_path(args.output, model.core.suffix)
+    with keeping_on_failure(model.save_model, path):
+        model.save_model(destination(args, model.core.suffix))
+    _set_aside_stale(args, path)
     return f"{path} ({os.path.getsize(path) / 1e6:,.1f} MB)"
+
+
+def _set_aside_stale(args: argparse.Namespace, saved: str) -> None:
+    """The model decides its suffix, so an older one may be where the new one is looked for."""
+    if args.output.endswith(MODEL_SUFFIXES):
+        expected = [args.output]
+    else:
+        expected = [] if saved.endswith(".ftz") else [f"{args.output}.bin", f"{args.output}.ftx"]
+    stale = [path for path in expected if path != saved and os.path.isfile(path)]
+    for path in filter(FASTTEXT_MODEL.matches, stale):
+        os.rename(path, outdated := unused_path(f"{path}.outdated", ""))
+        note(f"The new model is {saved}, so the older {path} is now {outdated}")

@@ -1,24 +1,19 @@
 """The process behind the window: the same app, drawing into a pipe."""
 
-import itertools
 import json
 import os
 import signal
 import sys
-import time
-from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from textual.drivers.web_driver import WebDriver
 from textual.messages import ExitApp
 
-from fasttext_engine.errors import USER_ERRORS, describe
 from fasttext_explorer.cli.desktop import desktop_parser
-from fasttext_explorer.cli.launching import SWITCH_SECONDS, app_from
+from fasttext_explorer.cli.launching import app_from
 from fasttext_explorer.cli.output import note
+from fasttext_explorer.cli.running import run_app
 from fasttext_explorer.desktop import ARGUMENTS
-from fasttext_explorer.workspace.run import ModelRun
 
 # What the app told its first terminal: the alternate screen, no cursor, the mouse, pasting.
 TERMINAL_MODES = "\x1b[?1049h\x1b[?25l\x1b[?1000h\x1b[?1003h\x1b[?1015h\x1b[?1006h\x1b[?2004h"
@@ -49,30 +44,12 @@ class WindowDriver(WebDriver):
             super().write_meta(data)
 
 
-def keep(runs: Sequence[ModelRun]) -> None:
-    """Save runs that would be lost: a window closes without giving the app a chance to ask."""
-    folder = Path.home() / "fasttext-explore-unsaved"
-    for run in runs:
-        stem = folder / time.strftime("%Y-%m-%d-%H%M%S")
-        names = (Path(f"{stem}-{number}{run.suffix}") for number in itertools.count(1))
-        path = next(name for name in names if not name.exists())
-        try:
-            folder.mkdir(0o700, exist_ok=True)
-            folder.chmod(0o700)  # it may be older, and open to the group
-            run.save(path)
-            note(f"Kept an unsaved run as {path}")
-        except USER_ERRORS as error:
-            note(f"error: An unsaved run is lost. {describe(error)}")
-
-
 def main() -> int:
     if hasattr(signal, "SIGHUP"):  # when its terminal closes, the server ends the app in order
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     app = app_from(desktop_parser().read(json.loads(os.environ[ARGUMENTS])))
     app.driver_class = WindowDriver
-    sys.setswitchinterval(SWITCH_SECONDS)
-    app.run()
-    keep(app.unsaved_runs())
+    run_app(app)
     if app.failure is not None:
         note(f"error: {app.describe(app.failure)}")
     return app.return_code or 0

@@ -18,6 +18,7 @@ from fasttext_explorer.cli.data_flags import (
 )
 from fasttext_explorer.cli.decoding import add_prompting_flags, prompting_given
 from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.running import run_app
 from fasttext_explorer.cli.seq2seq import add_seq2seq_flags, options_given
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
 from fasttext_explorer.workspace.opening import Request
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
 
 FRAME_RATE = "200"  # frames are drawn only when needed, so this just shortens the wait for one
-SWITCH_SECONDS = 0.001  # how soon a thread that is compiling lets the screen's thread in
 
 
 def app_parser(command: str = "") -> Parser:
@@ -80,8 +80,7 @@ def launch(argv: list[str]) -> None:
     app = make_app(argv)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError(f"The app needs a terminal. For the commands, see `{PROGRAM} --help`.")
-    sys.setswitchinterval(SWITCH_SECONDS)
-    app.run()
+    run_app(app)
     if app.failure is not None:
         raise app.failure
     if app.return_code:

@@ -62,9 +62,9 @@ def _hint(error: BaseException, argv: list[str]) -> str:
         return ""
     from fasttext_engine.storage.kinds import MODEL_SUFFIXES
 
-    for suffix in MODEL_SUFFIXES:  # -output takes a model's name without one
-        if os.path.isfile(error.filename + suffix):
-            return f" Did you mean {error.filename}{suffix}?"
+    # -output takes a model's name without its suffix.
+    if models := list(filter(os.path.isfile, (error.filename + each for each in MODEL_SUFFIXES))):
+        return f" Did you mean {max(models, key=os.path.getmtime)}?"
     is_text = argv[0].startswith("predict") and " " in error.filename and error.filename != argv[1]
     if is_text:
         return " To label one text, use `explain`, or pipe it in and give - as the file."

@@ -47,10 +47,10 @@ class Parser(argparse.ArgumentParser):
 
 def add_output_flag(parser: Parser, suffix: str) -> None:
     about = f"the model's name, as in P{suffix}"
-    parser.add_argument("--output", "-o", metavar="P", type=_name, required=True, help=about)
+    parser.add_argument("--output", "-o", metavar="P", type=model_name, required=True, help=about)
 
 
-def _name(word: str) -> str:
+def model_name(word: str) -> str:
     if os.path.basename(word) in ("", ".", ".."):
         example = os.path.join(word, "model")
         raise argparse.ArgumentTypeError(f"expected a name such as {example}, not a folder")

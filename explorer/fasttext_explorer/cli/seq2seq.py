@@ -9,8 +9,10 @@ from fasttext_engine.seq2seq.options import FASTTEXT_NAMES, FIELDS, Options
 from fasttext_engine.storage.atomic import check_writable
 from fasttext_engine.storage.kinds import MODEL
 from fasttext_explorer.cli.data_flags import add_data_flags, source_from
+from fasttext_explorer.cli.keeping import keeping_on_failure
 from fasttext_explorer.cli.output import note, progress_bar
 from fasttext_explorer.cli.parser import Parser, add_output_flag
+from fasttext_explorer.cli.signals import interruptible
 from fasttext_explorer.flags import flag_of
 from fasttext_explorer.safe_text import visible
 
@@ -61,14 +63,19 @@ def seq2seq(argv: list[str]) -> None:
     note(f"{len(run.pairs):,} pairs. {run.plan.summary} ({run.plan.reason}).")
     for line in run.notices:
         note(line)
-    try:
-        with progress_bar() as monitor:
-            outcome = run.fit(monitor, checkpoint)
-        run.model.save(path)
-        checkpoint.unlink(missing_ok=True)
-    finally:
-        if checkpoint.exists():
-            note(f"To go on from the last checkpoint, run this again with --resume {checkpoint}")
+    with interruptible() as interruption:
+        try:
+            with progress_bar() as monitor:
+                outcome = run.fit(monitor, checkpoint)
+            interruption.react = monitor.stop  # so that a signal now waits for the saving
+            with keeping_on_failure(run.model.save, path):
+                run.model.save(path)
+            checkpoint.unlink(missing_ok=True)
+        finally:
+            if checkpoint.exists():
+                note(
+                    f"To go on from the last checkpoint, run this again with --resume {checkpoint}"
+                )
     print(
         f"Trained {outcome.epochs:.1f} epochs in {outcome.seconds:.1f} s; loss {outcome.loss:.3f}."
     )

@@ -1,4 +1,4 @@
-"""The commands that make a model: train, supervised, skipgram, cbow and quantize."""
+"""The commands that make a model: train, supervised, skipgram and cbow."""
 
 import argparse
 import functools
@@ -19,7 +19,8 @@ from fasttext_explorer.cli.data_flags import (
     source_from,
 )
 from fasttext_explorer.cli.destinations import check_destinations, destination, output_path, save
-from fasttext_explorer.cli.output import note, print_json, progress_bar
+from fasttext_explorer.cli.guarding import Guard, guarded
+from fasttext_explorer.cli.output import note, print_json
 from fasttext_explorer.cli.parser import Parser, add_output_flag
 from fasttext_explorer.cli.report_flags import add_json_flag
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
@@ -28,11 +29,11 @@ from fasttext_explorer.safe_text import visible
 
 if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
+    from fasttext_engine.api.quantizing import QuantizingCost
     from fasttext_engine.api.training import Trained, Training, TrainingPlan
 
 LARGE_BYTES = 20e6
 FOR_SCORING = re.compile(r"(?<![a-z])(valid|validation|val|dev|test)(?![a-z])", re.I)
-RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's quantize command
 
 
 def _parser(command: str, description: str) -> Parser:
@@ -74,12 +75,16 @@ def _prepare(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Tr
     )
 
 
-def _run(training: "Training", preface: list[str], monitor: Monitor) -> "Trained":
+def _run(
+    training: "Training", preface: list[str], guard: Guard, keep_held_out: bool = False
+) -> "Trained":
     """A person at a terminal reads the preface while waiting. A log gets it only on success."""
+    guard.check_room(training)
     lines = [*preface, *training.plan.notices]
     while lines and sys.stderr.isatty():
         note(lines.pop(0))
-    trained = training.run(monitor)
+    trained = training.run(guard.monitor, keep_held_out=keep_held_out)
+    guard.keep_if_interrupted(trained.model)
     for line in (*lines, *trained.outcome.notices):
         note(line)
     return trained
@@ -131,6 +136,18 @@ def _wilson_interval(share: float, count: int, z: float = 1.96) -> tuple[float, 
     return max((centre - half) / scale, 0.0), min((centre + half) / scale, 1.0)
 
 
+def _quantizing_cost(
+    plan: "TrainingPlan", trained: "Trained", small: "Model", monitor: Monitor
+) -> "QuantizingCost | None":
+    from fasttext_engine.api.quantizing import held_out_cost
+
+    if (held_out := plan.held_out) is None:
+        return None
+    earlier = trained.held_out_model.core if trained.held_out_model else None
+    models = trained.model.core, small.core
+    return held_out_cost(*models, held_out.corpus, held_out.lines, earlier, monitor)
+
+
 def train(argv: list[str]) -> None:
     parser = _parser("train", "Train a classifier. Settings not given are chosen from the data.")
     _add_run_flags(parser)
@@ -139,20 +156,27 @@ def train(argv: list[str]) -> None:
     args = parser.read(argv)
     check_destinations(args)
     _set_aside_validation(args)
-    with progress_bar() as monitor:
-        training = _prepare(args, automatic=True, monitor=monitor)
+    quantizes = args.output.endswith(".ftz")
+    with guarded(args) as guard:
+        training = _prepare(args, automatic=True, monitor=guard.monitor)
         plan = training.plan
         lines, labels = counted(plan.profile.lines, "line"), counted(plan.profile.labels, "label")
         preface = [f"{plan.data}: {lines}, {labels}"]
         preface += [f"  {decision.what}: {decision.why}" for decision in plan.recipe.decisions]
-        trained = _run(training, preface if args.verbose else [], monitor)
-        model = training.quantized(monitor) if args.output.endswith(".ftz") else trained.model
-    saved = save(args, model)
+        trained = _run(training, preface if args.verbose else [], guard, quantizes)
+        model, cost = trained.model, None
+        if quantizes:
+            model = training.quantized(guard.monitor)
+            cost = _quantizing_cost(plan, trained, model, guard.monitor)
+            guard.keep_if_interrupted(trained.model)
+        saved = save(args, model)
     path = destination(args, model.core.suffix)
     if args.json:
-        print_json(_as_json(plan, trained, path))
+        print_json(_as_json(plan, trained, path) | ({"quantizing": cost} if cost else {}))
     else:
         if line := _held_out_line(plan, trained):
+            print(visible(line))
+        for line in cost.describe() if cost else ():
             print(visible(line))
         print(visible(f"Trained in {trained.outcome.seconds:.1f} s. Saved {saved}"))
     if args.verbose and os.path.getsize(path) > LARGE_BYTES and not model.is_quantized():
@@ -170,12 +194,14 @@ def _as_fasttext(model: str, argv: list[str]) -> None:
         _add_autotune_flags(parser)
     args = parser.read(argv)
     check_destinations(args)
-    with progress_bar() as monitor:
-        trained = _tune(args, monitor) if args.autotune_validation else _fit(args, monitor)
-    save(args, trained)
-    trained.save_vectors(destination(args, ".vec"))
-    if args.save_output:
-        trained.save_vectors(destination(args, ".output"), output=True)
+    with guarded(args) as guard:
+        trained = _tune(args, guard) if args.autotune_validation else _fit(args, guard)
+        saved = save(args, trained)
+        trained.save_vectors(destination(args, ".vec"))
+        if args.save_output:
+            trained.save_vectors(destination(args, ".output"), output=True)
+    if not trained.core.is_stock:
+        note(f"Saved {saved}, which fastText itself cannot read.")
 
 
 supervised = functools.partial(_as_fasttext, "supervised")
@@ -183,9 +209,9 @@ skipgram = functools.partial(_as_fasttext, "skipgram")
 cbow = functools.partial(_as_fasttext, "cbow")
 
 
-def _fit(args: argparse.Namespace, monitor: Monitor) -> "Model":
-    training = _prepare(args, automatic=False, monitor=monitor)
-    trained = _run(training, [], monitor)
+def _fit(args: argparse.Namespace, guard: Guard) -> "Model":
+    training = _prepare(args, automatic=False, monitor=guard.monitor)
+    trained = _run(training, [], guard)
     dictionary, outcome = trained.model.core.dictionary, trained.outcome
     if args.verbose:
         note(f"Read {dictionary.n_tokens // 1_000_000}M words")
@@ -215,7 +241,7 @@ def _add_autotune_flags(parser: Parser) -> None:
     add("--autotune-modelsize", default="", metavar="SIZE", help="such as 2M; writes P.ftz")
 
 
-def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
+def _tune(args: argparse.Namespace, guard: Guard) -> "Model":
     from fasttext_engine.api.training import tune
 
     tuned = tune(
@@ -223,48 +249,14 @@ def _tune(args: argparse.Namespace, monitor: Monitor) -> "Model":
         source_from(args, args.autotune_validation),
         changes_from(args),
         resume=args.resume or None,
-        monitor=monitor,
+        monitor=guard.monitor,
         metric=args.autotune_metric,
         predictions=args.autotune_predictions,
         duration=args.autotune_duration,
         model_size=args.autotune_modelsize,
     )
+    guard.keep_if_interrupted(tuned.model)
     flags = " ".join(settings_flags(tuned.best_settings))
     for line in (*tuned.notices, f"Trials: {tuned.trials} Best score: {tuned.score:.6f}", flags):
         note(line)
     return tuned.model
-
-
-def quantize(argv: list[str]) -> None:
-    about = (
-        "Shrink a classifier: reads P.bin and writes P.ftz. Like fastText it accepts every "
-        "training flag, but it uses only --lr, --epoch, --thread and --seed."
-    )
-    parser = _parser("quantize", about)
-    parser.add_argument("--cutoff", type=int, default=0, metavar="N", help="input rows to keep")
-    parser.add_argument("--dsub", type=int, default=2, metavar="N", help="floats to each byte")
-    parser.add_argument("--qnorm", action="store_true", help="code each row's length apart")
-    parser.add_argument("--qout", action="store_true", help="quantize the output matrix too")
-    parser.add_argument("--retrain", action="store_true", help="learn again after the cutoff")
-    args = parser.read(argv)
-    from fasttext_engine.api.model import Model
-
-    is_ftx = args.output.endswith(".ftx")
-    model = Model(args.output if is_ftx else output_path(args.output, ".bin"))
-    if not model.core.is_stock:  # it stays a .ftx, and must not replace the one it came from
-        args.output = output_path(args.output, "-quantized")
-    destination(args, ".ftz" if model.core.is_stock else ".ftx")
-    given = {k: v for k, v in changes_from(args).items() if k in ("lr", "epoch", "thread", "seed")}
-    with progress_bar() as monitor:
-        small = model.quantized(
-            cutoff=args.cutoff,
-            dsub=args.dsub,
-            qnorm=args.qnorm,
-            qout=args.qout,
-            retrain_on=_training_data(args) if args.retrain else None,
-            changes=given if is_ftx else RETRAINING | given,
-            monitor=monitor,
-        )
-    saved = save(args, small)
-    if args.verbose:
-        note(f"Saved {saved}")

@@ -14,11 +14,20 @@ from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.dialogs import ChoiceDialog, Prompt
 from fasttext_explorer.shell.file_picker import FilePicker
 from fasttext_explorer.shell.jobs import Job
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.opening import Request, uses_of
+from fasttext_explorer.workspace.quantizing import save_quantized
 from fasttext_explorer.workspace.run import ModelRun
 
 FIRST_VIEWS = {"labels": "explain", "text": "subwords", "pairs": "beam"}
 SAVING = "saving"
+
+
+def _in_folder(name: str, suggested: str) -> str:
+    """If `name` is a folder, return the suggested file in it."""
+    if os.path.basename(name) in ("", ".", "..", "~"):
+        return os.path.join(name, os.path.basename(suggested))
+    return name
 
 
 class Files:
@@ -89,15 +98,20 @@ class Files:
             self.app.warn("There is no model to save.")
         elif run.active:
             self.app.warn(f"{run.name} is still learning. Ctrl-C stops it and keeps what it has.")
-        elif run.stage == "opened":
-            self.app.tell(f"{run.name} is unchanged since it was opened.")
+        elif not run.has_settings:
+            self.app.warn(f"{run.name} is Hugging Face's to save.")
         else:
             self.save(run)
 
     def save(self, run: ModelRun, then: Callable[[], object] = lambda: None) -> None:
         def named(name: str) -> None:
-            has_suffix = name.endswith(MODEL_SUFFIXES)
-            self._write(name if has_suffix else name + run.suffix, run.save, saved)
+            name = _in_folder(name, run.file)
+            if not name.endswith(".ftx" if run.kind == "pairs" else MODEL_SUFFIXES):
+                name += run.suffix
+            if isinstance(run, FastTextRun) and name.endswith(".ftz") and run.suffix == ".bin":
+                self._write(name, partial(save_quantized, run))
+            else:
+                self._write(name, run.save, saved)
 
         def saved() -> None:
             self.app.state.note_saved(run)
@@ -118,6 +132,7 @@ class Files:
                 exports.save_html(path, export.title, *export.page)
 
         def named(name: str) -> None:
+            name = _in_folder(name, suggested)
             suffixes = (".html", ".htm", ".csv") if export.header else (".html", ".htm")
             self._write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
 
@@ -127,17 +142,25 @@ class Files:
         self.app.ask(Prompt("Export", f"{about}.", suggested), named)
 
     def _write(
-        self, name: str, write: Callable[[str], object], then: Callable[[], object] = lambda: None
+        self,
+        name: str,
+        write: Callable[[str], str | None],
+        then: Callable[[], object] = lambda: None,
     ) -> None:
+        """`write` may return something more to tell."""
         path, keep = os.path.expanduser(name), "Keep it, and save nothing"
 
-        def written(_: object) -> None:
-            self.app.tell(f"Saved {path}")
+        def write_in_folder(_: Monitor) -> str | None:
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+            return write(path)
+
+        def written(remark: str | None) -> None:
+            self.app.tell(f"Saved {path}. {remark}" if remark else f"Saved {path}")
             then()
 
         def begin(answer: str = "") -> None:
             if answer != keep:
-                job = Job(lambda _: write(path), written, self.app.fail, SAVING)
+                job = Job(write_in_folder, written, self.app.fail, SAVING)
                 self.app.jobs.start(job, job)
 
         if os.path.lexists(path):

@@ -89,10 +89,10 @@ class Workspace:
             self.run = run
 
     def note_saved(self, run: ModelRun) -> None:
-        """Another run that was saved under the same name is unsaved again."""
+        """Another run that was saved to that file, or opened from it, is now unsaved."""
         path = os.path.realpath(run.path or "")
         for other in self.runs:
-            if other is not run and other.stage != "opened" and other.path:
+            if other is not run and other.path:
                 other.path = None if os.path.realpath(other.path) == path else other.path
 
     def remove(self, run: ModelRun) -> None:

@@ -1,0 +1,73 @@
+"""Quantizing a classifier, and measuring what that cost. Every front end comes here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fasttext_engine.analysis.data import was_trained_on
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.workflows.quantize import (
+    QuantizeOptions,
+    quantize_classifier,
+    quantize_for_shipping,
+)
+from fasttext_engine.workflows.quantizing_cost import QuantizingCost, measure_cost
+
+
+@dataclass(frozen=True, slots=True)
+class Quantized:
+    core: FastTextModel
+    cost: QuantizingCost | None  # None without labelled lines
+
+
+def quantize(
+    model: FastTextModel,
+    corpus: Corpus | None = None,
+    valid: Corpus | None = None,
+    *,
+    options: Mapping[str, Any] | None = None,
+    retrain: bool = False,
+    changes: Mapping[str, Any] | None = None,
+    monitor: Monitor | None = None,
+) -> Quantized:
+    """`options` are cutoff, dsub, qnorm and qout. Without them, it chooses for itself.
+
+    `corpus` is the training data. The cost is measured on `valid`, or else on that.
+    """
+    model.require_classifier()
+    if model.is_quantized:
+        raise InputError("This model is already quantized.")
+    is_learned = corpus is not None and (retrain or was_trained_on(model, corpus))
+    # Rows are chosen only by the model's own data. Chosen by test lines, they would flatter those.
+    if options is None and corpus is not None and is_learned:
+        small = quantize_for_shipping(model, corpus, monitor or Monitor())
+    else:
+        how = QuantizeOptions(qnorm=True) if options is None else QuantizeOptions(**options)
+        small = quantize_classifier(model, how, corpus if retrain else None, changes, monitor)
+    if valid is not None:
+        return Quantized(small, measure_cost(model, small, valid, None, "line"))
+    if corpus is None:
+        return Quantized(small, None)
+    kind = "training line" if is_learned else "line"
+    return Quantized(small, measure_cost(model, small, corpus, None, kind))
+
+
+def held_out_cost(
+    model: FastTextModel,
+    small: FastTextModel,
+    corpus: Corpus,
+    lines: Ints,
+    earlier: FastTextModel | None,
+    monitor: Monitor,
+) -> QuantizingCost | None:
+    """Measure on a run's held-out `lines` what quantizing its model with no options cost.
+
+    If the model has since learned them, `earlier` is from before that, and is quantized too.
+    """
+    if earlier is not None:
+        model, small = earlier, quantize_for_shipping(earlier, corpus, monitor)
+    return measure_cost(model, small, corpus, lines, "held-out line")

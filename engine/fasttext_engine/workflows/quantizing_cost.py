@@ -1,0 +1,93 @@
+"""What quantizing cost: the same labelled lines, answered before and after."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttext_engine.analysis.data import spread
+from fasttext_engine.analysis.scores import find_hits, gold_labels
+from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.errors import counted
+from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.text.corpus import Corpus
+
+THRESHOLDS = (0.5, 0.9)
+MOST_TOKENS = 2_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class AtThreshold:
+    threshold: float
+    precision: float | None  # None if no line is answered
+    coverage: float
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    precision: float  # at 1
+    thresholds: tuple[AtThreshold, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class QuantizingCost:
+    lines: int
+    kind: str  # of line: "held-out line", "training line", or just "line"
+    data: str
+    before: Quality
+    after: Quality
+    changed: float  # the share of the lines whose first label is now another
+
+    def describe(self) -> list[str]:
+        """The first line is the gist."""
+        before, after = self.before, self.after
+        told = [
+            f"Quantizing took precision at 1 from {before.precision:.1%} to {after.precision:.1%} "
+            f"on {counted(self.lines, self.kind)} of {self.data}, "
+            f"and changed {self.changed:.1%} of the answers."
+        ]
+        for old, new in zip(before.thresholds, after.thresholds, strict=True):
+            if old.coverage or new.coverage:
+                told.append(
+                    f"At threshold {old.threshold}: precision from {_percent(old.precision)} to "
+                    f"{_percent(new.precision)}, lines answered from {old.coverage:.1%} to "
+                    f"{new.coverage:.1%}."
+                )
+        return told
+
+
+def _percent(share: float | None) -> str:
+    return "none" if share is None else f"{share:.1%}"
+
+
+def measure_cost(
+    model: FastTextModel, small: FastTextModel, corpus: Corpus, lines: Ints | None, kind: str
+) -> QuantizingCost | None:
+    """Compare on `lines`, by default a sample of all. Return None if none has a label."""
+    if lines is None:
+        labelled = corpus.labelled_lines(model.settings.label)
+        lines = np.intersect1d(labelled, spread(corpus, MOST_TOKENS))
+    if len(lines) == 0:
+        return None
+    before, old_answers = _quality(model, corpus, lines)
+    after, new_answers = _quality(small, corpus, lines)
+    return QuantizingCost(
+        lines=len(lines),
+        kind=kind,
+        data=corpus.name,
+        before=before,
+        after=after,
+        changed=float((old_answers != new_answers).mean()),
+    )
+
+
+def _quality(model: FastTextModel, corpus: Corpus, lines: Ints) -> tuple[Quality, Ints]:
+    predictor = Predictor(model)
+    found = predictor.predict(corpus.blocks(lines))
+    hits = find_hits(found, gold_labels(predictor, corpus).select(lines))[:, 0]
+    thresholds = []
+    for threshold in THRESHOLDS:
+        answered = found.probabilities[:, 0] >= threshold
+        precision = float(hits[answered].mean()) if answered.any() else None
+        thresholds.append(AtThreshold(threshold, precision, float(answered.mean())))
+    return Quality(float(hits.mean()), tuple(thresholds)), found.ids[:, 0]
