@@ -84,7 +84,9 @@ async def test_sentences_fill_in_as_they_are_decoded_and_can_be_cancelled(errors
         scorer.start = start
         await app.pilot.press("5")
         await app.until(lambda: "16 of 40 sources" in app.screen and "decoding 40" in app.screen)
-        await app.pilot.press("ctrl+c")
+        await app.pilot.press("w")
+        await app.until(lambda: "The sweep starts when decoding ends" in app.screen)
+        await app.pilot.press("m", "ctrl+c")
         gate.set()
         await app.see("Cancelled. Press m to try again.")
         assert "16 of 40 sources" in app.screen

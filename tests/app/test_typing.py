@@ -86,3 +86,17 @@ async def test_no_choice_is_cut_off():
             app.app.push_screen(ChoiceDialog("Open", "Which?", choices))
             await app.press("end")
             assert "desk 29" in app.screen
+
+
+async def test_every_column_of_a_wide_table_can_be_chosen(tmp_path):
+    names = ["id", "customer wrote", "agent replied", *(f"desk {n}" for n in range(20))]
+    rows = ([n, f"where is parcel {n} now", f"we sent it on day {n}"] for n in range(60))
+    lines = [names, *([*row, *["ab"[row[0] % 2]] * 20] for row in rows)]
+    (tmp_path / "t.csv").write_text("".join(",".join(map(str, line)) + "\n" for line in lines))
+    async with running(tmp_path / "t.csv", "--as", "labels", size=(80, 24), wait=False) as app:
+        await app.see("Which column")
+        offered = ""
+        for key in ("home", "end"):
+            await app.press(key)
+            offered += app.screen
+        assert all(name in offered for name in names)

@@ -35,10 +35,11 @@ def summary_lines(
         winner.truncate(max(width - 8, 1), overflow="ellipsis")
         winner.append(f"  {number(best.score)}")
     remarks = []
-    is_too_long = diagnosis is not None and "maximum length" in (diagnosis.obstacle or "")
-    if is_too_long or (trace.hypotheses and trace.hypotheses[0].cut_off):
+    if trace.hypotheses and trace.hypotheses[0].cut_off:
         cut = f"cut off at {counted(trace.length_limit, 'token')}: L doubles the limit"
         remarks.append(Text(cut, "bold yellow"))
+    elif diagnosis and diagnosis.obstacle and len(diagnosis.forced) + 1 >= trace.length_limit:
+        remarks.append(Text("L doubles the maximum length", "bold yellow"))
     remarks += [Text(words, "yellow") for words in constraint_words(trace.settings)]
     remarks += [literal(warning, "yellow") for warning in trace.warnings]
     remarks += [_change(answer.earlier, trace)] if answer.earlier else []

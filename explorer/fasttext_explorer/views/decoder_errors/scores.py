@@ -74,6 +74,8 @@ class DecoderScores(PagedView):
         settings, kept = self.settings, self._parts.get(SWEEPING)
         if kept and kept[1].covers(settings):
             settings = kept[1].settings
+        elif self._is_decoding:  # which would slow the cells that are timed first
+            return None
         return self._in_parts(SWEEPING, sweep, settings)
 
     def _in_parts(self, title: str, work: Callable[..., Any], settings: Settings) -> Any:
@@ -91,5 +93,11 @@ class DecoderScores(PagedView):
         kept_for, part = self._parts.get(title, (None, None))
         return whole or (part if kept_for == stamp else None)
 
+    @property
+    def _is_decoding(self) -> bool:
+        return any(job.title == DECODING for job in self.shell.jobs.running.values())
+
     def why_unfinished(self, title: str) -> str:
+        if title == SWEEPING and self._is_decoding:
+            return "The sweep starts when decoding ends, or when Ctrl-C cancels that."
         return self.waiting_for(title if self.pairs() else READING, self.decoder)

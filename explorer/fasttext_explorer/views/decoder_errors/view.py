@@ -142,6 +142,8 @@ class DecoderErrorsView(DecoderScores):
         for caption, text in rows:
             parts = list(text.wrap(self.app.console, max(width - CAPTION, 1)))
             if len(parts) > (room := max(height // len(rows), 1)):
+                for part in parts:
+                    part.rstrip()
                 parts = [*parts[: room - 1], Text(" ").join(parts[room - 1 :])]
             for place, part in enumerate(parts):
                 lines.append(Text.assemble((f"{'' if place else caption:{CAPTION}}", "dim"), part))
