@@ -28,3 +28,19 @@ def write(path, lines):
 
 def texts_of(lines):
     return [" ".join(w for w in line.split() if not w.startswith("__label__")) for line in lines]
+
+
+def made_words(count, random, letters="abcdefghijklmnopqrstuvwxyz"):
+    return ["".join(random.choice(list(letters), 6)) for _ in range(count)]
+
+
+def topics(lines, labels=4, cue_share=0.3, noise=0.0, seed=0, words=10):
+    """Return texts and labels. A cue word tells its label; `noise` is the share relabelled."""
+    vocabulary = np.array(made_words(50 * labels + 500, np.random.default_rng(0)))
+    random = np.random.default_rng(seed + 1)
+    gold = random.integers(labels, size=lines)
+    cues = gold[:, None] * 50 + random.integers(50, size=(lines, words))
+    others = random.integers(len(vocabulary), size=(lines, words))
+    texts = vocabulary[np.where(random.random((lines, words)) < cue_share, cues, others)]
+    gold = np.where(random.random(lines) < noise, random.integers(labels, size=lines), gold)
+    return [" ".join(text) for text in texts], [f"__label__{label}" for label in gold]

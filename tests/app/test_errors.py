@@ -1,18 +1,26 @@
+import pytest
+
 from app_driver import running
 from fasttext_engine.analysis.scores import score
 from fasttext_explorer.views.errors import scores as scores_view
 from inspected import SAMPLE, sample, sample_model, saved
 
 
+def headline_start(scores):
+    low, high = scores.precision_interval
+    digits = 0 if high - low > 0.02 else 1
+    return f"precision at {scores.k} {scores.precision:.{digits}%} ({100 * low:.{digits}f}–"
+
+
 async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp_path):
     predictor = sample_model(epoch=1)
     async with running(saved(predictor, tmp_path), SAMPLE, size=(80, 24)) as app:
         await app.press("5")
-        assert f"precision at 1 {score(predictor, sample()).precision:.1%}" in app.screen
-        assert f"on {len(sample()):,} training lines" in app.screen
+        assert headline_start(score(predictor, sample())) in app.screen
+        assert f"on {len(sample()):,} training" in app.screen
         await app.press("t", "down", "down", "right", "k")
         scores = score(predictor, sample(), 2, 0.11)
-        assert f"precision at 2 {scores.precision:.1%}  recall {scores.recall:.1%}" in app.screen
+        assert headline_start(scores) in app.screen and f"recall {scores.recall:.0%}" in app.screen
         assert app.app.view.command()[3:] == ["-k", 2, "--threshold", 0.11]
 
         await app.press("x")
@@ -35,10 +43,8 @@ async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp
 async def test_a_run_is_scored_on_held_out_lines_compared_and_audited():
     async with running(SAMPLE, "-epoch", 3, "-dim", 8) as app:
         await app.press("5")
-        assert (
-            f"precision at 1 {app.state.run.score:.1%}" in app.screen
-            and "held-out lines" in app.screen
-        )
+        assert f"precision at 1 {app.state.run.score:.0%} (" in app.screen
+        assert "held-out lines" in app.screen
         await app.press("r")
         assert "no other run" in app.screen
         await app.press("n")
@@ -54,6 +60,19 @@ async def test_a_run_is_scored_on_held_out_lines_compared_and_audited():
         suspect = app.app.focused.item
         await app.press("enter")
         assert (app.app.view.name, app.state.text) == ("explain", suspect.text)
+
+
+async def test_a_threshold_is_offered_and_each_mistake_is_explained_by_its_own_fold():
+    async with running(SAMPLE, size=(80, 24)) as app:
+        assert "cross-validated lines" in app.screen and "With a quarter of the lines" in app.screen
+        await app.press("5", "t", "p")
+        scored = app.state.run.evaluation_set
+        threshold = scored.answers.cutoff_for(0.95).threshold
+        assert app.app.view.threshold == threshold > 0.5 and "Reliability" in app.screen
+        assert f"Threshold {threshold:g} gives 95% precision" in app.screen
+        for mistake in scored.answers.mistakes()[:20]:
+            app.state.look_at(text=mistake.text, held_out=True)
+            assert app.state.model.predict(mistake.text)[1][0] == pytest.approx(mistake.probability)
 
 
 async def test_a_model_alone_opens_on_each_labels_strongest_words(tmp_path):

@@ -11,26 +11,10 @@ from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.reading import read_corpus
 from fasttext_engine.workflows.quantize import quantize_to_fit
 from fasttext_explorer.samples import sample_path
-from made_data import labelled_lines, texts_of, write
+from made_data import labelled_lines, made_words, texts_of, topics, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttext_engine.errors.Notice")
 PREFIX = "__label__"
-
-
-def made_words(count, random, letters="abcdefghijklmnopqrstuvwxyz"):
-    return ["".join(random.choice(list(letters), 6)) for _ in range(count)]
-
-
-def topics(lines, labels=4, cue_share=0.3, noise=0.0, seed=0, words=10):
-    """Return texts and labels. A cue word tells its label; `noise` is the share relabelled."""
-    vocabulary = np.array(made_words(50 * labels + 500, np.random.default_rng(0)))
-    random = np.random.default_rng(seed + 1)
-    gold = random.integers(labels, size=lines)
-    cues = gold[:, None] * 50 + random.integers(50, size=(lines, words))
-    others = random.integers(len(vocabulary), size=(lines, words))
-    texts = vocabulary[np.where(random.random((lines, words)) < cue_share, cues, others)]
-    gold = np.where(random.random(lines) < noise, random.integers(labels, size=lines), gold)
-    return [" ".join(text) for text in texts], [f"{PREFIX}{label}" for label in gold]
 
 
 def answers(model, texts, labels):

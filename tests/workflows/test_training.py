@@ -12,7 +12,7 @@ from fasttext_engine.fasttext.settings import LOSSES, POOLINGS, Settings
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.text.reading import corpus_of, read_corpus
 from fasttext_engine.workflows import training
-from fasttext_engine.workflows.held_out import HeldOut, hold_out_lines
+from fasttext_engine.workflows.held_out import HeldOut, hold_out
 from fasttext_engine.workflows.profile import Profile
 from fasttext_engine.workflows.recipe import choose_recipe
 from fasttext_engine.workflows.training import TrainingRun
@@ -27,16 +27,14 @@ def corpus_from(lines):
     return corpus_of(["\n".join(lines).encode()], "lines")
 
 
-def test_held_out_lines_are_stratified_and_share_no_text_with_the_rest():
+def test_held_out_lines_are_a_tenth_and_share_no_text_with_the_rest():
     lines = labelled_lines(900) + labelled_lines(300) + ["__label__once alone", "no label"]
     corpus = corpus_from(lines)
-    held = hold_out_lines(corpus, PREFIX, 0)
+    held = hold_out(corpus, PREFIX).lines
     kept = HeldOut(corpus, held, False).others(PREFIX)
-    assert sorted([*kept, *held]) == list(range(1201)) and 1200 in kept
+    assert sorted([*kept, *held]) == list(range(1201))
     assert not {corpus.text(n, PREFIX) for n in kept} & {corpus.text(n, PREFIX) for n in held}
-    for label in range(6):
-        own = [n for n, line in enumerate(lines) if line.startswith(f"{PREFIX}l{label} ")]
-        assert np.isin(own, held).mean() == pytest.approx(0.1, abs=0.035)
+    assert len(held) / 1201 == pytest.approx(0.1, abs=0.02)
 
 
 def test_scores_are_the_held_out_models_and_the_final_model_learns_those_lines_too():
@@ -46,7 +44,7 @@ def test_scores_are_the_held_out_models_and_the_final_model_learns_those_lines_t
     before, after = (
         score(Predictor(model), held).precision for model in (run.held_out_model, run.model)
     )
-    assert 0.75 < before == outcome.precision < 0.95 < after
+    assert 0.75 < before < 0.95 < after and outcome.precision == pytest.approx(before, abs=0.06)
 
 
 def test_long_documents_train_well_with_no_flags(tmp_path):

@@ -1,10 +1,12 @@
 """A corpus as a model sees it: sampled if huge, normalised, and perhaps learned from."""
 
+import math
+
 import numpy as np
 
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.corpus import SKETCH_SIZE, Corpus
 from fasttext_engine.text.normalizing import normalize_corpus
 
 SIGNIFICANT_UNKNOWN_WORDS = 20  # if this many are expected, finding none is not chance
@@ -24,7 +26,17 @@ def as_model_reads(model: FastTextModel, corpus: Corpus, lines: Ints | None = No
 
 
 def was_trained_on(model: FastTextModel, corpus: Corpus) -> bool:
-    """Tell from a model's counts whether `corpus` is its training file, or a part of it."""
+    """Tell whether most of `corpus` is among a model's training lines."""
+    if learned := model.facts.data_sketch:
+        # Up to the largest hash that the model keeps, it has that of every line that it learned.
+        largest = max(learned) if len(learned) >= SKETCH_SIZE else math.inf
+        comparable = {each for each in corpus.sketch(model.settings.label) if each <= largest}
+        return 2 * len(comparable & set(learned)) > len(comparable)
+    return _has_training_counts(model, corpus)
+
+
+def _has_training_counts(model: FastTextModel, corpus: Corpus) -> bool:
+    """For a model whose file says nothing of its data, as fastText's do not."""
     corpus, dictionary = as_model_reads(model, corpus), model.dictionary
     ids = dictionary.table.ids_of(corpus.types)
     labels, total = ids >= dictionary.n_words, len(corpus.tokens)

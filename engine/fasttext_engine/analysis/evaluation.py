@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.analysis.data import spread, was_trained_on
+from fasttext_engine.analysis.intervals import lowest_threshold, require_precision
 from fasttext_engine.analysis.report import (
     Answer,
     Comparison,
@@ -20,6 +21,7 @@ from fasttext_engine.analysis.report import (
     Cutoff,
     LabelScore,
     Matrix,
+    ReliabilityBin,
     Report,
 )
 from fasttext_engine.analysis.scores import Scores, find_hits, gold_labels, unanswered
@@ -73,7 +75,38 @@ class Evaluation:
 
     def cutoff(self, k: int, threshold: float) -> Cutoff:
         scores, kept = self.scores(k, threshold), len(self._kept(1, threshold)[0])
-        return Cutoff(threshold, scores.precision, scores.recall, scores.f1, kept / len(self.lines))
+        return Cutoff(
+            threshold=threshold,
+            precision=scores.precision,
+            recall=scores.recall,
+            f1=scores.f1,
+            kept=kept / len(self.lines),
+            answers=int(scores.predicted.sum()),
+            precision_interval=scores.precision_interval,
+        )
+
+    def cutoff_for(self, precision: float) -> Cutoff | None:
+        """Find the lowest threshold whose best answers reach `precision` with 90% confidence."""
+        require_precision(precision)
+        probabilities, outcomes = self._ranked[0]
+        threshold = lowest_threshold(probabilities, outcomes % 2, precision)
+        return None if threshold is None else self.cutoff(1, threshold)
+
+    def reliability(self) -> tuple[ReliabilityBin, ...]:
+        probabilities, outcomes = self._ranked[0]
+        bins = np.minimum(probabilities * 10, 9).astype(np.intp)
+        lines, sums, hits = (
+            np.bincount(bins, each) for each in (None, probabilities, outcomes % 2)
+        )
+        return tuple(
+            ReliabilityBin(
+                lowest=at / 10,
+                lines=int(lines[at]),
+                probability=float(sums[at] / lines[at]),
+                precision=float(hits[at] / lines[at]),
+            )
+            for at in np.flatnonzero(lines).tolist()
+        )
 
     def label_scores(self, k: int = 1, threshold: float = 0.0) -> tuple[LabelScore, ...]:
         """Return the labels that occur or are predicted. Those that cost most errors lead."""
@@ -170,7 +203,7 @@ class Evaluation:
 
     def report(self, k: int = 1, threshold: float = 0.0, most: int | None = None) -> Report:
         """`most` limits the confusions and the errors."""
-        scores = self.scores(k, threshold)
+        scores, cutoff = self.scores(k, threshold), self.cutoff(k, threshold)
         return Report(
             data=self.corpus.name,
             on_training_lines=self.on_training_lines,
@@ -178,7 +211,9 @@ class Evaluation:
             labels_a_line=scores.labels_a_line,
             k=k,
             threshold=threshold,
+            coverage=cutoff.kept,
             precision=scores.precision,
+            precision_interval=cutoff.precision_interval,
             recall=scores.recall,
             best_recall=scores.best_recall,
             f1=scores.f1,
@@ -190,6 +225,17 @@ class Evaluation:
             thresholds=tuple(self.cutoff(k, each) for each in THRESHOLDS),
             errors=self.mistakes()[:most],
         )
+
+    def report_for(self, precision: float, most: int | None = None) -> Report:
+        """Report at the threshold for `precision`. If there is none, every answer is kept."""
+        if self.on_training_lines:
+            raise InputError(
+                f"The model learned from {self.corpus.name}, so a threshold found there would not "
+                "hold. Use new lines, or give the precision to `train`."
+            )
+        if (cutoff := self.cutoff_for(precision)) is None:
+            return replace(self.report(1, 0.0, most), threshold=None)
+        return self.report(1, cutoff.threshold, most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,6 +295,22 @@ def evaluate(
         hits=find_hits(answers, gold),
         blank=blank,
     )
+
+
+def pooled(folds: Sequence[Evaluation]) -> Evaluation:
+    """Join evaluations of different lines of one corpus, by models with the same labels."""
+    first, lines = folds[0], np.concatenate([fold.lines for fold in folds])
+    if len(folds) == 1:
+        return first
+    order = np.argsort(lines)
+    part, predictor = first.corpus.select(lines[order]), Predictor(first.model)
+    answers = Predictions(
+        np.concatenate([fold.answers.ids for fold in folds])[order],
+        np.concatenate([fold.answers.probabilities for fold in folds])[order],
+    )
+    gold = gold_labels(predictor, part)
+    blank, hits = unanswered(predictor, part, gold), find_hits(answers, gold)
+    return replace(first, lines=lines[order], gold=gold, answers=answers, hits=hits, blank=blank)
 
 
 def _answer(

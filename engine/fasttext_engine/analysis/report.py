@@ -37,6 +37,18 @@ class Cutoff:
     recall: float
     f1: float
     kept: float  # share of the lines that still get an answer
+    answers: int  # that the precision rests on
+    precision_interval: tuple[float, float]  # 95%
+
+
+@dataclass(frozen=True, slots=True)
+class ReliabilityBin:
+    """The best answers whose probability lies in one tenth of the range."""
+
+    lowest: float
+    lines: int
+    probability: float  # their mean
+    precision: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +81,10 @@ class Report:
     lines: int
     labels_a_line: float
     k: int
-    threshold: float
+    threshold: float | None  # None if a precision was asked for and no threshold is sure to give it
+    coverage: float  # share of the lines that get an answer
     precision: float
+    precision_interval: tuple[float, float]  # 95%
     recall: float
     best_recall: float  # that k answers a line could reach
     f1: float

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttext_engine.analysis.intervals import interval
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
@@ -35,6 +36,10 @@ class Scores:
     @property
     def precision(self) -> float:
         return float(_ratio(self.hits.sum(), self.predicted.sum()))
+
+    @property
+    def precision_interval(self) -> tuple[float, float]:
+        return interval(self.precision, int(self.predicted.sum()))
 
     @property
     def recall(self) -> float:

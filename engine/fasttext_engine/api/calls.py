@@ -35,6 +35,7 @@ def train(
     valid: Data | None = None,
     resume: Model | PathLike | None = None,
     callback: Callback | None = None,
+    precision: float | None = None,
     **settings: Any,
 ) -> Model:
     """Train a classifier with settings chosen from the data, but for those that are given.
@@ -42,6 +43,7 @@ def train(
     `data` is a file, a folder, a list of them or a DataFrame; or else texts beside their `labels`.
     `valid` is any of those, or (texts, labels). Keywords such as `text_column` say how to read.
     `callback` gets a `Progress` a hundred times or more, and stops the run by returning False.
+    With a `precision`, `model.outcome.threshold` is the lowest threshold that is sure to give it.
     """
     reading = take_options(settings)
     changes = name_arguments(("verbose",), (), settings)
@@ -50,7 +52,7 @@ def train(
         raise InputError("Give either a file, or a list of texts and a list of their labels.")
     data_set = with_options(data if labels is None else (data, labels), reading)
     valid = with_options(valid, reading)
-    return _train(data_set, changes, callback, valid=valid, resume=resume)
+    return _train(data_set, changes, callback, valid=valid, resume=resume, precision=precision)
 
 
 def train_supervised(

@@ -198,17 +198,26 @@ class Model(Lookups):
         k: int = 1,
         threshold: float = 0.0,
         *,
+        precision: float | None = None,
         top: int | None = None,
         monitor: Monitor | None = None,
         **reading: Any,
     ) -> "Report":
-        """Score labelled data, by label and by threshold. `top` limits confusions and errors."""
+        """Score labelled data, by label and by threshold. `top` limits confusions and errors.
+
+        With a `precision`, it reports at the lowest threshold that is sure to give that.
+        """
+        if precision is not None and (k != 1 or threshold):
+            raise InputError("A precision chooses the threshold, for k 1. Give it alone.")
         require_top(top)
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold must be from 0 to 1, not {threshold}.")
         k = self._predictor.wanted(k)
         corpus = read_for_model(with_options(data, reading), self.core, monitor)
-        return self.inspector.evaluation(corpus, None, k, monitor).report(k, threshold, top)
+        evaluation = self.inspector.evaluation(corpus, None, k, monitor)
+        if precision is None:
+            return evaluation.report(k, threshold, top)
+        return evaluation.report_for(precision, top)
 
     def subwords(
         self, word: str, data: Data | None = None, *, monitor: Monitor | None = None

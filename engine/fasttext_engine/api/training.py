@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.api.arguments import opening_files
 from fasttext_engine.api.data import Data, label_tokens_of, read
 from fasttext_engine.api.model import Model
+from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import Settings
@@ -55,6 +57,8 @@ class Trained:
     outcome: Outcome
     # The weights that the held-out scores describe, if the model has since learned those lines.
     held_out_model: Model | None
+    evaluation: Evaluation | None  # the answers behind the outcome's scores
+    fold_models: tuple[tuple[Ints, Model], ...]  # further folds' lines, and the model of each
 
 
 def _read_examples(
@@ -104,6 +108,7 @@ class Training:
         automatic: bool = True,
         valid: Data | None = None,
         resume: Model | PathLike | None = None,
+        precision: float | None = None,
         monitor: Monitor | None = None,
     ) -> None:
         """`changes` are Settings fields. Unless `automatic`, the rest are fastText's defaults."""
@@ -124,7 +129,14 @@ class Training:
         if monitor is not None:
             monitor.report(Progress("preparing", 0.0))
         with opening_files():  # such as the pretrained vectors
-            run = TrainingRun(corpus, changes, valid=validation, automatic=automatic, resume=parent)
+            run = TrainingRun(
+                corpus,
+                changes,
+                valid=validation,
+                automatic=automatic,
+                resume=parent,
+                precision=precision,
+            )
         self._run = run
         self.plan = TrainingPlan(
             data=corpus.name,
@@ -151,9 +163,15 @@ class Training:
         self.model.outcome = outcome
         self.model.replace_core(_remembering(self.model.core, self._text_columns))
         earlier = self._run.held_out_model
-        if earlier is None or earlier is self._run.model:
-            return Trained(self.model, outcome, held_out_model=None)
-        return Trained(self.model, outcome, held_out_model=Model(earlier))
+        return Trained(
+            model=self.model,
+            outcome=outcome,
+            held_out_model=None
+            if earlier is None or earlier is self._run.model
+            else Model(earlier),
+            evaluation=self._run.evaluation,
+            fold_models=tuple((lines, Model(core)) for lines, core in self._run.fold_models),
+        )
 
     def quantized(self, monitor: Monitor) -> Model:
         """Return a small copy of the trained model, with the rows that its data uses most."""

@@ -3,6 +3,7 @@
 To record something more, give `Facts` a field with a default, and a line in each of its methods.
 """
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,7 @@ class Facts:
     # Those of RUN_SETTINGS that the model's file held. None if it was trained in this process.
     settings: Mapping[str, Any] | None = None
     text_columns: tuple[str, ...] = ()  # of the table that it was trained on, unless just "text"
+    data_sketch: tuple[int, ...] = ()  # of its training lines; see `Corpus.sketch`
 
     def to_json(self, known_settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return only what is known, so a model from fastText gives an empty dictionary."""
@@ -31,6 +33,7 @@ class Facts:
         stored = {
             "settings": {name: settings[name] for name in RUN_SETTINGS if name in settings},
             "text_columns": list(self.text_columns),
+            "data_sketch": list(self.data_sketch),
         }
         return {key: value for key, value in stored.items() if value}
 
@@ -44,6 +47,7 @@ class Facts:
             if not isinstance(columns, list) or not all(isinstance(each, str) for each in columns):
                 raise TypeError("text_columns")
             settings = {name: checked(FIELDS[name], given[name]) for name in names}
-            return cls(settings=settings, text_columns=tuple(columns))
+            sketch = tuple(map(operator.index, stored.get("data_sketch", [])))
+            return cls(settings=settings, text_columns=tuple(columns), data_sketch=sketch)
         except (AttributeError, TypeError, ValueError):
             return cls(settings={})

@@ -21,6 +21,7 @@ from fasttext_engine.text.tokens import NEWLINE
 EOS_ID = 0
 TOKENS_AT_ONCE = 1 << 20  # bounds temporary arrays, which take many bytes a token
 SPACE = 32
+SKETCH_SIZE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +120,7 @@ class Corpus:
 
     def counting_labelled(self, prefix: str) -> "Corpus":
         """Return the same lines, with counts that leave out the words of those with no label."""
-        is_skipped = (self.sum_in_lines(self.is_label(prefix)) == 0) & (self.lines.lengths > 1)
+        is_skipped = self.sum_in_lines(self.is_label(prefix)) == 0
         skipped, counts = np.flatnonzero(is_skipped), self.counts.copy()
         parts = len(skipped) * len(self.tokens) // (len(self) * TOKENS_AT_ONCE or 1) + 1
         for lines in np.array_split(skipped, parts):
@@ -144,6 +145,15 @@ class Corpus:
         type_keys = (self.types.hashes | np.diff(self.types.offsets) << 32) * words
         _hash_lines(self.tokens, self.line_starts, lines, type_keys, keys)
         return keys
+
+    def sketch(self, prefix: str) -> tuple[int, ...]:
+        """Return the labelled texts' smallest 32-bit hashes: a sample that any copy shares."""
+        lines, smallest = self.labelled_lines(prefix), np.zeros(0, np.uint64)
+        for start in range(0, len(lines), TOKENS_AT_ONCE):
+            hashes = self.text_keys(prefix, lines[start : start + TOKENS_AT_ONCE]) >> np.uint64(32)
+            hashes = np.sort(np.concatenate([smallest, hashes]))
+            smallest = hashes[np.append(True, hashes[1:] != hashes[:-1])][:SKETCH_SIZE]
+        return tuple(smallest.tolist())
 
     def blocks(self, lines: Ints | None = None) -> Iterator[bytes]:
         """Yield the text of some lines, by default all, in blocks of whole lines."""

@@ -1,5 +1,6 @@
 """Labels that are probably wrong, found by asking models that never saw the line."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,8 +14,7 @@ from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.labels import display_label
-from fasttext_engine.text.normalizing import normalize_corpus
-from fasttext_engine.workflows.calibration import HeldOutScorer
+from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
 from fasttext_engine.workflows.held_out import HeldOut, assign_folds
 from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.recipe import choose_recipe
@@ -26,6 +26,8 @@ LABELS_TO_A_TOKEN = 50  # that cost a line about as much to train on
 FEWEST_EXAMPLES = 4  # of a label, for the other lines to say anything about it
 EPOCH_SHARE = 0.5  # of the recipe's; longer training learns the wrong labels too
 RATE_SHARE = 0.5
+LEAST_RATIO = 8.0
+LEAST_PROBABILITY = 0.3  # of the suggested label
 PROBABILITIES_AT_ONCE = 1 << 22
 
 
@@ -43,7 +45,7 @@ class Suspect:
 class CrossValidation:
     folds: int
     accuracy: float  # precision at 1 over all folds
-    doubted: int  # lines whose labels lost to another
+    doubted: int  # lines whose labels lost clearly to another
     suspects: tuple[Suspect, ...]  # those that lost by the widest ratio first
 
 
@@ -55,7 +57,7 @@ def find_suspects(
     profile = profile_of(corpus, prefix)
     work = len(corpus.tokens) + len(lines) * profile.labels / LABELS_TO_A_TOKEN
     folds = FOLDS if work < LARGE_FILE else FOLDS_OF_A_LARGE_FILE
-    fold_of = assign_folds(normalize_corpus(corpus, prefix), prefix, lines, folds)
+    fold_of = assign_folds(corpus, prefix, lines, folds)
     if profile.labels < 2 or profile.words == 0 or len(np.unique(fold_of)) < folds:
         return None
     settings = choose_recipe(profile, {"label": prefix, "thread": 1}).settings
@@ -64,7 +66,11 @@ def find_suspects(
     validator = _CrossValidator(corpus, settings, lines, fold_of, monitor)
     map_in_order(validator.score_fold, range(folds))
     names, best, own = validator.names, validator.best, validator.own
-    lost = np.flatnonzero((validator.probabilities > own) & validator.well_known)
+    # A model that is merely unsure also prefers other labels, so a suspect must lose by far more
+    # than chance would have it. With more labels, a wrong one is less likely to be this one.
+    least_ratio = LEAST_RATIO * math.sqrt(profile.labels)
+    is_sure = validator.probabilities > np.maximum(least_ratio * own, LEAST_PROBABILITY)
+    lost = np.flatnonzero(is_sure & validator.well_known)
     doubt = validator.probabilities[lost] / (own[lost] + 1e-30)
     suspects = tuple(
         Suspect(
@@ -104,7 +110,7 @@ class _CrossValidator:
             trainer = trainer.restarted(self._lines[self._fold_of != fold])
         trainer.run(Monitor(report))
         held_out = HeldOut(self._corpus, self._lines[held], is_separate_file=False)
-        HeldOutScorer(trainer, held_out, calibrated=True).calibrate()
+        calibrate([HeldOutScorer(trainer, held_out, calibrated=True)])
         predictor = Predictor(trainer.model)
         self.names, counts = trainer.model.label_names, trainer.model.target_counts
         for some in np.array_split(held, len(held) * len(counts) // PROBABILITIES_AT_ONCE + 1):

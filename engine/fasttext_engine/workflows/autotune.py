@@ -17,7 +17,7 @@ from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.workflows.calibration import HeldOutScorer
+from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
 from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.quantize import quantize_to_fit
 from fasttext_engine.workflows.training import TrainingRun
@@ -140,7 +140,7 @@ class _Tuner:
         """Return whether it is the best so far."""
         trainer, monitor = Trainer(self.corpus, settings), Monitor(self._relay)
         trainer.run(monitor)
-        HeldOutScorer(trainer, self.valid, calibrated=True).calibrate()
+        calibrate([HeldOutScorer(trainer, self.valid, calibrated=True)])
         model: FastTextModel | None = trainer.model
         if self.size:
             model = quantize_to_fit(trainer.model, self.size, dsub, self.corpus, monitor)

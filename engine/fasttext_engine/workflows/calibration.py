@@ -4,7 +4,7 @@ A scale multiplies the logits, so it is 1 / the temperature.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -43,8 +43,8 @@ class HeldOutScorer:
 
     def __init__(self, trainer: Trainer, held_out: HeldOut, calibrated: bool) -> None:
         """If `calibrated`, each loss is that at the best scale for the weights of the moment."""
-        self._trainer, self._predictor = trainer, Predictor(trainer.model)
-        self._head, self._calibrated, self._scale = trainer.head, calibrated, 1.0
+        self.trainer, self._predictor = trainer, Predictor(trainer.model)
+        self._head, self._calibrated, self.scale = trainer.head, calibrated, 1.0
         corpus = held_out.corpus
         corpus = corpus if held_out.is_separate_file else corpus.select(held_out.lines)
         gold = gold_labels(self._predictor, corpus)
@@ -63,38 +63,28 @@ class HeldOutScorer:
         """Return the loss and the precision at 1."""
         hidden = self._embed()
         if self._calibrated:
-            self._scale, loss = _best_scale(
-                lambda scales: self._losses(hidden, scales), self._scale
-            )
+            self.scale, loss = _best_scale(lambda scales: self._losses(hidden, scales), self.scale)
         else:
             loss = self._losses(hidden, np.ones(1))[0]
         return float(loss) / self.n_lines, float(self._answers(hidden, 1.0)[1].mean())
 
-    def calibrate(self) -> float:
-        """Scale the model, so that the best label's probability is the chance that it is right.
-
-        Returns the scale.
-        """
+    def calibration_losses(self) -> Callable[[Floats], Floats]:
+        """Return what `calibrate` minimises, as a function of the scales."""
         hidden = self._embed()
+        if self._head.kind == OVA:  # each of its labels has a probability of its own
+            return lambda scales: self._losses(hidden, scales)
 
         def brier_score(scale: float) -> float:
             probabilities, hits = self._answers(hidden, scale)
             return BRIER_WEIGHT * float(((probabilities - hits) ** 2).sum())
 
-        def losses_at(scales: Floats) -> Floats:
-            if self._head.kind == OVA:  # each of its labels has a probability of its own
-                return self._losses(hidden, scales)
-            return np.array([brier_score(scale) for scale in scales])
-
-        scale, _ = _best_scale(losses_at, self._scale)
-        self._trainer.scale_logits(scale)
-        return scale
+        return lambda scales: np.array([brier_score(scale) for scale in scales])
 
     def _in_parts(self, work: Callable[[int], Result]) -> list[Result]:
-        return map_in_order(work, range(len(self._texts)), self._trainer.settings.thread)
+        return map_in_order(work, range(len(self._texts)), self.trainer.settings.thread)
 
     def _embed(self) -> list[Floats]:
-        self._trainer.update_spellings()
+        self.trainer.update_spellings()
         return self._in_parts(lambda part: self._predictor.embed(self._texts[part], threads=1))
 
     def _answers(self, hidden: list[Floats], scale: float) -> tuple[Floats, NDArray[np.bool_]]:
@@ -113,6 +103,20 @@ class HeldOutScorer:
             return sums
 
         return np.sum(self._in_parts(of_part), axis=0)
+
+
+def calibrate(scorers: Sequence[HeldOutScorer]) -> float:
+    """Scale the scorers' models, so that a best label's probability is the chance that it is right.
+
+    Returns the scale, which is one for them all.
+    """
+    parts = [scorer.calibration_losses() for scorer in scorers]
+    scale, _ = _best_scale(
+        lambda scales: np.sum([part(scales) for part in parts], axis=0), scorers[0].scale
+    )
+    for scorer in scorers:
+        scorer.trainer.scale_logits(scale)
+    return scale
 
 
 def _best_scale(losses_at: Callable[[Floats], Floats], start: float) -> tuple[float, float]:

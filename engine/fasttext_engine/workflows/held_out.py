@@ -1,25 +1,37 @@
-"""Lines kept out of training, to draw the validation curve and to choose when to stop."""
+"""Lines kept out of training, to score a model on. The same data always gives the same lines."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Ints
-from fasttext_engine.compute.random import new_state
+from fasttext_engine.compute.jit import kernel
+from fasttext_engine.compute.random import scramble
 from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.normalizing import split_into_pieces
 
-SHARE = 0.1
+FOLDS = 10  # at least
 FEWEST_LINES = 50  # a smaller file needs all its lines
-MOST_LINES = 3000
-MOST_CANDIDATES = 1_000_000
+FEW_LINES = 600
+MOST_LINES = 3000  # in a fold
 MOST_TOKENS = 400_000
+MOST_CANDIDATES = 1_000_000
+ENOUGH_SCORED = 1000  # a file whose first fold has fewer lines is cross-validated on more folds
+MOST_CROSS_VALIDATED_TOKENS = 2_000_000  # that the further folds' models read in an epoch
+
+Keys = NDArray[np.uint64]
 
 
 @dataclass(frozen=True, slots=True)
 class HeldOut:
     corpus: Corpus  # the training file, or the validation file if there is one
-    lines: Ints
+    lines: Ints  # that the run itself leaves out
     is_separate_file: bool
+    further_folds: tuple[Ints, ...] = ()  # of a small file; each is left out of a model of its own
 
     def others(self, prefix: str) -> Ints:
         """Return the labelled lines that are left to train on."""
@@ -32,63 +44,79 @@ def affordable_lines(corpus: Corpus, lines: Ints) -> int:
     return int(np.clip(MOST_TOKENS / length, 1, MOST_LINES))
 
 
-@dataclass(frozen=True, slots=True)
-class TextGroups:
-    """Lines with the same text. A split keeps each group whole, so no model is scored on a copy."""
-
-    of_line: Ints  # each line's group
-    copies: Ints  # each group's lines
-    labels: Ints  # the type of each group's first label
-    order: Ints  # the groups by label, and then by key
-
-
-def group_duplicates(corpus: Corpus, prefix: str, lines: Ints, keys: Ints) -> TextGroups:
-    """`keys` are the hashes of the labelled `lines`."""
-    _, firsts, of_line, copies = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
-    label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
-    all_labels = corpus.pick(label_ids, lines[firsts])
-    labels = all_labels.values[all_labels.starts[:-1]]
-    return TextGroups(of_line, copies, labels, np.argsort(labels, kind="stable"))
+def hold_out(corpus: Corpus, prefix: str) -> HeldOut | None:
+    """Every line is as likely to be held out as any other, even a label's only line."""
+    lines = corpus.labelled_lines(prefix)
+    if len(lines) < FEWEST_LINES:
+        return None
+    size = min(len(lines) // FOLDS, affordable_lines(corpus, lines))
+    candidates, keys = _sample_texts(lines, _key_finder(corpus, prefix))
+    # Folds go by the texts' hashes and ignore labels. Were each label spread evenly, a held-out
+    # line would keep its label's other lines while its rivals lost some, which flatters the score.
+    _, text_of, copies = np.unique(keys, return_inverse=True, return_counts=True)
+    halves = 2 * max(len(candidates) // size, FOLDS)
+    # A text with very many copies would drown the rest of a fold.
+    half_of = np.where(copies[text_of] > max(size // 50, 3), -1, text_of % halves)
+    affordable = 1 + MOST_CROSS_VALIDATED_TOKENS // len(corpus.tokens)
+    wanted = min(math.ceil(ENOUGH_SCORED / size), affordable, FOLDS)
+    members = [half_of // 2 == fold for fold in range(wanted)]
+    if len(lines) < FEW_LINES:  # a model that lacks a tenth of so few lines is clearly worse
+        members[1:] = [half_of == half for half in range(2, 2 * wanted)]
+    folds = [candidates[each].astype(np.int64) for each in members]
+    folds = [fold for fold in folds if 0 < len(fold) <= len(lines) // 2]
+    if not folds:
+        return None
+    return HeldOut(corpus, folds[0], is_separate_file=False, further_folds=tuple(folds[1:]))
 
 
 def assign_folds(corpus: Corpus, prefix: str, lines: Ints, folds: int) -> Ints:
-    """Return each line's fold. Each label is spread evenly over the folds."""
-    groups = group_duplicates(corpus, prefix, lines, corpus.text_keys(prefix, lines))
-    fold_of = np.empty(len(groups.order), np.int64)
-    fold_of[groups.order] = np.arange(len(groups.order)) % folds
-    return fold_of[groups.of_line]
+    """Return the fold of each of some labelled lines. Each label is spread over the folds."""
+    keys = _key_finder(corpus, prefix)(lines)
+    _, firsts, text_of = np.unique(keys, return_index=True, return_inverse=True)
+    label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
+    labels = corpus.pick(label_ids, lines[firsts])
+    fold_of = np.empty(len(firsts), np.int64)
+    fold_of[np.argsort(labels.values[labels.starts[:-1]], kind="stable")] = (
+        np.arange(len(firsts)) % folds
+    )
+    return fold_of[text_of]
 
 
-def hold_out_lines(corpus: Corpus, prefix: str, seed: int) -> Ints:
-    """Return some of the labelled lines, in order.
-
-    Each label gives its share, but never all its lines. Identical texts stay on one side.
-    """
-    lines = corpus.labelled_lines(prefix)
-    if len(lines) < FEWEST_LINES:
-        return lines[:0]
-    size = min(round(SHARE * len(lines)), affordable_lines(corpus, lines))
-    mixer = new_state(seed) | np.uint64(1)
-    candidates, keys = _sample_texts(corpus, lines, prefix, mixer)
-    groups = group_duplicates(corpus, prefix, candidates, keys)
-    order, copies = groups.order, groups.copies
-    is_first_of_label = np.diff(groups.labels[order], prepend=-1) != 0
-    # A text with very many copies would drown the rest of the held-out lines.
-    eligible = order[~is_first_of_label & (copies[order] <= max(size // 50, 3))]
-    wanted = min(round(size / copies[eligible].mean()), len(eligible) // 2) if len(eligible) else 0
-    evenly_spaced = (np.arange(wanted) * 2 + 1) * len(eligible) // max(2 * wanted, 1)
-    held = np.isin(groups.of_line, eligible[evenly_spaced])
-    return candidates[held].astype(np.int64)
-
-
-def _sample_texts(corpus: Corpus, lines: Ints, prefix: str, mixer: Ints) -> tuple[Ints, Ints]:
+def _sample_texts(lines: Ints, keys_of: Callable[[Ints], Keys]) -> tuple[Ints, Keys]:
     """Return some of a large file's lines, chosen by their text alone, and their texts' keys."""
     highest = np.uint64(min(int(2**64 * MOST_CANDIDATES / len(lines)), 2**64 - 1))
-    found = []
+    chosen, chosen_keys = [], []
     for start in range(0, len(lines), MOST_CANDIDATES):
         some = lines[start : start + MOST_CANDIDATES]
-        keys = corpus.text_keys(prefix, some) * mixer
-        found.append((some[keys <= highest], keys[keys <= highest]))
-    return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
+        keys = keys_of(some)
+        chosen.append(some[keys <= highest])
+        chosen_keys.append(keys[keys <= highest])
+    return np.concatenate(chosen), np.concatenate(chosen_keys)
+
+
+def _key_finder(corpus: Corpus, prefix: str) -> Callable[[Ints], Keys]:
+    """Lines get one key if they have the same words, in any case, spacing or order.
+
+    A split keeps them together, so that none is scored by a model that saw it.
+    """
+    pieces, all_types = split_into_pieces(corpus.types, prefix), np.arange(corpus.types.size)
+    piece_keys: Any = (pieces.table.hashes | np.diff(pieces.table.offsets) << 32).astype(np.uint64)
+    piece_keys = scramble(piece_keys)  # or sums of unlike pieces could be equal
+    type_keys = np.empty(len(all_types), np.uint64)
+    _sum_keys(pieces.of_token.values, pieces.of_token.starts, all_types, piece_keys, type_keys)
+    type_keys[corpus.is_label(prefix)] = 0
+
+    def keys_of(lines: Ints) -> Keys:
+        keys = np.empty(len(lines), np.uint64)
+        _sum_keys(corpus.tokens, corpus.line_starts, lines.astype(np.int64), type_keys, keys)
+        return keys
+
+    return keys_of
+
+
+@kernel
+def _sum_keys(tokens: Ints, starts: Ints, lines: Ints, token_keys: Keys, keys: Keys) -> None:
+    for n in range(len(lines)):
+        keys[n] = 0
+        for token in tokens[starts[lines[n]] : starts[lines[n] + 1]]:
+            keys[n] += token_keys[token]

@@ -24,7 +24,7 @@ from fasttext_engine.text.corpus import Corpus
 
 OUTPUT_SLICE = 2
 SHIPPING_BYTES = 5_000_000
-HEADER_BYTES = 600  # at most, with the trailer and </s>
+HEADER_BYTES = 1500  # at most, with the trailer and </s>
 ENTRY_BYTES = 10  # that a word or a label takes besides its text
 BUCKET_BYTES = 8  # in the list of kept buckets
 FEWEST_ROWS = 16
@@ -56,7 +56,7 @@ def quantize_classifier(
         raise InputError("This model is already quantized.")
     monitor, settings = monitor or Monitor(), model.settings.with_changes(**changes or {})
     if 0 < how.cutoff < model.n_file_rows:
-        model = prune(model, how.cutoff, row_lengths(model))
+        model = prune(model, how.cutoff, _importance(model, retrain_on))
         if retrain_on is not None:
             trainer = Trainer(retrain_on, settings, resume=model)
             trainer.run(monitor, stage="retraining")
@@ -86,7 +86,7 @@ def quantize_to_fit(
     """
     dim, dictionary = model.settings.dim, model.dictionary
     sample = list(corpus.blocks(spread(corpus, SAMPLE_TOKENS)))
-    importance = row_lengths(model) * np.sqrt(_row_counts(model, corpus) + UNSEEN_COUNT)
+    importance = _importance_in(model, corpus)
     order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]
     qout = dictionary.n_labels >= CENTROIDS
     tables = 4 * CENTROIDS * (dim + 1)
@@ -112,14 +112,24 @@ def quantize_to_fit(
     return replace(small, output=output_rows)
 
 
-def _row_counts(model: FastTextModel, corpus: Corpus) -> Floats:
-    """Return about how often each of the file's rows occurs in the training data."""
+def _importance(model: FastTextModel, corpus: Corpus | None) -> Floats:
+    """fastText keeps the longest rows, but a tied model has many long ones that are seldom used."""
+    dictionary = model.dictionary
+    if corpus is not None and dictionary.n_seen_words < dictionary.n_words:
+        return _importance_in(model, corpus)
+    lengths = row_lengths(model)
+    lengths[dictionary.n_seen_words : dictionary.n_words] *= UNSEEN_COUNT
+    return lengths
+
+
+def _importance_in(model: FastTextModel, corpus: Corpus) -> Floats:
+    """Return each row's length times the root of about how often it occurs in the training data."""
     dictionary = model.dictionary
     census = Census(model, corpus)
     buckets, counts = census.most_used(census.load.ngrams)
     rows = np.zeros(model.n_file_rows, np.float32)
     rows[: dictionary.n_words], rows[dictionary.n_words + buckets] = dictionary.word_counts, counts
-    return rows
+    return row_lengths(model) * np.sqrt(rows + UNSEEN_COUNT)
 
 
 def quantize_for_shipping(model: FastTextModel, corpus: Corpus, monitor: Monitor) -> FastTextModel:

@@ -7,27 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from fasttext_engine.analysis.scores import score
+from fasttext_engine.analysis.evaluation import Evaluation
+from fasttext_engine.analysis.intervals import interval, require_precision
 from fasttext_engine.compute.activity import seconds_compiling
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.vec_format import vec_width
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.fasttext.training.initial import INHERITED_SETTINGS
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.workflows.calibration import HeldOutScorer
-from fasttext_engine.workflows.held_out import HeldOut, hold_out_lines
+from fasttext_engine.workflows import resuming
+from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
+from fasttext_engine.workflows.estimate import (
+    Fold,
+    evaluate_folds,
+    learning_curve,
+    train_further_folds,
+)
+from fasttext_engine.workflows.held_out import HeldOut, hold_out
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.rate_search import choose_rate
-from fasttext_engine.workflows.recipe import MOST_COLUMNS, Recipe, choose_recipe
+from fasttext_engine.workflows.recipe import Recipe, choose_recipe
 from fasttext_engine.workflows.stopping import EarlyStopping
 
 WORTH_REFITTING = 0.03  # the share of the lines held out; refitting doubles the time
+MOST_ANSWERS = 5  # for each line, that the app can ask about
+DIVERGED = 2.0  # the final loss, as a multiple of an untrained model's
 FAR_FROM_TRAINED = 0.6  # the final loss, as a share of that of guessing
 
 
@@ -42,6 +50,23 @@ class Outcome:
     macro_f1: float | None
     notices: tuple[str, ...]
     threads: int
+    scored_lines: int = 0
+    folds: int = 0  # more than one if it was cross-validated
+    learning_curve: tuple[float, ...] = ()  # the precision with a quarter and half of the lines
+    threshold: float | None = None  # for the precision that was asked for, if any gives it
+    coverage: float | None = None  # the share of the lines that the threshold answers
+
+    def __setstate__(self, state: list[Any]) -> None:
+        """Pickles hold the values in order, so a new field goes last and takes its default."""
+        Outcome.__init__(self, *state)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "learning_curve", tuple(self.learning_curve))  # JSON gives a list
+
+    @property
+    def precision_interval(self) -> tuple[float, float] | None:
+        """The 95% interval of the precision on new lines like these."""
+        return None if self.precision is None else interval(self.precision, self.scored_lines)
 
 
 class TrainingRun:
@@ -58,9 +83,18 @@ class TrainingRun:
         valid: Corpus | None = None,
         automatic: bool = True,
         resume: FastTextModel | None = None,
+        precision: float | None = None,
     ) -> None:
-        """`changes` are Settings fields. Unless `automatic`, the rest are fastText's defaults."""
-        changes = _with_inherited(dict(changes or {}), resume)
+        """`changes` are Settings fields. Unless `automatic`, the rest are fastText's defaults.
+
+        With a `precision`, the outcome has the threshold that gives it.
+        """
+        changes = dict(changes or {})
+        if resume is not None:
+            changes = resuming.with_inherited(changes, resume)
+        if precision is not None:
+            require_precision(precision)
+        self._wanted_precision = precision
         plain = Settings.defaults(changes.get("model", "supervised"))
         self.corpus, self.resume, self.automatic = corpus, resume, automatic and plain.supervised
         if self.automatic and changes.get("pretrained_vectors"):
@@ -74,7 +108,7 @@ class TrainingRun:
         refuse_unusable(self._labelled, self.profile, prefix)
         if self.automatic:
             if resume is not None:
-                changes = _resumed_recipe(changes, resume, corpus)
+                changes = resuming.for_recipe(changes, resume, corpus)
             self.recipe = choose_recipe(self.profile, changes, resume is not None)
         else:
             self.recipe = Recipe(plain.with_changes(**changes), ())
@@ -85,6 +119,13 @@ class TrainingRun:
         )
         self.notices = tuple(data_notices(corpus, self.profile, self.settings))
         self.held_out = self._hold_out(valid)
+        if resume is not None and self.automatic:
+            self._labelled = resuming.with_replay(self._labelled, resume, self.settings.seed)
+            if valid is None:
+                self.notices += (resuming.NO_SCORE,)
+        # Each held-out line's answer, from a model that had not learned it.
+        self.evaluation: Evaluation | None = None
+        self.fold_models: list[tuple[Ints, FastTextModel]] = []  # those of the further folds
         self.model: FastTextModel | None = None
         # The model before it learned from the held-out lines: the one that their scores describe.
         self.held_out_model: FastTextModel | None = None
@@ -95,10 +136,12 @@ class TrainingRun:
             if not settings.supervised:
                 raise InputError("A validation file applies to classifiers only.")
             return HeldOut(valid, valid.labelled_lines(settings.label), True)
-        if not (self.automatic or settings.patience):
+        if self.resume is not None and settings.patience:
+            raise InputError("A resumed model may know these lines, so patience needs --valid.")
+        if self.resume is not None or not (self.automatic or settings.patience):
             return None
-        held = hold_out_lines(self.corpus, settings.label, settings.seed)
-        return HeldOut(self.corpus, held, False) if len(held) else None
+        held_out = hold_out(self.corpus, settings.label)
+        return held_out if self.automatic or not held_out else replace(held_out, further_folds=())
 
     def new_trainer(self, monitor: Monitor) -> Trainer:
         """Return a trainer for the lines that are not held out, at the rate that suits them."""
@@ -108,7 +151,7 @@ class TrainingRun:
         trainer = Trainer(self._labelled, self.settings, lines, self.resume)
         if held_out is None or not self._chooses_rate:
             return trainer
-        trial_lines = self.corpus.labelled_lines(self.settings.label) if lines is None else lines
+        trial_lines = self._labelled.labelled_lines(self.settings.label) if lines is None else lines
         rate = choose_rate(trainer, trial_lines, held_out, monitor)
         if rate == self.settings.lr:
             return trainer
@@ -122,33 +165,58 @@ class TrainingRun:
         began, compiled = monitor.clock(), seconds_compiling()
         trainer = self.new_trainer(monitor)
         self.model = self.held_out_model = trainer.model
-        precision = macro_f1 = None
         if held_out is None:
-            loss, epochs = trainer.run(monitor), trainer.epochs_done
-            notices = () if monitor.stopped else self._far_from_trained(trainer, loss)
+            outcome = self._train_unscored(trainer, monitor)
         else:
-            scorer = HeldOutScorer(trainer, held_out, calibrated=self.automatic)
-            stopping = EarlyStopping(trainer, scorer, self._watchful)
-            loss = trainer.run(
-                monitor, check=stopping.check, checks_an_epoch=stopping.checks_an_epoch
-            )
-            epochs, notices = stopping.conclude()
-            scale = scorer.calibrate() if self.automatic else 1.0
-            scores = score(Predictor(trainer.model), held_out.corpus.select(held_out.lines))
-            precision, macro_f1 = scores.precision, scores.macro_f1
-            notices += self._rare_labels(scores.gold, scores.hits, trainer.model)
-            is_much = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
-            if is_much and not held_out.is_separate_file and not monitor.stopped:
-                self._refit(trainer, math.ceil(epochs), scale, monitor, keep_held_out)
-        seconds = max(monitor.clock() - began - (seconds_compiling() - compiled), 1e-3)
+            outcome = self._train_scored(Fold(held_out, trainer), monitor, keep_held_out)
+        seconds = monitor.clock() - began - (seconds_compiling() - compiled)
+        return replace(outcome, seconds=max(seconds, 1e-3))
+
+    def _train_unscored(self, trainer: Trainer, monitor: Monitor) -> Outcome:
+        loss = trainer.run(monitor)
         return Outcome(
-            seconds=seconds,
+            seconds=0.0,
+            epochs=trainer.epochs_done,
+            loss=loss,
+            precision=None,
+            macro_f1=None,
+            notices=() if monitor.stopped else self._judge_loss(trainer, loss),
+            threads=trainer.threads,
+        )
+
+    def _train_scored(self, first: Fold, monitor: Monitor, keep_held_out: bool) -> Outcome:
+        trainer, held_out = first.trainer, first.held_out
+        scorer = HeldOutScorer(trainer, held_out, calibrated=self.automatic)
+        stopping = EarlyStopping(trainer, scorer, self._watchful)
+        loss = trainer.run(monitor, check=stopping.check, checks_an_epoch=stopping.checks_an_epoch)
+        epochs, notices = stopping.conclude()
+        if not monitor.stopped:
+            notices += self._judge_loss(trainer, loss)
+        further = train_further_folds(first, math.ceil(epochs), monitor)
+        scale = calibrate([scorer, *(fold.scorer() for fold in further)]) if self.automatic else 1.0
+        self.evaluation = evaluate_folds([first, *further], MOST_ANSWERS if keep_held_out else 1)
+        if keep_held_out:
+            self.fold_models = [(fold.held_out.lines, fold.trainer.model) for fold in further]
+        scores, wanted = self.evaluation.scores(), self._wanted_precision
+        cutoff = None if wanted is None else self.evaluation.cutoff_for(wanted)
+        is_much = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
+        if is_much and not held_out.is_separate_file and not monitor.stopped:
+            self._refit(trainer, math.ceil(epochs), scale, monitor, keep_held_out)
+        return Outcome(
+            seconds=0.0,
             epochs=epochs,
             loss=loss,
-            precision=precision,
-            macro_f1=macro_f1,
-            notices=notices,
+            precision=scores.precision,
+            macro_f1=scores.macro_f1,
+            notices=notices + self._rare_labels(scores.gold, scores.hits, trainer.model),
             threads=trainer.threads,
+            scored_lines=scores.lines,
+            folds=1 + len(further),
+            learning_curve=learning_curve(first, math.ceil(epochs), monitor)
+            if self.automatic
+            else (),
+            threshold=cutoff.threshold if cutoff else None,
+            coverage=cutoff.kept if cutoff else None,
         )
 
     def _refit(
@@ -163,15 +231,26 @@ class TrainingRun:
         self.held_out_model = trainer.model.snapshot() if keep_held_out else None
         trainer.load_weights(whole.weights())
 
-    def _far_from_trained(self, trainer: Trainer, loss: float) -> tuple[str, ...]:
-        if self.automatic or not self.settings.supervised or self.settings.loss == "ns":
+    def _judge_loss(self, trainer: Trainer, loss: float) -> tuple[str, ...]:
+        """Compare the final training loss with that of guessing by the labels' counts."""
+        # The scaled optimizer's logits have no meaningful size until they are calibrated.
+        if (
+            not self.settings.supervised
+            or self.settings.loss == "ns"
+            or self.settings.optimizer == "scaled"
+        ):
             return ()
         shares = trainer.model.target_counts / trainer.model.target_counts.sum()
         guessing = float(-shares @ np.log(shares))
         if self.settings.loss == "ova":
             shares = np.minimum(trainer.model.target_counts / self.profile.lines, 1 - 1e-9)
             guessing = float(-shares @ np.log(shares) - (1 - shares) @ np.log1p(-shares))
-        if not loss > FAR_FROM_TRAINED * guessing > 0:
+        untrained = (
+            math.log(2) * len(shares) if self.settings.loss == "ova" else math.log(len(shares))
+        )
+        if loss > DIVERGED * untrained > 0 and self.resume is None:
+            trainer.diverged(1.0)
+        if self.automatic or not loss > FAR_FROM_TRAINED * guessing > 0:
             return ()
         return (
             f"The model is far from trained: its loss is {loss:.2f}, and guessing gives "
@@ -184,31 +263,3 @@ class TrainingRun:
             return ()
         names = ", ".join(model.label_names[label] for label in missed[:3])
         return (f"Rare labels are mostly missed ({names}). --balance gives them more weight.",)
-
-
-def _resumed_recipe(
-    changes: dict[str, Any], resume: FastTextModel, corpus: Corpus
-) -> dict[str, Any]:
-    """The scaled optimizer can carry on only from its own models. It widens them for new labels."""
-    if resume.known_settings.get("optimizer") != "scaled":
-        return {"optimizer": "adagrad"} | changes
-    is_label = corpus.is_label(resume.settings.label) & (corpus.counts > 0)
-    new_labels = np.count_nonzero(is_label & (resume.dictionary.label_ids(corpus.types) < 0))
-    labels = resume.dictionary.n_labels + int(new_labels)
-    if labels > resume.settings.dim >= resume.dictionary.n_labels:
-        return changes | {"dim": max(min(labels, MOST_COLUMNS), resume.settings.dim)}
-    return changes
-
-
-def _with_inherited(changes: dict[str, Any], resume: FastTextModel | None) -> dict[str, Any]:
-    if resume is None:
-        return changes
-    if resume.is_quantized:
-        raise InputError("A quantized model cannot be resumed. Resume the .bin that it came from.")
-    if changes.get("pretrained_vectors"):
-        raise InputError("A resumed model has its own vectors, so pretrainedVectors cannot apply.")
-    inherited = {name: getattr(resume.settings, name) for name in INHERITED_SETTINGS}
-    for name, value in inherited.items():
-        if changes.get(name, value) != value:
-            raise InputError(f"The resumed model has {name} {value}, which cannot change.")
-    return changes | inherited

@@ -10,6 +10,7 @@ from fasttext_explorer.cli.report_flags import (
     TOP,
     add_html_flag,
     add_json_flag,
+    add_precision_flag,
     add_top_flag,
     check_page,
 )
@@ -34,6 +35,7 @@ def _evaluate_classifier(argv: list[str]) -> None:
     parser.add_argument("data", metavar="DATA", help="labelled lines, or - for standard input")
     parser.add_argument("-k", type=int, default=1, help="answers for each line; -1 for all (1)")
     parser.add_argument("--threshold", type=float, default=0.0, metavar="P", help="lowest kept (0)")
+    add_precision_flag(parser)
     add_top_flag(parser, "confusions and errors to list")
     add_json_flag(parser)
     add_html_flag(parser)
@@ -44,6 +46,7 @@ def _evaluate_classifier(argv: list[str]) -> None:
 
     from fasttext_engine.api.model import Model
     from fasttext_explorer.exports import save_html
+    from fasttext_explorer.printouts.estimate import threshold_line
     from fasttext_explorer.printouts.evaluation import TRAINING_LINES_WARNING, report_page
     from fasttext_explorer.printouts.listing import print_page
 
@@ -52,13 +55,18 @@ def _evaluate_classifier(argv: list[str]) -> None:
     shown = args.top or TOP
     with progress_bar() as monitor:
         top = args.top if args.json else shown
-        report = model.evaluate(data, args.k, args.threshold, top=top, monitor=monitor)
+        report = model.evaluate(
+            data, args.k, args.threshold, precision=args.precision, top=top, monitor=monitor
+        )
     lines = f"{'training lines' if report.on_training_lines else 'lines'} of {report.data}"
     if args.html:
         short = replace(report, confusions=report.confusions[:shown], errors=report.errors[:shown])
         save_html(args.html, f"{args.model} on {report.data}", *report_page(short, lines))
     if not args.json:
-        return print_page(report_page(report, lines, PRINTED_LABELS))
+        print_page(report_page(report, lines, PRINTED_LABELS))
+        if args.precision is not None:
+            print(f"\n{threshold_line(args.precision, report.threshold, report.coverage)}")
+        return
     if report.on_training_lines:
         note(TRAINING_LINES_WARNING)
     print_json(report)

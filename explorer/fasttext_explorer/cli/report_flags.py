@@ -34,3 +34,10 @@ def _count(word: str) -> int:
     if not word.isdecimal() or int(word) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {word}")
     return int(word)
+
+
+def add_precision_flag(parser: argparse.ArgumentParser) -> None:
+    about = (
+        "find the lowest threshold that gives this precision, such as 0.95, with 90%% confidence"
+    )
+    parser.add_argument("--precision", type=float, metavar="P", help=about)

@@ -12,10 +12,12 @@ from fasttext_engine.analysis.report import (
     Confusion,
     Cutoff,
     LabelScore,
+    ReliabilityBin,
     Report,
 )
 from fasttext_engine.analysis.scores import Scores
 from fasttext_engine.errors import counted
+from fasttext_explorer.printouts.estimate import digits_for, interval_text
 from fasttext_explorer.printouts.listing import (
     BESIDE_TEXT,
     Listing,
@@ -41,19 +43,21 @@ def is_capped(scores: Scores | Report) -> bool:
     return scores.best_recall < FAIR_RECALL
 
 
-def headline(scores: Scores | Report, threshold: float, lines: str, seen: bool) -> Text:
+def headline(scores: Scores | Report, threshold: float | None, lines: str, seen: bool) -> Text:
     """`lines` says which lines these are; `seen`, that the model learned from them."""
 
     def figure(name: str, value: float) -> Text:
-        return Text.assemble((f"{name} ", "dim"), (percent(value, 1), "bold"))
+        digits = digits_for(scores.precision_interval)
+        return Text.assemble((f"{name} ", "dim"), (percent(value, digits), "bold"))
 
     text = figure(f"precision at {scores.k}", scores.precision)
+    text.append(f" ({interval_text(scores.precision_interval)})", "dim")
     text += Text.assemble("  ", figure("recall", scores.recall))
     if is_capped(scores):
         text.append(f" of a possible {percent(scores.best_recall, 1)}  ", "dim")
     else:
         text += Text.assemble("  ", figure("macro F1", scores.macro_f1), "  ")
-    if threshold > 0:
+    if threshold:
         text.append(f"at ≥ {threshold:g}  ", "magenta")
     return text + literal(f"on {so_many(scores.lines, lines)}", "bold yellow" if seen else "")
 
@@ -131,18 +135,55 @@ def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = Fals
 
 def cutoff_listing(cutoffs: Sequence[Cutoff]) -> Listing:
     best = max(cutoffs, key=lambda each: each.f1)
-    columns = [Column("threshold", 9, right=True)]
-    for title in ("precision", "recall", "answered"):
-        columns += [Column(title, max(len(title), 6), right=True), Column("", 3, share=1)]
-    columns += [Column("F1", 6, right=True), Column("", 4)]
+    columns = (
+        Column("above", 5, right=True),
+        number_column("answers", max(each.answers for each in cutoffs)),
+        Column("answered", 8, right=True, needs=50),
+        Column("", 3, share=1, needs=70),
+        Column("precision", 9, right=True),
+        Column("interval", 10, right=True),
+        Column("", 3, share=1, needs=70),
+        Column("recall", 6, right=True, needs=60),
+        Column("F1", 6, right=True, needs=80),
+        Column("", 4, needs=80),
+    )
 
     def cells(each: Cutoff) -> list[Cell]:
-        row: list[Cell] = [f"{each.threshold:.2f}"]
-        for share, style in ((each.precision, "green"), (each.recall, "blue"), (each.kept, "cyan")):
-            row += [percent(share, 1), filled(share, style)]
-        return [*row, percent(each.f1, 1), Text("best" if each is best else "", "green")]
+        interval = each.precision_interval
+        return [
+            f"{each.threshold:.2f}",
+            faint(each.answers),
+            percent(each.kept),
+            filled(each.kept, "cyan"),
+            percent(each.precision, digits_for(interval)),
+            Text(interval_text(interval) if each.answers else "", "dim"),
+            filled(each.precision, "green"),
+            percent(each.recall),
+            percent(each.f1),
+            Text("best" if each is best else "", "green"),
+        ]
 
-    return Listing("Thresholds", columns, cutoffs, cells)
+    return Listing("Thresholds", columns, cutoffs, cells, note="95% intervals")
+
+
+def reliability_listing(bins: Sequence[ReliabilityBin]) -> Listing:
+    """A reliability plot on its side. A calibrated model's bars end at their marks."""
+    columns = (
+        Column("sure", 4, right=True),
+        number_column("lines", max((each.lines for each in bins), default=0)),
+        Column("right", 5, right=True),
+        Column("", 6, share=1),
+    )
+
+    def cells(each: ReliabilityBin) -> list[Cell]:
+        def bar(width: int) -> Text:
+            mark = min(int(each.probability * width), width - 1)
+            drawn = ("━" * round(each.precision * width)).ljust(width)
+            return Text.assemble((drawn[:mark], "green"), "┃", (drawn[mark + 1 :], "green"))
+
+        return [percent(each.probability), faint(each.lines), percent(each.precision), bar]
+
+    return Listing("Reliability", columns, bins, cells, note="┃ is how sure it was")
 
 
 def _marked(answer: Answer) -> Text:

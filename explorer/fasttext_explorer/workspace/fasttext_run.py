@@ -2,13 +2,15 @@
 
 import dataclasses
 import threading
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from fasttext_engine.api.data import read_for_model
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.flags import settings_flags
+from fasttext_explorer.printouts.estimate import estimate_line, learning_curve_line
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.run import ModelRun
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from fasttext_engine.analysis.corpus_index import CorpusIndex
+    from fasttext_engine.analysis.evaluation import Evaluation
     from fasttext_engine.api.model import Model
     from fasttext_engine.api.training import Training, TrainingPlan
     from fasttext_engine.text.corpus import Corpus
@@ -40,6 +43,14 @@ class EvaluationSet:
     name: str  # "held-out lines", "training lines" or "lines of valid.txt"
     held_out: bool  # the weights are those from before the model learned these lines
     data: Dataset
+    answers: "Evaluation | None" = None  # that training has already found
+    # For a cross-validated run, each text of the further folds, with its fold's lines and model.
+    by_text: Mapping[str, tuple["np.ndarray", "Model"]] = field(default_factory=dict)
+
+    def for_text(self, text: str) -> "EvaluationSet":
+        """Return it with the lines and the weights of the fold that `text` is in."""
+        lines, model = self.by_text.get(text, (self.lines, self.model))
+        return dataclasses.replace(self, lines=lines, model=model)
 
 
 class FastTextRun(ModelRun):
@@ -48,6 +59,7 @@ class FastTextRun(ModelRun):
     corpus: "Corpus | None" = None
     evaluation_set: EvaluationSet | None = None  # once training has ended
     trained_on_corpus = True
+    findings: tuple[str, ...] = ()  # the score with its interval, and whether more lines would help
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
 
     _index: "CorpusIndex | None" = None
@@ -137,7 +149,11 @@ class FastTextRun(ModelRun):
         self._make_ready()
         self.score, self.seconds = trained.outcome.precision, trained.outcome.seconds
         self.notices = (*plan.notices, *trained.outcome.notices)
+        scored_file = self.valid.name if self.valid else None
+        lines = estimate_line(trained.outcome, scored_file), learning_curve_line(trained.outcome)
+        self.findings = tuple(filter(None, lines))
         if plan.held_out and self.valid is None:
+            prefix = plan.recipe.settings.label
             self.evaluation_set = EvaluationSet(
                 corpus=self.corpus,
                 lines=plan.held_out.lines,
@@ -145,6 +161,12 @@ class FastTextRun(ModelRun):
                 name="held-out lines",
                 held_out=trained.held_out_model is not None,
                 data=self.data,
+                answers=trained.evaluation,
+                by_text={
+                    self.corpus.text(line, prefix): fold
+                    for fold in trained.fold_models
+                    for line in fold[0].tolist()
+                },
             )
         else:
             self._evaluate_on(self.valid or self.data)

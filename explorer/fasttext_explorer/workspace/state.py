@@ -60,7 +60,7 @@ class Workspace:
         """The weights that answer for the current text."""
         assert self.run is not None
         scored = self.run.evaluation_set
-        return scored.model if scored and self.uses_held_out else self.run.model
+        return scored.for_text(self.text).model if scored and self.uses_held_out else self.run.model
 
     def look_at(self, **changes: Any) -> None:
         self.subject = replace(self.subject, **changes)

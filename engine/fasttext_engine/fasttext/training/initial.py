@@ -11,6 +11,7 @@ from fasttext_engine.compute.random import new_state
 from fasttext_engine.compute.simd import load, store
 from fasttext_engine.compute.threads import in_parallel, share
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.facts import Facts
 from fasttext_engine.fasttext.formats.vec_format import read_vec
 from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.model import FastTextModel, hashing_for
@@ -44,6 +45,7 @@ class Layout:
     lexicon: Lexicon
     parent: FastTextModel | None  # what rows are copied from
     ties: Ties | None = None
+    data_sketch: tuple[int, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -123,8 +125,8 @@ def allocate(
     pruned = layout.parent is not None and layout.parent.pruned
     matrices = whole_input[:n_rows], whole_output[:n_targets]
     model = FastTextModel(settings, dictionary, *matrices, layout.bucket_rows, pruned, scores)
-    if layout.parent is not None:  # it keeps such facts as the columns that it reads
-        model = replace(model, facts=replace(layout.parent.facts, settings=None))
+    facts = layout.parent.facts if layout.parent else Facts()  # such as the columns that it reads
+    model = replace(model, facts=replace(facts, settings=None, data_sketch=layout.data_sketch))
     if not pruned and settings.optimizer != "scaled":
         _randomise(model, matrices[0], threads)
     if layout.parent is not None:

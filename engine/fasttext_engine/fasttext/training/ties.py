@@ -32,6 +32,7 @@ ENTRY_BYTES = 20  # that a word takes besides its row
 CASES = (str.lower, str.upper, str.title)
 MARKS = ".,?!"  # that people type straight after a word
 FEWEST_TO_MARK = 4  # occurrences of a word
+SMALL_VOCABULARY = 1500  # pieces; with no more, every word gets the marks
 UNSEEN_SHARE = 0.03  # of a word's count, which is what a spelling that the data lacks is worth
 
 
@@ -60,7 +61,8 @@ def tied_dictionary(
     extra = EXTRA_BYTES // (4 * settings.dim + ENTRY_BYTES)
     size = max(min(int((worth >= min_count).sum()) + extra, MOST_WORDS), keep.size)
     least = worth[size] / UNSEEN_SHARE if size < words.size else 0  # rarer words add no spelling
-    marked = _marked(pieces.table, piece_counts, max(least, FEWEST_TO_MARK))
+    fewest = FEWEST_TO_MARK if pieces.table.size > SMALL_VOCABULARY else 1
+    marked = _marked(pieces.table, piece_counts, max(least, fewest))
     words, _ = _by_worth([(words, worth[:size]), *marked, *_recased(seen + marked, least)], prefix)
     words = words.select(np.arange(min(size, words.size)))
     table = words.extend(plain.table.select(np.arange(plain.n_words, plain.table.size)))

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -22,7 +22,7 @@ from fasttext_engine.fasttext.training.initial import Layout, has_own_columns, l
 from fasttext_engine.fasttext.training.thread_group import ThreadGroup
 from fasttext_engine.fasttext.training.ties import derive_rows
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_engine.text.corpus import Corpus, LineLists
+from fasttext_engine.text.corpus import SKETCH_SIZE, Corpus, LineLists
 from fasttext_engine.text.normalizing import normalize_corpus
 
 CURVE_POINTS = 128
@@ -57,8 +57,12 @@ class Trainer:
         dtype: DTypeLike = np.float32,
     ) -> None:
         """Learn from `lines`, by default all of them. The dictionary covers the whole corpus."""
+        sketch = _sketch_of_learned(corpus, settings, resume)
         corpus = normalize_corpus(corpus, settings.label) if settings.normalize else corpus
-        self.corpus, self._layout = corpus, lay_out(corpus, settings, resume)
+        self.corpus, self._layout = (
+            corpus,
+            replace(lay_out(corpus, settings, resume), data_sketch=sketch),
+        )
         self.settings, self._lexicon = self._layout.settings, self._layout.lexicon
         self._is_resumed, self._dtype = resume is not None, dtype
         self._wanted_threads = threads
@@ -212,11 +216,23 @@ class Trainer:
         )
         is_sound = largest_input < HUGE_INPUT and largest_output < HUGE_OUTPUT
         if not (is_sound and np.isfinite(losses).all()):
-            rate = self.settings.lr
-            raise DivergedError(
-                f"Training diverged {fraction:.0%} of the way through: the learning rate {rate:g} "
-                f"is too high. Try -lr {min(rate / 5, 0.5):.2g}."
-            )
+            self.diverged(fraction)
+
+    def diverged(self, fraction: float) -> NoReturn:
+        rate = self.settings.lr
+        raise DivergedError(
+            f"Training diverged {fraction:.0%} of the way through: the learning rate {rate:g} "
+            f"is too high. Try -lr {min(rate / 5, 0.5):.2g}."
+        )
+
+
+def _sketch_of_learned(
+    corpus: Corpus, settings: Settings, resume: FastTextModel | None
+) -> tuple[int, ...]:
+    if not settings.supervised:
+        return ()
+    earlier = resume.facts.data_sketch if resume else ()
+    return tuple(sorted({*earlier, *corpus.sketch(settings.label)})[:SKETCH_SIZE])
 
 
 def _target_counts(corpus: Corpus, layout: Layout) -> Ints:

@@ -21,7 +21,9 @@ def table_of(kind: Any, items: Iterable[Any]) -> tuple[list[str], Iterator[list[
     """Return the header and the rows of a table of dataclasses of one kind."""
     header = [each.name for each in fields(kind)]
     rows = ([getattr(item, name) for name in header] for item in items)
-    return header, ([", ".join(x) if isinstance(x, tuple) else x for x in row] for row in rows)
+    return header, (
+        [", ".join(map(str, x)) if isinstance(x, tuple) else x for x in row] for row in rows
+    )
 
 
 class ErrorsPage(Vertical):

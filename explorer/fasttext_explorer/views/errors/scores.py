@@ -34,7 +34,7 @@ class ScoresView(PagedView):
             return None
 
         def work(monitor: Monitor) -> Evaluation:
-            return scored.model.inspector.evaluation(
+            return scored.answers or scored.model.inspector.evaluation(
                 scored.corpus, scored.lines, max(TOP_K), monitor, MOST_TOKENS
             )
 

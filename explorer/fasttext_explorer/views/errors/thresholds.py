@@ -1,12 +1,20 @@
 """The page of the Errors view that tries thresholds."""
 
+from typing import ClassVar
+
+from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Static
 
 from fasttext_engine.analysis.evaluation import THRESHOLDS, Evaluation
 from fasttext_engine.analysis.report import Cutoff
+from fasttext_engine.errors import counted
 from fasttext_explorer.exports import Export
-from fasttext_explorer.printouts.evaluation import cutoff_listing
+from fasttext_explorer.printouts.estimate import threshold_line
+from fasttext_explorer.printouts.evaluation import cutoff_listing, reliability_listing
 from fasttext_explorer.views.errors.page import ErrorsPage, table_of
 from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
@@ -16,17 +24,48 @@ from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.widgets.slider import Slider
 from fasttext_explorer.widgets.table import Table
 
+PRECISIONS = (0.95, 0.99, 0.8, 0.9)
+
 
 class ThresholdPage(ErrorsPage):
-    DEFAULT_CSS = "ThresholdPage > Slider { height: 3 !important; }"
+    DEFAULT_CSS = """
+    ThresholdPage > Slider { height: 3 !important; }
+    ThresholdPage > #wanted { height: auto; padding: 0 1; }
+    ThresholdPage .subjects { width: 5fr !important; }
+    ThresholdPage .details { width: 3fr !important; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("p", "next_precision", "Precision", tooltip="Find the threshold for a precision")
+    ]
 
     def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
-        self._slider = Slider(classes="panel")
+        self._slider, self._wanted = Slider(classes="panel"), Static(id="wanted")
+        self._precision = PRECISIONS[0]
         self._shown: tuple[Evaluation, int] | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._slider, self.subjects)
+        yield from (self._slider, self._wanted, Horizontal(self.subjects, self.details))
+
+    def action_next_precision(self) -> None:
+        """Move to the threshold that is on offer, or if already there, to the next precision's."""
+        if (evaluation := self.view.evaluation) is None:
+            return
+        offered = evaluation.cutoff_for(self._precision)
+        if offered is None or offered.threshold == self.view.threshold:
+            self._precision = PRECISIONS[(PRECISIONS.index(self._precision) + 1) % len(PRECISIONS)]
+            offered = evaluation.cutoff_for(self._precision)
+        if offered is not None:
+            self.view.k, self.view.threshold = 1, offered.threshold
+        self.view.sync()
+        self.redraw()
+
+    def _offer(self, evaluation: Evaluation) -> str:
+        if evaluation.on_training_lines:
+            return "A threshold that can be trusted needs lines that the model has not learned."
+        if (cutoff := evaluation.cutoff_for(self._precision)) is None:
+            return threshold_line(self._precision, None, None)
+        return threshold_line(self._precision, cutoff.threshold, cutoff.kept)
 
     def main_part(self) -> Canvas:
         return self._slider
@@ -39,17 +78,20 @@ class ThresholdPage(ErrorsPage):
         if evaluation is None:
             self._shown = None
             set_title(self._slider, title)
+            self._wanted.update("")
+            clear(self.details, "Reliability", "")
             return clear(self.subjects, "Thresholds", "")
         now = evaluation.cutoff(k, threshold)
-        figures = {"precision": now.precision, "recall": now.recall, "answered": now.kept}
-        note = " · ".join(f"{name} {percent(share, 1)}" for name, share in figures.items())
+        note = f"{counted(now.answers, 'answer')}, to {percent(now.kept)} of the lines"
         set_title(self._slider, title, note)
+        self._wanted.update(Text(self._offer(evaluation)))
         if self._shown == (evaluation, k):
             return self._point()
 
         def show(cutoffs: list[Cutoff]) -> None:
             self._shown = evaluation, k
             fill(self.subjects, cutoff_listing(cutoffs))
+            fill(self.details, reliability_listing(evaluation.reliability()))
             self._point()
 
         self.view.ask(lambda: [evaluation.cutoff(k, at) for at in THRESHOLDS], show, key="cutoffs")
@@ -62,7 +104,7 @@ class ThresholdPage(ErrorsPage):
         self.view.threshold = self._slider.value
         self.view.sync()
 
-    @on(Table.Highlighted)
+    @on(Table.Highlighted, ".subjects")
     def _picked(self, event: Table.Highlighted) -> None:
         self.view.threshold = event.item.threshold
         self.view.sync()

@@ -89,7 +89,9 @@ class Explaining(View):
         if corpus is None:
             return
         scored = run.evaluation_set
-        unseen = scored.lines if scored and self.state.uses_held_out else None
+        unseen = (
+            scored.for_text(self.state.text).lines if scored and self.state.uses_held_out else None
+        )
 
         def indexed(index: CorpusIndex) -> None:
             self._index = index

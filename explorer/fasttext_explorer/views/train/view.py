@@ -38,6 +38,10 @@ MOST_COUNTS = 60
 STATUS_LINES = 4
 
 
+def _findings(run: ModelRun) -> list[Text]:
+    return [literal(line) for line in run.findings] if isinstance(run, FastTextRun) else []
+
+
 class TrainView(View):
     HELP = """Change a setting and train again: runs on the same data are drawn over each other, and
     the one at the cursor answers in every other view, even while it learns. Held-out scores come
@@ -137,7 +141,9 @@ class TrainView(View):
         else:
             self._show_curves(run)
         self.status.draw(lambda width, _: self._status(run, width))
-        if (heights := (run, run.reasons, run.facts, run.notices, run.error)) != self._heights:
+        if (
+            heights := (run, run.reasons, run.facts, run.notices, run.error, run.active)
+        ) != self._heights:
             self._heights = heights
             for part in (self.heading, self.status, self.why):
                 part.refresh(layout=True)
@@ -153,7 +159,7 @@ class TrainView(View):
         lines = list(lines[0].wrap(console, width)) if run.error else lines
         for notice in reversed(run.notices):
             lines += literal(notice, "yellow").wrap(console, width)
-        return lines[:STATUS_LINES]
+        return [*lines, *_findings(run)][:STATUS_LINES]
 
     def _show_curves(self, run: ModelRun) -> None:
         runs = charts.overlaid(run, self.state.runs)
@@ -248,7 +254,7 @@ class TrainView(View):
             reasons = [Text.assemble(literal(what, "bold"), ": ", why) for what, why in run.reasons]
             notices = [literal(notice, "yellow") for notice in run.notices]
             reasons = reasons or self._reasons(run, 70)
-            lines = *status.heading(run, 70), Text(), *reasons, *notices
+            lines = *status.heading(run, 70), *_findings(run), Text(), *reasons, *notices
             self.app.push_screen(Page("Why these settings", *lines))
 
     def action_discard(self) -> None:
@@ -277,7 +283,7 @@ class TrainView(View):
             page += [blank, Text(f"held-out {run.SCORE}"), charts.score_picture(runs)]
         rows = (run_cells(*each, False) for each in differing(runs).items())
         page += [blank, *table_lines(run_columns(runs), rows, PAGE_COLUMNS), blank]
-        page += [*self._reasons(run, PAGE_COLUMNS), *map(literal, run.notices)]
+        page += [*_findings(run), *self._reasons(run, PAGE_COLUMNS), *map(literal, run.notices)]
         return Export("Training", page, ("run", "curve", "epoch", "value"), _points(runs))
 
     def command(self) -> Sequence[object] | None:
