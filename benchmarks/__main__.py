@@ -5,7 +5,16 @@ import subprocess
 import sys
 
 NAMES = (
-    *("supervised", "recipe", "prediction", "word_vectors", "quantize", "autotune", "startup"),
+    *(
+        "supervised",
+        "recipe",
+        "estimates",
+        "prediction",
+        "word_vectors",
+        "quantize",
+        "autotune",
+        "startup",
+    ),
     *("audit", "commands", "sweep", "limits", "analysis_calls", "views", "seq2seq_speed"),
 )
 

@@ -25,7 +25,7 @@ def model(two, tmp_path_factory):
 def test_train_says_what_it_chose_and_how_it_did(six, tmp_path, command):
     result = command("train", six, "-output", tmp_path / "m.bin", "--word-ngrams=1", "-maxn", 0)
     assert "words: as you asked" in result.err and "softmax head: " in result.err
-    assert b"held-out lines: precision at 1 " in result.out
+    assert b"cross-validated lines: precision at 1 is " in result.out
     assert [path.name for path in tmp_path.iterdir()] == ["m.bin"]
     assert fasttext.load_model(tmp_path / "m.bin").wordNgrams == 1
 

@@ -90,7 +90,8 @@ def test_the_estimate_and_the_threshold_hold_on_new_lines():
 def test_the_commands_give_a_threshold_or_say_that_there_is_none(command, tmp_path):
     data, model = as_file(tmp_path / "data.txt", *topics(1000)), tmp_path / "m.bin"
     new = as_file(tmp_path / "new.txt", *topics(2000, seed=1))
-    for words in (("train", data, "-output", model), ("evaluate", model, new)):
+    small = "train", data, "-output", tmp_path / "small.ftz"
+    for words in (("train", data, "-output", model), small, ("evaluate", model, new)):
         found = json.loads(command(*words, "--precision", 0.9, "--json").out)
         assert 0 < found["threshold"] < 1 and 0.3 < found["coverage"] < 1
         assert found["precision_interval"][0] < found["precision"] < found["precision_interval"][1]

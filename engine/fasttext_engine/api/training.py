@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from fasttext_engine.analysis.evaluation import Evaluation
+from fasttext_engine.analysis.evaluation import Evaluation, evaluate, pooled
 from fasttext_engine.api.arguments import opening_files
 from fasttext_engine.api.data import Data, label_tokens_of, read
 from fasttext_engine.api.model import Model
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
@@ -176,6 +177,22 @@ class Training:
     def quantized(self, monitor: Monitor) -> Model:
         """Return a small copy of the trained model, with the rows that its data uses most."""
         return Model(quantize_for_shipping(self.model.core, self._run.corpus, monitor))
+
+    def quantized_outcome(
+        self, trained: Trained, small: Model, precision: float, monitor: Monitor
+    ) -> Outcome:
+        """Return the outcome with the threshold for `small`. The run must have kept its folds."""
+        if (held_out := self.plan.held_out) is None:
+            return trained.outcome
+        evaluations = []
+        for lines, model in ((held_out.lines, trained.held_out_model), *trained.fold_models):
+            core = small.core
+            if model is not None:
+                core = quantize_for_shipping(model.core, self._run.corpus, monitor)
+            evaluations.append(evaluate(Predictor(core), held_out.corpus, lines))
+        if (cutoff := pooled(evaluations).cutoff_for(precision)) is None:
+            return replace(trained.outcome, threshold=None, coverage=None)
+        return replace(trained.outcome, threshold=cutoff.threshold, coverage=cutoff.kept)
 
 
 @dataclass(frozen=True, slots=True)

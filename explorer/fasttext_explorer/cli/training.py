@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-import math
 import os
 import re
 import shlex
@@ -22,15 +21,17 @@ from fasttext_explorer.cli.destinations import check_destinations, destination, 
 from fasttext_explorer.cli.guarding import Guard, guarded
 from fasttext_explorer.cli.output import note, print_json
 from fasttext_explorer.cli.parser import Parser, add_output_flag
-from fasttext_explorer.cli.report_flags import add_json_flag
+from fasttext_explorer.cli.report_flags import add_json_flag, add_precision_flag
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
 from fasttext_explorer.flags import settings_flags
+from fasttext_explorer.printouts.estimate import estimate_line, learning_curve_line, threshold_line
 from fasttext_explorer.safe_text import visible
+from fasttext_explorer.widgets.marks import percent
 
 if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
     from fasttext_engine.api.quantizing import QuantizingCost
-    from fasttext_engine.api.training import Trained, Training, TrainingPlan
+    from fasttext_engine.api.training import Outcome, Trained, Training, TrainingPlan
 
 LARGE_BYTES = 20e6
 FOR_SCORING = re.compile(r"(?<![a-z])(valid|validation|val|dev|test)(?![a-z])", re.I)
@@ -71,6 +72,7 @@ def _prepare(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Tr
         automatic=automatic,
         valid=source_from(args, args.valid) if args.valid else None,
         resume=args.resume or None,
+        precision=args.precision if automatic else None,
         monitor=monitor,
     )
 
@@ -90,17 +92,13 @@ def _run(
     return trained
 
 
-def _held_out_line(plan: "TrainingPlan", trained: "Trained") -> str | None:
+def _score_lines(plan: "TrainingPlan", outcome: "Outcome") -> list[str]:
     if (held_out := plan.held_out) is None:
-        return None
-    where = counted(len(held_out.lines), "held-out line")
-    if held_out.is_separate_file:
-        where = held_out.corpus.name
-    f1 = f", macro F1 {trained.outcome.macro_f1:.3f}" if plan.has_meaningful_f1 else ""
-    return (
-        f"On {where}: precision at 1 {trained.outcome.precision:.3f}{f1} "
-        f"(the most frequent label alone: {plan.profile.majority:.3f})"
-    )
+        return []
+    line = estimate_line(outcome, held_out.corpus.name if held_out.is_separate_file else None)
+    f1 = f", macro F1 {percent(outcome.macro_f1)}" if plan.has_meaningful_f1 else ""
+    line = f"{line}{f1}. The most frequent label alone gets {percent(plan.profile.majority)}."
+    return list(filter(None, [line, learning_curve_line(outcome)]))
 
 
 def _set_aside_validation(args: argparse.Namespace) -> None:
@@ -114,26 +112,19 @@ def _set_aside_validation(args: argparse.Namespace) -> None:
         note(f"{path} is learned from too. To score on it, give it after --valid.")
 
 
-def _as_json(plan: "TrainingPlan", trained: "Trained", path: str) -> dict[str, object]:
-    precision = trained.outcome.precision
-    scored = 0 if plan.held_out is None else len(plan.held_out.lines)
+def _as_json(plan: "TrainingPlan", outcome: "Outcome", path: str) -> dict[str, object]:
     return {
         "model": path,
         "lines": plan.profile.lines,
         "labels": plan.profile.labels,
         "skipped": plan.rows.skipped,
-        "precision": precision,
-        "precision_interval": None if precision is None else _wilson_interval(precision, scored),
-        "scored_lines": scored,
+        "precision": outcome.precision,
+        "precision_interval": outcome.precision_interval,
+        "scored_lines": outcome.scored_lines,
+        "learning_curve": outcome.learning_curve,
+        "threshold": outcome.threshold,
+        "coverage": outcome.coverage,
     }
-
-
-def _wilson_interval(share: float, count: int, z: float = 1.96) -> tuple[float, float]:
-    """Return the 95% interval of a share that was measured on `count` lines."""
-    centre = share + z * z / (2 * count)
-    half = z * math.sqrt((share * (1 - share) + z * z / (4 * count)) / count)
-    scale = 1 + z * z / count
-    return max((centre - half) / scale, 0.0), min((centre + half) / scale, 1.0)
 
 
 def _quantizing_cost(
@@ -151,6 +142,7 @@ def _quantizing_cost(
 def train(argv: list[str]) -> None:
     parser = _parser("train", "Train a classifier. Settings not given are chosen from the data.")
     _add_run_flags(parser)
+    add_precision_flag(parser)
     add_json_flag(parser)
     parser.set_defaults(model="supervised")
     args = parser.read(argv)
@@ -164,21 +156,23 @@ def train(argv: list[str]) -> None:
         preface = [f"{plan.data}: {lines}, {labels}"]
         preface += [f"  {decision.what}: {decision.why}" for decision in plan.recipe.decisions]
         trained = _run(training, preface if args.verbose else [], guard, quantizes)
-        model, cost = trained.model, None
+        model, outcome, cost = trained.model, trained.outcome, None
         if quantizes:
             model = training.quantized(guard.monitor)
             cost = _quantizing_cost(plan, trained, model, guard.monitor)
+            if args.precision is not None:
+                outcome = training.quantized_outcome(trained, model, args.precision, guard.monitor)
             guard.keep_if_interrupted(trained.model)
         saved = save(args, model)
     path = destination(args, model.core.suffix)
     if args.json:
-        print_json(_as_json(plan, trained, path) | ({"quantizing": cost} if cost else {}))
+        print_json(_as_json(plan, outcome, path) | ({"quantizing": cost} if cost else {}))
     else:
-        if line := _held_out_line(plan, trained):
+        report = [*_score_lines(plan, outcome), *(cost.describe() if cost else ())]
+        if args.precision is not None:
+            report.append(threshold_line(args.precision, outcome.threshold, outcome.coverage))
+        for line in (*report, f"Trained in {outcome.seconds:.1f} s. Saved {saved}"):
             print(visible(line))
-        for line in cost.describe() if cost else ():
-            print(visible(line))
-        print(visible(f"Trained in {trained.outcome.seconds:.1f} s. Saved {saved}"))
     if args.verbose and os.path.getsize(path) > LARGE_BYTES and not model.is_quantized():
         note(f"For a much smaller file, give -output {shlex.quote(output_path(path, '.ftz'))}")
 
@@ -222,7 +216,7 @@ def _fit(args: argparse.Namespace, guard: Guard) -> "Model":
             f"Progress: 100.0% words/sec/thread: {speed:7.0f} lr:  0.000000 "
             f"avg.loss: {outcome.loss:9.6f} ETA:   0h 0m 0s"
         )
-    if line := _held_out_line(training.plan, trained):
+    for line in _score_lines(training.plan, outcome):
         note(line)
     return trained.model
 
