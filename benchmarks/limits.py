@@ -10,7 +10,7 @@ from benchmarks.supervised import FEATURES
 import fasttext_engine
 from fasttext_engine.compute.arrays import LANES, aligned_zeros, padded
 from fasttext_engine.compute.jit import kernel
-from fasttext_engine.compute.rows import combine, reserve_row, scatter
+from fasttext_engine.compute.rows import combine, prefetch_row, scatter
 from fasttext_engine.compute.simd import fma, splat, store
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.fasttext.predictor import Predictor
@@ -28,7 +28,7 @@ SMALL, LARGE = 512, 1_000_000  # rows: for a core's own cache, and for main memo
 def touch(matrix, rows, ones, vector, write):
     for start in range(0, len(rows) - 8, 1 if write else 256):
         if write:
-            reserve_row(matrix, rows[start + 8])
+            prefetch_row(matrix, rows[start + 8])
             scatter(matrix, rows[start:], ones, 0, 1, vector)
         else:
             combine(matrix, rows[start:], ones, 0, min(256, len(rows) - start), vector)

@@ -14,7 +14,7 @@ from fasttext_engine.compute.simd import (
     load,
     load_first,
     maximum,
-    reserve,
+    prefetch_to_write,
     splat,
     store,
     store_totals,
@@ -22,7 +22,7 @@ from fasttext_engine.compute.simd import (
 )
 
 LOOKAHEAD = 16  # rows; enough to cover the wait for main memory
-RESERVED_ROWS = 32  # the most to prefetch at once; `combine` prefetches the rest as it goes
+PREFETCHED_ROWS = 32  # the most to prefetch at once; `combine` prefetches the rest as it goes
 
 
 @inlined
@@ -67,7 +67,7 @@ def combine(
     if final <= 0:
         sums = splat(out, 0)
         for n in range(start, stop):
-            reserve(matrix, (rows[min(n + LOOKAHEAD, last)], 0))
+            prefetch_to_write(matrix, (rows[min(n + LOOKAHEAD, last)], 0))
             narrow = load_first(matrix, (rows[n], 0), matrix.shape[1])
             sums = fma(narrow, splat(out, weights[n]), sums)
         store(out, 0, sums)
@@ -80,7 +80,7 @@ def combine(
         for n in range(start, stop):
             row, weight, later = rows[n], splat(out, weights[n]), rows[min(n + LOOKAHEAD, last)]
             for column in (a, b, c, d + LANES - 1):
-                reserve(matrix, (later, column))
+                prefetch_to_write(matrix, (later, column))
             sum_a = fma(load(matrix, (row, a)), weight, sum_a)
             sum_b = fma(load(matrix, (row, b)), weight, sum_b)
             sum_c = fma(load(matrix, (row, c)), weight, sum_c)
@@ -127,15 +127,15 @@ def exchange(
 
 
 @inlined
-def reserve_rows(matrix: Floats, rows: Ints) -> None:
+def prefetch_rows(matrix: Floats, rows: Ints) -> None:
     for row in rows:
-        reserve_row(matrix, row)
+        prefetch_row(matrix, row)
 
 
 @inlined
-def reserve_row(matrix: Floats, row: int) -> None:
+def prefetch_row(matrix: Floats, row: int) -> None:
     for column in range(0, matrix.shape[1], LANES):
-        reserve(matrix, (row, column))
+        prefetch_to_write(matrix, (row, column))
 
 
 @inlined

@@ -148,7 +148,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def reserve(typing: Any, array: Any, index: Any) -> Any:
+def prefetch_to_write(typing: Any, array: Any, index: Any) -> Any:
     """Prefetch in order to write, if the array can be written.
 
     This takes ownership of the cache line in one step, where a load and a store would take two.

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined, kernel
-from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, reserve_rows
+from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, prefetch_rows
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.pooling import Attention, attend
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix, add_row
@@ -72,7 +72,7 @@ def add_up(
 ) -> None:
     """Set `hidden` to Σ share·row. `matrix` is ignored if there is a quantized one."""
     if quantized is None:
-        reserve_rows(matrix, rows[: min(count, LOOKAHEAD)])
+        prefetch_rows(matrix, rows[: min(count, LOOKAHEAD)])
         combine(matrix, rows, shares, 0, count, hidden)
     else:
         fill(hidden, len(hidden), 0.0)

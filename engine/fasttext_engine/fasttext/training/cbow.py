@@ -4,7 +4,7 @@ from typing import Any
 
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import next_below
-from fasttext_engine.compute.rows import reserve_row
+from fasttext_engine.compute.rows import prefetch_row
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.training.examples import (
     Data,
@@ -18,7 +18,7 @@ from fasttext_engine.fasttext.training.examples import (
 )
 from fasttext_engine.fasttext.training.heads import Head
 from fasttext_engine.fasttext.training.step import Weights, learn, merge_output
-from fasttext_engine.fasttext.training.word_cache import reserve_word, settle, settle_all, take
+from fasttext_engine.fasttext.training.word_cache import prefetch_word, settle, settle_all, take
 
 
 @inlined
@@ -67,7 +67,7 @@ def learn_centres(
             continue
         for n in range(n_words):
             prefetch(rows, entries[words[n]].start)
-            reserve_row(weights.output, entries[words[n]].target)
+            prefetch_row(weights.output, entries[words[n]].target)
         rate = rate_at(lines_slice, at)
         for centre in range(-reach, n_words + reach):
             if unmerged >= worker.merge_every:
@@ -77,13 +77,13 @@ def learn_centres(
             if entering < n_words:
                 entry, now = entries[words[entering]], now + 1
                 if centre <= 0 and entry.slot < 0:  # later words are prefetched a step ahead
-                    reserve_word(weights.input, rows, entry)
+                    prefetch_word(weights.input, rows, entry)
                 slot = _slot(data, worker, entry, entering)
                 worker.hashes[entering] = take(weights.input, cache, slot, rows, entry, now)
             if 0 <= centre < n_words:
                 entry = entries[words[min(entering + 1, n_words - 1)]]
                 if entry.slot < 0 and entering + 1 < n_words:
-                    reserve_word(weights.input, rows, entry)
+                    prefetch_word(weights.input, rows, entry)
                 loss = _learn_centre(data, weights, head, worker, centre, n_words, rate)
                 tally(lines_slice, at, loss, 1)
                 unmerged += 1

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fasttext_engine.compute.arrays import LANES, Ints
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import State, next_below, shuffle
-from fasttext_engine.compute.rows import RESERVED_ROWS, combine, fill, reserve_rows, scatter
+from fasttext_engine.compute.rows import PREFETCHED_ROWS, combine, fill, prefetch_rows, scatter
 from fasttext_engine.compute.simd import fma, load, prefetch, splat, store
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.fasttext.training.examples import (
@@ -147,14 +147,14 @@ def _learn_run(
     fill(moved, len(moved), 0.0)
     for first in range(0, len(targets), most):
         some, later = targets[first : first + most], targets[first + most : first + 2 * most]
-        reserve_rows(weights.output, later if len(later) else next_targets[:most])
+        prefetch_rows(weights.output, later if len(later) else next_targets[:most])
         loss += learn_output(weights, worker.own, head, step, some, rate)
         # fastText gives each row the whole gradient, so their mean moves by as much.
         for column in range(0, len(hidden), LANES):
             gradient = load(step.d_hidden, column)
             store(hidden, column, fma(gradient, gain, load(hidden, column)))
             store(moved, column, fma(gradient, gain, load(moved, column)))
-    reserve_rows(weights.input, next_rows[:RESERVED_ROWS])
+    prefetch_rows(weights.input, next_rows[:PREFETCHED_ROWS])
     fill(step.shares, len(rows), pace)
     scatter(weights.input, rows, step.shares, 0, len(rows), moved)
     return loss

@@ -17,10 +17,10 @@ from fasttext_engine.compute.rows import (
     dot,
     exchange,
     fill,
-    reserve_rows,
+    prefetch_rows,
     scatter,
 )
-from fasttext_engine.compute.simd import load, reserve, splat, store
+from fasttext_engine.compute.simd import load, prefetch_to_write, splat, store
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
 from fasttext_engine.fasttext.training.heads import ChosenRows, Head, choose_rows, find_errors
 from fasttext_engine.fasttext.training.negatives import coming_negatives
@@ -112,7 +112,7 @@ def learn_output(
     energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
     set_gains(step.gains, rate * weights.output_rate, slopes, energy, own.squares, moving, 0, kept)
     start, stop = coming_negatives(choice.turn[0], count)
-    reserve_rows(output, head.negatives[start:stop])
+    prefetch_rows(output, head.negatives[start:stop])
     exchange(output, moving, kept, slopes, step.d_hidden, step.gains, hidden)
     return loss
 
@@ -222,7 +222,7 @@ def merge_output(output: Floats, own: OwnOutput) -> None:
     for n in range(len(own.merged)):
         shared, copy = own.start + n, own.start + n + own.shift
         for column in range(0, output.shape[1], LANES):
-            reserve(output, (own.start + min(n + LOOKAHEAD, len(own.merged) - 1), column))
+            prefetch_to_write(output, (own.start + min(n + LOOKAHEAD, len(own.merged) - 1), column))
             learned = load(output, (copy, column)) - load(own.merged, (n, column))
             latest = load(output, (shared, column)) + learned
             store(output, (shared, column), latest)

@@ -3,8 +3,8 @@
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.random import next_bits
-from fasttext_engine.compute.rows import RESERVED_ROWS, reserve_row
-from fasttext_engine.compute.simd import prefetch, reserve
+from fasttext_engine.compute.rows import PREFETCHED_ROWS, prefetch_row
+from fasttext_engine.compute.simd import prefetch, prefetch_to_write
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.training.examples import (
     COIN_FLIPS,
@@ -95,20 +95,20 @@ def collect_features(
 
 @inlined
 def _prefetch_features(weights: Weights, rows: Ints, count: int, first_cached: int) -> None:
-    for n in range(min(count, RESERVED_ROWS)):
+    for n in range(min(count, PREFETCHED_ROWS)):
         if rows[n] < first_cached:
-            reserve_row(weights.input, rows[n])
+            prefetch_row(weights.input, rows[n])
     if len(weights.input_squares):
         for n in range(count):
-            reserve(weights.input_squares, rows[n])
+            prefetch_to_write(weights.input_squares, rows[n])
 
 
 @inlined
-def _reserve_scores(scores: Floats, weights: Weights, rows: Ints, count: int) -> None:
+def _prefetch_scores(scores: Floats, weights: Weights, rows: Ints, count: int) -> None:
     for n in range(count):
-        reserve(scores, rows[n])
+        prefetch_to_write(scores, rows[n])
         if len(weights.score_squares):
-            reserve(weights.score_squares, rows[n])
+            prefetch_to_write(weights.score_squares, rows[n])
 
 
 @kernel
@@ -134,7 +134,7 @@ def learn_labels(
             waiting = collect_features(data, worker, weights, upcoming, start, stop, now)
             _prefetch_features(weights, upcoming.rows, waiting[0], worker.cache.first_row)
             if attention is not None:
-                _reserve_scores(attention.scores, weights, upcoming.rows, waiting[0])
+                _prefetch_scores(attention.scores, weights, upcoming.rows, waiting[0])
         turn, unmerged = 1 - turn, unmerged + 1
         if count and n_gold:
             example, rate = worker.examples[turn], rate_at(lines_slice, place)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints
 from fasttext_engine.compute.jit import inlined
-from fasttext_engine.compute.rows import RESERVED_ROWS, combine, reserve_rows, scatter
+from fasttext_engine.compute.rows import PREFETCHED_ROWS, combine, prefetch_rows, scatter
 from fasttext_engine.compute.simd import load, splat, store
 
 
@@ -40,8 +40,8 @@ def settle(matrix: Floats, cache: WordCache, slot: int, rows: Ints, entry: Any) 
 
 
 @inlined
-def reserve_word(matrix: Floats, rows: Ints, entry: Any) -> None:
-    reserve_rows(matrix, rows[entry.start : entry.start + min(entry.size, RESERVED_ROWS)])
+def prefetch_word(matrix: Floats, rows: Ints, entry: Any) -> None:
+    prefetch_rows(matrix, rows[entry.start : entry.start + min(entry.size, PREFETCHED_ROWS)])
 
 
 @inlined
@@ -50,7 +50,7 @@ def take(matrix: Floats, cache: WordCache, slot: int, rows: Ints, entry: Any, no
     own = cache.first_row + slot
     if not 0 < cache.uses[slot] < cache.most_uses or now > cache.due[slot]:
         if cache.uses[slot]:
-            reserve_word(matrix, rows, entry)
+            prefetch_word(matrix, rows, entry)
             settle(matrix, cache, slot, rows, entry)
         combine(matrix, rows[entry.start :], cache.ones, 0, entry.size, matrix[own])
         for column in range(0, matrix.shape[1], LANES):
@@ -64,5 +64,5 @@ def take(matrix: Floats, cache: WordCache, slot: int, rows: Ints, entry: Any, no
 def settle_all(matrix: Floats, cache: WordCache, rows: Ints, entries: Any) -> None:
     for slot in range(len(cache.types)):
         if cache.uses[slot]:
-            reserve_word(matrix, rows, entries[cache.types[slot]])
+            prefetch_word(matrix, rows, entries[cache.types[slot]])
             settle(matrix, cache, slot, rows, entries[cache.types[slot]])
