@@ -1,10 +1,14 @@
 """Whatever state the cache of compiled kernels is in, a run gives the right answer."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+import fasttext_engine
 
 SCRIPT = """
 from fasttext_engine.compute.activity import seconds_compiling
@@ -58,3 +62,50 @@ def test_only_its_owner_can_write_to_the_cache(start, tmp_path):
     for folder in (default, named):
         assert folder.stat().st_mode & 0o777 == 0o700
         assert {entry.stat().st_mode & 0o022 for entry in folder.iterdir()} == {0}
+
+
+CALLEE = """
+from fasttext_engine.compute.jit import inlined
+
+@inlined
+def number():
+    return {}
+"""
+CALLER = """
+from fasttext_engine.compute.jit import kernel
+from .text.callee import number
+
+@kernel
+def call():
+    return number()
+"""
+CALL = """
+from fasttext_engine.caller import call
+from fasttext_engine.compute.activity import seconds_compiling
+
+print(call(), "compiled" if seconds_compiling() else "cached")
+"""
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_editing_a_callee_in_another_file_compiles_again(zipped, start, tmp_path):
+    package = tmp_path / "copy" / "fasttext_engine"
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(fasttext_engine.__file__).parent, package, ignore=ignored)
+    (package / "caller.py").write_text(CALLER)
+    (tmp_path / "program.py").write_text(CALL)
+    for number, how in [(1, "compiled"), (1, "cached"), (22, "compiled")]:
+        (package / "text" / "callee.py").write_text(CALLEE.format(number))
+        place = str(package.parent)
+        if zipped:
+            place = shutil.make_archive(place, "zip", place)
+        assert start(tmp_path / "cache", PYTHONPATH=place).communicate() == (
+            f"{number} {how}\n",
+            "",
+        )
+
+
+def test_editing_a_kernel_outside_the_engine_compiles_again(start, tmp_path):
+    assert start(tmp_path / "cache").communicate() == ("5 1.5 compiled\n", "")
+    (tmp_path / "program.py").write_text(SCRIPT.replace("a + b", "a * b"))
+    assert start(tmp_path / "cache").communicate() == ("6 0.5 compiled\n", "")

@@ -9,11 +9,13 @@ that is damaged, half written or mixed from two runs is compiled again and never
 import contextlib
 import functools
 import hashlib
+import linecache
 import pickle
-import re
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +29,7 @@ from fasttext_engine.compute import activity
 from fasttext_engine.errors import Notice
 
 CHECKSUM_BYTES = 32
-PACKAGE = Path(__file__).parent.parent
-ENGINE_IMPORT = re.compile(rb"^from fasttext_engine\.([\w.]+) import (?:\(([^)]*)\)|(.*))", re.M)
+PACKAGE = "fasttext_engine"
 
 
 @functools.cache
@@ -42,27 +43,20 @@ def cache_folder() -> Path:
     return folder
 
 
-@functools.cache
-def _read_module(path: Path) -> tuple[bytes, list[Path]]:
-    """Return a module's source and the engine modules that it imports."""
-    source = path.read_bytes()
-    imported = []
-    for parent, wrapped, names in ENGINE_IMPORT.findall(source):
-        base = PACKAGE.joinpath(*parent.decode().split("."))
-        members = re.findall(r"\w+", (wrapped or names).decode()) if base.is_dir() else []
-        imported += [base.with_suffix(".py"), *(base / f"{name}.py" for name in members)]
-    return source, [module for module in imported if module.is_file()]
+def _module_files(folder: Traversable) -> Iterator[Traversable]:
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".pyc")) and entry.is_file():
+            yield entry
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _module_files(entry)
 
 
 @functools.cache
-def source_stamp(path: Path) -> str:
-    """Hash a module together with every engine module that it can reach."""
+def _package_hash() -> str:
+    """Hash all of the engine's modules, whether they are in a folder or a zip."""
     digest = hashlib.sha256()
-    reached = [path]
-    for module in reached:
-        source, imported = _read_module(module)
-        digest.update(source)
-        reached += [other for other in dict.fromkeys(imported) if other not in reached]
+    for module in _module_files(resources.files(PACKAGE)):
+        digest.update(module.name.encode() + b"\0" + module.read_bytes() + b"\0")
     return digest.hexdigest()
 
 
@@ -71,11 +65,13 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"
-        self._stamp = source_stamp(Path(function.__code__.co_filename))
+        self._source = [_package_hash()]
+        if not function.__module__.startswith(f"{PACKAGE}."):  # a user's or a test's own kernel
+            self._source += linecache.getlines(function.__code__.co_filename, function.__globals__)
 
     def _entry(self, signature: Any, context: Any) -> Path:
         key = (
-            self._stamp,
+            self._source,
             str(signature),
             context.codegen().magic_tuple(),
             numba.__version__,
