@@ -7,6 +7,7 @@ import pytest
 
 import fasttext_engine as fasttext
 from fasttext_engine.errors import Notice
+from fasttext_engine.fasttext.training.trainer import Trainer
 from made_data import labelled_lines, write
 
 SMALL = ("-dim", 16, "-bucket", 2000, "-wordNgrams", 2, "-thread", 1)
@@ -46,6 +47,8 @@ def test_a_mistake_is_named(command, words, cause):
 
 @pytest.mark.parametrize("is_new", [False, True])
 def test_the_cost_is_what_test_measures(command, six, is_new):
+    with open("m.bin", "r+b") as file:  # without its settings, as if fastText had saved it
+        file.truncate(file.read().rindex(b"FTXFACTS"))
     valid = ["--valid", "new.txt"] if is_new else []
     told = command("quantize", "-input", six, "-output", "m", "-cutoff", 20, *valid).err
     data, models = "new.txt" if is_new else six, map(fasttext.load_model, ("m.bin", "m.ftz"))
@@ -56,7 +59,7 @@ def test_the_cost_is_what_test_measures(command, six, is_new):
     assert ("training lines" in told) != is_new
 
 
-def test_train_measures_the_cost_on_lines_that_neither_model_learned(command, tmp_path):
+def test_the_cost_is_measured_on_lines_that_neither_model_learned(command, tmp_path):
     words = np.random.default_rng(0).choice([*"abcdefghijklmnop"], (400, 8))
     noise = [f"__label__{n % 2} {''.join(word)}" for n, word in enumerate(words)]
     printed = command("train", write(tmp_path / "noise.txt", noise), "-output", "n.ftz", "--json")
@@ -65,9 +68,27 @@ def test_train_measures_the_cost_on_lines_that_neither_model_learned(command, tm
     assert max(cost["before"]["precision"], cost["after"]["precision"]) < 0.8
     assert fasttext.load_model("n.ftz").test("noise.txt")[1] > 0.9
 
+    command("train", "noise.txt", "-output", "n")
+    told = command("quantize", "n.bin", "noise.txt", "-cutoff", 3000, "-retrain").err
+    scores = re.search(r"at 1 from (.*?)% to (.*?)% on \d+ held-out lines", told).groups()
+    assert max(map(float, scores)) < 80
+
+
+def test_retraining_carries_on_with_the_models_own_optimizer(command, six, monkeypatch):
+    command("train", six, "-output", "own")
+    run, optimizers = Trainer.run, []
+
+    def noting_run(trainer, *args, **keywords):
+        optimizers.append(trainer.settings.optimizer)
+        return run(trainer, *args, **keywords)
+
+    monkeypatch.setattr(Trainer, "run", noting_run)
+    command("quantize", "own.bin", six, "-cutoff", 100, "-retrain", "--valid", "new.txt")
+    assert optimizers == ["scaled"]
+
 
 def test_python_hears_of_the_cost(six):
     model = fasttext.load_model("m.bin")
     with pytest.warns(Notice) as notices:
         model.quantize(six, cutoff=20, retrain=True)
-    assert re.search(rf"to {model.test(six)[1]:.1%} on 400 training lines", str(notices[0].message))
+    assert re.search(r"precision at 1 from .* held-out lines", str(notices[0].message))

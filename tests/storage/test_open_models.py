@@ -137,6 +137,12 @@ def test_a_lease_ends_with_its_model(saved, monkeypatch):
 
 def test_a_file_that_changes_as_it_is_read_is_refused(saved, tmp_path, monkeypatch):
     path = shutil.copy(saved / "1.bin", tmp_path)
-    monkeypatch.setattr(mapped, "_read_whole", lambda file, size: os.truncate(path, 100))
+
+    def stamp_and_shorten(descriptor):
+        stamp = lease.stamp_of(descriptor)
+        os.truncate(path, 100)
+        return stamp
+
+    monkeypatch.setattr(mapped, "stamp_of", stamp_and_shorten)
     with pytest.raises(ModelFileError, match="changed while it was being read"):
         fasttext.load_model(path)

@@ -15,7 +15,7 @@ from fasttext_engine.workflows.quantize import (
     quantize_classifier,
     quantize_for_shipping,
 )
-from fasttext_engine.workflows.quantizing_cost import QuantizingCost, measure_cost
+from fasttext_engine.workflows.quantizing_cost import QuantizingCost, estimate_cost, measure_cost
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,24 +36,30 @@ def quantize(
 ) -> Quantized:
     """`options` are cutoff, dsub, qnorm and qout. Without them, it chooses for itself.
 
-    `corpus` is the training data. The cost is measured on `valid`, or else on that.
+    `corpus` is the training data. The cost is measured on `valid`, or else estimated from that.
     """
     model.require_classifier()
     if model.is_quantized:
         raise InputError("This model is already quantized.")
-    is_learned = corpus is not None and (retrain or was_trained_on(model, corpus))
+    monitor = monitor or Monitor()
     # Rows are chosen only by the model's own data. Chosen by test lines, they would flatter those.
-    if options is None and corpus is not None and is_learned:
-        small = quantize_for_shipping(model, corpus, monitor or Monitor())
-    else:
+    learned = corpus if corpus is not None and (retrain or was_trained_on(model, corpus)) else None
+
+    def shrink(whole: FastTextModel, data: Corpus | None) -> FastTextModel:
+        if options is None and data is not None:
+            return quantize_for_shipping(whole, data, monitor)
         how = QuantizeOptions(qnorm=True) if options is None else QuantizeOptions(**options)
-        small = quantize_classifier(model, how, corpus if retrain else None, changes, monitor)
+        return quantize_classifier(whole, how, data if retrain else None, changes, monitor)
+
+    small, cost = shrink(model, learned), None
     if valid is not None:
-        return Quantized(small, measure_cost(model, small, valid, None, "line"))
-    if corpus is None:
-        return Quantized(small, None)
-    kind = "training line" if is_learned else "line"
-    return Quantized(small, measure_cost(model, small, corpus, None, kind))
+        cost = measure_cost(model, small, valid, None, "line")
+    elif learned is not None:
+        cost = estimate_cost(model, learned, shrink, monitor)
+        cost = cost or measure_cost(model, small, learned, None, "training line")
+    elif corpus is not None:
+        cost = measure_cost(model, small, corpus, None, "line")
+    return Quantized(small, cost)
 
 
 def held_out_cost(

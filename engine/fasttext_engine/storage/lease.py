@@ -27,7 +27,7 @@ from fasttext_engine.errors import ModelFileError
 # Linux's own numbers.
 F_SETOWN, F_SETSIG, F_SETLEASE, F_GETLEASE, F_RDLCK, F_UNLCK = 8, 10, 1024, 1025, 0, 2
 PROT_READ, PROT_WRITE, MAP_PRIVATE_ANONYMOUS, MAP_FIXED, MAP_FAILED = 1, 2, 0x22, 0x10, -1
-MADV_HUGEPAGE, MREMAP_TO_ADDRESS = 14, 3
+MREMAP_TO_ADDRESS = 3
 # A lease holds up only this machine's writers. These are ext4, XFS, Btrfs, tmpfs, overlay and ZFS.
 LOCAL_FILE_SYSTEMS = (0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1)
 
@@ -39,7 +39,6 @@ _fcntl = ExternalFunction("fcntl", int32(int32, int32, int32))
 _usleep = ExternalFunction("usleep", int32(int32))
 _pread = ExternalFunction("pread", int64(int32, int64, int64, int64))
 _mmap = ExternalFunction("mmap", int64(int64, int64, int32, int32, int32, int64))
-_madvise = ExternalFunction("madvise", int32(int64, int64, int32))
 _mremap = ExternalFunction("mremap", int64(int64, int64, int64, int32, int64))
 _munmap = ExternalFunction("munmap", int32(int64, int64))
 
@@ -51,7 +50,6 @@ def _replace_with_copy(descriptor: int, address: int, size: int) -> bool:
     """If that fails, leave zeros there, which cannot kill whoever reads them."""
     copy = _mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0)
     if copy != MAP_FAILED:
-        _madvise(copy, size, MADV_HUGEPAGE)
         done, count = 0, 1
         while done < size and count > 0:
             count = _pread(descriptor, copy + done, size - done, done)

@@ -5,32 +5,16 @@ import math
 import mmap
 import os
 import struct
-import sys
-from contextlib import suppress
 from typing import Any, BinaryIO, NoReturn, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fasttext_engine.compute.arrays import read_only
 from fasttext_engine.errors import ModelFileError
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.storage.lease import Lease, MemoryMap, map_with_lease, stamp_of
+from fasttext_engine.storage.lease import Lease, map_with_lease, stamp_of
 
 MAP_BYTES = 32 << 20  # a smaller file is read whole, in a few milliseconds
-
-
-def _read_whole(file: io.BufferedReader, size: int) -> bytes | mmap.mmap:
-    if size < MAP_BYTES:  # a pipe's is 0
-        return file.read()
-    if sys.platform != "linux":
-        data = MemoryMap(-1, size)
-    else:
-        data = MemoryMap(-1, size, mmap.MAP_PRIVATE)
-        with suppress(OSError):  # large pages halve the time, where there are any
-            data.madvise(mmap.MADV_HUGEPAGE)
-    file.readinto(data)
-    return data
 
 
 class Cursor:
@@ -50,7 +34,7 @@ class Cursor:
             size, _ = before = stamp_of(file.fileno())
             if size >= MAP_BYTES and (mapped := map_with_lease(file.fileno(), name)):
                 return cls(mapped[0], name, mapped[1])
-            data = _read_whole(file, size)
+            data = file.read()
             if size and stamp_of(file.fileno()) != before:
                 raise ModelFileError(f"{name} changed while it was being read. Try again.")
             return cls(data, name)
@@ -80,4 +64,4 @@ class Cursor:
             self.fail(f"its {section} has an impossible shape")
         count = math.prod(shape)
         start = self.skip(count * np.dtype(dtype).itemsize, section)
-        return read_only(np.frombuffer(self.data, dtype, count, start).reshape(shape))
+        return np.frombuffer(self.data, dtype, count, start).reshape(shape)

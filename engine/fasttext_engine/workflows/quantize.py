@@ -54,7 +54,10 @@ def quantize_classifier(
     model.require_classifier()
     if model.is_quantized:
         raise InputError("This model is already quantized.")
-    monitor, settings = monitor or Monitor(), model.settings.with_changes(**changes or {})
+    monitor, settings = monitor or Monitor(), model.settings
+    if model.known_settings.get("optimizer") == "scaled":  # plain SGD would undo its weighting
+        settings = replace(settings, **model.known_settings)
+    settings = settings.with_changes(**changes or {})
     if 0 < how.cutoff < model.n_file_rows:
         model = prune(model, how.cutoff, _importance(model, retrain_on))
         if retrain_on is not None:

@@ -1,6 +1,7 @@
 """What quantizing cost: the same labelled lines, answered before and after."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +11,15 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import counted
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.training.trainer import Trainer
+from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
+from fasttext_engine.workflows.held_out import hold_out
 
 THRESHOLDS = (0.5, 0.9)
 MOST_TOKENS = 2_000_000
+MOST_TOKENS_TO_RETRAIN = 10_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +59,8 @@ class QuantizingCost:
                     f"{_percent(new.precision)}, lines answered from {old.coverage:.1%} to "
                     f"{new.coverage:.1%}."
                 )
+        if self.kind == "training line":
+            told.append("The model has learned those lines, so new ones may lose much more.")
         return told
 
 
@@ -79,6 +87,32 @@ def measure_cost(
         after=after,
         changed=float((old_answers != new_answers).mean()),
     )
+
+
+def estimate_cost(
+    model: FastTextModel,
+    corpus: Corpus,
+    shrink: Callable[[FastTextModel, Corpus], FastTextModel],
+    monitor: Monitor,
+) -> QuantizingCost | None:
+    """Estimate the cost on new lines from the training data, on which it may look like a gain.
+
+    A second model is trained with some lines held out, and is shrunk in the same way. Returns None
+    if the model's settings are unknown, or the data is too small or too large for that.
+    """
+    prefix = model.settings.label
+    if "lr" not in model.known_settings or len(corpus.tokens) > MOST_TOKENS_TO_RETRAIN:
+        return None
+    if (held_out := hold_out(corpus, prefix)) is None:
+        return None
+    settings, others = replace(model.settings, **model.known_settings), held_out.others(prefix)
+    trainer = Trainer(corpus, replace(settings, pretrained_vectors=""), others)
+    trainer.run(monitor, stage="measuring the cost")
+    if settings.optimizer == "scaled":
+        calibrate([HeldOutScorer(trainer, held_out, calibrated=True)])
+    second = replace(trainer.model, settings=model.settings, facts=model.facts)
+    small = shrink(second, corpus.select(others))
+    return measure_cost(second, small, corpus, held_out.lines, "held-out line")
 
 
 def _quality(model: FastTextModel, corpus: Corpus, lines: Ints) -> tuple[Quality, Ints]:

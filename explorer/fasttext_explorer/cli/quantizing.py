@@ -145,6 +145,6 @@ def quantize(argv: list[str]) -> None:
         for line in small.cost.describe():
             note(line)
         if small.cost.kind == "training line":
-            note("The model has learned those lines. For the cost on new ones, give --valid FILE.")
+            note("To measure the cost on new lines, give --valid FILE.")
     before, after = (os.path.getsize(each) / 1e6 for each in (path, target))
     note(f"Saved {target} ({after:,.1f} MB, from {before:,.1f} MB)")

@@ -2,7 +2,6 @@
 
 import os
 
-from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import check_writable
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 
@@ -10,16 +9,15 @@ from fasttext_explorer.workspace.fasttext_run import FastTextRun
 def save_quantized(run: FastTextRun, path: str) -> str:
     """Return its size, and what quantizing cost if the run has labelled lines."""
     from fasttext_engine.api.model import Model
-    from fasttext_engine.api.quantizing import held_out_cost, quantize
+    from fasttext_engine.api.quantizing import quantize
 
     check_writable(path)
-    core, scored = run.model.core, run.evaluation_set
-    is_other_file = scored is not None and scored.corpus is not run.corpus
-    small = quantize(core, run.corpus, scored.corpus if scored and is_other_file else None)
+    scored, valid = run.evaluation_set, None
+    if scored is not None and scored.corpus is not run.corpus:
+        valid = scored.corpus
+    elif scored is not None and scored.lines is not None and not scored.held_out:
+        valid = scored.corpus.select(scored.lines)  # the model has not learned these since
+    small = quantize(run.model.core, run.corpus, valid)
     Model(small.core).save_model(path)
-    cost = small.cost
-    if scored is not None and scored.lines is not None:
-        earlier = scored.model.core if scored.held_out else None
-        cost = held_out_cost(core, small.core, scored.corpus, scored.lines, earlier, Monitor())
     size = f"It takes {os.path.getsize(path) / 1e6:,.1f} MB."
-    return f"{size} {cost.describe()[0]}" if cost else size
+    return f"{size} {small.cost.describe()[0]}" if small.cost else size

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from fasttext_engine.compute.arrays import Bytes, Floats, Ints, read_only
+from fasttext_engine.compute.arrays import Bytes, Floats, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError, ModelFileError
 from fasttext_engine.fasttext.facts import Facts
@@ -100,8 +100,7 @@ def _read_dictionary(cursor: Cursor) -> tuple[Dictionary, int]:
         _refuse_floret(cursor)
         cursor.fail("the sizes in its dictionary do not add up")
     start = cursor.skip(size * TAIL_SIZE, "dictionary")  # the least that the entries can take
-    data = read_only(np.frombuffer(cursor.data, np.uint8)[start:])
-    offsets = np.zeros(size + 1, np.int64)
+    data, offsets = np.frombuffer(cursor.data, np.uint8)[start:], np.zeros(size + 1, np.int64)
     cursor.skip(_find_entries(data, offsets), "dictionary")
     text, tails = np.empty(offsets[-1], np.uint8), np.empty(size, ENTRY_TAIL)
     _split_entries(data, offsets, text, tails.view(np.uint8))
