@@ -309,7 +309,8 @@ def pooled(folds: Sequence[Evaluation]) -> Evaluation:
         np.concatenate([fold.answers.probabilities for fold in folds])[order],
     )
     gold = gold_labels(predictor, part)
-    blank, hits = unanswered(predictor, part, gold), find_hits(answers, gold)
+    blank = replace(unanswered(predictor, part, gold), cross_validated=True)
+    hits = find_hits(answers, gold)
     return replace(first, lines=lines[order], gold=gold, answers=answers, hits=hits, blank=blank)
 
 

@@ -12,6 +12,8 @@ from fasttext_engine.errors import InputError
 INTERVAL_Z = 1.96  # 95%, two-sided
 # 95%, one-sided, for each threshold. Taking the lowest of many that pass leaves about 90%.
 THRESHOLD_Z = 1.645
+# Folds' errors are correlated, and their models have fewer lines than the one that is saved.
+CROSS_VALIDATION_VARIANCE = 1.5
 CANDIDATE_THRESHOLDS = np.append(np.arange(1000) / 1000, [0.9995, 0.9999])
 
 
@@ -21,10 +23,11 @@ def _wilson(hits: Any, count: Any, z: float) -> Any:
     return (hits + z * z / 2 + spread) / (count + z * z)
 
 
-def interval(share: float, count: int) -> tuple[float, float]:
-    """Return the 95% interval of a share of `count` lines."""
-    if count == 0 or math.isnan(share):
+def interval(share: float, lines: int, cross_validated: bool = False) -> tuple[float, float]:
+    """Return the 95% interval of a share of some lines."""
+    if lines == 0 or math.isnan(share):
         return 0.0, 1.0
+    count = lines / CROSS_VALIDATION_VARIANCE if cross_validated else lines
     low, high = (float(_wilson(share * count, count, z)) for z in (-INTERVAL_Z, INTERVAL_Z))
     return max(low, 0.0), min(high, 1.0)
 

@@ -32,6 +32,7 @@ class Scores:
     unlabelled_lines: int  # skipped; blank ones aside
     unseen_lines: int  # skipped, since the model has none of their labels
     unseen_labels: tuple[str, ...]  # the most frequent first
+    cross_validated: bool = False
 
     @property
     def precision(self) -> float:
@@ -39,7 +40,7 @@ class Scores:
 
     @property
     def precision_interval(self) -> tuple[float, float]:
-        return interval(self.precision, int(self.predicted.sum()))
+        return interval(self.precision, int(self.predicted.sum()), self.cross_validated)
 
     @property
     def recall(self) -> float:

@@ -66,7 +66,9 @@ class Outcome:
     @property
     def precision_interval(self) -> tuple[float, float] | None:
         """The 95% interval of the precision on new lines like these."""
-        return None if self.precision is None else interval(self.precision, self.scored_lines)
+        if self.precision is None:
+            return None
+        return interval(self.precision, self.scored_lines, cross_validated=self.folds > 1)
 
 
 class TrainingRun:
