@@ -17,11 +17,11 @@ from fasttext_engine.fasttext.huffman import Tree
 from fasttext_engine.fasttext.model import FastTextModel, hashing_for
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.lexicon import UNSEEN, Lexicon, build_lexicon, claim_rows
+from fasttext_engine.fasttext.training.likely_spellings import tied_dictionary
 from fasttext_engine.fasttext.training.ties import (
     Ties,
     find_ties,
     share_ngram_rows,
-    tied_dictionary,
 )
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.dictionary import Dictionary

@@ -3,11 +3,9 @@
 fastText looks each token up exactly as it is written. So a token learns through its pieces, which
 are what `--normalize` would make of it, and through the character n-grams of its lower case. Every
 other spelling in the dictionary has a derived row, which brings the sum of that spelling's rows to
-the sum that it learned through. The dictionary also gets likely spellings that the data lacks.
+the sum that it learned through.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,24 +14,12 @@ from numpy.typing import NDArray
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.rows import combine
-from fasttext_engine.fasttext.settings import Settings
-from fasttext_engine.text.corpus import EOS_ID, Corpus, LineLists
+from fasttext_engine.fasttext.training.likely_spellings import respelled
+from fasttext_engine.text.corpus import LineLists
 from fasttext_engine.text.dictionary import Dictionary
-from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.features import NO_ROWS, UNKNOWN, Hashing, rows_of_words
 from fasttext_engine.text.normalizing import Pieces, split_into_pieces
-from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.token_table import TokenTable, starts_of
-from fasttext_engine.text.tokens import EOS_BYTES
-
-MOST_WORDS = 330_000
-EXTRA_BYTES = 5_000_000  # of the file, for spellings that are unseen or rarer than min_count
-ENTRY_BYTES = 20  # that a word takes besides its row
-CASES = (str.lower, str.upper, str.title)
-MARKS = ".,?!"  # that people type straight after a word
-FEWEST_TO_MARK = 4  # occurrences of a word
-SMALL_VOCABULARY = 1500  # pieces; with no more, every word gets the marks
-UNSEEN_SHARE = 0.03  # of a word's count, which is what a spelling that the data lacks is worth
 
 
 class Ties(NamedTuple):
@@ -45,80 +31,8 @@ class Ties(NamedTuple):
     signs: Floats
 
 
-def tied_dictionary(
-    plain: Dictionary, corpus: Corpus, pieces: Pieces, settings: Settings, keep: TokenTable
-) -> Dictionary:
-    """Return `plain` with other words: all of `keep`, the pieces, and their likeliest spellings."""
-    prefix, min_count = settings.label, max(settings.min_count, 1)
-    counts = corpus.counts * ~corpus.is_label(prefix)
-    piece_counts = pieces.counts(counts)
-    piece_counts[piece_counts < min_count] = 0
-    is_rare_piece = piece_counts[pieces.of_token.values] == 0
-    has_rare_piece = np.bincount(pieces.of_token.owners, is_rare_piece, len(counts)) > 0
-    counts[has_rare_piece & (counts < min_count)] = 0
-    seen = [(pieces.table, piece_counts), (corpus.types, counts)]
-    words, worth = _by_worth([(keep, np.full(keep.size, np.inf)), *seen], prefix)
-    extra = EXTRA_BYTES // (4 * settings.dim + ENTRY_BYTES)
-    size = max(min(int((worth >= min_count).sum()) + extra, MOST_WORDS), keep.size)
-    least = worth[size] / UNSEEN_SHARE if size < words.size else 0  # rarer words add no spelling
-    fewest = FEWEST_TO_MARK if pieces.table.size > SMALL_VOCABULARY else 1
-    marked = _marked(pieces.table, piece_counts, max(least, fewest))
-    words, _ = _by_worth([(words, worth[:size]), *marked, *_recased(seen + marked, least)], prefix)
-    words = words.select(np.arange(min(size, words.size)))
-    table = words.extend(plain.table.select(np.arange(plain.n_words, plain.table.size)))
-    ids = plain.table.ids_of(table)
-    is_label = np.arange(table.size) >= words.size
-    tied = Dictionary.select(table, np.where(ids >= 0, plain.counts[ids], 0), ~is_label, is_label)
-    return replace(tied, n_tokens=plain.n_tokens)
-
-
-# Tokens, and how often each is expected to occur.
-Spellings = tuple[TokenTable, NDArray[np.number]]
-
-
-def _as_lines(table: TokenTable, ids: Ints) -> str:
-    return decode(table.join(ids, b"\n").tobytes())
-
-
-def _of_lines(lines: str) -> TokenTable:
-    text = encode(lines)
-    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-    return TokenTable.build(text.replace(b"\n", b""), np.append(0, ends - np.arange(len(ends))))
-
-
-def _marked(pieces: TokenTable, counts: Ints, least: float) -> list[Spellings]:
-    chosen = np.flatnonzero(counts >= least)
-    is_word = [decode(pieces.token(n)).isalnum() for n in chosen.tolist()]
-    chosen = chosen[np.flatnonzero(is_word)]
-    lines, worth = _as_lines(pieces, chosen), counts[chosen] * UNSEEN_SHARE
-    return [(_of_lines(lines.replace("\n", mark + "\n")), worth) for mark in MARKS]
-
-
-def _recased(groups: list[Spellings], least: float) -> Iterator[Spellings]:
-    for table, worth in groups:
-        chosen = np.flatnonzero(worth > least)
-        chosen = chosen[chosen != table.id_of(EOS_BYTES)]
-        lines = _as_lines(table, chosen)
-        for case in CASES:
-            yield _of_lines(case(lines)), worth[chosen] * UNSEEN_SHARE
-
-
-def _by_worth(groups: list[Spellings], prefix: str) -> Spellings:
-    """Return the distinct words, those of most worth first. Ties keep their order."""
-    chosen = [(table, np.flatnonzero(worth), worth) for table, worth in groups]
-    listed = corpus_of(
-        [table.join(ids, b"\n").tobytes() for table, ids, _ in chosen if len(ids)], ""
-    )
-    best = np.zeros(listed.types.size)
-    worths = np.concatenate([worth[ids] for _, ids, worth in chosen])
-    np.maximum.at(best, listed.tokens[listed.line_starts[:-1]], worths)
-    best[listed.is_label(prefix)], best[EOS_ID] = 0, np.inf
-    order = np.argsort(-best, kind="stable")[: np.count_nonzero(best)]
-    return listed.types.select(order), best[order]
-
-
 def _lower(table: TokenTable) -> TokenTable:
-    return _of_lines(_as_lines(table, np.arange(table.size)).lower())
+    return respelled(table, np.arange(table.size), str.lower)
 
 
 def _ngrams(hashing: Hashing, table: TokenTable, wanted: NDArray[np.bool_]) -> LineLists:
@@ -127,10 +41,8 @@ def _ngrams(hashing: Hashing, table: TokenTable, wanted: NDArray[np.bool_]) -> L
 
 
 def _piece_rows(pieces: Pieces, dictionary: Dictionary, wanted: NDArray[np.bool_]) -> LineLists:
-    rows, owners = (
-        dictionary.table.ids_of(pieces.table)[pieces.of_token.values],
-        pieces.of_token.owners,
-    )
+    rows = dictionary.table.ids_of(pieces.table)[pieces.of_token.values]
+    owners = pieces.of_token.owners
     kept = (rows >= 0) & (rows < dictionary.n_words) & wanted[owners]
     return LineLists(starts_of(np.bincount(owners[kept], minlength=len(wanted))), rows[kept])
 
