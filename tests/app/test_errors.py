@@ -17,7 +17,7 @@ async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp
     async with running(saved(predictor, tmp_path), SAMPLE, size=(80, 24)) as app:
         await app.press("5")
         assert headline_start(score(predictor, sample())) in app.screen
-        assert f"on {len(sample()):,} training" in app.screen
+        assert f"on {len(sample()):,} training lines" in " ".join(app.screen.split())
         await app.press("t", "down", "down", "right", "k")
         scores = score(predictor, sample(), 2, 0.11)
         assert headline_start(scores) in app.screen and f"recall {scores.recall:.0%}" in app.screen

@@ -149,6 +149,8 @@ def test_the_cooking_tutorial(public_data, tmp_path, command, flags):
     for part in ("train", "test"):
         text = gzip.decompress((public_data / "cooking" / f"{part}.txt.gz").read_bytes())
         (tmp_path / part).write_bytes(re.sub(rb"([.!?,'/()])", rb" \1 ", text).lower())
-    command("supervised", "-input", tmp_path / "train", "-output", tmp_path / "m", *flags.split())
+    # On one thread, since the result of racing threads depends on how busy the machine is.
+    files = "-input", tmp_path / "train", "-output", tmp_path / "m"
+    command("supervised", *files, "-thread", 1, *flags.split())
     printed = command("test", tmp_path / "m.bin", tmp_path / "test").out.split()
     assert printed[:3] == [b"N", b"3000", b"P@1"] and float(printed[3]) > TUTORIAL[flags] - 0.015

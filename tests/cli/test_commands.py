@@ -38,7 +38,10 @@ def test_train_gives_no_f1_where_one_answer_cannot_recall_the_labels(six, tmp_pa
 
 def test_a_second_file_is_for_validation(six, tmp_path, command):
     valid = write(tmp_path / "valid.txt", "__label__l0 w4\n")
-    assert f"On {valid}: ".encode() in command("train", six, valid, "-output", tmp_path / "m").out
+    assert (
+        f"On 1 line of {valid}: ".encode()
+        in command("train", six, valid, "-output", tmp_path / "m").out
+    )
 
 
 @pytest.mark.parametrize("flags", [["--normalize"], ["--pooling", "weighted"]])

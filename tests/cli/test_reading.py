@@ -54,7 +54,7 @@ def test_train_says_how_it_read_and_what_it_skipped(command):
     saved("d.csv", [*ROWS, {"text": "", "label": "l0"}, {"text": "bare", "label": ""}])
     result = command("train", "d.csv", "-output", "m", "--json")
     found = json.loads(result.out)
-    assert (found["lines"], found["labels"], found["scored_lines"]) == (400, 6, 40)
+    assert (found["lines"], found["labels"], found["scored_lines"]) == (400, 6, 400)
     assert found["skipped"] == {"no_text": 1, "no_label": 1}
     low, high = found["precision_interval"]
     assert low < found["precision"] <= high <= 1

@@ -4,8 +4,8 @@ import pytest
 
 from fasttext_engine.seq2seq.corpus import Side
 from fasttext_engine.seq2seq.options import Options
-from fasttext_engine.seq2seq.recipe import choose_units
 from fasttext_engine.seq2seq.tokens import SPECIALS, join, split
+from fasttext_engine.seq2seq.units import choose_units
 
 
 def test_punctuation_is_split_off_and_marked_where_it_touched():
@@ -33,6 +33,10 @@ def test_each_side_gets_the_unit_that_suits_it():
     words = ["".join(rng.choices("abcdefgh", k=6)) for _ in range(300)]
     chinese = ["".join(rng.choices("我你他是的了在有", k=9)) + "。" for _ in words]
     spelled = [" ".join(word) for word in words]
-    assert choose_units(list(zip(words, spelled, strict=True)), Options()) == ("char", "word")
-    assert choose_units(list(zip(spelled, chinese, strict=True)), Options()) == ("word", "char")
-    assert choose_units(list(zip(words, words, strict=True)), Options("word")) == ("word", "word")
+
+    def units(sources, targets, options):
+        return choose_units(list(zip(sources, targets, strict=True)), [], options)[0]
+
+    assert units(words, spelled, Options()) == ("char", "word")
+    assert units(spelled, chinese, Options()) == ("word", "char")
+    assert units(words, words, Options("word")) == ("word", "word")

@@ -17,6 +17,7 @@ from fasttext_engine.text.normalizing import split_into_pieces
 FOLDS = 10  # at least
 FEWEST_LINES = 50  # a smaller file needs all its lines
 FEW_LINES = 600
+MANY_COPIES = 20
 MOST_LINES = 3000  # in a fold
 MOST_TOKENS = 400_000
 MOST_CANDIDATES = 1_000_000
@@ -56,7 +57,9 @@ def hold_out(corpus: Corpus, prefix: str) -> HeldOut | None:
     _, text_of, copies = np.unique(keys, return_inverse=True, return_counts=True)
     halves = 2 * max(len(candidates) // size, FOLDS)
     # A text with very many copies would drown the rest of a fold.
-    half_of = np.where(copies[text_of] > max(size // 50, 3), -1, text_of % halves)
+    half_of = np.where(
+        copies[text_of] > max(size // 50, min(size, MANY_COPIES)), -1, text_of % halves
+    )
     affordable = 1 + MOST_CROSS_VALIDATED_TOKENS // len(corpus.tokens)
     wanted = min(math.ceil(ENOUGH_SCORED / size), affordable, FOLDS)
     members = [half_of // 2 == fold for fold in range(wanted)]
