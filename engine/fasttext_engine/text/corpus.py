@@ -5,6 +5,7 @@ A type is a distinct token. V = types, T = tokens, N = lines.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numba import uint64
@@ -67,6 +68,8 @@ class Corpus:
     tokens: Ints  # (T,) type ids, labels among them; each line ends in EOS_ID
     line_starts: Ints  # (N + 1,)
     _label_types: dict[str, NDArray[np.bool_]] = field(default_factory=dict, repr=False)
+    # By label prefix; see `normalizing.pieces_of`.
+    pieces_cache: dict[str, Any] = field(default_factory=dict, repr=False, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.line_starts) - 1

@@ -62,9 +62,16 @@ def split_into_pieces(tokens: TokenTable, prefix: str) -> Pieces:
     return Pieces(lines.types, LineLists(starts_of(lines.lines.lengths - 1), without_ends))
 
 
+def pieces_of(corpus: Corpus, prefix: str) -> Pieces:
+    """Return the pieces of a corpus's types. They are kept, since a run needs them twice."""
+    if prefix not in corpus.pieces_cache:
+        corpus.pieces_cache[prefix] = split_into_pieces(corpus.types, prefix)
+    return corpus.pieces_cache[prefix]
+
+
 def normalize_corpus(corpus: Corpus, prefix: str) -> Corpus:
     """Return the same lines, normalised. Each distinct token is worked on once."""
-    pieces = split_into_pieces(corpus.types, prefix)
+    pieces = pieces_of(corpus, prefix)
     parts, counts = pieces.of_token, pieces.counts(corpus.counts)
     line_starts = starts_of(corpus.sum_in_lines(parts.lengths))
     tokens, size = np.empty(line_starts[-1], np.int32), 0

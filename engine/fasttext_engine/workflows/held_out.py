@@ -12,7 +12,7 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.random import scramble
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.normalizing import split_into_pieces
+from fasttext_engine.text.normalizing import pieces_of
 
 FOLDS = 10  # at least
 FEWEST_LINES = 50  # a smaller file needs all its lines
@@ -102,7 +102,7 @@ def _key_finder(corpus: Corpus, prefix: str) -> Callable[[Ints], Keys]:
 
     A split keeps them together, so that none is scored by a model that saw it.
     """
-    pieces, all_types = split_into_pieces(corpus.types, prefix), np.arange(corpus.types.size)
+    pieces, all_types = pieces_of(corpus, prefix), np.arange(corpus.types.size)
     piece_keys: Any = (pieces.table.hashes | np.diff(pieces.table.offsets) << 32).astype(np.uint64)
     piece_keys = scramble(piece_keys)  # or sums of unlike pieces could be equal
     type_keys = np.empty(len(all_types), np.uint64)

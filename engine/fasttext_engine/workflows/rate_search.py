@@ -16,6 +16,7 @@ from fasttext_engine.workflows.recipe import MANY_LABELS, TOTAL_RATE, rate_for
 TRIAL_RATE = 2.0
 TRIAL_EPOCHS = (2, 2, 3)  # after each of these the held-out loss is measured
 MOST_TRIAL_LINES = 20_000
+MOST_TRIAL_TOKENS = 1_000_000
 FEWEST_HELD_OUT = 200  # the loss of fewer lines is too noisy to go by
 
 
@@ -25,8 +26,9 @@ def choose_rate(trainer: Trainer, lines: Ints, held_out: HeldOut, monitor: Monit
     # With so many labels that they are sampled, a trial's few lines say nothing of the whole.
     if len(held_out.lines) < FEWEST_HELD_OUT or trainer.head.n_targets > MANY_LABELS:
         return settings.lr
-    if len(lines) > MOST_TRIAL_LINES:
-        lines = np.random.default_rng(settings.seed).choice(lines, MOST_TRIAL_LINES, replace=False)
+    affordable = len(trainer.corpus) * MOST_TRIAL_TOKENS // len(trainer.corpus.tokens) + 1
+    if len(lines) > (most := min(affordable, MOST_TRIAL_LINES)):
+        lines = np.random.default_rng(settings.seed).choice(lines, most, replace=False)
     trial = trainer.restarted(lines)
     scorer, lowest, total = HeldOutScorer(trial, held_out, calibrated=True), np.inf, 0.0
     for done, epochs in enumerate(TRIAL_EPOCHS):

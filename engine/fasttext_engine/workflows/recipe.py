@@ -18,6 +18,7 @@ MANY_LABELS = 2_000
 MOST_SOFTMAX_LABELS = 100_000
 USUAL_EPOCHS = 12
 USUAL_LINES = 20_000  # the most that get the usual epochs
+MANY_WORDS, EPOCHS_OF_MANY_WORDS = 1_000_000, 8  # the fewest epochs that reach TOTAL_RATE
 MOST_WORDS_READ = 200_000_000  # in all epochs together
 # Under the scaled optimizer, what regularises a model is the sum of the rates of a line's steps.
 TOTAL_RATE = 15.0
@@ -151,6 +152,8 @@ def _size(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Cho
 
 def _epochs(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Choice:
     epochs = USUAL_EPOCHS * min(math.sqrt(USUAL_LINES / profile.lines), 1)
+    if profile.words > MANY_WORDS:
+        epochs = min(epochs, EPOCHS_OF_MANY_WORDS)
     if profile.labels > MANY_LABELS:  # most labels have few lines, however large the file
         epochs = USUAL_EPOCHS
     if settings.optimizer != "scaled":

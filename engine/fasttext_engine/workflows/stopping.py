@@ -11,7 +11,8 @@ from fasttext_engine.workflows.calibration import HeldOutScorer
 
 FEWEST_CHECKS = 20
 MOST_CHECKS = 100
-SLOW_TO_CHECK = 10_000  # labels; with so many, there is one check an epoch
+FEWEST_SLOW_CHECKS = 8  # past either of these
+MANY_LABELS, MANY_TOKENS = 10_000, 250_000
 OWN_PATIENCE = 3
 OVERFIT_LOSS = 1.05  # times the lowest
 OVERFIT_ERRORS = 1.5  # standard errors of precision
@@ -39,7 +40,8 @@ class EarlyStopping:
             trainer.settings.patience > 0,
         )
         self._patience = trainer.settings.patience or (OWN_PATIENCE if watchful else 0)
-        checks = FEWEST_CHECKS if trainer.head.n_targets < SLOW_TO_CHECK else self._epochs
+        is_slow = trainer.head.n_targets > MANY_LABELS or len(trainer.corpus.tokens) > MANY_TOKENS
+        checks = FEWEST_SLOW_CHECKS if is_slow else FEWEST_CHECKS
         self.checks_an_epoch = math.ceil(checks / self._epochs)
         self._every = max(min(self._epochs / checks, 1), self._epochs / MOST_CHECKS)
         self._checks = 0

@@ -25,7 +25,7 @@ from fasttext_engine.fasttext.training.ties import (
 )
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.dictionary import Dictionary
-from fasttext_engine.text.normalizing import split_into_pieces
+from fasttext_engine.text.normalizing import pieces_of
 from fasttext_engine.text.token_table import TokenTable
 
 NOISE = 1 << 15  # floats to draw new rows from
@@ -65,7 +65,7 @@ def lay_out(corpus: Corpus, settings: Settings, resume: FastTextModel | None) ->
             parent = read_vec(settings.pretrained_vectors, settings.dim)
     pieces = None
     if settings.ties_spellings:
-        pieces = split_into_pieces(corpus.types, settings.label)
+        pieces = pieces_of(corpus, settings.label)
         plain = _dictionary(corpus, replace(settings, min_count=1), parent)
         keep = parent.dictionary.table if parent else TokenTable.of([])
         dictionary = tied_dictionary(plain, corpus, pieces, settings, keep)
