@@ -78,6 +78,11 @@ def test_a_no_break_space_after_a_label_is_a_space(read):
     assert as_data(read(clean.replace(" ", "\xa0", 1))) == as_data(read(clean))
 
 
+def test_a_line_with_only_no_break_spaces_keeps_a_label_that_no_other_line_has(read):
+    corpus = read(fasttext_lines(CLEAN) + "__label__spam\xa0free\xa0quote\n")
+    assert as_data(corpus) == as_data(read(fasttext_lines(CLEAN) + "__label__spam free\xa0quote\n"))
+
+
 def test_what_fasttext_can_read_is_only_told_about_when_its_results_are_wanted(read):
     corpus = read(fasttext_lines([*CLEAN, ("x", "LATE"), ("text", "label")]), as_fasttext=True)
     assert corpus.is_label(PREFIX).sum() == 4
