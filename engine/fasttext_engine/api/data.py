@@ -10,7 +10,6 @@ from fasttext_engine.api.arguments import opening_files, warn
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.readers.accounting import NO_LABEL
 from fasttext_engine.text.readers.frames import is_frame
 from fasttext_engine.text.readers.options import FORMATS, OPTION_NAMES, NeedsOption
@@ -132,7 +131,7 @@ def read_for_model(
     prefix = model.settings.label
 
     def adjust(corpus: "LoadedCorpus") -> "LoadedCorpus":
-        return spelled_as(corpus, prefix, label_tokens_of(model), as_fasttext=as_fasttext)
+        return spelled_as(corpus, prefix, model.dictionary.labels, as_fasttext=as_fasttext)
 
     columns = model.facts.text_columns
     corpus = read(data, prefix, True, monitor, text_columns=columns, adjust=adjust)
@@ -144,11 +143,6 @@ def read_for_model(
         is_plain = origin.counts.skipped.keys() <= {NO_LABEL}
         tell(data, origin.notices if is_plain else origin.all_notices())
     return corpus
-
-
-def label_tokens_of(model: "FastTextModel") -> list[str]:
-    dictionary = model.dictionary
-    return list(map(decode, dictionary.table.tokens(dictionary.n_words)))
 
 
 def tell(data: Any, notices: Iterable[str]) -> None:

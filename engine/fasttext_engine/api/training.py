@@ -7,7 +7,7 @@ from typing import Any
 
 from fasttext_engine.analysis.evaluation import Evaluation, evaluate, pooled
 from fasttext_engine.api.arguments import opening_files
-from fasttext_engine.api.data import Data, label_tokens_of, read
+from fasttext_engine.api.data import Data, read
 from fasttext_engine.api.model import Model
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
@@ -73,7 +73,7 @@ def _read_examples(
 
     def adjust(corpus: LoadedCorpus) -> LoadedCorpus:
         if parent is not None:
-            corpus = spelled_as(corpus, prefix, label_tokens_of(parent), as_fasttext=as_fasttext)
+            corpus = spelled_as(corpus, prefix, parent.dictionary.labels, as_fasttext=as_fasttext)
         return checked_labels(corpus, prefix, as_fasttext=as_fasttext)
 
     columns = () if parent is None else parent.facts.text_columns

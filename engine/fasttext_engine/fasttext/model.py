@@ -63,7 +63,7 @@ class FastTextModel:
     @property
     def is_stock(self) -> bool:
         """Whether fastText itself would predict correctly with this model."""
-        return self.settings.pooling == "mean" and not self.settings.normalize
+        return self.settings.is_stock
 
     @property
     def suffix(self) -> str:

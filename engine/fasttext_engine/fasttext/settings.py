@@ -87,9 +87,14 @@ class Settings:
         return self.maxn > 0 or (self.supervised and self.word_ngrams > 1)
 
     @property
+    def is_stock(self) -> bool:
+        """Whether fastText itself would predict correctly with a model of these settings."""
+        return self.pooling == "mean" and not self.normalize
+
+    @property
     def ties_spellings(self) -> bool:
         """Whether `Broken,` learns through `broken` and `,`. Normalising does that by itself."""
-        return self.optimizer == "scaled" and self.pooling == "mean" and not self.normalize
+        return self.optimizer == "scaled" and self.is_stock
 
     def with_changes(self, **changes: Any) -> "Settings":
         """Apply a user's choices, with the checks that only a new run needs."""

@@ -30,8 +30,7 @@ class Guard:
     def check_room(self, training: "Training") -> None:
         """Refuse a .bin too large to save: now for its buckets, and again with its words."""
         settings = training.plan.recipe.settings
-        is_stock = settings.pooling == "mean" and not settings.normalize
-        if is_stock and not (settings.supervised and self._args.output.endswith(".ftz")):
+        if settings.is_stock and not (settings.supervised and self._args.output.endswith(".ftz")):
             self._training = training
             check_room(output_path(self._args.output, ".bin"), 4 * settings.dim * settings.bucket)
 

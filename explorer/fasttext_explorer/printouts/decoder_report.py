@@ -1,6 +1,7 @@
 """A decoder's scores on a test set, and its worst sentences of each kind."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from rich.console import RenderableType
@@ -193,10 +194,10 @@ def report_json(report: DecoderReport, most: int | None) -> dict[str, Any]:
         numbers = {each.number for sentences in report.worst.values() for each in sentences[:most]}
         listed = [each for each in listed if each.number in numbers]
     return {
-        **scores_json(report.scores),
+        **asdict(report.scores),
         "search_errors": report.search_errors,
         "if_mended": {effect: counts[SEARCH_FAULTS[effect]] for effect in Effect}
-        | scores_json(report.mended),
+        | asdict(report.mended),
         "model_errors": counts[Fault.MODEL_ERROR],
         "empty": counts[Fault.EMPTY],
         "cut_off": counts[Fault.CUT_OFF],
@@ -210,10 +211,6 @@ def report_json(report: DecoderReport, most: int | None) -> dict[str, Any]:
         "signatures": report.signatures,
         "sentences": list(map(_sentence_json, listed)),
     }
-
-
-def scores_json(scores: CorpusScores) -> dict[str, float]:
-    return {name: getattr(scores, name) for name in ("bleu", "chrf", "exact", "length_ratio")}
 
 
 def _sentence_json(sentence: SentenceResult) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """A sweep as a heat map: widths down, length penalties across, and better scores greener."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from rich.style import Style
 from rich.text import Text
 
 from fasttext_engine.api.decoder_evaluation import Sweep, SweepCell
-from fasttext_explorer.printouts.decoder_report import measured, scores_json, scores_line
+from fasttext_explorer.printouts.decoder_report import measured, scores_line
 from fasttext_explorer.widgets.marks import short_time, tint
 
 MARGIN, WIDEST_CELL = 6, 34
@@ -95,4 +96,4 @@ def sweep_page(sweep: Sweep, cells: int, dark: bool) -> Iterator[Text]:
 
 def cell_json(cell: SweepCell) -> dict[str, Any]:
     grid = {"width": cell.width, "length_penalty": cell.length_penalty}
-    return grid | scores_json(cell.scores) | {"seconds": cell.seconds}
+    return grid | asdict(cell.scores) | {"seconds": cell.seconds}

@@ -27,9 +27,8 @@ from fasttext_engine.text.readers.table import (
     InputTable,
     RowBatch,
     RowFault,
-    cell_text,
     column_names,
-    to_json,
+    written_text,
 )
 
 # The less likely a sign is in prose, the more it counts as evidence.
@@ -207,14 +206,10 @@ def write_delimited(
 
     def write(rows: Iterable[Sequence[Any]]) -> None:
         text = io.StringIO()
-        csv.writer(text, delimiter=separator).writerows(map(_written, row) for row in rows)
+        csv.writer(text, delimiter=separator).writerows(map(written_text, row) for row in rows)
         file.write(encode(text.getvalue()))
 
     if header is not None:
         write([header])
     for rows in batches:
         write(rows)
-
-
-def _written(cell: Any) -> str:
-    return to_json(cell) if isinstance(cell, list) else cell_text(cell)

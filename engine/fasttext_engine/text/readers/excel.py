@@ -30,7 +30,7 @@ from fasttext_engine.text.readers.table import (
     RowBatch,
     cell_text,
     column_names,
-    to_json,
+    written_text,
 )
 
 # Excel's own limits.
@@ -201,7 +201,7 @@ def _cell(sheet: Any, value: Any, number: int) -> Any:
         return value
     if isinstance(value, float | Decimal) and math.isfinite(value):
         return value
-    text = to_json(value) if isinstance(value, list) else cell_text(value)
+    text = written_text(value)
     text = UNSTORABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
     if len(text) > MAX_CELL_CHARS:
         raise InputError(

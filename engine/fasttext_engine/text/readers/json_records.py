@@ -122,14 +122,11 @@ def _is_list_of_objects(value: Any) -> bool:
 
 
 def _whole_value(stream: Stream) -> Any:
-    data = bytearray()
-    for block in stream.blocks():
-        if len(data) + len(block) > MAX_LINE_BYTES:
-            raise InputError(
-                f"{stream.name} is a JSON array of more than {MAX_LINE_BYTES >> 20:,} MB. "
-                "Save it as JSON Lines."
-            )
-        data += block
+    data = stream.whole(
+        MAX_LINE_BYTES,
+        f"{stream.name} is a JSON array of more than {MAX_LINE_BYTES >> 20:,} MB. "
+        "Save it as JSON Lines.",
+    )
     try:
         return DECODER.decode(data.decode())
     except UnicodeDecodeError as error:

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError, MissingExtraError
 from fasttext_engine.text.readers.streams import BLOCK_BYTES
-from fasttext_engine.text.readers.table import InputTable, RowBatch, cell_text, is_missing, to_json
+from fasttext_engine.text.readers.table import InputTable, RowBatch, is_missing, written_text
 
 try:
     import pyarrow as pa
@@ -151,8 +151,7 @@ def _array(rows: Rows, name: str, kind: Any, is_kept: bool) -> Any:
 
 
 def _text(value: Any) -> str:
-    text = to_json(value) if isinstance(value, list) else cell_text(value)
-    return text.encode(errors="replace").decode()
+    return written_text(value).encode(errors="replace").decode()
 
 
 def _plain(value: Any) -> Any:

@@ -104,14 +104,11 @@ class Reader:
 
     def _document(self, stream: Stream, file: DataFile) -> Iterator[Records]:
         self._decide(str(file.folder), "one text in each file")
-        data = bytearray()
-        for block in stream.blocks():
-            if len(data) + len(block) > MAX_ROW_BYTES:
-                raise InputError(
-                    f"{stream.name} is one text of more than {MAX_ROW_BYTES >> 20} MB. "
-                    "For a text on each line, give --format text."
-                )
-            data += block
+        data = stream.whole(
+            MAX_ROW_BYTES,
+            f"{stream.name} is one text of more than {MAX_ROW_BYTES >> 20} MB. "
+            "For a text on each line, give --format text.",
+        )
         yield self._texts(stream.name, "", [1], [decode(bytes(data)).strip()], file.label)
 
     def _texts(

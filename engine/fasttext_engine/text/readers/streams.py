@@ -46,6 +46,15 @@ class Stream:
     def blocks(self) -> Iterator[bytes]:
         return filter(None, itertools.chain([self._first.pop()], self._rest))
 
+    def whole(self, most: int, refusal: str) -> bytearray:
+        """Return all the bytes, or refuse as soon as there are more than `most`."""
+        data = bytearray()
+        for block in self.blocks():
+            if len(data) + len(block) > most:
+                raise InputError(refusal)
+            data += block
+        return data
+
     def texts(self) -> Iterator[tuple[str, bool]]:
         """Yield a table's blocks as text, each with whether it was all UTF-8."""
         for block in self.blocks():

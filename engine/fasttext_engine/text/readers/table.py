@@ -113,6 +113,11 @@ def cell_text(cell: Any) -> str:
     return "" if is_missing(cell) else as_text(cell)
 
 
+def written_text(cell: Any) -> str:
+    """Return a cell as text to write back, in which a list of words stays a list."""
+    return to_json(cell) if isinstance(cell, list) else cell_text(cell)
+
+
 def to_json(value: Any) -> str:
     """Return valid JSON, with null for NaN and a string for what JSON has no type for."""
     text = json.dumps(_plain(value), ensure_ascii=False)
