@@ -83,6 +83,13 @@ def test_a_line_with_only_no_break_spaces_keeps_a_label_that_no_other_line_has(r
     assert as_data(corpus) == as_data(read(fasttext_lines(CLEAN) + "__label__spam free\xa0quote\n"))
 
 
+def test_one_line_with_no_text_does_not_split_a_label_that_has_a_no_break_space(read):
+    label = "__label__New\xa0York"
+    corpus = read(fasttext_lines(CLEAN) + f"{label} my parcel\n" * 3 + f"{label}\n")
+    assert label.encode() in corpus.types.tokens()
+    assert corpus.origin.notices == ()
+
+
 def test_what_fasttext_can_read_is_only_told_about_when_its_results_are_wanted(read):
     corpus = read(fasttext_lines([*CLEAN, ("x", "LATE"), ("text", "label")]), as_fasttext=True)
     assert corpus.is_label(PREFIX).sum() == 4

@@ -113,15 +113,15 @@ def _spellings(labels: _Labels, known: Collection[str]) -> dict[str, str]:
     for name in [*known, *sorted(labels.counts, key=lambda name: -labels.counts[name])]:
         usual.setdefault(spelling_key(name), name)
     kept, spellings, starts = set(known), {}, labels.corpus.line_starts
-    # Tokens with nothing else on their line but its end.
-    alone = set(labels.corpus.tokens[starts[:-1][np.diff(starts) == 2]].tolist())
+    # How often each token has nothing else on its line but its end.
+    alone = Counter(labels.corpus.tokens[starts[:-1][np.diff(starts) == 2]].tolist())
     for name in labels.counts:
         if name in kept:
             continue
         # A no-break space, typed after a label, joins the text's first word to it.
         label, _, word = name.partition("\xa0")
         is_usual = labels.counts.get(label, 0) > labels.counts[name]
-        is_joined = word and label and (is_usual or labels.ids[name] in alone)
+        is_joined = word and label and (is_usual or alone[labels.ids[name]] == labels.counts[name])
         if (better := usual[spelling_key(name)]) != name:
             spellings[name] = better
         elif is_joined and labels.corpus.origin.is_fasttext_format:
