@@ -6,7 +6,7 @@ import pytest
 from fasttext_engine.analysis.tree import Descent, LabelTree, path_to
 from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
-from inspected import corpus_from, sample_model, stock_model, trained
+from inspected import SAMPLE, corpus_from, sample_model, stock_model, trained
 
 TEXTS = ["my parcel still hasn't arrived", "the jug is cracked, how do I return it", "日本 🙂", ""]
 
@@ -20,7 +20,9 @@ def test_paths_reproduce_the_probabilities_of_fasttexts_own_model(tmp_path):
     oracle = stock_model(tmp_path / "m", loss="hs", wordNgrams=2, bucket=3001)
     predictor = Predictor(load_model(tmp_path / "m"))
     tree, compared = LabelTree(predictor.model), set()
-    for text in TEXTS:
+    # fastText leaves out very unlikely labels, and its model differs from run to run.
+    text_of_label = dict(line.split(" ", 1) for line in SAMPLE.read_text("utf-8").splitlines())
+    for text in [*TEXTS, *text_of_label.values()]:
         descent, ([labels], [chances]) = Descent(predictor, tree, text), oracle.predict([text], -1)
         assert descent.winner == tree.find(labels[0])
         for label, chance in zip(labels, chances, strict=True):
