@@ -13,6 +13,7 @@ MARGIN = 4096  # bytes; hardware prefetchers read ahead, into what another threa
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
 
 
 def padded(length: int) -> int:

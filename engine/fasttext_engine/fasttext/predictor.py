@@ -1,5 +1,6 @@
 """Predicting with a model, from any number of threads. N = lines, K = labels wanted for each."""
 
+import copy
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from fasttext_engine.compute.arrays import (
     CACHE_LINE,
     LANES,
+    Flags,
     Floats,
     Ints,
     aligned_zeros,
@@ -24,7 +26,7 @@ from fasttext_engine.fasttext.embedding import Scratch, embed_lines
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
-from fasttext_engine.fasttext.ranking import Ranker, rank_labels
+from fasttext_engine.fasttext.ranking import Ranker, allowed_nodes, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
 from fasttext_engine.text.blocks import count_lines, cut_lines
 from fasttext_engine.text.encoding import encode
@@ -84,7 +86,9 @@ class _ThreadBuffers:
         self.embed: Callable[..., int] = specialised(embed_lines, b"", *self.first_line)
         self.ranker = predictor.new_ranker()
         blank = np.zeros((1, 1), np.int32), np.zeros((1, 1), np.float32)
-        self.rank = specialised(rank_labels, self.ranker, *self.one_line, 0.0, *blank)
+        self.rank = specialised(
+            rank_labels, self.ranker, *self.one_line, predictor.allowed, 0.0, *blank
+        )
         self.best = blank
 
 
@@ -104,7 +108,17 @@ class Predictor:
         vocabulary = TokenLookup.of(dictionary.table, *marks, model.hashing)
         self.parts: tuple[Any, ...] = vocabulary, model.hashing, read_only(matrix), quantized
         self.output = _padded_output(model)
+        self.allowed: Flags = np.ones(2 * len(self.output), bool)
+        self._n_allowed = len(self.output)
         self._idle: list[_ThreadBuffers] = []
+
+    def limited_to(self, labels: Iterable[int]) -> "Predictor":
+        """Return a predictor that gives only these label ids, with unchanged probabilities."""
+        self.model.require_classifier()
+        limited = copy.copy(self)  # it shares the tables and the buffers
+        limited.allowed = allowed_nodes(self.model, labels)
+        limited._n_allowed = int(limited.allowed[: len(self.output)].sum())
+        return limited
 
     def new_ranker(self) -> Ranker:
         loss = self.model.settings.loss
@@ -118,7 +132,7 @@ class Predictor:
             self.model.require_classifier()
         if operator.index(k) < 1 and k != -1:
             raise InputError(f"k must be at least 1, or -1 for every label, not {k}.")
-        return len(self.output) if k == -1 else min(k, len(self.output))
+        return self._n_allowed if k == -1 else min(k, self._n_allowed)
 
     def predict_one(self, text: str, k: int, threshold: float) -> tuple[list[int], Floats]:
         """Return label ids and float64 probabilities, with as little overhead as possible."""
@@ -130,7 +144,9 @@ class Predictor:
                 np.empty(shape, np.int32),
                 np.empty(shape, np.float32),
             )
-        size = buffers.rank(buffers.ranker, *buffers.one_line, float(threshold), ids, probabilities)
+        size = buffers.rank(
+            buffers.ranker, *buffers.one_line, self.allowed, float(threshold), ids, probabilities
+        )
         result = ids.tolist()[0][:size], probabilities[0, :size].astype(np.float64)
         self._idle.append(buffers)
         return result
@@ -163,6 +179,10 @@ class Predictor:
         ids, probabilities = [part.ids for part in parts], [part.probabilities for part in parts]
         return Predictions(np.concatenate(ids), np.concatenate(probabilities))
 
+    def probabilities(self, blocks: Iterable[bytes], label: int, threads: int = 0) -> Floats:
+        """(N,) one label's probability for every line; 0 for a line with no features."""
+        return self.limited_to([label]).predict(blocks, threads=threads).probabilities[:, 0]
+
     def predict_block(self, block: bytes, k: int, threshold: float) -> Predictions:
         """Predict on this thread alone."""
         shape = count_lines(block), self.wanted(k)
@@ -170,7 +190,14 @@ class Predictor:
 
         def rank(buffers: _ThreadBuffers, first: int, count: int) -> None:
             lines, found = slice(first, first + count), (buffers.hidden[:count], buffers.n_features)
-            buffers.rank(buffers.ranker, *found, float(threshold), ids[lines], probabilities[lines])
+            buffers.rank(
+                buffers.ranker,
+                *found,
+                self.allowed,
+                float(threshold),
+                ids[lines],
+                probabilities[lines],
+            )
 
         self._embed_block(block, rank)
         return Predictions(ids, probabilities)
@@ -196,7 +223,14 @@ class Predictor:
         shape, some = (len(hidden), self.wanted(k)), np.ones(len(hidden), np.int32)
         result = Predictions(np.empty(shape, np.int32), np.empty(shape, np.float32))
         arrays = pad_rows(hidden.astype(np.float32, copy=False)), some
-        rank_labels(self.new_ranker(), *arrays, float(threshold), result.ids, result.probabilities)
+        rank_labels(
+            self.new_ranker(),
+            *arrays,
+            self.allowed,
+            float(threshold),
+            result.ids,
+            result.probabilities,
+        )
         return result
 
     def trace(self, text: str) -> LineTrace:

@@ -3,19 +3,19 @@
 L = labels, N = lines, K = labels wanted for each, D = padded width.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numba import int64
 
-from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
+from fasttext_engine.compute.arrays import LANES, Flags, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.best import offer, sort_best_first
 from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.compute.rows import dots, softmax
-from fasttext_engine.fasttext.training.heads import (
-    HS,
-    SOFTMAX,
-)
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.training.heads import HS, SOFTMAX
 
 CUTOFF_STEP = 8
 LINES_AT_ONCE = 16
@@ -40,6 +40,21 @@ class Ranker(NamedTuple):
         return cls(kind, output, children, ids, *waiting, *opened)
 
 
+def allowed_nodes(model: FastTextModel, labels: Iterable[int]) -> Flags:
+    """(2L,) flag the labels that may be predicted, and under hs the nodes that lead to them."""
+    n_labels = model.dictionary.n_labels
+    allowed = np.zeros(2 * n_labels, bool)
+    for label in labels:
+        if not 0 <= label < n_labels:
+            raise InputError(f"The model has no label with id {label}.")
+        allowed[label] = True
+        if model.settings.loss == "hs":
+            allowed[[n_labels + row for row, _ in model.tree.path(label)]] = True
+    if not allowed.any():
+        raise InputError("Choose at least one label.")
+    return allowed
+
+
 @inlined
 def stepped_sigmoid(logit: float) -> float:
     """fastText's table of 512 steps, which is what its users have set their thresholds by."""
@@ -58,31 +73,37 @@ def _find_logits(ranker: Ranker, hidden: Floats) -> None:
 
 
 @inlined
-def _rank_flat(ranker: Ranker, values: Floats, least: float, ids: Ints, scores: Floats) -> int:
+def _rank_flat(
+    ranker: Ranker, allowed: Flags, logits: Floats, least: float, ids: Ints, scores: Floats
+) -> int:
+    """Rank by logit, since sigmoid steps and probabilities that underflow would tie."""
     n_labels, size = len(ranker.output), 0
-    if ranker.kind == SOFTMAX:
-        softmax(values, n_labels)
     cutoff = np.float32(-np.inf)
     for label in range(n_labels):
-        if values[label] >= cutoff:  # ova and ns rank by logit, since the steps would tie
-            size = offer(ids, scores, size, label, values[label])
+        if logits[label] >= cutoff and allowed[label]:
+            size = offer(ids, scores, size, label, logits[label])
             cutoff = scores[0] if size == len(ids) else cutoff
     sort_best_first(ids, scores, size)
+    if ranker.kind == SOFTMAX:
+        softmax(logits, n_labels)
     for rank in range(size):
-        if ranker.kind != SOFTMAX:
-            scores[rank] = stepped_sigmoid(scores[rank])
-        if scores[rank] < least:
+        is_softmax = ranker.kind == SOFTMAX
+        scores[rank] = logits[ids[rank]] if is_softmax else stepped_sigmoid(scores[rank])
+        if not scores[rank] >= least:
             return rank
     return size
 
 
 @inlined
-def _rank_tree(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: Floats) -> int:
+def _rank_tree(
+    ranker: Ranker, allowed: Flags, hidden: Floats, least: float, ids: Ints, scores: Floats
+) -> int:
     """Try a high threshold first, or an unsure model has most of its tree searched."""
     cutoff, is_first = 1 / (CUTOFF_STEP * len(ids)), True
     while True:
         is_last = not cutoff > max(least, 1 / len(ranker.output))
-        size = _search_tree(ranker, hidden, least if is_last else cutoff, is_first, ids, scores)
+        threshold = least if is_last else cutoff
+        size = _search_tree(ranker, allowed, hidden, threshold, is_first, ids, scores)
         if is_last or size == len(ids):
             return size
         cutoff, is_first = cutoff / CUTOFF_STEP, False
@@ -90,7 +111,13 @@ def _rank_tree(ranker: Ranker, hidden: Floats, least: float, ids: Ints, scores: 
 
 @inlined
 def _search_tree(
-    ranker: Ranker, hidden: Floats, least: float, greedy: bool, ids: Ints, scores: Floats
+    ranker: Ranker,
+    allowed: Flags,
+    hidden: Floats,
+    least: float,
+    greedy: bool,
+    ids: Ints,
+    scores: Floats,
 ) -> int:
     """Search depth first, the likelier branch first, and skip any that cannot reach the top k.
 
@@ -105,6 +132,8 @@ def _search_tree(
             waiting -= 1
             node, probability = nodes[waiting], probabilities[waiting]
             if not probability >= least or (size == len(ids) and probability < scores[0]):
+                continue
+            if not allowed[node]:
                 continue
             if node < n_labels:
                 size = offer(ids, scores, size, int64(node), probability)
@@ -130,6 +159,7 @@ def rank_labels(
     ranker: Ranker,
     hidden: Floats,  # (N, D)
     n_features: Ints,  # (N,) a line with none gets no label
+    allowed: Flags,  # see `allowed_nodes`
     threshold: float,
     ids: Ints,  # (N, K) best first, then -1
     probabilities: Floats,  # (N, K) then 0
@@ -142,10 +172,12 @@ def rank_labels(
         if n_features[line] == 0:
             size = 0
         elif ranker.kind == HS:
-            size = _rank_tree(ranker, hidden[line], threshold, ids[line], probabilities[line])
+            size = _rank_tree(
+                ranker, allowed, hidden[line], threshold, ids[line], probabilities[line]
+            )
         else:
             logits = ranker.values[line % LINES_AT_ONCE]
-            size = _rank_flat(ranker, logits, threshold, ids[line], probabilities[line])
+            size = _rank_flat(ranker, allowed, logits, threshold, ids[line], probabilities[line])
         for rank in range(size, ids.shape[1]):
             ids[line, rank], probabilities[line, rank] = -1, 0
     return size
