@@ -16,6 +16,7 @@ from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 from fasttext_engine.storage.atomic import PathLike, atomic_write
+from fasttext_engine.text.formulas import escape_formula
 from fasttext_explorer import PROGRAM
 from fasttext_explorer.safe_text import visible
 
@@ -57,7 +58,6 @@ svg {{ display: block; max-width: 100%; }}
 </body>
 </html>
 """
-FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,11 +138,7 @@ def save_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[obje
 
 
 def _cell(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    # A spreadsheet that splits at semicolons starts a cell after each one, whatever the quotes.
-    parts = visible(value).split(";")
-    return ";".join(f"'{part}" if FORMULA.match(part.lstrip('"')) else part for part in parts)
+    return escape_formula(visible(value)) if isinstance(value, str) else value
 
 
 def command_line(*words: object) -> str:

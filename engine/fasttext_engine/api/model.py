@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttext_engine.api.arguments import opening_files, require_text, require_top, snake_case, warn
-from fasttext_engine.api.data import Data, Source, read_for_model, with_options
+from fasttext_engine.api.data import Data, Source, read_for_model, source_of, tell, with_options
 from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from fasttext_engine.analysis.tree import HuffmanPath
     from fasttext_engine.api.inspection import Inspector
     from fasttext_engine.text.corpus import Corpus
+    from fasttext_engine.workflows.predicted_table import PredictedTable
     from fasttext_engine.workflows.recipe import Recipe
     from fasttext_engine.workflows.training import Outcome
 
@@ -176,6 +177,38 @@ class Model(Lookups):
             texts += records.texts
         warn(reader.all_notices())
         return texts, without_text
+
+    def predict_table(
+        self,
+        data: Data,
+        output: PathLike,
+        k: int = 1,
+        threshold: float = 0.0,
+        *,
+        overwrite: bool = False,
+        monitor: Monitor | None = None,
+        **reading: Any,
+    ) -> "PredictedTable":
+        """Write the rows of `data` to `output`, with the answer, its confidence and the runner-up.
+
+        Unless `overwrite`, it replaces only an earlier table of predictions.
+        """
+        from fasttext_engine.workflows.predicted_table import predict_table
+
+        if (source := source_of(with_options(data, reading))) is None:
+            raise InputError(f"Expected a DataFrame or a file's path, not {type(data).__name__}.")
+        with opening_files():
+            table = predict_table(
+                self._predictor,
+                source,
+                output,
+                k,
+                threshold,
+                monitor or Monitor(),
+                overwrite=overwrite,
+            )
+        tell(source, table.notices)
+        return table
 
     def explain(
         self, text: str, label: str | None = None, versus: str | None = None

@@ -6,8 +6,9 @@ import math
 import sys
 from typing import TYPE_CHECKING
 
+from fasttext_engine.errors import counted
 from fasttext_explorer.cli.data_flags import add_data_flags, source_from
-from fasttext_explorer.cli.output import note, write_bytes
+from fasttext_explorer.cli.output import note, progress_bar, write_bytes
 from fasttext_explorer.cli.parser import Parser
 
 if TYPE_CHECKING:
@@ -21,8 +22,24 @@ def _arguments(command: str, description: str, argv: list[str]) -> argparse.Name
     parser.add_argument("file", help="the data, or - for standard input")
     parser.add_argument("k", nargs="?", type=int, default=1, help="labels a line; -1 for all")
     parser.add_argument("threshold", nargs="?", type=float, default=0.0, help="lowest probability")
-    add_data_flags(parser, labelled=command.startswith("test"))
-    return parser.read(argv)
+    is_test = command.startswith("test")
+    if not is_test:
+        parser.add_argument(
+            "--threshold", dest="least", type=float, metavar="P", help="the same, as a flag"
+        )
+        parser.add_argument(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="write the rows back with their answers, as .csv, .tsv, .xlsx, .jsonl or .parquet",
+        )
+    add_data_flags(parser, labelled=is_test)
+    args = parser.read(argv)
+    if not is_test and args.least is not None:
+        if args.threshold not in (0.0, args.least):
+            parser.error("the threshold is given twice")
+        args.threshold = args.least
+    return args
 
 
 def _score(args: argparse.Namespace) -> tuple["Model", "Scores"]:
@@ -56,8 +73,19 @@ def test_label(argv: list[str]) -> None:
     _print_totals(scores, args.k, ".3f")
 
 
+def _predict_table(args: argparse.Namespace) -> None:
+    from fasttext_engine.api.model import Model
+
+    model, source = Model(args.model), source_from(args, args.file)
+    with progress_bar() as monitor:
+        table = model.predict_table(source, args.output, args.k, args.threshold, monitor=monitor)
+    note(f"Wrote {counted(table.rows, 'row')} to {table.path}, {table.answered:,} with a label.")
+
+
 def _predict(command: str, argv: list[str]) -> None:
     args = _arguments(command, "Print the likeliest labels of each line.", argv)
+    if args.output is not None:
+        return _predict_table(args)
     from fasttext_engine.api.prediction import predict_lines
 
     for lines in predict_lines(

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.text.encoding import encode
+from fasttext_engine.text.formulas import MAY_BE_ESCAPE, escape_cell, unescape_cell
 from fasttext_engine.text.readers.header import (
     Cells,
     TableHead,
@@ -100,7 +101,9 @@ class DelimitedTable(InputTable):
 
     def __init__(self, stream: Stream, layout: CsvLayout, options: ReadOptions) -> None:
         grid, self.dialect = layout.grid, layout.dialect
-        header = grid.rows[0] if has_header(grid, options, stream.name) else None
+        has_names = has_header(grid, options, stream.name)
+        header = list(map(unescape_cell, grid.rows[0])) if has_names else None
+        self._has_escapes = False
         width = max(grid.width, len(header or ()))
         # Until a quote occurs, every way of quoting reads the file alike.
         self._is_quoting_open = self.dialect == Dialect(self.separator) and b'"' not in stream.head
@@ -120,6 +123,8 @@ class DelimitedTable(InputTable):
                 batch = _only(batch, [number >= first_number for number in batch.numbers])
             if set(map(len, batch.rows)) != {len(self.names)} or len(self.names) == 1:
                 batch = self._fitted(batch)
+            if self._has_escapes:
+                batch.rows = [list(map(unescape_cell, row)) for row in batch.rows]
             if self.header is not None:
                 batch = without_repeated_header(batch, list(self.header), self.name, self.unit)
             if batch.rows or batch.headers:
@@ -132,6 +137,7 @@ class DelimitedTable(InputTable):
             is_cell_open = is_cut_short and self.dialect.quote[-1] not in text
             lines += split_lines(text)
             is_all_utf8 &= is_utf8
+            self._has_escapes = self._has_escapes or MAY_BE_ESCAPE.search(text) is not None
             unparsed_chars = unparsed_chars + len(text) if is_cell_open else 0
             if is_cell_open and unparsed_chars < MAX_CELL_CHARS:
                 continue
@@ -206,7 +212,8 @@ def write_delimited(
 
     def write(rows: Iterable[Sequence[Any]]) -> None:
         text = io.StringIO()
-        csv.writer(text, delimiter=separator).writerows(map(written_text, row) for row in rows)
+        cells = ([escape_cell(written_text(cell)) for cell in row] for row in rows)
+        csv.writer(text, delimiter=separator).writerows(cells)
         file.write(encode(text.getvalue()))
 
     if header is not None:

@@ -66,7 +66,7 @@ def read_workbook(path: str, options: ReadOptions) -> InputTable:
     if header is not None:
         batches = (without_repeated_header(batch, header, path, "row") for batch in batches)
     table = InputTable(path, about, column_names(header or (), grid.width), batches)
-    table.header = header
+    table.header, table.sheet = header, sheet.title
     return table
 
 
@@ -177,10 +177,13 @@ def _batches(rows: Iterator[tuple[int, list[Any]]], first: int, width: int) -> I
 
 
 def write_workbook(
-    file: BinaryIO, header: Sequence[Any] | None, batches: Iterable[list[list[Any]]]
+    file: BinaryIO,
+    header: Sequence[Any] | None,
+    batches: Iterable[list[list[Any]]],
+    title: str | None,
 ) -> None:
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
+    sheet = book.create_sheet(title)
     rows = itertools.chain([header] if header else [], itertools.chain.from_iterable(batches))
     with closing(sheet):
         for number, row in enumerate(rows, 1):
@@ -197,6 +200,8 @@ def _cell(sheet: Any, value: Any, number: int) -> Any:
     """Return what Excel holds exactly as it is, and anything else as text, never as a formula."""
     if isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
         return value if cell_text(value) else None  # pandas' missing time is a date too
+    if isinstance(value, datetime.timedelta):
+        return value
     if isinstance(value, int) and abs(value) < 10**MAX_DIGITS:
         return value
     if isinstance(value, float | Decimal) and math.isfinite(value):

@@ -53,6 +53,9 @@ class JsonTable(InputTable):
     def fields(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return rows
 
+    def key_path(self, position: int) -> KeyPath:
+        return self._paths[position]
+
 
 def _paths(record: dict[str, Any], above: KeyPath = ()) -> Iterator[KeyPath]:
     for key, value in record.items():

@@ -1,6 +1,6 @@
 """Parquet, through pyarrow. A struct's fields are columns with dotted names."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, BinaryIO
@@ -44,6 +44,13 @@ class ParquetTable(InputTable):
     def fields(self, rows: Any) -> Rows:
         with _damage_named(self.name):
             return list(rows.to_pylist())
+
+    def key_path(self, position: int) -> tuple[str, ...]:
+        keys, struct = [], self.schema
+        for index in self._paths[position][1]:
+            keys.append(struct.field(index).name)
+            struct = struct.field(index).type
+        return tuple(keys)
 
 
 def _paths(struct: Any) -> Iterator[tuple[str, list[int]]]:
@@ -111,10 +118,15 @@ def _unpacked_bytes(rows: Any) -> int:
 
 
 def write_parquet(
-    file: BinaryIO, names: list[str], batches: Callable[[], Iterable[Rows]], like: InputTable | None
+    file: BinaryIO,
+    names: list[str],
+    batches: Callable[[], Iterable[Rows]],
+    like: InputTable | None,
+    changed: Container[str] = (),
 ) -> None:
-    """Columns of `like` keep their types. One whose values have no common type becomes text."""
+    """Unchanged columns of `like` keep their types. One with no common type becomes text."""
     kept = {each.name: each.type for each in like.schema} if isinstance(like, ParquetTable) else {}
+    kept = {name: kind for name, kind in kept.items() if name not in changed}
     types = {name: kept.get(name) or _common_type(batches, name) for name in names}
     schema = pa.schema([(name, kind or pa.string()) for name, kind in types.items()])
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
@@ -140,6 +152,8 @@ def _common_type(batches: Callable[[], Iterable[Rows]], name: str) -> Any:
     except (pa.ArrowException, OverflowError, UnicodeError):
         return None
     kind = schema.field(name).type if len(schema) else None
+    if kind == pa.null():  # a column with no value, which other files of a set may have as text
+        return None
     return None if "struct<>" in str(kind) else kind  # Parquet cannot store an empty object
 
 

@@ -49,6 +49,7 @@ class InputTable:
     """A table whose rows are lists of cells. A column with no name is called by its number."""
 
     unit = "row"  # what `RowBatch.numbers` count
+    sheet: str | None = None  # its title, in a workbook
 
     def __init__(
         self, name: str, about: str, names: Sequence[str], batches: Iterator[RowBatch]
@@ -72,6 +73,10 @@ class InputTable:
         """Return the rows whole, for writing back."""
         names = column_names(self.names, max(map(len, rows), default=0))
         return [dict(zip(names, row, strict=False)) for row in rows]
+
+    def key_path(self, position: int) -> tuple[str, ...]:
+        """Return the keys that lead to a column in a row of `fields`."""
+        return (self.names[position],)
 
     @functools.cached_property
     def profiles(self) -> list[ColumnProfile]:

@@ -1,9 +1,10 @@
 """Writing rows back, with every field, in the table format that a file's name says."""
 
+import codecs
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError
@@ -16,40 +17,69 @@ from fasttext_engine.text.readers.table import InputTable
 Rows = list[dict[str, Any]]
 
 
-def write_table(path: PathLike, batches: Iterable[Rows], like: InputTable | None = None) -> None:
-    """Write batches of `Records.fields()`, whole or not at all, and in bounded memory.
-
-    `like` is the table that they came from. Its header, separator and types are kept.
-    """
+def written_format(path: PathLike) -> str:
+    """Return the table format that a name says, or refuse the name."""
     name = str(path)
     kind, packing = table_format_of(name), COMPRESSION_SUFFIX.search(name)
     if kind is None or (packing and kind in ("xlsx", "parquet")) or name.lower().endswith(".xlsm"):
         raise InputError(f"{name} must end in .csv, .tsv, .jsonl, .json, .xlsx or .parquet.")
-    with ExitStack() as stack:
-        file = stack.enter_context(atomic_write(path))
-        if packing:
+    return kind
+
+
+@contextmanager
+def packed_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all, and compressed if its name says so."""
+    with atomic_write(path) as file:
+        if packing := COMPRESSION_SUFFIX.search(str(path)):
             from xopen import xopen
 
-            file = stack.enter_context(xopen(file, "wb", threads=0, format=packing[1].lower()))
-        if kind in ("json", "jsonl"):
-            write_json(file, batches, as_array=kind == "json")
+            with xopen(file, "wb", threads=0, format=packing[1].lower()) as packed:
+                yield packed
         else:
-            spool = stack.enter_context(tempfile.TemporaryFile())
-            _write_columns(file, kind, _Spooled(batches, spool, like), like)
+            yield file
+
+
+def write_table(
+    path: PathLike,
+    batches: Iterable[Rows],
+    like: InputTable | None = None,
+    *,
+    changed: Sequence[str] = (),
+    bom: bool = False,
+) -> None:
+    """Write batches of `Records.fields()`, whole or not at all, and in bounded memory.
+
+    `like` is the table that they came from. Its header, separator and types are kept, but for the
+    types of the `changed` columns. Those of them that it lacks come last. `bom` is for CSV and TSV.
+    """
+    kind = written_format(path)
+    with packed_write(path) as file:
+        if kind in ("json", "jsonl"):
+            return write_json(file, batches, as_array=kind == "json")
+        if bom and kind in ("csv", "tsv"):
+            file.write(codecs.BOM_UTF8)
+        with tempfile.TemporaryFile() as spool:
+            _write_columns(file, kind, _Spooled(batches, spool, like, changed), like)
 
 
 class _Spooled:
     """Rows set aside on disk: the columns must be known first, and any row may bring a new one."""
 
-    def __init__(self, batches: Iterable[Rows], spool: Any, like: InputTable | None) -> None:
-        self._spool, self._count = spool, 0
-        names: dict[str, Any] = {}
+    def __init__(
+        self, batches: Iterable[Rows], spool: Any, like: InputTable | None, changed: Sequence[str]
+    ) -> None:
+        self._spool, self._count, self.changed = spool, 0, changed
+        found: dict[str, Any] = {}
         for rows in batches:
             for row in rows:
-                names.update(row)
+                found.update(row)
             pickle.dump(rows, spool)
             self._count += 1
-        self.names = list(names or (like.names if like else ()))
+        own = like.names if like else ()
+        if like is not None:
+            own = tuple(like.key_path(position)[0] for position in range(len(own)))
+        added = [name for name in changed if name not in own]
+        self.names = [name for name in found or dict.fromkeys(own) if name not in added] + added
 
     def batches(self) -> Iterator[Rows]:
         self._spool.seek(0)
@@ -61,7 +91,7 @@ def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable |
     if kind == "parquet":
         from fasttext_engine.text.readers.parquet import write_parquet
 
-        return write_parquet(file, names, rows.batches, like)
+        return write_parquet(file, names, rows.batches, like, rows.changed)
     header: list[Any] | None = names
     if like is not None and not isinstance(like, JsonTable):
         if like.header is not None:  # as it was written, with its empty and repeated names
@@ -73,7 +103,7 @@ def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable |
     if kind == "xlsx":
         from fasttext_engine.text.readers.excel import write_workbook
 
-        return write_workbook(file, header, cells)
+        return write_workbook(file, header, cells, like.sheet if like else None)
     separator = like.separator if isinstance(like, DelimitedTable) else ","
     if kind == "tsv" or separator == "\t":
         separator = "\t" if kind == "tsv" else ","

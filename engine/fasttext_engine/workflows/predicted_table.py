@@ -1,0 +1,140 @@
+"""Giving a table back with a classifier's answers in columns of their own."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.storage.atomic import PathLike, check_writable
+from fasttext_engine.text.blocks import cut_lines
+from fasttext_engine.text.labels import PREFIX
+from fasttext_engine.text.readers.detection import open_file
+from fasttext_engine.text.readers.options import ReadOptions
+from fasttext_engine.text.readers.records import Records
+from fasttext_engine.text.readers.table import InputTable
+from fasttext_engine.text.readers.writing import Rows, written_format
+from fasttext_engine.text.rewriting import emptied_rows, rewrite_table
+from fasttext_engine.text.source import Source
+
+COLUMNS = ("predicted_label", "confidence", "second_label")
+DIGITS = 6  # as `predict-prob` prints
+ANSWERS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class PredictedTable:
+    path: str
+    rows: int
+    answered: int  # the others have no text, or no label that reaches the threshold
+    columns: tuple[str, ...]  # that were added
+    notices: tuple[str, ...]
+
+
+def predict_table(
+    predictor: Predictor,
+    source: Source,
+    path: PathLike,
+    k: int,
+    threshold: float,
+    monitor: Monitor,
+    *,
+    overwrite: bool,
+) -> PredictedTable:
+    """Write every row of `source`, whole, with its answers. It streams, in bounded memory."""
+    if not 0 <= threshold <= 1:
+        raise InputError(f"The threshold must be from 0 to 1, not {threshold}.")
+    answerer = _Answerer(predictor, k, threshold, monitor, source.size_hint())
+    written_format(path)
+    check_writable(path, *(file.path for file in source.files()))
+    if not overwrite:
+        _refuse_other_file(path)
+    model = predictor.model
+    source = replace(source, model_columns=model.facts.text_columns)
+    reader = source.reader("text", model.settings.label)
+    rewrite_table(path, source, reader, answerer.rows_of, answerer.name_columns)
+    notices = [*reader.all_notices(), emptied_rows(reader.counts)]
+    if answerer.columns != COLUMNS:
+        notices.append(
+            f"{source.name} has columns with the usual names already, so the answers are in "
+            f"{', '.join(answerer.columns)}."
+        )
+    return PredictedTable(
+        path=os.fspath(path),
+        rows=answerer.rows,
+        answered=answerer.answered,
+        columns=answerer.columns,
+        notices=tuple(filter(None, notices)),
+    )
+
+
+def _refuse_other_file(path: PathLike) -> None:
+    """Only an empty file or an earlier table of predictions may be replaced unasked."""
+    if not os.path.isfile(path) or os.path.getsize(path) == 0:
+        return
+    try:
+        table = open_file(os.fspath(path), ReadOptions(header=True), "text", PREFIX)
+    except InputError:
+        table = None
+    names = table.names if isinstance(table, InputTable) else ()
+    if not any(name.startswith(COLUMNS[0]) for name in names):
+        raise InputError(f"{path} exists and is not a table of predictions. Choose another name.")
+
+
+class _Answerer:
+    def __init__(
+        self, predictor: Predictor, k: int, threshold: float, monitor: Monitor, size: int
+    ) -> None:
+        self._predictor, self._threshold, self._monitor = predictor, threshold, monitor
+        self._k, self._is_single = predictor.wanted(k), k == 1
+        self._names = list(map(str, predictor.model.label_names))
+        self._size, self._bytes_done = size, 0
+        self.columns: tuple[str, ...] = COLUMNS
+        self.rows = self.answered = 0
+
+    def name_columns(self, table: InputTable | None) -> Sequence[str]:
+        """Choose names that none of the table's own columns has."""
+        taken = {name.partition(".")[0].casefold() for name in table.names} if table else set()
+        for number in itertools.count(2):
+            if taken.isdisjoint(self.columns):
+                break
+            self.columns = tuple(f"{name}_{number}" for name in COLUMNS)
+        return self.columns
+
+    def rows_of(self, records: Records) -> Rows:
+        block = records.block()
+        answers: list[tuple[Any, Any, str | None]] = []
+        for part in cut_lines(block, ANSWERS_AT_ONCE // (self._k + 1)):
+            found = self._predictor.predict([part], self._k + 1)
+            # fastText adds 1e-5 to each probability.
+            chances = found.probabilities.astype(float).clip(max=1)
+            answers += map(self._answer, found.ids.tolist(), chances.tolist())
+        for at in records.without_text:
+            answers[at] = self._answer([], [])
+        rows = records.fields()
+        for at, (row, answer) in enumerate(zip(rows, answers, strict=True)):
+            if taken := row.keys() & self.columns:
+                raise InputError(
+                    f'{records.place(at).capitalized} has its own "{min(taken)}", which the '
+                    "answer would replace. Rename it."
+                )
+            row.update(zip(self.columns, answer, strict=True))
+            self.answered += bool(answer[0])
+        self.rows, self._bytes_done = self.rows + len(rows), self._bytes_done + len(block)
+        done = min(self._bytes_done / self._size, 1.0) if self._size else 0.0
+        self._monitor.report(Progress("predicting", done))
+        return rows
+
+    def _answer(self, ids: list[int], chances: list[float]) -> tuple[Any, Any, str | None]:
+        """Return a row's three cells. With a `k` other than 1, the first two are lists."""
+        names = [self._names[label] for label in ids if label >= 0]
+        kept = sum(chance >= self._threshold for chance in chances[: min(self._k, len(names))])
+        if self._is_single:
+            label = names[0] if kept else None
+            confidence = round(chances[0], DIGITS) if names else None
+            return label, confidence, names[1] if len(names) > 1 else None
+        confidences = [round(chance, DIGITS) for chance in chances[:kept]]
+        return names[:kept], confidences, names[kept] if len(names) > kept else None
