@@ -22,6 +22,18 @@ def model(two, tmp_path_factory):
     return path
 
 
+def test_predict_chooses_among_the_given_labels(tmp_path, command):
+    lines = ["__label__a x", "__label__a,b y", "__label__b z", "__label__c w"] * 20
+    path = tmp_path / "m.bin"
+    fasttext.train_supervised(write(tmp_path / "t.txt", lines), epoch=30).save_model(path)
+    everything = command("predict-prob", path, "-", -1, stdin=b"x\n").out.split()
+    probabilities = dict(zip(everything[::2], everything[1::2], strict=True))
+    found = command("predict-prob", path, "-", -1, "--labels", "c,a,b", stdin=b"x\n").out.split()
+    expected = {label: probabilities[label] for label in (b"__label__c", b"__label__a,b")}
+    assert dict(zip(found[::2], found[1::2], strict=True)) == expected
+    assert "no label d" in command("predict", path, "-", "--labels", "c,d").err
+
+
 def test_train_says_what_it_chose_and_how_it_did(six, tmp_path, command):
     result = command("train", six, "-output", tmp_path / "m.bin", "--word-ngrams=1", "-maxn", 0)
     assert "words: as you asked" in result.err and "softmax head: " in result.err

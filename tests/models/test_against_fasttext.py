@@ -80,6 +80,24 @@ def test_predictions(both, kind):
         assert summed == pytest.approx(explanation.margin, abs=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["softmax", "hs", "ns", "ova", "pruned"])
+def test_chosen_labels_keep_their_probabilities(both, kind):
+    mine, theirs = both
+    tolerance = {"hs": 2e-4, "ns": STEP, "ova": STEP}.get(mine.loss, 2e-5)
+    chosen = ["__label__l1", "__label__l4", "__label__l5"]
+    answers = [theirs.f.predict(text + "\n", -1, 0.0, "strict") for text in TEXTS]
+    named = [{label: p for p, label in answer} for answer in answers]
+    expected = np.array([[each.get(label, 0) for label in chosen] for each in named])
+    np.testing.assert_allclose(mine.probability(TEXTS, "l4"), expected[:, 1], atol=tolerance)
+    assert mine.probability(TEXTS[0], chosen[2]) == pytest.approx(expected[0, 2], abs=tolerance)
+    labels, probabilities = mine.predict(TEXTS, k=2, labels=chosen)
+    np.testing.assert_allclose(probabilities, -np.sort(-expected)[:, :2], atol=tolerance)
+    for text, found, everything in zip(TEXTS, labels, mine.predict(TEXTS, k=-1)[0], strict=True):
+        in_order = [label for label in everything if label in chosen]
+        assert found == in_order[:2]
+        assert list(mine.predict(text, k=-1, labels=chosen)[0]) == in_order
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_dictionary_and_vectors(both, kind):
     mine, theirs = both

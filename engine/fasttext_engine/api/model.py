@@ -4,10 +4,10 @@ Analysis and training are imported on first use, so that a program that only pre
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats import files
 from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import FIELDS, Settings
 from fasttext_engine.fasttext.vectors import save_output_vectors, save_word_vectors
 from fasttext_engine.runs.monitor import Monitor
@@ -130,19 +131,25 @@ class Model(Lookups):
         k: int = 1,
         threshold: float = 0.0,
         on_unicode_error: str = ESCAPE,
+        *,
+        labels: Iterable[str] | None = None,
     ) -> tuple[Any, Any]:
-        """Return the `k` likeliest labels and their probabilities; for a list, a list of each."""
+        """Return the `k` likeliest labels and their probabilities; for a list, a list of each.
+
+        Given `labels`, it chooses only among those. Their probabilities stay the same.
+        """
         if isinstance(text, str):
             if EOS in text:
                 warn([LITERAL_EOS])
-            ids, probabilities = self._predictor.predict_one(text, k, threshold)
+            predictor = self._predictor if labels is None else self._limited_to(labels)
+            ids, probabilities = predictor.predict_one(text, k, threshold)
             names = self._label_array(on_unicode_error)
             return (names[ids[0]],) if len(ids) == 1 else tuple(names[ids]), probabilities
         if isinstance(text, bytes | float | None):
             require_text(text)
-        labels, rows = self.predict_batch(text, k, threshold, on_unicode_error=on_unicode_error)
-        label_lists, arrays = labels.tolist(), list(rows)
-        for line in np.flatnonzero(labels[:, -1] == "").tolist():
+        names, rows = self.predict_batch(text, k, threshold, 0, on_unicode_error, labels=labels)
+        label_lists, arrays = names.tolist(), list(rows)
+        for line in np.flatnonzero(names[:, -1] == "").tolist():
             size = label_lists[line].index("")
             label_lists[line], arrays[line] = label_lists[line][:size], arrays[line][:size]
         return label_lists, arrays
@@ -154,6 +161,8 @@ class Model(Lookups):
         threshold: float = 0.0,
         threads: int = 0,
         on_unicode_error: str = ESCAPE,
+        *,
+        labels: Iterable[str] | None = None,
     ) -> tuple[NDArray[np.object_], Floats]:
         """Predict on every core. Return two (texts, k) arrays, with "" and 0 for no label."""
         without_text: list[int] = []
@@ -161,10 +170,27 @@ class Model(Lookups):
             texts, without_text = self._texts_of(texts)
         require_list(texts, "texts")
         blocks = text_blocks(texts if isinstance(texts, list) else list(texts))
-        found = self._predictor.predict(map(_noting_eos, blocks), k, threshold, threads or 0)
+        predictor = self._predictor if labels is None else self._limited_to(labels)
+        found = predictor.predict(map(_noting_eos, blocks), k, threshold, threads or 0)
         if without_text:
             found.ids[without_text], found.probabilities[without_text] = -1, 0
         return self._label_array(on_unicode_error)[found.ids], found.probabilities
+
+    def probability(self, text: str | Iterable[str], label: str, threads: int = 0) -> Any:
+        """Return the probability of one label: a float for a text, and an array for a list."""
+        if isinstance(text, str):
+            return float(self.predict(text, labels=[label])[1].sum())
+        return self.predict_batch(text, threads=threads, labels=[label])[1][:, 0]
+
+    @cached_property
+    def _limited_predictors(self) -> Callable[[tuple[str, ...]], Predictor]:
+        """Keeps the last few choices of labels, for scripts that predict one text at a time."""
+        predictor, find = self._predictor, self.core.find_label
+        return lru_cache(8)(lambda labels: predictor.limited_to(map(find, labels)))
+
+    def _limited_to(self, labels: Iterable[str]) -> Predictor:
+        names = [labels] if isinstance(labels, str) else labels
+        return self._limited_predictors(tuple(map(self._raw, names)))
 
     def _texts_of(self, frame: Any) -> tuple[list[str], list[int]]:
         """Return a DataFrame's texts, from the model's own columns, and the rows with none."""

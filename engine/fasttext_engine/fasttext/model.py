@@ -106,6 +106,7 @@ class FastTextModel:
 
     def find_label(self, label: str) -> int:
         """Return the id of a label typed with or without its prefix."""
+        self.require_classifier()
         prefix = self.settings.label
         for token in (label, prefix + label, *label_tokens(label, prefix)):
             if (found := self.dictionary.label_id(token)) >= 0:

@@ -33,6 +33,8 @@ def _arguments(command: str, description: str, argv: list[str]) -> argparse.Name
             metavar="FILE",
             help="write the rows back with their answers, as .csv, .tsv, .xlsx, .jsonl or .parquet",
         )
+    if command.startswith("predict"):
+        parser.add_argument("--labels", metavar="A,B", help="choose only among these labels")
     add_data_flags(parser, labelled=is_test)
     args = parser.read(argv)
     if not is_test and args.least is not None:
@@ -94,6 +96,7 @@ def _predict(command: str, argv: list[str]) -> None:
         args.k,
         args.threshold,
         with_probabilities=command == "predict-prob",
+        chosen=args.labels,
         on_notice=note,
     ):
         write_bytes(lines)
