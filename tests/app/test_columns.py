@@ -2,8 +2,11 @@ import random
 
 import pytest
 from rich.cells import cell_len
+from rich.text import Text
 
+from fasttext_explorer.app import VIEWS
 from fasttext_explorer.printouts.listing import name_column
+from fasttext_explorer.shell.bars import tab_line
 from fasttext_explorer.widgets.columns import GAP, Column, column_widths, table_lines
 
 NAMES = ["balance_not_updated_after_transfer", "balance_not_updated_after_cheque", "日本語" * 9]
@@ -36,3 +39,13 @@ def test_columns_that_can_fit_do():
         widths = column_widths(columns, room := rng.randint(46, 200))
         assert sum(widths) + GAP * (len(columns) - 1) <= room
         assert all(width >= column.width for width, column in zip(widths, columns, strict=True))
+
+
+def test_nine_tabs_keep_their_names_in_80_columns():
+    names = [*VIEWS[:7], "label", "filter"]
+    for current in names:
+        line = tab_line(names, current, (), Text("run 1, unsaved", "dim"), 80).plain
+        assert len(line) < 80 and line.endswith(" run 1")
+        assert all(name.title() in line for name in names)
+        busy = tab_line(names, current, (), Text("cross-validating 50%", "yellow"), 80).plain
+        assert current.title() in busy and busy.endswith(" cross-validating 50%")

@@ -12,6 +12,8 @@ from fasttext_explorer.workspace.run import ModelRun
 from fasttext_explorer.workspace.state import Workspace
 
 COMPILING = "compiling…"
+TAB_FORMS = (" {} ", " {}", "{}", " ")  # of what follows a tab's number, the widest first
+SHORTEST_STATUS = len(" run 1 ")
 
 
 def on_click(action: str) -> Style:
@@ -39,15 +41,15 @@ def tab_line(
     names: Sequence[str], current: str, idle: Container[str], status: Text, width: int
 ) -> Text:
     """Other tabs lose their spacing, and then their names, before an urgent status is cut."""
-    wanted = status.cell_len + 1 if status.style != "dim" else 0
-    for gap, named in ((" ", True), ("", True), ("", False)):
+    wanted = status.cell_len + 2 if status.style != "dim" else SHORTEST_STATUS
+    for form in TAB_FORMS:
         line = Text()
         for number, name in enumerate(names, 1):
             if name == current:
                 tab = Text(f" {number} {name.title()} ", "bold reverse blue")
             else:
-                title = name.title() if named else "", "dim" if name in idle else ""
-                tab = Text.assemble((f" {number} ", "dim"), title, gap)
+                title = form.format(name.title()), "dim" if name in idle else ""
+                tab = Text.assemble((f" {number}", "dim"), title)
             tab.stylize(on_click(f"tab('{name}')"))
             line += tab
         if line.cell_len + wanted <= width:

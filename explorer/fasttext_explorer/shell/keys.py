@@ -19,7 +19,7 @@ IN_A_BOX = ("escape", "esc", "leave the box, for more keys")
 HELP = ("f1", "?", "keys")
 SPELLED = {"enter": "enter", "backspace": "del"}  # Textual's signs for these are hard to read
 EVERYWHERE = (
-    ("1 … 7", "Switch tabs. In a text box, press esc first"),
+    ("1 … 9", "Switch tabs. In a text box, press esc first"),
     ("ctrl+z", "In a text box, undo the typing"),
     ("tab", "Move between the parts of a view"),
     ("ctrl+p", "Find any action by name"),

@@ -60,7 +60,7 @@ class TextBox(Input):
                 self.select_all()
 
     def check_consume_key(self, key: str, character: str | None) -> bool:
-        passes = self.passes_digits and key in "1234567"
+        passes = self.passes_digits and key.isdecimal()
         return not passes and super().check_consume_key(key, character)
 
     def on_mount(self) -> None:
