@@ -22,6 +22,7 @@ def model(two, tmp_path_factory):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:The label")
 def test_predict_chooses_among_the_given_labels(tmp_path, command):
     lines = ["__label__a x", "__label__a,b y", "__label__b z", "__label__c w"] * 20
     path = tmp_path / "m.bin"
