@@ -25,7 +25,7 @@ from fasttext_engine.fasttext.settings import FIELDS, Settings
 from fasttext_engine.fasttext.vectors import save_output_vectors, save_word_vectors
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.blocks import text_blocks
+from fasttext_engine.text.blocks import estimated_size, text_blocks
 from fasttext_engine.text.lists import require_list
 from fasttext_engine.text.readers.frames import is_frame
 from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
@@ -72,6 +72,7 @@ class Model(Lookups):
     """
 
     verbose = 0  # fastText's attribute; the engine never prints
+    is_learning = False  # its weights still change, until `replace_core`
 
     def __init__(
         self,
@@ -141,7 +142,7 @@ class Model(Lookups):
         if isinstance(text, str):
             if EOS in text:
                 warn([LITERAL_EOS])
-            predictor = self._predictor if labels is None else self._limited_to(labels)
+            predictor = self._predictor_for(len(text), labels)
             ids, probabilities = predictor.predict_one(text, k, threshold)
             names = self._label_array(on_unicode_error)
             return (names[ids[0]],) if len(ids) == 1 else tuple(names[ids]), probabilities
@@ -169,9 +170,9 @@ class Model(Lookups):
         if is_frame(texts):
             texts, without_text = self._texts_of(texts)
         require_list(texts, "texts")
-        blocks = text_blocks(texts if isinstance(texts, list) else list(texts))
-        predictor = self._predictor if labels is None else self._limited_to(labels)
-        found = predictor.predict(map(_noting_eos, blocks), k, threshold, threads or 0)
+        texts = texts if isinstance(texts, list) else list(texts)
+        predictor = self._predictor_for(estimated_size(texts), labels, threads or 0)
+        found = predictor.predict(map(_noting_eos, text_blocks(texts)), k, threshold, threads or 0)
         if without_text:
             found.ids[without_text], found.probabilities[without_text] = -1, 0
         return self._label_array(on_unicode_error)[found.ids], found.probabilities
@@ -188,9 +189,15 @@ class Model(Lookups):
         predictor, find = self._predictor, self.core.find_label
         return lru_cache(8)(lambda labels: predictor.limited_to(map(find, labels)))
 
-    def _limited_to(self, labels: Iterable[str]) -> Predictor:
-        names = [labels] if isinstance(labels, str) else labels
-        return self._limited_predictors(tuple(map(self._raw, names)))
+    def _predictor_for(
+        self, size: int, labels: Iterable[str] | None, threads: int = 0
+    ) -> Predictor:
+        """Return the predictor for `size` more characters of text."""
+        predictor = self._predictor
+        if labels is not None:
+            names = [labels] if isinstance(labels, str) else labels
+            predictor = self._limited_predictors(tuple(map(self._raw, names)))
+        return predictor if self.is_learning else predictor.for_work(size, threads)
 
     def _texts_of(self, frame: Any) -> tuple[list[str], list[int]]:
         """Return a DataFrame's texts, from the model's own columns, and the rows with none."""

@@ -54,7 +54,7 @@ def predict_lines(
         # fastText labels a blank line, and so do we. A table's row with no text gets none.
         empty = np.array(records.without_text if isinstance(records, CellRecords) else [], int)
         for part in cut_lines(block, most_bytes):
-            found = predictor.predict([part], k, threshold)
+            found = predictor.for_work(len(part)).predict([part], k, threshold)
             found.ids[empty[(done <= empty) & (empty < done + len(found.ids))] - done] = -1
             done += len(found.ids)
             yield _format(found, labels, with_probabilities)

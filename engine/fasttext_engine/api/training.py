@@ -155,7 +155,9 @@ class Training:
     def model(self) -> Model:
         """Other threads may use it while it learns, from the first "training" report on."""
         assert self._run.model is not None
-        return Model(self._run.model, self._run.recipe)
+        model = Model(self._run.model, self._run.recipe)
+        model.is_learning = True
+        return model
 
     def run(self, monitor: Monitor | None = None, *, keep_held_out: bool = False) -> Trained:
         """Train on this thread. `keep_held_out` may cost a copy of the weights."""

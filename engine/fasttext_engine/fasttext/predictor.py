@@ -1,7 +1,9 @@
 """Predicting with a model, from any number of threads. N = lines, K = labels wanted for each."""
 
 import copy
+import math
 import operator
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -23,6 +25,7 @@ from fasttext_engine.compute.jit import specialised
 from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.embedding import Scratch, embed_lines
+from fasttext_engine.fasttext.folding import bytes_to_repay, fold
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
@@ -92,6 +95,14 @@ class _ThreadBuffers:
         self.best = blank
 
 
+class _Folding:
+    """What a predictor and its limited copies know of their folded model."""
+
+    def __init__(self, model: FastTextModel) -> None:
+        self.bytes_left, self.lock = bytes_to_repay(model), threading.Lock()
+        self.predictor: Predictor | None = None
+
+
 class Predictor:
     """It reads the model's own matrices where it can, so it follows a model that is learning."""
 
@@ -111,14 +122,39 @@ class Predictor:
         self.allowed: Flags = np.ones(2 * len(self.output), bool)
         self._n_allowed = len(self.output)
         self._idle: list[_ThreadBuffers] = []
+        self._folding = _Folding(model)
+        self._folded: Predictor | None = None
 
     def limited_to(self, labels: Iterable[int]) -> "Predictor":
         """Return a predictor that gives only these label ids, with unchanged probabilities."""
         self.model.require_classifier()
+        return self._allowing(allowed_nodes(self.model, labels))
+
+    def _allowing(self, allowed: Flags) -> "Predictor":
         limited = copy.copy(self)  # it shares the tables and the buffers
-        limited.allowed = allowed_nodes(self.model, labels)
-        limited._n_allowed = int(limited.allowed[: len(self.output)].sum())
+        limited.allowed, limited._n_allowed = allowed, int(allowed[: len(self.output)].sum())
+        limited._folded = None
         return limited
+
+    def folded(self, threads: int = 0) -> "Predictor":
+        """Return the fastest predictor for much text, which may be this one; see `folding`.
+
+        It gives the same probabilities but other vectors, and does not follow further learning.
+        """
+        folding = self._folding
+        if folding.bytes_left == math.inf:
+            return self
+        if self._folded is None:
+            with folding.lock:
+                if folding.predictor is None:
+                    folding.predictor = Predictor(fold(self.model, threads))
+            self._folded = folding.predictor._allowing(self.allowed)
+        return self._folded
+
+    def for_work(self, size: int, threads: int = 0) -> "Predictor":
+        """Count `size` more bytes of text, and return `folded()` once they all repay its cost."""
+        self._folding.bytes_left -= size
+        return self if self._folding.bytes_left > 0 else self.folded(threads)
 
     def new_ranker(self) -> Ranker:
         loss = self.model.settings.loss

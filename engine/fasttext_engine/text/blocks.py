@@ -27,6 +27,12 @@ def cut_lines(block: bytes, size: int = PIECE_BYTES) -> Iterable[bytes]:
         start = stop
 
 
+def estimated_size(texts: Sequence[str]) -> int:
+    """Estimate the characters in all the texts, from at most 200 of them."""
+    step = len(texts) // 100 or 1
+    return step * sum(len(text) for text in texts[::step] if isinstance(text, str))
+
+
 def text_blocks(texts: Sequence[str]) -> Iterable[bytes]:
     """Yield blocks with one line for each text; a newline inside a text is a space."""
     start, step = 0, 16

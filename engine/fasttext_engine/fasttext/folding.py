@@ -1,0 +1,74 @@
+"""Folding a classifier's head into its input table. L = labels, W = the folded width.
+
+A row affects the answer only through its products with the output rows, and a mean of rows has the
+mean of those products. So a table of the products gives the same probabilities, with W = L or less.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fasttext_engine.compute.arrays import LANES, aligned_zeros, padded
+from fasttext_engine.compute.matrix import product
+from fasttext_engine.compute.threads import map_in_order
+from fasttext_engine.fasttext.model import FastTextModel
+from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
+
+FLOATS_AT_ONCE = 1 << 19
+SMALL_TABLE = 1 << 25  # bytes; a larger one must be at most half the size of the model's own
+FLOATS_A_BYTE = 32  # folding this many takes about the time that it saves on one byte of text
+LEAST_BYTES = 1 << 20
+
+
+def folded_width(model: FastTextModel) -> int:
+    """Softmax needs only the differences from one label, and a tree has L - 1 decisions."""
+    n_labels = model.dictionary.n_labels
+    return max(n_labels - 1, 1) if model.settings.loss in ("softmax", "hs") else n_labels
+
+
+def _stored_width(width: int) -> int:
+    """Pad the rows so that none takes more cache lines than it needs."""
+    return padded(width) if width > LANES else 1 << (width - 1).bit_length()
+
+
+def bytes_to_repay(model: FastTextModel) -> float:
+    """Return how much text must be predicted for folding to save time; infinity if it cannot."""
+    settings, matrix, width = model.settings, model.input, _stored_width(folded_width(model))
+    # Self-attention compares the rows with each other, so it needs them whole.
+    if not settings.supervised or settings.pooling == "self-attention" or 2 * width > settings.dim:
+        return math.inf
+    held = matrix.codes if isinstance(matrix, QuantizedMatrix) else matrix
+    if 4 * width * len(held) > max(held.nbytes // 2, SMALL_TABLE):
+        return math.inf
+    return max(len(held) * settings.dim * (padded(width) // LANES) / FLOATS_A_BYTE, LEAST_BYTES)
+
+
+def fold(model: FastTextModel, threads: int = 0) -> FastTextModel:
+    """Return a dense model of width W with the same probabilities, but other word vectors."""
+    width, output = folded_width(model), model.output_vectors()
+    if model.settings.loss == "softmax":
+        output = output - output[-1]
+    directions, matrix = np.ascontiguousarray(output[:width].T), model.input
+    table = aligned_zeros((matrix.shape[0], _stored_width(width)))
+    step = max(FLOATS_AT_ONCE // model.settings.dim, 1)
+
+    def fold_rows(start: int) -> None:
+        stop = min(start + step, len(table))
+        if isinstance(matrix, QuantizedMatrix):
+            rows = matrix.decode(np.arange(start, stop))
+        else:
+            rows = matrix[start:stop]
+        table[start:stop, :width] = product(rows[:, : len(directions)], directions)
+
+    map_in_order(fold_rows, range(0, len(table), step), threads)
+    scores = model.scores.copy()
+    model.require_intact()
+    return replace(
+        model,
+        settings=replace(model.settings, dim=width),
+        input=table,
+        output=np.eye(len(output), width, dtype=np.float32),
+        scores=scores,
+        lease=None,
+    )
