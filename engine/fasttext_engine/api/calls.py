@@ -52,7 +52,9 @@ def train(
         raise InputError("Give either a file, or a list of texts and a list of their labels.")
     data_set = with_options(data if labels is None else (data, labels), reading)
     valid = with_options(valid, reading)
-    return _train(data_set, changes, callback, valid=valid, resume=resume, precision=precision)
+    return run_training(
+        data_set, changes, callback, valid=valid, resume=resume, precision=precision
+    )
 
 
 def train_supervised(
@@ -74,7 +76,7 @@ def train_supervised(
     }
     validation = goal.pop("validation_file", None)
     if not validation:
-        return _train(input, changes, callback, automatic=False, valid=valid, resume=resume)
+        return run_training(input, changes, callback, automatic=False, valid=valid, resume=resume)
     from fasttext_engine.api.training import tune
 
     validation = with_options(validation, reading)
@@ -95,10 +97,13 @@ def train_unsupervised(
     changes = name_arguments(UNSUPERVISED_ORDER, args, settings)
     if resume is None:
         changes.setdefault("model", "skipgram")
-    return _train(input, changes, callback, automatic=False, resume=resume)
+    return run_training(input, changes, callback, automatic=False, resume=resume)
 
 
-def _train(data: Any, changes: dict[str, Any], callback: Callback | None, **options: Any) -> Model:
+def run_training(
+    data: Any, changes: dict[str, Any], callback: Callback | None, **options: Any
+) -> Model:
+    """Train with `Training`'s options, and give its notices as warnings."""
     from fasttext_engine.api.training import Training
 
     training = Training(data, changes, **options)

@@ -9,7 +9,7 @@ from fasttext_engine.analysis.evaluation import Evaluation, evaluate, pooled
 from fasttext_engine.api.arguments import opening_files
 from fasttext_engine.api.data import Data, read
 from fasttext_engine.api.model import Model
-from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
@@ -110,6 +110,7 @@ class Training:
         valid: Data | None = None,
         resume: Model | PathLike | None = None,
         precision: float | None = None,
+        line_weights: Floats | None = None,
         monitor: Monitor | None = None,
     ) -> None:
         """`changes` are Settings fields. Unless `automatic`, the rest are fastText's defaults."""
@@ -137,6 +138,7 @@ class Training:
                 automatic=automatic,
                 resume=parent,
                 precision=precision,
+                line_weights=line_weights,
             )
         self._run = run
         self.plan = TrainingPlan(

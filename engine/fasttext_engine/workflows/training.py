@@ -10,7 +10,7 @@ import numpy as np
 from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.analysis.intervals import interval, require_precision
 from fasttext_engine.compute.activity import seconds_compiling
-from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.vec_format import vec_width
 from fasttext_engine.fasttext.model import FastTextModel
@@ -86,6 +86,7 @@ class TrainingRun:
         automatic: bool = True,
         resume: FastTextModel | None = None,
         precision: float | None = None,
+        line_weights: Floats | None = None,  # as `Trainer` takes them
     ) -> None:
         """`changes` are Settings fields. Unless `automatic`, the rest are fastText's defaults.
 
@@ -96,7 +97,7 @@ class TrainingRun:
             changes = resuming.with_inherited(changes, resume)
         if precision is not None:
             require_precision(precision)
-        self._wanted_precision = precision
+        self._wanted_precision, self._line_weights = precision, line_weights
         plain = Settings.defaults(changes.get("model", "supervised"))
         self.corpus, self.resume, self.automatic = corpus, resume, automatic and plain.supervised
         if self.automatic and changes.get("pretrained_vectors"):
@@ -150,7 +151,9 @@ class TrainingRun:
         held_out, lines = self.held_out, None
         if held_out is not None and not held_out.is_separate_file:
             lines = held_out.others(self.settings.label)
-        trainer = Trainer(self._labelled, self.settings, lines, self.resume)
+        trainer = Trainer(
+            self._labelled, self.settings, lines, self.resume, line_weights=self._line_weights
+        )
         if held_out is None or not self._chooses_rate:
             return trainer
         trial_lines = self._labelled.labelled_lines(self.settings.label) if lines is None else lines

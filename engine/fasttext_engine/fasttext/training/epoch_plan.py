@@ -61,6 +61,15 @@ def balanced(corpus: Corpus, lines: Ints, lexicon: Lexicon) -> Ints:
         goal *= 0.8
 
 
+def weighted(lines: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """Return how often each line is learned in an epoch, and at what share of the rate.
+
+    The weights' mean is 1. A heavy line takes several steps, since one long step would overshoot.
+    """
+    repeats = np.maximum(np.rint(weights), 1).astype(np.int64)
+    return np.repeat(lines, repeats), weights / repeats
+
+
 def count_visits(corpus: Corpus, settings: Settings, lexicon: Lexicon) -> Floats:
     """Return how often each type is an input in an epoch."""
     entries = lexicon.entries

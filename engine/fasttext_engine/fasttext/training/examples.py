@@ -26,6 +26,7 @@ class Data(NamedTuple):
     kept_share: float  # of the features, by dropout
     window: int
     divisors: Floats  # what each line's sum of rows is divided by; empty to take their mean
+    line_rates: Floats  # each line's multiple of the learning rate; empty if all count the same
 
 
 class Worker(NamedTuple):

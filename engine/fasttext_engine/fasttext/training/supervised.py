@@ -141,6 +141,8 @@ def learn_labels(
             sizes, share = (count, n_units, n_gold), 1 / real
             if len(data.divisors):
                 share = 1 / (data.divisors[lines_slice.order[place]] * data.kept_share)
+            if len(data.line_rates):
+                rate *= data.line_rates[lines_slice.order[place]]
             loss = learn(weights, own, head, step, example, attention, sizes, share, share, rate)
             tally(lines_slice, place, loss, 1)
         if unmerged == worker.merge_every or at >= len(lines_slice.order):

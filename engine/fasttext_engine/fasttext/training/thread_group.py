@@ -44,6 +44,7 @@ class ThreadGroup:
         division: Division,
         heads: list[Head],
         features: float,
+        line_rates: Floats,
         dtype: DTypeLike,
     ) -> None:
         """Allocate the model and all that the kernels need. A line has about `features`."""
@@ -83,6 +84,7 @@ class ThreadGroup:
             kept_share=1 - settings.dropout,
             window=settings.ws,
             divisors=np.ones(len(lines) if is_scaled else 0, dtype),
+            line_rates=line_rates.astype(dtype),
         )
         self._heads = heads
         self.workers = []
@@ -99,8 +101,8 @@ class ThreadGroup:
         features, words = division.most_features, division.most_words
         return Attention.with_room(pooling, self.model.scores, features, words, width)
 
-    def weigh(self, lines: Ints, labels: LineLists) -> Weighting:
-        return Weighting(self._data, self.weights, self.workers[0], lines, labels)
+    def weigh(self, lines: Ints, labels: LineLists, line_weights: Floats) -> Weighting:
+        return Weighting(self._data, self.weights, self.workers[0], lines, labels, line_weights)
 
     def prepare(self, lines: Ints) -> Ints:
         """Return what `learn` takes parts of: these lines or, for skipgram, their runs of pairs."""

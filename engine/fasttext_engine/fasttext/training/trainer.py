@@ -32,6 +32,7 @@ SLICE_VECTORS = 12_000_000  # vector operations to a thread, or about 40 ms
 SLICES_A_SORTING = 8
 SORTINGS_AN_EPOCH = 4  # at least
 HUGE_INPUT, HUGE_OUTPUT = 1e9, 1e6  # a weight past these has diverged
+LEAST_WEIGHT = 1e-12  # of a line, so that none rounds to 0
 
 
 class Validation(NamedTuple):
@@ -53,10 +54,14 @@ class Trainer:
         lines: Ints | None = None,
         resume: FastTextModel | None = None,
         *,
+        line_weights: Floats | None = None,
         threads: int | None = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        """Learn from `lines`, by default all of them. The dictionary covers the whole corpus."""
+        """Learn from `lines`, by default all of them. The dictionary covers the whole corpus.
+
+        `line_weights` has a positive number for each of the corpus's lines.
+        """
         sketch = _sketch_of_learned(corpus, settings, resume)
         corpus = normalize_corpus(corpus, settings.label) if settings.normalize else corpus
         self.corpus, self._layout = (
@@ -65,7 +70,7 @@ class Trainer:
         )
         self.settings, self._lexicon = self._layout.settings, self._layout.lexicon
         self._is_resumed, self._dtype = resume is not None, dtype
-        self._wanted_threads = threads
+        self._wanted_threads, self._line_weights = threads, line_weights
         self._start(lines)
 
     def restarted(self, lines: Ints | None, **changes: Any) -> "Trainer":
@@ -89,7 +94,14 @@ class Trainer:
         longest, sizes = int(examples.lengths.max()), lexicon.entries["size"]
         division = workers.divide(corpus, layout, self.head, visits, longest, self.threads)
         features = epoch_plan.count_features(settings, visits, sizes) / size
-        self.thread_group = ThreadGroup(examples, layout, division, heads, features, self._dtype)
+        order, line_weights, line_rates = chosen, np.broadcast_to(np.float32(1), size), np.zeros(0)
+        if self._line_weights is not None:
+            line_weights = self._line_weights[chosen] / self._line_weights[chosen].mean()
+            line_weights, line_rates = np.maximum(line_weights, LEAST_WEIGHT), np.ones(len(corpus))
+            order, line_rates[chosen] = epoch_plan.weighted(chosen, line_weights)
+        self.thread_group = ThreadGroup(
+            examples, layout, division, heads, features, line_rates, self._dtype
+        )
         self.model, cached = self.thread_group.model, division.cached_types
         work = epoch_plan.estimate_work(settings, self.head, visits, sizes, cached, size)
         self._work_a_line, self._words_a_line = work / size, len(corpus.tokens) / len(examples)
@@ -97,10 +109,10 @@ class Trainer:
         self._weighting = None
         if settings.optimizer == "scaled":
             labels = corpus.pick(lexicon.entries["target"], chosen)
-            self._weighting = self.thread_group.weigh(chosen, labels)
+            self._weighting = self.thread_group.weigh(chosen, labels, line_weights)
         if settings.balance:
-            chosen = epoch_plan.balanced(corpus, chosen, lexicon)
-        self._lines = np.array(chosen, np.int32)
+            order = epoch_plan.balanced(corpus, order, lexicon)
+        self._lines = np.array(order, np.int32)
         if self._is_resumed and self.thread_group.uses_adagrad:
             # Files do not hold AdaGrad's sums, and without them the first steps would undo much.
             self.run(epochs=1, rate=0.0)

@@ -19,11 +19,12 @@ from fasttext_engine.fasttext.training.supervised import collect_features
 from fasttext_engine.text.corpus import LineLists
 
 # What is counted for each row. A line with several labels counts once for each.
+# A weighted line counts as that many lines.
 COUNTS = np.dtype(
     [
         ("in_line", np.int32),  # occurrences in the current line
-        ("in_label", np.int32),  # lines of the current label
-        ("lines", np.int32),
+        ("in_label", np.float64),  # lines of the current label
+        ("lines", np.float64),
         ("occurrences", np.float32),
         ("damped", np.float32),  # Σ (1 + ln tf) over lines
         ("squared", np.float32),  # Σ tf²
@@ -44,12 +45,19 @@ class Weighting:
     """The weights that some lines and their labels give. No other line has a say in them."""
 
     def __init__(
-        self, data: Data, weights: Weights, worker: Worker, lines: Ints, labels: LineLists
+        self,
+        data: Data,
+        weights: Weights,
+        worker: Worker,
+        lines: Ints,
+        labels: LineLists,
+        line_weights: Floats,  # of `lines`, with a mean of 1
     ) -> None:
         """Set each row's rate in `weights`, and each line's divisor in `data`."""
         self._parts = data._replace(coins=data.coins[:0]), weights, worker  # with no dropout
         by_label = np.argsort(labels.values, kind="stable")
         self._lines = lines[labels.owners[by_label]].astype(np.int32)
+        self._line_weights = line_weights[labels.owners[by_label]].astype(np.float32)
         self._label_ends = np.cumsum(np.bincount(labels.values))
         counts = self._count(columns=np.zeros(0, np.int64), gain=0.0)
         kinds = np.full(len(counts), WORD_NGRAM, np.int8)
@@ -69,7 +77,8 @@ class Weighting:
     def _count(self, columns: Ints, gain: float) -> NDArray[Any]:
         n_rows = len(self._parts[1].input_rates)
         counts, room = np.zeros(n_rows, COUNTS), np.empty(n_rows + 1, np.int32)
-        _count_by_label(*self._parts, self._lines, self._label_ends, counts, room, columns, gain)
+        lines = self._lines, self._line_weights, self._label_ends
+        _count_by_label(*self._parts, *lines, counts, room, columns, gain)
         return counts
 
 
@@ -95,6 +104,7 @@ def _count_by_label(
     weights: Weights,
     worker: Worker,
     lines: Ints,  # label by label
+    line_weights: Floats,
     label_ends: Ints,
     counts: NDArray[Any],
     label_rows: Ints,  # room for the distinct rows of one label's lines
@@ -103,8 +113,10 @@ def _count_by_label(
 ) -> None:
     example, first = worker.examples[0], 0
     for label, last in enumerate(label_ends):
-        n_label_rows = 0
-        for line in lines[first:last]:
+        n_label_rows, label_weight = 0, 0.0
+        for n in range(first, last):
+            line, line_weight = lines[n], line_weights[n]
+            label_weight += line_weight
             start, stop = data.starts[line], data.starts[line + 1]
             rows = example.rows[
                 : collect_features(data, worker, weights, example, start, stop, 0)[0]
@@ -117,11 +129,11 @@ def _count_by_label(
                 if tf > 0:
                     label_rows[n_label_rows] = row
                     n_label_rows += count.in_label == 0
-                    count.in_line, count.in_label = 0, count.in_label + 1
-                    count.occurrences += tf
-                    count.damped += 1 + np.log(tf) if tf > 1 else 1.0
-                    count.squared += tf * tf
-        prior = (last - first) / len(lines)
+                    count.in_line, count.in_label = 0, count.in_label + line_weight
+                    count.occurrences += line_weight * tf
+                    count.damped += line_weight * (1 + np.log(tf) if tf > 1 else 1.0)
+                    count.squared += line_weight * tf * tf
+        prior = label_weight / len(lines)
         for row in label_rows[:n_label_rows]:
             count = counts[row]
             ratio = np.log(count.in_label / prior + 1)
