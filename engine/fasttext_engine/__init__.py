@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         train_supervised,
         train_unsupervised,
     )
+    from fasttext_engine.api.filtering import filter_corpus
     from fasttext_engine.api.model import Model
     from fasttext_engine.api.pybind import tokenize
 
@@ -26,6 +27,7 @@ __all__ = [
     "EOW",
     "Model",
     "audit",
+    "filter_corpus",
     "load_model",
     "tokenize",
     "train",
@@ -33,7 +35,10 @@ __all__ = [
     "train_unsupervised",
 ]
 _MODULES = ("FastText", "autodiff", "errors", "search", "seq2seq", "util")
-_HOMES = dict.fromkeys(__all__, "api.calls") | {"tokenize": "api.pybind"}
+_HOMES = dict.fromkeys(__all__, "api.calls") | {
+    "tokenize": "api.pybind",
+    "filter_corpus": "api.filtering",
+}
 __getattr__ = lazy_names(__name__, _HOMES | {name: name for name in _MODULES})
 
 

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 
 import pytest
 
@@ -37,3 +38,8 @@ def inputs(tmp_path, texts):
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     return [tmp_path / name for name in files]
+
+
+@pytest.fixture
+def fuzz_cases():
+    return int(os.environ.get("FUZZ_CASES", 100))

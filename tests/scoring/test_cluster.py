@@ -2,11 +2,14 @@ import subprocess
 import sys
 
 import pytest
+from xopen import xopen
 
+from fasttext_engine import filter_corpus
 from fasttext_engine.errors import InputError
 from fasttext_engine.workflows.scoring import score_files
 from fasttext_engine.workflows.scoring_job import Options
 
+pytestmark = pytest.mark.filterwarnings("ignore::fasttext_engine.errors.Notice")
 distributed = pytest.importorskip("distributed")
 
 
@@ -68,28 +71,46 @@ asyncio.run(serve())
     assert not (tmp_path / "out").exists()
 
 
-def test_a_worker_may_die_halfway_through_a_file(client, models, inputs, tmp_path):
-    died = str(tmp_path / "died")
+def die_once_in(module, name, mark):
+    """Make the first worker that calls a function of the engine end there and then."""
 
-    def die_once():
+    def patch():
         import contextlib
+        import importlib
         import os
 
-        from fasttext_engine.workflows import scoring_job
+        home = importlib.import_module(f"fasttext_engine.workflows.{module}")
+        function = getattr(home, name)
 
-        parts = scoring_job._parts
+        def die_or_call(*args):
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(mark)
+                os._exit(1)
+            return function(*args)
 
-        def half_then_die(block, ids, size):
-            for part in parts(block, ids, len(ids) // 2):
-                yield part
-                with contextlib.suppress(FileExistsError):
-                    os.mkdir(died)
-                    os._exit(1)
+        setattr(home, name, die_or_call)
 
-        scoring_job._parts = half_then_die
+    return patch
 
-    client.run(die_once)
+
+def test_a_worker_may_die_halfway_through_a_file(client, models, inputs, tmp_path):
+    client.run(die_once_in("scoring_labels", "_format", str(tmp_path / "died")))
     score_files(models[1], inputs, tmp_path / "local")
     score_files(models[1], inputs, tmp_path / "cluster", scheduler=client.scheduler.address)
+    assert (tmp_path / "died").exists()
+    assert contents(tmp_path / "cluster") == contents(tmp_path / "local")
+
+
+def test_a_cluster_filters_to_the_local_bytes_though_a_worker_dies(
+    client, models, inputs, tmp_path
+):
+    inputs.append(tmp_path / "d.jsonl.zst")
+    with xopen(inputs[-1], "wb", threads=0) as file:
+        file.write(inputs[1].read_bytes())
+    client.wait_for_workers(2)
+    client.run(die_once_in("filtering_job", "KeptRows", str(tmp_path / "died")))
+    cut, address = {"keep": "refund", "top": 0.2}, client.scheduler.address
+    filter_corpus(models[0], inputs, tmp_path / "local", threads=3, **cut)
+    filter_corpus(models[0], inputs, tmp_path / "cluster", scheduler=address, **cut)
     assert (tmp_path / "died").exists()
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -28,7 +29,7 @@ def visible_files(folder):
 def test_each_line_gets_the_models_answer(
     models, inputs, texts, tmp_path, monkeypatch, k, threshold
 ):
-    monkeypatch.setattr("fasttext_engine.workflows.scoring_job.ANSWERS_AT_ONCE", 2000)
+    monkeypatch.setattr("fasttext_engine.workflows.scoring_labels.ANSWERS_AT_ONCE", 2000)
     plain, table, zipped = score_files(models[0], inputs, tmp_path / "out", Options(k, threshold))
     predictor = Predictor(load_model(models[0]))
     for text, record in zip(texts, records(plain), strict=True):
@@ -37,6 +38,38 @@ def test_each_line_gets_the_models_answer(
         assert record["probabilities"] == pytest.approx(probabilities.tolist(), abs=1e-5)
     assert records(table) == [{"id": n, **record} for n, record in enumerate(records(plain))]
     assert records(zipped) == records(plain) and plain.lines == len(texts)
+
+
+def test_chosen_labels_keep_their_probabilities(models, inputs, tmp_path, command):
+    (every,) = score_files(models[0], inputs[:1], tmp_path / "all", Options(k=-1))
+    command("score", models[0], inputs[0], "-o", tmp_path, "--labels", "refund,returns", "-k", "5")
+    chosen = (tmp_path / "a.txt.labels.jsonl").read_bytes().splitlines()
+    for whole, limited in zip(records(every), map(json.loads, chosen), strict=True):
+        pairs = [
+            pair for pair in zip(*whole.values(), strict=True) if pair[0] in ("refund", "returns")
+        ]
+        assert pairs == list(zip(*limited.values(), strict=True))
+
+
+def test_a_receipt_of_the_first_release_is_honoured(models, inputs, tmp_path):
+    status, receipt = inputs[0].stat(), tmp_path / "out/.receipts/a.txt.json"
+    facts = {
+        "version": 1,
+        "input": os.path.join("..", "a.txt"),
+        "size": status.st_size,
+        "modified": status.st_mtime_ns,
+        "changed": status.st_ctime_ns,
+        "model_sha256": hashlib.sha256(models[0].read_bytes()).hexdigest(),
+        "k": 1,
+        "threshold": 0.0,
+        "text_column": None,
+        "id_column": None,
+    }
+    receipt.parent.mkdir(parents=True)
+    receipt.write_text(json.dumps(facts))
+    (tmp_path / "out/a.txt.labels.jsonl").write_text("{}\n")
+    (outcome,) = score_files(models[0], inputs[:1], tmp_path / "out")
+    assert outcome.kept and records(outcome) == [{}]
 
 
 def test_blank_lines_and_odd_ids_keep_their_places(models, tmp_path):

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from fasttext_engine.fasttext.formats.files import load_model
-from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import cut_lines
@@ -35,7 +34,7 @@ def predict_lines(
     """
     predictor = Predictor(load_model(model))
     if chosen is not None:
-        predictor = predictor.limited_to(_label_ids(predictor.model, chosen))
+        predictor = predictor.limited_to(predictor.model.find_labels(chosen))
     most_bytes = PREDICTIONS_AT_ONCE // predictor.wanted(k)
     dictionary = predictor.model.dictionary
     labels = dictionary.table.tokens(dictionary.n_words)
@@ -60,17 +59,6 @@ def predict_lines(
             yield _format(found, labels, with_probabilities)
     for notice in reader.all_notices():
         on_notice(notice)
-
-
-def _label_ids(model: FastTextModel, names: str) -> list[int]:
-    """A label's own name may hold commas, so the longest run of parts that is a label wins."""
-    parts, ids = names.split(","), []
-    known = {*model.label_names, *model.dictionary.labels}
-    while parts:
-        size = next((n for n in range(len(parts), 1, -1) if ",".join(parts[:n]) in known), 1)
-        ids.append(model.find_label(",".join(parts[:size]).strip()))
-        parts = parts[size:]
-    return ids
 
 
 def _look_alikes(block: bytes, records: Records) -> Iterator[str]:

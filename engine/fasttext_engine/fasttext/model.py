@@ -115,6 +115,16 @@ class FastTextModel:
         hint = f" Did you mean {nearest[0]}?" if nearest else ""
         raise InputError(f"The model has no label {label}.{hint}")
 
+    def find_labels(self, names: str) -> list[int]:
+        """Return the ids of labels joined by commas. A label's own name may hold commas too."""
+        parts, ids = names.split(","), []
+        known = {*self.label_names, *self.dictionary.labels}
+        while parts:
+            size = next((n for n in range(len(parts), 1, -1) if ",".join(parts[:n]) in known), 1)
+            ids.append(self.find_label(",".join(parts[:size]).strip()))
+            parts = parts[size:]
+        return ids
+
     def vectors(self, rows: Ints) -> Floats:
         """(len(rows), D) input rows."""
         if isinstance(self.input, QuantizedMatrix):

@@ -102,7 +102,7 @@ def _replacing(path: PathLike, tidy: bool) -> Iterator[BinaryIO]:
 def _partial_for(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
     """Yield a new, locked file. Retry if another save deletes it before it is locked."""
     while True:
-        partial = target.with_name(f".{target.name[:NAME_CHARS]}.{uuid.uuid4().hex[:8]}.partial")
+        partial = target.with_name(partial_name(target.name))
         with ExitStack() as stack:
             stack.callback(partial.unlink, missing_ok=True)
             file = stack.enter_context(open(partial, "xb"))
@@ -111,16 +111,25 @@ def _partial_for(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
                 return
 
 
-def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
-    """Delete what killed saves of these files have left."""
+def partial_name(name: str) -> str:
+    return f".{name[:NAME_CHARS]}.{uuid.uuid4().hex[:8]}.partial"
+
+
+def partial_files(folder: Path, names: Iterable[str]) -> Iterator[Path]:
     wanted = {name[:NAME_CHARS] for name in names}
     for path in folder.glob(".*.partial"):
         if (match := PARTIAL.fullmatch(path.name)) and match[1] in wanted:
-            with suppress(OSError), ExitStack() as stack:
-                with open(path, "r+b") as file:
-                    is_abandoned = _lock(file, stack, if_unknown=False)
-                if is_abandoned:
-                    path.unlink()
+            yield path
+
+
+def remove_leftovers(folder: Path, names: Iterable[str]) -> None:
+    """Delete what killed saves of these files have left."""
+    for path in partial_files(folder, names):
+        with suppress(OSError), ExitStack() as stack:
+            with open(path, "r+b") as file:
+                is_abandoned = _lock(file, stack, if_unknown=False)
+            if is_abandoned:
+                path.unlink()
 
 
 def _lock(file: BinaryIO, until: ExitStack, *, if_unknown: bool) -> bool:

@@ -9,65 +9,86 @@ output: a job checks its receipt before and after it puts its output in place.
 
 import hashlib
 import os
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.storage.atomic import remove_leftovers
-from fasttext_engine.workflows.scoring_job import Options, ScoringJob, Stamped
+from fasttext_engine.storage import urls
+from fasttext_engine.workflows.scoring_job import Options, OutputJob, Stamped
 from fasttext_engine.workflows.scoring_receipt import Receipt, read_receipt
 
-SUFFIX = ".labels.jsonl"
 RECEIPTS = ".receipts"
 VERSION = 1  # of the outputs' format
 # Other options are recorded when they are set, so that a new one outdates no output.
 ALWAYS_RECORDED = ("k", "threshold", "text_column", "id_column")
 
 
+@dataclass(frozen=True, slots=True)
+class Naming:
+    command: str
+    suffix: str  # added to the input's name
+    long_name: str  # for an input whose name is taken
+    receipts: str  # their folder
+
+
+LABELS = Naming("score", ".labels.jsonl", "{parent}-{name}.{mark}", RECEIPTS)
+KEPT = Naming("filter", "", "{parent}-{mark}-{name}", f"{RECEIPTS}/.kept")
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
 class Folder:
-    def __init__(self, path: Path, model: Stamped) -> None:
-        if path.exists() and not path.is_dir():
-            raise InputError(f"{path} is a file. The outputs need a folder.")
-        self.path, self.model = path, model
+    def __init__(self, path: Path, model: Stamped, naming: Naming) -> None:
+        urls.require_folder(path)
+        self.path, self.naming = path, naming
         with open(model.path, "rb") as file:
             self.model_digest = hashlib.file_digest(file, "sha256").hexdigest()
         model.check()
 
-    def outputs_for(self, inputs: list[Path]) -> list[Path]:
+    def outputs_for(self, inputs: dict[Path, str]) -> list[Path]:
         """Name each output after its input, adding where that is if another has the same name."""
-        shared = Counter(path.name.casefold() for path in inputs)
-        outputs = [self._output_for(path, shared[path.name.casefold()] > 1) for path in inputs]
-        if both := set(inputs) & set(outputs):
+        shared = Counter(name.casefold() for name in inputs.values())
+        outputs = [
+            self._output_for(path, name, shared[name.casefold()] > 1)
+            for path, name in inputs.items()
+        ]
+        if both := set(map(str, inputs)) & set(map(str, outputs)):
             raise InputError(
                 f"{min(both)} would be both an input and an output. Use another folder."
             )
         for output in outputs:
             if output.exists() and not self._receipt_path(output).exists():
                 raise InputError(
-                    f"{output} exists, and there is no record that `score` wrote it. "
-                    "Move it, or use another folder."
+                    f"{output} exists, and there is no record that `{self.naming.command}` wrote "
+                    "it. Move it, or use another folder."
                 )
         return outputs
 
-    def _output_for(self, path: Path, is_shared: bool) -> Path:
-        origin = self._origin(path)
-        mark = hashlib.sha256(os.fsencode(origin)).hexdigest()[:8]
-        short = self.path / f"{path.name}{SUFFIX}"
-        long = self.path / f"{path.parent.name[:40]}-{path.name}.{mark}{SUFFIX}"
+    def _output_for(self, path: Path, name: str, is_shared: bool) -> Path:
+        origin, suffix = self._origin(path), self.naming.suffix
+        short = self.path / f"{name}{suffix}"
+        parts = {"parent": path.parent.name[:40], "name": name.rpartition("/")[2]}
+        long = short.with_name(
+            self.naming.long_name.format(**parts, mark=digest_of(origin)[:8]) + suffix
+        )
         owner = read_receipt(self._receipt_path(short)).get("input")
         is_free = owner is None and not is_shared and not read_receipt(self._receipt_path(long))
         return short if owner == origin or is_free else long
 
-    def job_for(self, path: Path, output: Path, options: Options) -> ScoringJob:
-        stamped = Stamped.of(path)
-        content = {
+    def facts_of(self, file: Stamped, options: Options) -> dict[str, Any]:
+        """Return all that decides what is made of an input."""
+        return {
             "version": VERSION,
-            "input": self._origin(path),
-            "size": stamped.size,
-            "modified": stamped.modified,
-            "changed": stamped.changed,
+            "input": self._origin(file.path),
+            "size": file.size,
+            "modified": file.modified,
+            "changed": file.changed,
             "model_sha256": self.model_digest,
             **{
                 name: value
@@ -75,40 +96,56 @@ class Folder:
                 if name in ALWAYS_RECORDED or value != getattr(Options(), name)
             },
         }
-        receipt = Receipt(self._receipt_path(output), content)
-        return ScoringJob(self.model, stamped, output, options, receipt)
 
-    def is_current(self, job: ScoringJob) -> bool:
-        return job.output.is_file() and job.receipt.is_in_place()
+    def receipt_for(self, output: Path, facts: dict[str, Any]) -> Receipt:
+        return Receipt(self._receipt_path(output), facts)
 
-    def begin(self, job: ScoringJob) -> None:
-        """Set aside an outdated output, which is deleted only once a new one replaces it."""
-        (self.path / RECEIPTS).mkdir(parents=True, exist_ok=True)
-        if job.receipt.is_in_place():
-            return
-        self._set_aside(job.output)
-        job.receipt.write()
-        self._set_aside(job.output)  # an earlier run's job may have ended just now
+    def begin(self, jobs: Sequence[OutputJob]) -> list[OutputJob]:
+        """Claim the outputs that are missing or out of date, and return their jobs.
+
+        An outdated output is set aside, and deleted only once a new one replaces it.
+        """
+        missing = [job for job in jobs if not (job.output.is_file() and job.receipt.is_in_place())]
+        for folder in {path.parent for job in missing for path in (job.output, job.receipt.path)}:
+            urls.make_folder(folder)
+        for job in missing:
+            if not job.receipt.is_in_place():
+                self._set_aside(job.output)
+                job.receipt.write()
+                self._set_aside(job.output)  # an earlier run's job may have ended just now
+        return missing
 
     def _set_aside(self, output: Path) -> None:
         if output.is_file():
             with suppress(FileNotFoundError):
-                output.replace(self._outdated(output))
+                urls.move(output, self._outdated(output))
 
     def tidy(self, finished: list[Path]) -> None:
         """Delete what the finished outputs replace, and what killed workers left of them."""
-        remove_leftovers(self.path, [output.name for output in finished])
-        remove_leftovers(self.path / RECEIPTS, [self._receipt_path(each).name for each in finished])
+        remove_leftovers([*finished, *map(self._receipt_path, finished)])
         for output in finished:
             self._outdated(output).unlink(missing_ok=True)
 
     def _origin(self, path: Path) -> str:
-        with suppress(ValueError):  # on another of Windows' drives
-            return os.path.relpath(path, self.path)
+        if urls.is_url(path):
+            return f"sha256:{digest_of(str(path))}"  # a URL may hold a password or a signature
+        if not urls.is_url(self.path):
+            with suppress(ValueError):  # on another of Windows' drives
+                return os.path.relpath(path, self.path)
         return str(path)
 
     def _receipt_path(self, output: Path) -> Path:
-        return self.path / RECEIPTS / f"{output.name.removesuffix(SUFFIX)}.json"
+        name = "/".join(output.relative_to(self.path).parts).removesuffix(self.naming.suffix)
+        return self.path / self.naming.receipts / f"{name}.json"
 
     def _outdated(self, output: Path) -> Path:
         return output.with_name(f"{output.name}.outdated")
+
+
+def remove_leftovers(paths: Iterable[Path]) -> None:
+    """Each folder is listed only once."""
+    names = defaultdict(list)
+    for path in paths:
+        names[path.parent].append(path.name)
+    for folder in names:
+        urls.remove_leftovers(folder, names[folder])

@@ -1,4 +1,4 @@
-"""The record of what made an output of `score`. It also says which run may write that output."""
+"""The record of what made an output. It also says which run may write that output."""
 
 import json
 from contextlib import suppress
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fasttext_engine.storage.atomic import atomic_write
+from fasttext_engine.storage.urls import whole_write
 
 
 def read_receipt(path: Path) -> dict[str, Any]:
@@ -22,8 +22,8 @@ class Receipt:
     content: dict[str, Any]
 
     def is_in_place(self) -> bool:
-        return read_receipt(self.path) == self.content
+        return read_receipt(self.path) == json.loads(json.dumps(self.content))  # tuples as lists
 
     def write(self) -> None:
-        with atomic_write(self.path, tidy=False) as file:
+        with whole_write(self.path) as file:
             file.write(json.dumps(self.content, indent=1).encode())

@@ -10,6 +10,7 @@ COMMANDS = {
         "subwords": ("subwords", "A word's n-grams, buckets and collisions"),
         "huffman": ("huffman", "The label tree, and a text's path through it"),
         "score": ("scoring", "Label many files, here or on a Dask cluster"),
+        "filter": ("filtering", "Keep the documents of a corpus that score highest for a label"),
     },
     "Generate": {
         "seq2seq": ("seq2seq", "Train an encoder-decoder on source/target pairs"),

@@ -7,32 +7,51 @@ from fasttext_explorer.cli.parser import Parser
 from fasttext_explorer.safe_text import visible
 
 
+def add_corpus_flags(parser: Parser) -> None:
+    """Add what `score` and `filter` share."""
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument(
+        "files", metavar="FILE", nargs="+", help="files of text or tables, folders of them, or URLs"
+    )
+    parser.add_argument(
+        "--output", "-o", metavar="DIR", required=True, help="the folder of outputs"
+    )
+    parser.add_argument("--thread", "--threads", type=int, default=0, help="(default: every core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+    add_data_flags(parser, labelled=False)
+
+
 def score(argv: list[str]) -> None:
     parser = Parser(
         "score",
         "Label many files, into one JSON Lines file each. A rerun does only what is missing.",
     )
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument(
-        "files", metavar="FILE", nargs="+", help="files of text or tables, or folders of them"
-    )
-    parser.add_argument(
-        "--output", "-o", metavar="DIR", required=True, help="the folder of outputs"
-    )
+    add_corpus_flags(parser)
     parser.add_argument("-k", type=int, default=1, help="labels a line, or -1 for all (default: 1)")
     parser.add_argument("--threshold", type=float, default=0.0, help="the least probability kept")
-    parser.add_argument("--thread", "--threads", type=int, default=0, help="(default: every core)")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+    parser.add_argument(
+        "--label",
+        "--labels",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="give this label's probability alone; with A,B, choose only among these",
+    )
     parser.add_argument(
         "--id-column", metavar="NAME", help="a column to copy (default: id, if any)"
     )
-    add_data_flags(parser, labelled=False)
     args = parser.read(argv)
 
     from fasttext_engine.workflows.scoring import score_files
     from fasttext_engine.workflows.scoring_job import Options
 
-    options = Options(args.k, args.threshold, id_column=args.id_column, **options_from(args))
+    options = Options(
+        k=args.k,
+        threshold=args.threshold,
+        id_column=args.id_column,
+        labels=tuple(args.label),
+        **options_from(args),
+    )
     with progress_bar() as monitor:
         outcomes = score_files(
             args.model,

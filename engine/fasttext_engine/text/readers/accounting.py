@@ -46,6 +46,11 @@ class RowCounts:
         self.skipped[reason] = self.skipped.get(reason, 0) + count
         self.examples.setdefault(reason, str(example))
 
+    def add(self, later: "RowCounts") -> None:
+        self.read += later.read
+        for reason, count in later.skipped.items():
+            self.skip(reason, count, later.examples[reason])
+
     def summary(self) -> str | None:
         """Return a sentence on the rows that were skipped, if there are any."""
         if not self.skipped:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -97,11 +98,14 @@ def _layout(
 
 
 class DelimitedTable(InputTable):
+    """Its rows hold the cells as the file has them, with any apostrophe before a formula."""
+
     unit = "line"
 
     def __init__(self, stream: Stream, layout: CsvLayout, options: ReadOptions) -> None:
         grid, self.dialect = layout.grid, layout.dialect
         has_names = has_header(grid, options, stream.name)
+        self.written_header = grid.rows[0] if has_names else None
         header = list(map(unescape_cell, grid.rows[0])) if has_names else None
         self._has_escapes = False
         width = max(grid.width, len(header or ()))
@@ -117,16 +121,23 @@ class DelimitedTable(InputTable):
     def separator(self) -> str:
         return self.dialect.separator
 
+    def column(self, rows: list[Cells], position: int) -> list[Any]:
+        cells = super().column(rows, position)
+        return list(map(unescape_cell, cells)) if self._has_escapes else cells
+
+    def fields(self, rows: list[Cells]) -> list[dict[str, Any]]:
+        if self._has_escapes:
+            rows = [list(map(unescape_cell, row)) for row in rows]
+        return super().fields(rows)
+
     def _batches(self, stream: Stream, first_number: int) -> Iterator[RowBatch]:
         for batch in self._parsed(stream):
             if batch.numbers and batch.numbers[0] < first_number:
                 batch = _only(batch, [number >= first_number for number in batch.numbers])
             if set(map(len, batch.rows)) != {len(self.names)} or len(self.names) == 1:
                 batch = self._fitted(batch)
-            if self._has_escapes:
-                batch.rows = [list(map(unescape_cell, row)) for row in batch.rows]
-            if self.header is not None:
-                batch = without_repeated_header(batch, list(self.header), self.name, self.unit)
+            if self.written_header is not None:
+                batch = without_repeated_header(batch, self.written_header, self.name, self.unit)
             if batch.rows or batch.headers:
                 yield batch
 
@@ -208,15 +219,18 @@ def _describe(dialect: Dialect, grid: TableHead, has_names: bool) -> str:
 def write_delimited(
     file: BinaryIO, header: Sequence[Any] | None, batches: Iterable[list[list[Any]]], separator: str
 ) -> None:
-    separator = "," if separator == ONE_COLUMN else separator
-
-    def write(rows: Iterable[Sequence[Any]]) -> None:
-        text = io.StringIO()
-        cells = ([escape_cell(written_text(cell)) for cell in row] for row in rows)
-        csv.writer(text, delimiter=separator).writerows(cells)
-        file.write(encode(text.getvalue()))
-
     if header is not None:
-        write([header])
+        batches = itertools.chain([[list(header)]], batches)
     for rows in batches:
-        write(rows)
+        cells = ([escape_cell(written_text(cell)) for cell in row] for row in rows)
+        write_cells(file, cells, Dialect(separator))
+
+
+def write_cells(file: BinaryIO, rows: Iterable[Cells], dialect: Dialect) -> None:
+    """Quote the cells in the standard way, unless the dialect has no quoting."""
+    text, is_one_column = io.StringIO(), dialect.separator == ONE_COLUMN
+    if dialect.quote == NONE and not is_one_column:
+        text.writelines(f"{dialect.separator.join(row)}\n" for row in rows)
+    else:
+        csv.writer(text, delimiter="," if is_one_column else dialect.separator).writerows(rows)
+    file.write(encode(text.getvalue()))

@@ -5,6 +5,7 @@ import re
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.kinds import MODEL
+from fasttext_engine.storage.urls import is_url
 from fasttext_engine.text.labels import starts_with_label
 from fasttext_engine.text.readers import delimited, json_records
 from fasttext_engine.text.readers.delimited import CsvLayout, DelimitedTable
@@ -48,10 +49,12 @@ def open_file(
         return stream
     objects = json_records.share_of_objects(stream.head)
     is_one_value = kind == "json" and (objects <= 0.5 or b"\n" not in stream.head.strip())
+    if is_one_value and json_records.TWO_OBJECTS.match(stream.first_lines()):
+        is_one_value = False  # the head was too short for them
     if is_one_value or json_records.ARRAY_START.match(stream.head):
         return json_records.read_json_array(stream)
     if kind in ("json", "jsonl") or (objects > 0.5 and options.format is None):
-        return json_records.read_json_lines(stream)
+        return json_records.JsonLinesTable(stream)
     if layout := _layout(stream, kind, options, purpose, prefix):
         return DelimitedTable(stream, layout, options)
     if options.named_columns and not _has_labels(stream.head, prefix):
@@ -84,6 +87,8 @@ def _open_binary(path: str, kind: str, options: ReadOptions) -> InputTable:
     if is_pipe or COMPRESSION_SUFFIX.search(path):
         raise InputError(f"{name_of(path)} cannot be read as {kind}. Save it unpacked, as a file.")
     if kind == "xlsx":
+        if is_url(path):
+            raise InputError(f"A workbook cannot be read from a URL. Download {path} first.")
         from fasttext_engine.text.readers.excel import read_workbook
 
         return read_workbook(path, options)

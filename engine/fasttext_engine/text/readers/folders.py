@@ -10,7 +10,7 @@ from fasttext_engine.text.readers.options import table_format_of
 
 NOT_DATA = re.compile(
     r"\..*|~\$.*|_SUCCESS|_(common_)?metadata|__MACOSX|Thumbs\.db|desktop\.ini"
-    r"|(README|LICENSE)(\.\w+)?"
+    r"|.*\.outdated|(README|LICENSE)(\.\w+)?"
 )
 SPLITS = {"train", "test", "valid", "validation", "val", "dev"}
 
@@ -53,7 +53,7 @@ def files_of_class(label: str, path: str) -> list[DataFile]:
         raise InputError("--class needs the name of a label.")
     if not os.path.isdir(path):
         return [DataFile(path, None, label)]
-    if not (found := [DataFile(file, path, label) for file in _walk(path, frozenset())]):
+    if not (found := [DataFile(file, path, label) for file in walk(path)]):
         raise InputError(f"{path} is a folder with no data files in it.")
     return found
 
@@ -63,12 +63,13 @@ def is_document(file: DataFile) -> bool:
     return file.folder is not None and file.label is not None and not table_format_of(file.path)
 
 
-def _walk(path: str, above: frozenset[str]) -> Iterator[str]:
+def walk(path: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Yield the data files at any depth of a folder."""
     if (real := os.path.realpath(path)) not in above:  # a link may lead back up
         files, folders = _entries(path)
         yield from files
         for folder in folders:
-            yield from _walk(folder, above | {real})
+            yield from walk(folder, above | {real})
 
 
 def _entries(path: str) -> tuple[list[str], list[str]]:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError
 from fasttext_engine.text.readers.options import wrong_encoding
-from fasttext_engine.text.readers.streams import MAX_LINE_BYTES, Stream, split_lines
+from fasttext_engine.text.readers.streams import MAX_LINE_BYTES, Stream, table_text
 from fasttext_engine.text.readers.table import (
     BATCH_ROWS,
     HEAD_ROWS,
@@ -24,6 +24,9 @@ from fasttext_engine.text.readers.table import (
 MAX_KEYS = 500  # keys that vary without end are data, not columns
 MAX_DEPTH = 8
 ARRAY_START = re.compile(rb"\s*\[\s*\{\s*[\"}]")
+TWO_OBJECTS = re.compile(rb"\s*+\{[^\n]*\}[ \t\r]*+\n\s*+\{")
+LONE_CR = re.compile(rb"\r(?!\n)")
+ONE_OBJECT = "one JSON object"
 NOT_AN_OBJECT = RowFault("is not one whole JSON object.")
 # A decimal keeps its digits: 1.10 and 1.1 are different labels.
 DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
@@ -81,25 +84,46 @@ def share_of_objects(head: bytes) -> float:
     return count / max(len(lines), 1)
 
 
-def read_json_lines(stream: Stream) -> JsonTable:
-    return JsonTable(stream.name, "JSON Lines", "line", _line_batches(stream))
+class JsonLinesTable(JsonTable):
+    """Read either its `batches` or its `blocks`, which leave the parsing to the caller."""
+
+    def __init__(self, stream: Stream) -> None:
+        rest = _numbered_blocks(stream)
+        head = list(itertools.islice((each for each in rest if _has_rows(each[1])), 1))
+        self.blocks = itertools.chain(head, rest)
+        batches = itertools.starmap(parse_lines, itertools.chain(head, rest))
+        super().__init__(stream.name, "JSON Lines", "line", (each for each in batches if each.rows))
 
 
-def _line_batches(stream: Stream) -> Iterator[RowBatch]:
+def _has_rows(block: bytes) -> bool:
+    return bool(table_text(block)[0].strip())
+
+
+def _numbered_blocks(stream: Stream) -> Iterator[tuple[int, bytes]]:
+    """Yield each block, after the number of its first line. Only a newline ends its lines."""
+    from fasttext_engine.text.blocks import count_lines  # it imports NumPy
+
     first = 1
-    for text, is_utf8 in stream.texts():
-        lines = split_lines(text)
-        batch = RowBatch(range(first, first + len(lines)), list(map(_object, lines)))
-        first += len(lines)
-        if None in batch.rows or not is_utf8:
-            for at, line in enumerate(lines):
-                if NOT_UTF8.search(line):
-                    batch.faults[at], batch.rows[at] = WRONG_ENCODING, {}
-                elif batch.rows[at] is None:
-                    batch.faults[at], batch.rows[at] = NOT_AN_OBJECT, {}
-            batch = batch.select([at for at, line in enumerate(lines) if line.strip()])
-        if batch.rows:
-            yield batch
+    for block in stream.table_blocks():
+        if b"\r" in block:
+            block = LONE_CR.sub(b"\n", block)
+        yield first, block
+        first += count_lines(block)
+
+
+def parse_lines(first: int, block: bytes) -> RowBatch:
+    """A blank line is no row."""
+    text, is_utf8 = table_text(block)
+    lines = text.split("\n")[:-1]
+    batch = RowBatch(range(first, first + len(lines)), list(map(_object, lines)))
+    if is_utf8 and None not in batch.rows:
+        return batch
+    for at, line in enumerate(lines):
+        if NOT_UTF8.search(line):
+            batch.faults[at], batch.rows[at] = WRONG_ENCODING, {}
+        elif batch.rows[at] is None:
+            batch.faults[at], batch.rows[at] = NOT_AN_OBJECT, {}
+    return batch.select([at for at, line in enumerate(lines) if line.strip()])
 
 
 def read_json_array(stream: Stream) -> JsonTable:
@@ -109,8 +133,8 @@ def read_json_array(stream: Stream) -> JsonTable:
         lists = [each for each in value.values() if each and _is_list_of_objects(each)]
         has_text = any(isinstance(each, str) for each in value.values())
         if isinstance(value.get("text"), str) or (has_text and not lists):
-            value = [value]
-        elif len(lists) == 1:
+            return JsonTable(stream.name, ONE_OBJECT, "record", _array_batches([value]))
+        if len(lists) == 1:
             value = lists[0]
     if not isinstance(value, list):
         raise InputError(

@@ -23,7 +23,7 @@ TABLE_SUFFIXES = {
     ".parquet": "parquet",
     ".pq": "parquet",
 }
-COMPRESSION_SUFFIX = re.compile(r"\.(gz|zst|bz2|xz)$", re.I)
+COMPRESSION_SUFFIX = re.compile(r"\.(gz|zstd?|bz2|xz)$", re.I)
 NONE = "none"  # as a quote character or a label separator
 BACKSLASH_QUOTE = '\\"'  # Spark writes a quote inside a cell so
 
@@ -119,6 +119,8 @@ def wrong_encoding(problem: str) -> NeedsOption:
 
 def suffix_of(path: str) -> str:
     """Return a name's suffix in lower case, looking past that of its compression."""
+    if path.startswith(("http://", "https://")):
+        path = path.partition("?")[0]
     return os.path.splitext(COMPRESSION_SUFFIX.sub("", path))[1].lower()
 
 

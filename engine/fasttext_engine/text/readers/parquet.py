@@ -1,11 +1,15 @@
 """Parquet, through pyarrow. A struct's fields are columns with dotted names."""
 
+import weakref
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from fasttext_engine.errors import InputError, MissingExtraError
+from fasttext_engine.storage.urls import open_to_read
 from fasttext_engine.text.readers.streams import BLOCK_BYTES
 from fasttext_engine.text.readers.table import InputTable, RowBatch, is_missing, written_text
 
@@ -20,6 +24,7 @@ MAX_BATCH_ROWS = 4096
 MAX_BATCH_BYTES = 1 << 29
 MAX_MEAN_ROW_BYTES = 1 << 25
 ROW_GROUP_BYTES = 1 << 26
+READ_ERRORS = (pa.ArrowException, OSError, ValueError, OverflowError)
 Rows = list[dict[str, Any]]
 
 
@@ -27,19 +32,37 @@ class ParquetTable(InputTable):
     """Its rows are Arrow's record batches, so only the columns in use become Python's objects."""
 
     def __init__(self, path: str) -> None:
-        open(path, "rb").close()  # a missing file is named as in every other format
+        source = open_to_read(path, in_order=False)
+        weakref.finalize(self, source.close)
         with _damage_named(path):
-            file = pq.ParquetFile(pa.OSFile(path), buffer_size=BLOCK_BYTES, pre_buffer=False)
+            file = pq.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False)
             self.schema = file.schema_arrow
             self._paths = list(_paths(self.schema))
         names = [name for name, _ in self._paths]
         super().__init__(path, "Parquet", names, _batches(file, path))
 
     def column(self, rows: Any, position: int) -> list[Any]:
-        first, *deeper = self._paths[position][1]
         with _damage_named(self.name):
-            cells = rows.column(first)
-            return list((pc.struct_field(cells, deeper) if deeper else cells).to_pylist())
+            return list(self._cells(rows, position).to_pylist())
+
+    def text_lines(self, rows: Any, position: int) -> tuple[bytes, Any] | None:
+        """Arrow does this without the GIL."""
+        with _damage_named(self.name):
+            cells = self._cells(rows, position)
+            if cells.type not in (pa.string(), pa.large_string()):
+                return None
+            cells = pc.replace_substring(cells.fill_null(""), "\n", " ").cast(pa.large_string())
+            empty, newline = pa.array(["", "\n"], pa.large_string())
+            _, offsets, data = pc.binary_join_element_wise(cells, empty, newline).buffers()
+        bounds = np.frombuffer(offsets, np.int64, len(cells) + 1)
+        return data[: bounds[-1]].to_pybytes(), bounds[:-1]
+
+    def _cells(self, rows: Any, position: int) -> Any:
+        first, *deeper = self._paths[position][1]
+        return pc.struct_field(rows.column(first), deeper) if deeper else rows.column(first)
+
+    def select(self, batch: RowBatch, positions: list[int]) -> RowBatch:
+        return RowBatch([batch.numbers[at] for at in positions], _taken(batch.rows, positions))
 
     def fields(self, rows: Any) -> Rows:
         with _damage_named(self.name):
@@ -53,6 +76,14 @@ class ParquetTable(InputTable):
         return tuple(keys)
 
 
+def _taken(rows: Any, positions: Iterable[int]) -> Any:
+    """Arrow's `take` lacks some types, such as the string views that Polars writes."""
+    try:
+        return rows.take(pa.array(positions, pa.int64()))
+    except pa.ArrowNotImplementedError:
+        return pa.concat_batches([rows[:0], *(rows[at : at + 1] for at in positions)])
+
+
 def _paths(struct: Any) -> Iterator[tuple[str, list[int]]]:
     for position, field in enumerate(struct):
         if pa.types.is_struct(field.type):
@@ -63,14 +94,14 @@ def _paths(struct: Any) -> Iterator[tuple[str, list[int]]]:
 
 
 @contextmanager
-def _damage_named(path: str) -> Iterator[None]:
+def _damage_named(path: str, errors: tuple[type[Exception], ...] = READ_ERRORS) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except MemoryError as error:
         raise _too_large(path) from error
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+    except errors as error:
         cause = " ".join(str(error).split())[:120]
         raise InputError(f"{path} is damaged or is not a Parquet file ({cause}).") from error
 
@@ -129,10 +160,28 @@ def write_parquet(
     kept = {name: kind for name, kind in kept.items() if name not in changed}
     types = {name: kept.get(name) or _common_type(batches, name) for name in names}
     schema = pa.schema([(name, kind or pa.string()) for name, kind in types.items()])
+    arrays = (
+        [_array(rows, name, types[name], name in kept) for name in names] for rows in batches()
+    )
+    _write_groups(file, schema, arrays)
+
+
+def write_scored(
+    file: BinaryIO, like: ParquetTable, column: str, chosen: Iterable[tuple[Any, Any, Any]]
+) -> None:
+    """`chosen` gives a batch's rows, the positions of those to write, and their scores."""
+    schema = like.schema.append(pa.field(column, pa.float32()))
+    # Hugging Face's datasets would take the columns from its note here, and refuse the new one.
+    notes = {key: note for key, note in (schema.metadata or {}).items() if key != b"huggingface"}
+    arrays = ([*_taken(rows, positions).columns, scores] for rows, positions, scores in chosen)
+    with _damage_named(like.name, (pa.ArrowException,)):
+        _write_groups(file, schema.with_metadata(notes), arrays)
+
+
+def _write_groups(file: BinaryIO, schema: Any, batches: Iterable[list[Any]]) -> None:
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         group, size = [], 0
-        for rows in batches():
-            columns = [_array(rows, name, types[name], name in kept) for name in names]
+        for columns in batches:
             group.append(pa.Table.from_arrays(columns, schema=schema))
             if (size := size + group[-1].nbytes) > ROW_GROUP_BYTES:
                 writer.write_table(pa.concat_tables(group))

@@ -29,7 +29,7 @@ class Reader:
 
     def __init__(
         self,
-        inputs: Iterable[DataFile | InputTable],
+        inputs: Iterable[DataFile | InputTable | Stream],
         options: ReadOptions,
         purpose: Purpose,
         prefix: str,
@@ -44,7 +44,12 @@ class Reader:
 
     def __iter__(self) -> Iterator[Records]:
         for each in self._inputs:
-            yield from self._table(each, None) if isinstance(each, InputTable) else self._file(each)
+            if isinstance(each, InputTable):
+                yield from self._table(each, None)
+            elif isinstance(each, Stream):
+                yield from self._lines(each, None)
+            else:
+                yield from self._file(each)
 
     def all_notices(self) -> list[str]:
         return [*self.notices, *filter(None, [self.counts.summary()])]
@@ -123,38 +128,47 @@ class Reader:
         return self._counted(records, {})
 
     def _table(self, table: InputTable, label: str | None) -> Iterator[Records]:
+        if (columns := self.choose_columns(table, label)) is not None:
+            for batch in table.batches():
+                if len(records := self.records_of(table, batch, columns, label)):
+                    yield records
+
+    def choose_columns(self, table: InputTable, label: str | None = None) -> Columns | None:
+        """Return None if the table is empty."""
         if not table.names:  # JSON with no key in its head
             for batch in table.batches():
                 self._refuse_faults(table, batch)
                 raise InputError(f"The first records of {table.name} are empty.")
-            return
+            return None
         options = self.options
         if self.columns is not None and not options.model_columns:
             options = replace(options, model_columns=self.columns.text_names)
         chooser = Chooser(table, options)
         is_labelled_by_place = label is not None and self.purpose == "labels"
-        columns = chooser.columns("text" if is_labelled_by_place else self.purpose)
-        self.columns = columns
-        self._decide(table.name, f"{table.about}; {columns}")
-        for batch in table.batches():
-            labels = self._class_labels(label, len(batch.numbers))
-            if columns.labels and self.purpose == "labels":
-                labels = self._labels(table, batch, columns)
-            self._refuse_faults(table, batch)
-            texts = _joined(table, batch, columns.text)
-            for at in batch.faults:
-                texts[at] = ""
-            fields = functools.partial(table.fields, batch.rows)
-            records = CellRecords(
-                table.name, table.unit, batch.numbers, self.prefix, texts, labels, fields
-            )
-            records.table, records.cells = table, functools.partial(table.column, batch.rows)
-            if batch.headers:
-                self.counts.read += len(batch.headers)
-                place = RowPlace(table.name, table.unit, batch.headers[0])
-                self.counts.skip(accounting.REPEATED_HEADER, len(batch.headers), place)
-            if len(records):
-                yield self._counted(records, batch.faults)
+        self.columns = chooser.columns("text" if is_labelled_by_place else self.purpose)
+        self._decide(table.name, f"{table.about}; {self.columns}")
+        return self.columns
+
+    def records_of(
+        self, table: InputTable, batch: RowBatch, columns: Columns, label: str | None = None
+    ) -> Records:
+        labels = self._class_labels(label, len(batch.numbers))
+        if columns.labels and self.purpose == "labels":
+            labels = self._labels(table, batch, columns)
+        self._refuse_faults(table, batch)
+        texts = _joined(table, batch, columns.text)
+        for at in batch.faults:
+            texts[at] = ""
+        fields = functools.partial(table.fields, batch.rows)
+        records = CellRecords(
+            table.name, table.unit, batch.numbers, self.prefix, texts, labels, fields
+        )
+        records.table, records.cells = table, functools.partial(table.column, batch.rows)
+        if batch.headers:
+            self.counts.read += len(batch.headers)
+            place = RowPlace(table.name, table.unit, batch.headers[0])
+            self.counts.skip(accounting.REPEATED_HEADER, len(batch.headers), place)
+        return self._counted(records, batch.faults)
 
     def _labels(self, table: InputTable, batch: RowBatch, columns: Columns) -> list[Labels]:
         prefix, separator = self.prefix, self.options.label_separator

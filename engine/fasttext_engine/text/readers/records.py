@@ -56,7 +56,7 @@ class Records(ABC):
 class LineRecords(Records):
     """Lines of fastText's format or of plain text. They stay bytes unless more is asked for."""
 
-    def __init__(self, file: str, numbers: range, prefix: str, block: bytes) -> None:
+    def __init__(self, file: str, numbers: Sequence[int], prefix: str, block: bytes) -> None:
         super().__init__(file, "line", numbers, prefix)
         self._block = block
 

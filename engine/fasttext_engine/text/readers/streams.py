@@ -7,14 +7,17 @@ import os
 import re
 import sys
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.readers.options import wrong_encoding
+from fasttext_engine.storage.urls import is_url, open_to_read
+from fasttext_engine.text.readers.options import COMPRESSION_SUFFIX, wrong_encoding
 
 STDIN = "-"
+BOM = codecs.BOM_UTF8
 BLOCK_BYTES = 1 << 20
+ZSTD_JOB_BYTES = 1 << 22  # what one thread compresses at a time
 HEAD_BYTES = 1 << 18  # what the format, the header and the columns are decided from
 MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
 MAX_CR_WAIT_BYTES = 1 << 24  # with no newline in this much, carriage returns are the line ends
@@ -36,7 +39,7 @@ class Stream:
         self._first = [next(self._rest, b"")]
         self.is_all_head = False
         size = len(self._first[0])
-        while (may_wait or os.path.isfile(path)) and size < HEAD_BYTES and not self.is_all_head:
+        while (may_wait or _is_file(path)) and size < HEAD_BYTES and not self.is_all_head:
             self._first.append(block := next(self._rest, b""))
             size, self.is_all_head = size + len(block), not block
         self._first = [b"".join(self._first)]
@@ -45,6 +48,11 @@ class Stream:
 
     def blocks(self) -> Iterator[bytes]:
         return filter(None, itertools.chain([self._first.pop()], self._rest))
+
+    def first_lines(self) -> bytes:
+        """Return at least two whole lines, if there are two, however long they are."""
+        self._first[0] += next(self._rest, b"")
+        return self._first[0]
 
     def whole(self, most: int, refusal: str) -> bytearray:
         """Return all the bytes, or refuse as soon as there are more than `most`."""
@@ -55,17 +63,29 @@ class Stream:
             data += block
         return data
 
-    def texts(self) -> Iterator[tuple[str, bool]]:
-        """Yield a table's blocks as text, each with whether it was all UTF-8."""
+    def table_blocks(self) -> Iterator[bytes]:
         for block in self.blocks():
             if len(block) > MAX_ROW_BYTES:
                 raise InputError(f"{self.name} has a row of more than {MAX_ROW_BYTES >> 20} MB.")
-            try:
-                text, is_utf8 = block.decode(), True
-            except UnicodeDecodeError:
-                text, is_utf8 = block.decode(errors="surrogateescape"), False
-            # Files that were joined end to end have a BOM each.
-            yield text.removeprefix("\ufeff").replace("\n\ufeff", "\n"), is_utf8
+            yield block
+
+    def texts(self) -> Iterator[tuple[str, bool]]:
+        return map(table_text, self.table_blocks())
+
+
+def table_text(block: bytes) -> tuple[str, bool]:
+    """Return a table's block as text, and whether it was all UTF-8."""
+    try:
+        text, is_utf8 = block.decode(), True
+    except UnicodeDecodeError:
+        text, is_utf8 = block.decode(errors="surrogateescape"), False
+    # Files that were joined end to end have a BOM each.
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n"), is_utf8
+
+
+def _is_file(path: str) -> bool:
+    """Unlike a pipe, it has all its bytes ready."""
+    return os.path.isfile(path) or is_url(path)
 
 
 def split_lines(text: str) -> list[str]:
@@ -82,7 +102,7 @@ def raw_blocks(path: str, encoding: str | None = None) -> Generator[bytes, None,
     if encoding is not None:
         chunks = _transcoded(chunks, encoding, name)
     pending: list[bytes] = []  # the start of a line that has not ended yet
-    size, bom, has_cr_ends = 0, codecs.BOM_UTF8, False
+    size, bom, has_cr_ends = 0, BOM, False
     for chunk in chunks:
         if size > MAX_CR_WAIT_BYTES and not has_cr_ends and b"\r" in chunk and b"\n" not in chunk:
             has_cr_ends, chunk, pending = True, b"".join([*pending, chunk]), []
@@ -109,22 +129,22 @@ def raw_blocks(path: str, encoding: str | None = None) -> Generator[bytes, None,
 def _unpacked(path: str) -> Iterator[bytes]:
     """Yield the bytes. From a pipe they come as they arrive."""
     with ExitStack() as stack:
-        packed: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
-        if not hasattr(packed, "peek"):
-            packed = io.BufferedReader(packed)
+        stored: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(open_to_read(path))
+        if not hasattr(stored, "peek"):
+            stored = io.BufferedReader(stored)
         elif path != STDIN:
-            packed.raw.name = None  # so that xopen goes by the content, as downloads are misnamed
-        file = packed
-        if not PLAIN_START.match(packed.peek(3)):
+            stored.raw.name = None  # so that xopen goes by the content, as downloads are misnamed
+        file = stored
+        if not PLAIN_START.match(stored.peek(3)):
             from xopen import xopen
 
-            file = xopen(packed, "rb", threads=0)
-        is_arriving = file is packed and not os.path.isfile(path)
+            file = xopen(stored, "rb", threads=0)
+        is_arriving = file is stored and not _is_file(path)
         try:
             while chunk := (file.read1 if is_arriving else file.read)(BLOCK_BYTES):
                 yield chunk
         except Exception as error:  # each of the four decompressors has errors of its own
-            if file is packed or isinstance(error, MemoryError):
+            if file is stored or isinstance(error, InputError | MemoryError):
                 raise
             raise InputError(
                 f"{name_of(path)} is a damaged or incomplete compressed file ({error})."
@@ -141,3 +161,35 @@ def _transcoded(chunks: Iterator[bytes], encoding: str, name: str) -> Iterator[b
             before = error.object[max(error.start - 30, 0) : error.start].decode(encoding, "ignore")
             cause = f'a byte after "{" ".join(before.split())}" is not valid'
         raise wrong_encoding(f"{name} is not in {encoding}: {cause}.") from error
+
+
+@contextmanager
+def packed(file: BinaryIO, name: str, threads: int = 1) -> Iterator[BinaryIO]:
+    """Compress what is written, if the name says so. The bytes do not depend on `threads`."""
+    if (suffix := COMPRESSION_SUFFIX.search(name)) is None:
+        yield file
+        return
+    if suffix[1].lower().startswith("zst"):
+        packing = _zstd_writer(file, threads)
+    else:
+        from xopen import xopen
+
+        packing = xopen(file, "wb", threads=0, format=suffix[1].lower())
+    with packing:
+        yield packing
+
+
+def _zstd_writer(file: BinaryIO, threads: int) -> Any:
+    """xopen has threads only through the `zstd` program, whose version would change the bytes."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    setting = zstd.CompressionParameter
+    options: dict[int, int] = {setting.checksum_flag: 1}
+    if most := setting.nb_workers.bounds()[1]:
+        options |= {setting.nb_workers: min(threads, most), setting.job_size: ZSTD_JOB_BYTES}
+    writer = zstd.ZstdFile(file, "wb", options=options)
+    writer.write(b"")  # so that an empty file has a frame too
+    return writer

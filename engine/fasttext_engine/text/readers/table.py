@@ -69,6 +69,13 @@ class InputTable:
     def column(self, rows: Any, position: int) -> list[Any]:
         return list(map(operator.itemgetter(position), rows))
 
+    def text_lines(self, rows: Any, position: int) -> tuple[bytes, Any] | None:
+        """Return a column as lines, and where each starts, if that is quicker than `column`."""
+        return None
+
+    def select(self, batch: RowBatch, positions: list[int]) -> RowBatch:
+        return batch.select(positions)
+
     def fields(self, rows: Any) -> list[dict[str, Any]]:
         """Return the rows whole, for writing back."""
         names = column_names(self.names, max(map(len, rows), default=0))

@@ -4,7 +4,6 @@ import codecs
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from fasttext_engine.errors import InputError
@@ -12,6 +11,7 @@ from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.text.readers.delimited import DelimitedTable, write_delimited
 from fasttext_engine.text.readers.json_records import JsonTable, write_json
 from fasttext_engine.text.readers.options import COMPRESSION_SUFFIX, table_format_of
+from fasttext_engine.text.readers.streams import packed
 from fasttext_engine.text.readers.table import InputTable
 
 Rows = list[dict[str, Any]]
@@ -24,19 +24,6 @@ def written_format(path: PathLike) -> str:
     if kind is None or (packing and kind in ("xlsx", "parquet")) or name.lower().endswith(".xlsm"):
         raise InputError(f"{name} must end in .csv, .tsv, .jsonl, .json, .xlsx or .parquet.")
     return kind
-
-
-@contextmanager
-def packed_write(path: PathLike) -> Iterator[BinaryIO]:
-    """Write a file whole or not at all, and compressed if its name says so."""
-    with atomic_write(path) as file:
-        if packing := COMPRESSION_SUFFIX.search(str(path)):
-            from xopen import xopen
-
-            with xopen(file, "wb", threads=0, format=packing[1].lower()) as packed:
-                yield packed
-        else:
-            yield file
 
 
 def write_table(
@@ -53,7 +40,7 @@ def write_table(
     types of the `changed` columns. Those of them that it lacks come last. `bom` is for CSV and TSV.
     """
     kind = written_format(path)
-    with packed_write(path) as file:
+    with atomic_write(path) as stored, packed(stored, str(path)) as file:
         if kind in ("json", "jsonl"):
             return write_json(file, batches, as_array=kind == "json")
         if bom and kind in ("csv", "tsv"):

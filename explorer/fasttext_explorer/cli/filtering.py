@@ -1,0 +1,101 @@
+"""The `filter` command."""
+
+import argparse
+import warnings
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from fasttext_engine.errors import InputError, Notice, counted
+from fasttext_explorer.cli.data_flags import options_from
+from fasttext_explorer.cli.output import note, print_json, progress_bar
+from fasttext_explorer.cli.parser import Parser
+from fasttext_explorer.cli.report_flags import add_json_flag
+from fasttext_explorer.cli.scoring import add_corpus_flags
+from fasttext_explorer.safe_text import visible
+
+if TYPE_CHECKING:
+    from fasttext_engine.api.filtering import Filtered
+
+
+def filter(argv: list[str]) -> None:
+    parser = Parser(
+        "filter",
+        "Keep the documents that score highest for one label, whole and with the score added. "
+        "A rerun does only what is missing.",
+    )
+    add_corpus_flags(parser)
+    parser.add_argument("--keep", metavar="LABEL", required=True, help="the label to keep")
+    cut = parser.add_mutually_exclusive_group(required=True)
+    cut.add_argument("--top", type=_share, metavar="SHARE", help="of all the files, such as 10%%")
+    cut.add_argument("--threshold", type=float, metavar="P", help="the least probability kept")
+    parser.add_argument("--score-column", metavar="NAME", help="(default: LABEL_score)")
+    add_json_flag(parser)
+    args = parser.read(argv)
+
+    result = _filtered(args)
+    for decision in result.decisions:
+        note(f"Tables: {decision}")
+    for notice in result.notices:
+        note(notice)
+    if args.json:
+        print_json(_as_json(result))
+    else:
+        for file in result.files:
+            print(visible(str(file.output)))
+    note(_summary(result))
+
+
+def _share(word: str) -> float:
+    try:
+        share = float(Decimal(word[:-1]) / 100 if word.endswith("%") else word)
+    except (ValueError, ArithmeticError):
+        share = 0
+    if not 0 < share <= 1 or word == "1":  # which could be 1% or all
+        raise argparse.ArgumentTypeError(f"expected a share such as 10% or 0.1, not {word}")
+    return share
+
+
+def _filtered(args: argparse.Namespace) -> "Filtered":
+    from fasttext_engine.api.filtering import FilesFailed, filter_corpus
+
+    try:
+        with progress_bar() as monitor, warnings.catch_warnings(action="ignore", category=Notice):
+            return filter_corpus(
+                args.model,
+                args.files,
+                args.output,
+                keep=args.keep,
+                top=args.top,
+                threshold=args.threshold,
+                score_column=args.score_column,
+                threads=args.thread,
+                scheduler=args.scheduler,
+                callback=monitor.callback,
+                **options_from(args),
+            )
+    except FilesFailed as failure:
+        *errors, outcome = failure.args
+        for error in errors:
+            note(f"error: {error}")
+        raise InputError(outcome) from None
+
+
+def _as_json(result: "Filtered") -> dict[str, object]:
+    names = "read", "kept", "threshold", "unscored", "label", "score_column"
+    files = [
+        {"input": str(file.input), "output": str(file.output), "read": file.read, "kept": file.kept}
+        for file in result.files
+    ]
+    return {**{name: getattr(result, name) for name in names}, "files": files}
+
+
+def _summary(result: "Filtered") -> str:
+    summary = f"Kept {result.kept:,} of {counted(result.read, 'document')}"
+    if result.kept:
+        summary += f" ({100 * result.kept / result.read:.3g}%)"
+    if result.threshold is not None:
+        summary += f", with {result.label} at {result.threshold} or more"
+    if result.unscored:
+        summary += f"; {result.unscored:,} had no text"
+    new = sum(file.is_new for file in result.files)
+    return f"{summary}. Outputs: {new:,} new, {len(result.files) - new:,} up to date."
