@@ -46,7 +46,7 @@ def test_the_sample_is_labelled_text():
 
 def test_text_with_no_labels_is_asked_about(file):
     path = file(rows("Well, some words {n}\n"))
-    assert [option.kind for option in sniff(path).options] == ["text"]
+    assert [option.kind for option in sniff(path).options] == ["text", "labels"]
     assert sniff(path).kind is None and sniff(path, kind="text").kind == "text"
 
 
@@ -60,7 +60,7 @@ def test_another_prefix_is_offered(file, prefix):
 
 def test_two_columns_that_could_be_either_are_asked_about(file):
     sniffed = sniff(file(rows("some more words {n}\tkind {many}\n")))
-    options = {option.kind: option for option in sniffed.options}
+    options = {option.kind: option for option in sniffed.options[:-1]}
     assert sniffed.kind is None
     assert read_pairs(options["pairs"].source)[0] == ("some more words 0", "kind 0")
     assert next(read_blocks(options["labels"].source)).startswith("__label__kind␣0 some".encode())
@@ -69,9 +69,23 @@ def test_two_columns_that_could_be_either_are_asked_about(file):
 def test_each_choice_of_columns_is_offered_and_settles_the_matter(file):
     path = file("Notes,Team,City\n" + rows("some words {n},{few},{few}x\n"), "d.csv")
     options = sniff(path, kind="labels").options
-    assert [option.source.label_column for option in options] == ["Team", "City", "Notes"]
+    assert [option.source.label_column for option in options] == ["Team", "City", "Notes", "none"]
     settled = sniff(options[1].source, kind="labels")
     assert str(settled.columns) == 'text from column "Notes", labels from column "City"'
+
+
+@pytest.mark.parametrize("header, row", [("text", ""), ("id,text", "{n},"), ("Topic,text", ",")])
+def test_a_table_may_have_no_labels_yet(file, header, row):
+    sniffed = sniff(file(f"{header}\n" + rows(row + "some words {n}\n"), "d.csv"))
+    if sniffed.kind is None:
+        sniffed = sniff(sniffed.options[-1].source)
+    assert sniffed.kind == "labels"
+    assert next(read_blocks(sniffed.source)).startswith(b"some words 0\nsome words 1\n")
+
+
+def test_an_empty_column_of_categories_is_not_passed_over_for_another(file):
+    sniffed = sniff(file("text,channel,category\n" + rows("some words {n},{few},\n"), "d.csv"))
+    assert [option.title for option in sniffed.options[:2]] == ["category", "channel"]
 
 
 def test_what_cannot_be_opened_is_named(file, tmp_path):
@@ -100,8 +114,8 @@ def test_every_column_can_be_chosen_one_question_at_a_time(file):
     text = sniff(Source(path, header=True), kind="labels")
     assert [option.title for option in text.options] == ["Wrote", "Replied", *names]
     label = sniff(text.options[1].source, kind="labels")
-    assert [option.title for option in label.options] == [*names, "Wrote"]
-    assert sniff(label.options[-2].source, kind="labels").columns.labels == (21,)
+    assert [option.title for option in label.options[:-1]] == [*names, "Wrote"]
+    assert sniff(label.options[-3].source, kind="labels").columns.labels == (21,)
 
 
 def test_an_unclear_header_is_asked_about(file):

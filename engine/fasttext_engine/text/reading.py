@@ -68,13 +68,17 @@ def corpus_of_lists(texts: Any, labels: Any, prefix: str, separator: str | None)
 
 def _accounted(corpus: Corpus, origin: Origin, prefix: str | None) -> LoadedCorpus:
     """Count the lines that lack a label, unless `prefix` is None. A blank line is no row."""
-    loaded, is_filled = LoadedCorpus.of(corpus, origin), corpus.lines.lengths > 1
-    origin.counts.read -= len(corpus) - int(is_filled.sum())
+    loaded = LoadedCorpus.of(corpus, origin)
+    origin.counts.read -= int((corpus.lines.lengths <= 1).sum())
     if prefix is not None:
-        lacking = is_filled & (loaded.sum_in_lines(loaded.is_label(prefix)) == 0)
-        if count := int(lacking.sum()):
-            origin.counts.skip(NO_LABEL, count, origin.place(int(lacking.argmax())))
+        count_unlabelled(loaded, prefix)
     return loaded
+
+
+def count_unlabelled(corpus: LoadedCorpus, prefix: str) -> None:
+    lacking = (corpus.lines.lengths > 1) & (corpus.sum_in_lines(corpus.is_label(prefix)) == 0)
+    if count := int(lacking.sum()):
+        corpus.origin.counts.skip(NO_LABEL, count, corpus.origin.place(int(lacking.argmax())))
 
 
 def corpus_of(

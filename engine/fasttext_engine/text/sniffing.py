@@ -12,7 +12,7 @@ from fasttext_engine.text.readers.columns import Chooser, Columns, quoted_name
 from fasttext_engine.text.readers.detection import open_file
 from fasttext_engine.text.readers.folders import is_document
 from fasttext_engine.text.readers.frames import FrameTable
-from fasttext_engine.text.readers.options import NeedsOption
+from fasttext_engine.text.readers.options import NONE, NeedsOption
 from fasttext_engine.text.readers.profiles import LABEL_NAMES, TARGET_NAMES
 from fasttext_engine.text.readers.streams import Stream
 from fasttext_engine.text.readers.table import InputTable
@@ -21,6 +21,7 @@ from fasttext_engine.text.source import Source, is_model
 DataKind = Literal["labels", "text", "pairs"]
 Kind = DataKind | Literal["model"]
 TITLES = {"labels": "A classifier", "pairs": "A seq2seq model", "text": "Word vectors"}
+LABEL_FIRST = "A classifier: the rows have no labels yet, so label some first"
 OTHER_PREFIX = re.compile(r"\s*(_*[A-Za-z]+[_:=]+|[#@$%_]+)[^\W_]")
 
 
@@ -100,12 +101,15 @@ def _unlabelled(source: Source, lines: list[str], prefix: str, kind: Kind | None
     if kind is not None and not options:
         return Sniffed(kind, source)  # labels may start further down; training says if they don't
     options.append(Option("Word vectors: it is plain text", "text", source, prefix))
+    options.append(Option(LABEL_FIRST, "labels", source, prefix))
     question = f"No word at the start of {source.name} begins with {prefix}. What should it train?"
     return Sniffed(None, source, question=question, options=tuple(options))
 
 
 def _likely_kinds(chooser: Chooser) -> list[DataKind]:
     keys, profiles = set(chooser.keys), chooser.table.profiles
+    if chooser.options.label_column == NONE:
+        return ["labels"]
     if len(keys) == 1:
         return []
     if keys & (LABEL_NAMES[0] | LABEL_NAMES[1] - TARGET_NAMES):
@@ -126,6 +130,9 @@ def _likely_kinds(chooser: Chooser) -> list[DataKind]:
 
 
 def _sniff_table(source: Source, chooser: Chooser, prefix: str, kind: DataKind | None) -> Sniffed:
+    unlabelled = replace(source, label_column=NONE)
+    if kind == "labels" and len(chooser.keys) == 1 and source.label_column is None:
+        source, chooser = unlabelled, Chooser(chooser.table, unlabelled)
     kinds = [kind] if kind else _likely_kinds(chooser)
     if len(kinds) == 1:
         try:
@@ -137,6 +144,7 @@ def _sniff_table(source: Source, chooser: Chooser, prefix: str, kind: DataKind |
     if not kinds:
         question = f"{source.name} has only one column, so no labels. What should it train?"
     options = [Option(_title(chooser, each), each, source, prefix) for each in kinds or ["text"]]
+    options.append(Option(LABEL_FIRST, "labels", unlabelled, prefix))
     return Sniffed(None, source, question=question, options=tuple(options))
 
 

@@ -150,7 +150,7 @@ def _names(corpus: Corpus, line: int, prefix: str) -> tuple[str, ...]:
     return tuple(display_label(label, prefix) for label in corpus.labels(line, prefix))
 
 
-def _label_keys(corpus: Corpus, prefix: str, lines: Ints) -> NDArray[np.uint64]:
+def label_keys(corpus: Corpus, prefix: str, lines: Ints) -> NDArray[np.uint64]:
     """A hash of each line's set of labels, whatever their order and repeats."""
     size = corpus.types.size
     labels = corpus.pick(np.where(corpus.is_label(prefix), np.arange(size), -1)).select(lines)
@@ -165,10 +165,10 @@ def _repeats(
     corpus: Corpus, prefix: str, lines: Ints, keys: NDArray[np.uint64], most: int | None
 ) -> tuple[int, int, tuple[Repeat, ...]]:
     """Return the number of exact duplicates, that of texts with several labellings, and those."""
-    label_keys = _label_keys(corpus, prefix, lines)
-    order = np.lexsort((label_keys, keys))
+    labellings = label_keys(corpus, prefix, lines)
+    order = np.lexsort((labellings, keys))
     new_text = np.append(True, np.diff(keys[order]) != 0)
-    firsts = np.flatnonzero(new_text | np.append(True, np.diff(label_keys[order]) != 0))
+    firsts = np.flatnonzero(new_text | np.append(True, np.diff(labellings[order]) != 0))
     counts, first_lines = np.diff(firsts, append=len(lines)), lines[order[firsts]]
     starts = np.append(np.flatnonzero(new_text[firsts]), len(firsts))  # of each text's labellings
     disputed = np.flatnonzero(np.diff(starts) > 1)

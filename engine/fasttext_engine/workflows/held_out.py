@@ -51,7 +51,7 @@ def hold_out(corpus: Corpus, prefix: str) -> HeldOut | None:
     if len(lines) < FEWEST_LINES:
         return None
     size = min(len(lines) // FOLDS, affordable_lines(corpus, lines))
-    candidates, keys = _sample_texts(lines, _key_finder(corpus, prefix))
+    candidates, keys = _sample_texts(lines, key_finder(corpus, prefix))
     # Folds go by the texts' hashes and ignore labels. Were each label spread evenly, a held-out
     # line would keep its label's other lines while its rivals lost some, which flatters the score.
     _, text_of, copies = np.unique(keys, return_inverse=True, return_counts=True)
@@ -74,7 +74,7 @@ def hold_out(corpus: Corpus, prefix: str) -> HeldOut | None:
 
 def assign_folds(corpus: Corpus, prefix: str, lines: Ints, folds: int) -> Ints:
     """Return the fold of each of some labelled lines. Each label is spread over the folds."""
-    keys = _key_finder(corpus, prefix)(lines)
+    keys = key_finder(corpus, prefix)(lines)
     _, firsts, text_of = np.unique(keys, return_index=True, return_inverse=True)
     label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
     labels = corpus.pick(label_ids, lines[firsts])
@@ -97,7 +97,7 @@ def _sample_texts(lines: Ints, keys_of: Callable[[Ints], Keys]) -> tuple[Ints, K
     return np.concatenate(chosen), np.concatenate(chosen_keys)
 
 
-def _key_finder(corpus: Corpus, prefix: str) -> Callable[[Ints], Keys]:
+def key_finder(corpus: Corpus, prefix: str) -> Callable[[Ints], Keys]:
     """Lines get one key if they have the same words, in any case, spacing or order.
 
     A split keeps them together, so that none is scored by a model that saw it.

@@ -29,7 +29,7 @@ def add_data_flags(parser: argparse.ArgumentParser, *, labelled: bool = True) ->
             "--label-column",
             action="append",
             metavar="NAME",
-            help="the labels or targets; A,B,C for one column of 0 and 1 for each label",
+            help="the labels or targets; A,B,C for a column of 0 and 1 for each label; or none",
         )
         add(
             "--label-separator",

@@ -109,9 +109,9 @@ class Files:
             if not name.endswith(".ftx" if run.kind == "pairs" else MODEL_SUFFIXES):
                 name += run.suffix
             if isinstance(run, FastTextRun) and name.endswith(".ftz") and run.suffix == ".bin":
-                self._write(name, partial(save_quantized, run))
+                self.write(name, lambda path, _: save_quantized(run, path))
             else:
-                self._write(name, run.save, saved)
+                self.write(name, lambda path, _: run.save(path), saved)
 
         def saved() -> None:
             self.app.state.note_saved(run)
@@ -125,7 +125,7 @@ class Files:
         if export is None:
             return self.app.warn("There is nothing to export yet.")
 
-        def write(path: str) -> None:
+        def write(path: str, _: Monitor) -> None:
             if export.header and path.lower().endswith(".csv"):
                 exports.save_csv(path, export.header, export.rows)
             else:
@@ -134,25 +134,25 @@ class Files:
         def named(name: str) -> None:
             name = _in_folder(name, suggested)
             suffixes = (".html", ".htm", ".csv") if export.header else (".html", ".htm")
-            self._write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
+            self.write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
 
         about = "A page to send"
         if export.header:
             about += ", or a table if the name ends in .csv"
         self.app.ask(Prompt("Export", f"{about}.", suggested), named)
 
-    def _write(
+    def write(
         self,
         name: str,
-        write: Callable[[str], str | None],
+        write: Callable[[str, Monitor], str | None],
         then: Callable[[], object] = lambda: None,
     ) -> None:
-        """`write` may return something more to tell."""
+        """Ask before replacing a file, and write it on a thread. `write` may return a remark."""
         path, keep = os.path.expanduser(name), "Keep it, and save nothing"
 
-        def write_in_folder(_: Monitor) -> str | None:
+        def write_in_folder(monitor: Monitor) -> str | None:
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-            return write(path)
+            return write(path, monitor)
 
         def written(remark: str | None) -> None:
             self.app.tell(f"Saved {path}. {remark}" if remark else f"Saved {path}")

@@ -27,7 +27,6 @@ from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 
 MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
-NO_LABELS = "None: read only the texts"
 
 
 @dataclass(frozen=True)
@@ -86,10 +85,7 @@ class Request:
         """Return the request with a question that only reading all of the data brought up."""
         assert self.data is not None
         source, prefix = self.data.source, self.flags.get("label", PREFIX)
-        asked = question_of(unclear, source, prefix, self.data.kind)
-        if self.models and any("label_column" in each.changes for each in unclear.remedies):
-            asked = replace(asked, options=(*asked.options, Option(NO_LABELS, "text", source)))
-        return replace(self, data=asked)
+        return replace(self, data=question_of(unclear, source, prefix, self.data.kind))
 
     def answered(self, option: Option) -> "Request":
         """The answer may lead to another question."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.readers.options import NeedsOption, Purpose, ReadOptions, Remedy
+from fasttext_engine.text.readers.options import NONE, NeedsOption, Purpose, ReadOptions, Remedy
 from fasttext_engine.text.readers.profiles import (
     ID_NAMES,
     LABEL_NAMES,
@@ -19,6 +19,7 @@ from fasttext_engine.text.readers.table import InputTable
 
 FLAGS = {"text": "text", "source": "text", "label": "label", "target": "label"}
 LISTED = 30
+NO_LABELS = Remedy("None: the rows have no labels yet", {"label_column": NONE})
 Positions = tuple[int, ...]
 
 
@@ -75,6 +76,8 @@ class Chooser:
         return Columns(self.table.names, text)
 
     def labels(self) -> Columns:
+        if self.options.label_column == NONE and not self._named(NONE):
+            return self.text()
         text, labels = self._given()
         if not labels and len(named := self._called(LABEL_NAMES[0], self._others(text))) == 1:
             labels = tuple(named)
@@ -118,7 +121,7 @@ class Chooser:
         return text, labels
 
     def _positions(self, given: str | None) -> Positions:
-        if given is None:
+        if given is None or (given == NONE and not self._named(NONE)):
             return ()
         found: list[int] = []
         for name in [given] if self._named(given) else given.split(","):
@@ -186,6 +189,8 @@ class Chooser:
         for names in LABEL_NAMES:
             if named := self._called(names, others):
                 return self._only("label", named)
+        if empty := self._called(LABEL_NAMES[1], self._others(taken)):  # it is yet to be filled in
+            raise self._unclear("label", list(dict.fromkeys([*empty, *others])))
         if choices := [column for column in others if profiles[column].could_be_labels]:
             return self._only("label", choices)
         only = profiles[others[0]]
@@ -246,6 +251,8 @@ class Chooser:
             joined = ",".join(flags)
             advice += f" For a label from each column of 0 and 1, give them all: {joined[:300]}."
             remedies.insert(0, Remedy(f"One label for each of {_listed(flags)}", {field: joined}))
+        if role == "label":
+            remedies.append(NO_LABELS)
         return NeedsOption(
             f"Cannot tell which column of {file} holds the {role}. {advice}",
             f"Which column of {file} holds the {role}?",
