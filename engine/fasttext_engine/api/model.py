@@ -3,6 +3,7 @@
 Analysis and training are imported on first use, so that a program that only predicts starts fast.
 """
 
+import gc
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -28,7 +29,7 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import estimated_size, text_blocks
 from fasttext_engine.text.lists import require_list
 from fasttext_engine.text.readers.frames import is_frame
-from fasttext_engine.text.tokens import EOS, EOS_BYTES, LITERAL_EOS
+from fasttext_engine.text.tokens import EOS, LITERAL_EOS, has_eos
 
 if TYPE_CHECKING:
     from fasttext_engine.analysis.curves import Meter
@@ -45,9 +46,24 @@ if TYPE_CHECKING:
 
 
 def _noting_eos(block: bytes) -> bytes:
-    if b"<" in block and EOS_BYTES in block:  # one byte is much quicker to look for
+    if b"<" in block and has_eos(block):
         warn([LITERAL_EOS])
     return block
+
+
+def _as_lists(names: NDArray[np.object_], rows: Floats) -> tuple[list[list[str]], list[Floats]]:
+    """Return `predict_batch`'s arrays as fastText's lists, which have no padding."""
+    was_collecting = gc.isenabled()
+    gc.disable()  # so many new lists would start collections that take longer than predicting
+    try:
+        label_lists, arrays = names.tolist(), list(rows)
+        for line in np.flatnonzero(rows[:, -1] == 0).tolist():
+            size = len(label_lists[line]) - label_lists[line].count("")
+            label_lists[line], arrays[line] = label_lists[line][:size], arrays[line][:size]
+    finally:
+        if was_collecting:
+            gc.enable()
+    return label_lists, arrays
 
 
 def _run_from_json(text: str) -> "tuple[Recipe | None, Outcome | None]":
@@ -149,11 +165,7 @@ class Model(Lookups):
         if isinstance(text, bytes | float | None):
             require_text(text)
         names, rows = self.predict_batch(text, k, threshold, 0, on_unicode_error, labels=labels)
-        label_lists, arrays = names.tolist(), list(rows)
-        for line in np.flatnonzero(names[:, -1] == "").tolist():
-            size = label_lists[line].index("")
-            label_lists[line], arrays[line] = label_lists[line][:size], arrays[line][:size]
-        return label_lists, arrays
+        return _as_lists(names, rows)
 
     def predict_batch(
         self,

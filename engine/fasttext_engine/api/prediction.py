@@ -13,7 +13,7 @@ from fasttext_engine.text.blocks import cut_lines
 from fasttext_engine.text.encoding import UNPLAIN_SIGNS
 from fasttext_engine.text.readers.records import CellRecords, Records
 from fasttext_engine.text.source import Source
-from fasttext_engine.text.tokens import EOS_BYTES, LITERAL_EOS
+from fasttext_engine.text.tokens import LITERAL_EOS, has_eos
 
 PREDICTIONS_AT_ONCE = 1 << 20
 
@@ -47,7 +47,7 @@ def predict_lines(
             for notice in _look_alikes(block, records):
                 on_notice(notice)
         is_first = False
-        if not warned and EOS_BYTES in block:
+        if not warned and b"<" in block and has_eos(block):
             on_notice(LITERAL_EOS)
             warned = True
         # fastText labels a blank line, and so do we. A table's row with no text gets none.

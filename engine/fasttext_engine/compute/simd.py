@@ -21,19 +21,19 @@ I32 = ir.IntType(32)
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
 
 
 @register_model(Vector)
 class VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, LANES))
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, span: Any = None) -> Any:
+def element_address(context: Any, builder: Any, signature: Any, args: Any, span: Any = None) -> Any:
     """Point at `args[0][args[1]]`; when checking bounds, `span` elements must fit in the row."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
@@ -52,7 +52,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, span: Any = 
 
 def _is_dense(array: Any, index: Any) -> bool:
     axes = len(index) if isinstance(index, types.BaseTuple) else 1
-    return isinstance(array, types.Array) and array.layout == "C" and array.ndim == axes
+    return isinstance(array, types.Buffer) and array.layout == "C" and array.ndim == axes
 
 
 def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
@@ -72,10 +72,10 @@ def _lanes(values: Any) -> Any:
     return ir.Constant(ir.VectorType(I32, len(values)), list(values))
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, LANES), None)
+def in_every_lane(builder: Any, scalar: Any, lanes: int = LANES) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), None)
     first = builder.insert_element(empty, scalar, I32(0))
-    return builder.shuffle_vector(first, empty, _lanes([0] * LANES))
+    return builder.shuffle_vector(first, empty, _lanes([0] * lanes))
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -98,7 +98,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """Read 16 elements from `array[index]` on. They need not be aligned."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _address(context, builder, signature, args, cgutils.intp_t(LANES))
+        pointer = element_address(context, builder, signature, args, cgutils.intp_t(LANES))
         return builder.load(pointer, typ=context.get_value_type(signature.return_type), align=1)
 
     return (Vector(array.dtype)(array, index), emit) if _is_dense(array, index) else None
@@ -109,9 +109,9 @@ def load_first(typing: Any, array: Any, index: Any, count: Any) -> Any:
     """Read `count` elements, 1 to 16, and zero the other lanes: for rows with no padding."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _address(context, builder, signature, args, args[2])
+        pointer = element_address(context, builder, signature, args, args[2])
         kind = context.get_value_type(signature.return_type)
-        limit = _broadcast(builder, builder.trunc(args[2], I32))
+        limit = in_every_lane(builder, builder.trunc(args[2], I32))
         mask = builder.icmp_signed("<", _lanes(range(LANES)), limit)
         operands = [builder.bitcast(pointer, kind.as_pointer()), I32(1), mask, kind(None)]
         return _call(builder, f"llvm.masked.load.{_suffix(kind)}.p0", kind, operands)
@@ -125,7 +125,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write 16 elements from `array[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _address(context, builder, signature, args, cgutils.intp_t(LANES))
+        pointer = element_address(context, builder, signature, args, cgutils.intp_t(LANES))
         builder.store(args[2], builder.bitcast(pointer, args[2].type.as_pointer()), align=1)
 
     fits = _is_dense(array, index) and array.mutable and vector == Vector(array.dtype)
@@ -134,7 +134,9 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 def _prefetch(array: Any, index: Any, to_write: bool) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        pointer = builder.bitcast(
+            element_address(context, builder, signature, args), cgutils.voidptr_t
+        )
         hints = [I32(int(to_write)), I32(3), I32(1)]  # into every level of the data cache
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *hints])
 
@@ -161,7 +163,7 @@ def fetch_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
     """Add to one integer atomically, and return what it was."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _address(context, builder, signature, args, cgutils.intp_t(1))
+        pointer = element_address(context, builder, signature, args, cgutils.intp_t(1))
         return builder.atomic_rmw("add", pointer, args[2], "monotonic")
 
     return (array.dtype(array, index, array.dtype), emit) if _is_dense(array, index) else None
@@ -172,7 +174,7 @@ def splat(typing: Any, like: Any, value: Any) -> Any:
     """Return `value` in every lane, in the dtype of the array or vector `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _broadcast(builder, args[1])
+        return in_every_lane(builder, args[1])
 
     return Vector(like.dtype)(like, like.dtype), emit
 
@@ -214,7 +216,7 @@ def store_totals(typing: Any, array: Any, index: Any, four: Any) -> Any:
             builder.fadd(*_halves(builder, v)) for v in cgutils.unpack_tuple(builder, args[2])
         )
         sums = builder.fadd(*_halves(builder, add_pairs(add_pairs(a, b), add_pairs(c, d))))
-        pointer = _address(context, builder, signature, args, cgutils.intp_t(4))
+        pointer = element_address(context, builder, signature, args, cgutils.intp_t(4))
         builder.store(sums, builder.bitcast(pointer, sums.type.as_pointer()), align=1)
 
     fits = _is_dense(array, index) and four == types.UniTuple(Vector(array.dtype), 4)

@@ -8,7 +8,7 @@ from numba.core import cgutils, config
 from numba.extending import intrinsic
 
 from fasttext_engine.compute.arrays import LANES
-from fasttext_engine.compute.simd import I32, _broadcast, _call, _lanes, _math
+from fasttext_engine.compute.simd import I32, _call, _lanes, _math, in_every_lane
 
 # A tile's sums stay in registers: 12 of AVX2's 16, or 12 of AVX-512's 32.
 _FEATURES = config.CPU_FEATURES
@@ -63,7 +63,7 @@ def multiply_tile(typing: Any, a: Any, panel: Any, out: Any, add: Any) -> Any:
             with cgutils.for_range(builder, depth) as loop:
                 right = builder.load(in_panel(loop.index, 0), typ=vector, align=1)
                 for row, running in enumerate(sums):
-                    left = _broadcast(builder, builder.load(in_a(row, loop.index)))
+                    left = in_every_lane(builder, builder.load(in_a(row, loop.index)))
                     value = _math(builder, "fmuladd", left, right, builder.load(running))
                     builder.store(value, running)
             with builder.if_then(args[3]):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros
 from fasttext_engine.compute.jit import inlined, kernel
@@ -10,14 +11,12 @@ from fasttext_engine.compute.rows import LOOKAHEAD, combine, fill, prefetch_rows
 from fasttext_engine.compute.simd import prefetch
 from fasttext_engine.fasttext.pooling import Attention, attend
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix, add_row
-from fasttext_engine.text.features import (
-    NO_ROOM,
+from fasttext_engine.text.features import Hashing
+from fasttext_engine.text.line_features import (
     FeatureBuffers,
-    Hashing,
     TokenLookup,
     drop_empty_units,
-    expand_words,
-    read_words,
+    find_features,
 )
 
 REPEAT_SLOTS = 8192
@@ -72,7 +71,6 @@ def add_up(
 ) -> None:
     """Set `hidden` to Σ share·row. `matrix` is ignored if there is a quantized one."""
     if quantized is None:
-        prefetch_rows(matrix, rows[: min(count, LOOKAHEAD)])
         combine(matrix, rows, shares, 0, count, hidden)
     else:
         fill(hidden, len(hidden), 0.0)
@@ -99,20 +97,30 @@ def embed_lines(
     Returns the position reached.
     """
     found, shares, sizes, line = scratch.features, scratch.shares, scratch.sizes, 0
-    may_merge = hidden.shape[1] > 2 * LANES and len(found.origins) == 0
+    may_merge = attention is None and hidden.shape[1] > 2 * LANES and len(found.origins) == 0
     while line < len(hidden) and position < len(text):
-        n_tokens, following = read_words(vocabulary, hashing.n_words, text, position, found)
-        count = expand_words(vocabulary, hashing, text, n_tokens, found)
-        if n_tokens == NO_ROOM or count == NO_ROOM:
+        most_lines = len(hidden) - line if attention is None else 1
+        n_lines = find_features(vocabulary, hashing, text, position, most_lines, found)
+        if n_lines == 0:
             break
-        fill(shares, count, 1 / count)
-        if attention is not None and count:
-            sizes[3] = n_units = drop_empty_units(found.unit_ends, n_tokens)
-            attend(attention, matrix, found.rows, found.unit_ends, n_units, shares)
-        n_features[line], sizes[1], sizes[2] = count, n_tokens, count
-        if attention is None and count * hidden.shape[1] > WORTH_MERGING and may_merge:
-            count = _merge_repeats(found.rows, shares, count, scratch.latest, scratch.merged_into)
-        add_up(matrix, quantized, found.rows, shares, count, hidden[line])
-        line, position = line + 1, following
+        n_tokens = int64(found.line_ends[n_lines - 1])
+        first, total = 0, int64(found.unit_ends[n_tokens - 1])
+        position, sizes[1], sizes[2] = found.tokens[n_tokens - 1, 1] + 1, n_tokens, total
+        if quantized is None:
+            prefetch_rows(matrix, found.rows[: min(LOOKAHEAD, total)])
+        for n in range(n_lines):
+            stop = int64(found.unit_ends[found.line_ends[n] - 1])
+            rows, count = found.rows[first:], stop - first
+            n_features[line] = count
+            if quantized is None:  # `combine` prefetches only within its own line
+                prefetch_rows(matrix, found.rows[stop : min(stop + LOOKAHEAD, total)])
+            fill(shares, count, 1 / count)
+            if attention is not None and count:
+                sizes[3] = n_units = drop_empty_units(found.unit_ends, n_tokens)
+                attend(attention, matrix, rows, found.unit_ends, n_units, shares)
+            if may_merge and count * hidden.shape[1] > WORTH_MERGING:
+                count = _merge_repeats(rows, shares, count, scratch.latest, scratch.merged_into)
+            add_up(matrix, quantized, rows, shares, count, hidden[line])
+            first, line = stop, line + 1
     sizes[0] = line
     return position

@@ -16,8 +16,9 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 
 FLOATS_AT_ONCE = 1 << 19
-SMALL_TABLE = 1 << 25  # bytes; a larger one must be at most half the size of the model's own
-FLOATS_A_BYTE = 32  # folding this many takes about the time that it saves on one byte of text
+SMALL_TABLE = 1 << 25  # bytes; a larger one must be at most a quarter of the model's own
+# Reading or writing this many floats to fold takes about the time that is saved on a byte of text.
+FLOATS_READ, FLOATS_WRITTEN = 32, 1
 LEAST_BYTES = 1 << 20
 
 
@@ -39,9 +40,9 @@ def bytes_to_repay(model: FastTextModel) -> float:
     if not settings.supervised or settings.pooling == "self-attention" or 2 * width > settings.dim:
         return math.inf
     held = matrix.codes if isinstance(matrix, QuantizedMatrix) else matrix
-    if 4 * width * len(held) > max(held.nbytes // 2, SMALL_TABLE):
+    if 4 * width * len(held) > max(held.nbytes // 4, SMALL_TABLE):
         return math.inf
-    return max(len(held) * settings.dim * (padded(width) // LANES) / FLOATS_A_BYTE, LEAST_BYTES)
+    return max(len(held) * (settings.dim / FLOATS_READ + width / FLOATS_WRITTEN), LEAST_BYTES)
 
 
 def fold(model: FastTextModel, threads: int = 0) -> FastTextModel:

@@ -17,14 +17,8 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.pooling import BLOCK, Attention, attend
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.text.encoding import SEPARATORS
-from fasttext_engine.text.features import (
-    FeatureBuffers,
-    Hashing,
-    TokenLookup,
-    expand_words,
-    read_words,
-    room_for,
-)
+from fasttext_engine.text.features import Hashing
+from fasttext_engine.text.line_features import FeatureBuffers, TokenLookup, find_features, room_for
 
 WINDOW_BYTES = 1 << 16
 ROWS_AT_ONCE = 1 << 16  # float32 cannot add up many more with any precision
@@ -35,9 +29,9 @@ SEPARATOR = re.compile(b"[%b]" % re.escape(SEPARATORS))
 def _find_features(
     text: bytes, vocabulary: TokenLookup, hashing: Hashing, found: FeatureBuffers
 ) -> int:
-    n_tokens, _ = read_words(vocabulary, hashing.n_words, text, 0, found)
-    expand_words(vocabulary, hashing, text, n_tokens, found)
-    return n_tokens
+    """Return the number of tokens in a line for which there is room."""
+    find_features(vocabulary, hashing, text, 0, 1, found)
+    return found.line_ends[0]
 
 
 @kernel

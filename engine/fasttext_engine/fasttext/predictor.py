@@ -33,7 +33,7 @@ from fasttext_engine.fasttext.ranking import Ranker, allowed_nodes, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
 from fasttext_engine.text.blocks import count_lines, cut_lines
 from fasttext_engine.text.encoding import encode
-from fasttext_engine.text.features import TokenLookup, room_for
+from fasttext_engine.text.line_features import TokenLookup, room_for
 from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.tokens import EOS
 
@@ -116,7 +116,7 @@ class Predictor:
             else:
                 matrix, quantized = np.zeros((0, LANES), np.float32), matrix
         marks = (b" ", -1) if bare_words else (encode(settings.label), dictionary.word_id(EOS))
-        vocabulary = TokenLookup.of(dictionary.table, *marks, model.hashing)
+        vocabulary = TokenLookup.of(dictionary.table, *marks, model.hashing, model.pruned)
         self.parts: tuple[Any, ...] = vocabulary, model.hashing, read_only(matrix), quantized
         self.output = _padded_output(model)
         self.allowed: Flags = np.ones(2 * len(self.output), bool)

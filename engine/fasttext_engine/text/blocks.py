@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.encoding import encode_lines
+from fasttext_engine.text.encoding import encode, encode_lines
 
 PIECE_BYTES = 1 << 17
 COUNTED_BYTES = 120_000
+FEW_TEXTS = 200
 
 
 def count_lines(block: bytes) -> int:
@@ -39,11 +40,18 @@ def text_blocks(texts: Sequence[str]) -> Iterable[bytes]:
     while start < len(texts):
         some = texts[start : start + step]
         try:
-            block = encode_lines(some)
-        except TypeError:
+            block = _block_of(some)
+        except (AttributeError, TypeError):
             wrong = next(text for text in some if not isinstance(text, str))
             raise InputError(f"Expected texts, but one is {wrong!r:.40}.") from None
-        if count_lines(block) != len(some):
-            block = encode_lines([text.replace("\n", " ") for text in some])
         yield block
         start, step = start + step, min(max(step * PIECE_BYTES * 3 // 4 // len(block), 1), 8 * step)
+
+
+def _block_of(texts: Sequence[str]) -> bytes:
+    """Many short texts are quicker to encode together, and a few long ones apart."""
+    if len(texts) > FEW_TEXTS:
+        block = encode_lines(texts)
+        if count_lines(block) == len(texts):
+            return block
+    return b"\n".join([*(encode(text).replace(b"\n", b" ") for text in texts), b""])

@@ -110,6 +110,15 @@ def home_slot(slots: Ints, token_hash: int) -> int:
 
 
 @inlined
+def likely_id(table: TokenTable, token_hash: int) -> int:
+    """Guess, with no branch, the id that `find` will give. It says what to prefetch."""
+    slot = home_slot(table.slots, token_hash)
+    slot += table.slots[slot] >> ID_BITS != token_hash
+    entry = table.slots[slot & len(table.slots) - 1]
+    return (entry & (1 << ID_BITS) - 1) * (entry >> ID_BITS == token_hash)
+
+
+@inlined
 def find(table: TokenTable, text: bytes, start: int, stop: int, token_hash: int) -> tuple[int, int]:
     """Return the id of text[start:stop], or -1, and the slot where it is or would go."""
     slot = home_slot(table.slots, token_hash)

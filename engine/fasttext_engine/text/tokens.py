@@ -9,11 +9,12 @@ from numba import int64, types
 from numba.extending import intrinsic
 
 from fasttext_engine.compute.arrays import Ints, aligned_zeros
-from fasttext_engine.compute.jit import inlined
+from fasttext_engine.compute.jit import inlined, kernel
 from fasttext_engine.text.encoding import SEPARATORS
 
 EOS = "</s>"  # the token that ends every line
 EOS_BYTES = EOS.encode()
+BOW, SLASH, LETTER_S, EOW = EOS_BYTES  # the first and the last also wrap each word
 LITERAL_EOS = f"{EOS} inside a text is read as a word. In fastText it would end the line."
 NEWLINE = 10
 SEPARATOR_BITS = sum(1 << byte for byte in SEPARATORS)
@@ -43,17 +44,22 @@ def hash_span(text: bytes, start: int, stop: int) -> int:
 
 
 @inlined
+def is_separator(byte: int) -> bool:
+    return byte <= 32 and SEPARATOR_BITS >> byte & 1 == 1
+
+
+@inlined
 def next_token(text: bytes, position: int) -> tuple[int, int, int]:
     """Return the next token's start, stop and hash; start == stop at a newline.
 
     `text` must end in a newline.
     """
     byte = text[position]
-    while byte <= 32 and byte != NEWLINE and SEPARATOR_BITS >> byte & 1:
+    while byte != NEWLINE and is_separator(byte):
         position += 1
         byte = text[position]
     start, state = position, FNV_OFFSET
-    while byte > 32 or not SEPARATOR_BITS >> byte & 1:
+    while not is_separator(byte):
         state = hash_byte(state, byte)
         position += 1
         byte = text[position]
@@ -101,6 +107,16 @@ def recent_tokens() -> Ints:
 @inlined
 def recent_place(low: int, high: int) -> int:
     return ((low + high) * MIXER >> 64 - RECENT_BITS) & (1 << RECENT_BITS) - 1
+
+
+@kernel
+def has_eos(text: bytes) -> bool:
+    """`EOS_BYTES in text`, many times as fast, and without the GIL."""
+    found = False
+    for at in range(len(text) - 3):
+        opens = (text[at] == BOW) & (text[at + 1] == SLASH)
+        found |= opens & (text[at + 2] == LETTER_S) & (text[at + 3] == EOW)
+    return found
 
 
 EOS_HASH = int(hash_span(EOS_BYTES, 0, len(EOS_BYTES)))
