@@ -9,6 +9,7 @@ NAMES = (
         "supervised",
         "recipe",
         "estimates",
+        "teacher",
         "prediction",
         "word_vectors",
         "quantize",

@@ -46,6 +46,7 @@ class FastTextClassifier(ClassifierMixin, BaseEstimator):
         normalize: bool | None = None,
         balance: bool | None = None,
         pretrained_vectors: str | None = None,
+        teacher: str | None = None,
         thread: int | None = None,
         seed: int | None = None,
     ) -> None:
@@ -64,6 +65,7 @@ class FastTextClassifier(ClassifierMixin, BaseEstimator):
         self.normalize = normalize
         self.balance = balance
         self.pretrained_vectors = pretrained_vectors
+        self.teacher = teacher
         self.thread = thread
         self.seed = seed
 

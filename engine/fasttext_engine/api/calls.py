@@ -12,7 +12,16 @@ from fasttext_engine.api.arguments import (
     require_top,
     warn,
 )
-from fasttext_engine.api.data import Data, Source, read, source_of, take_options, tell, with_options
+from fasttext_engine.api.data import (
+    Data,
+    Source,
+    TextsAndLabels,
+    read,
+    source_of,
+    take_options,
+    tell,
+    with_options,
+)
 from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Callback, Monitor
@@ -33,6 +42,7 @@ def train(
     labels: Iterable[Any] | None = None,
     *,
     valid: Data | None = None,
+    unlabelled: PathLike | Source | Iterable[str] | None = None,
     resume: Model | PathLike | None = None,
     callback: Callback | None = None,
     precision: float | None = None,
@@ -42,6 +52,7 @@ def train(
 
     `data` is a file, a folder, a list of them or a DataFrame; or else texts beside their `labels`.
     `valid` is any of those, or (texts, labels). Keywords such as `text_column` say how to read.
+    With `teacher="hf:NAME"` it also learns from texts whose label is None, and from `unlabelled`.
     `callback` gets a `Progress` a hundred times or more, and stops the run by returning False.
     With a `precision`, `model.outcome.threshold` is the lowest threshold that is sure to give it.
     """
@@ -52,8 +63,17 @@ def train(
         raise InputError("Give either a file, or a list of texts and a list of their labels.")
     data_set = with_options(data if labels is None else (data, labels), reading)
     valid = with_options(valid, reading)
+    extra: Any = unlabelled
+    if extra is not None and source_of(extra) is None:
+        extra = TextsAndLabels(extra, None)
     return run_training(
-        data_set, changes, callback, valid=valid, resume=resume, precision=precision
+        data_set,
+        changes,
+        callback,
+        unlabelled=with_options(extra, reading),
+        valid=valid,
+        resume=resume,
+        precision=precision,
     )
 
 

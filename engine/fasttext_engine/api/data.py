@@ -45,7 +45,7 @@ class CachedSource:
 @dataclass(frozen=True)
 class TextsAndLabels:
     texts: Iterable[str]
-    labels: Iterable[Any]
+    labels: Iterable[Any] | None
     label_separator: str | None = None
 
 

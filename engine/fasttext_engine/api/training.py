@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from fasttext_engine.analysis.evaluation import Evaluation, evaluate, pooled
 from fasttext_engine.api.arguments import opening_files
@@ -26,7 +26,10 @@ from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.profile import Profile
 from fasttext_engine.workflows.quantize import quantize_for_shipping
 from fasttext_engine.workflows.recipe import Recipe
+from fasttext_engine.workflows.teaching import ENGLISH_TEACHER, suggest_teacher
 from fasttext_engine.workflows.training import Outcome, TrainingRun
+
+__all__ = ["ENGLISH_TEACHER", "Outcome", "Trained", "Training", "TrainingPlan", "tune"]
 
 MOSTLY_ONE_LABEL = 0.9  # lines for each label that they carry
 
@@ -41,6 +44,7 @@ class TrainingPlan:
     notices: tuple[str, ...]
     held_out: HeldOut | None  # the lines that the run is scored on
     rows: RowCounts  # how many were read, and how many skipped for each reason
+    suggested_teacher: str | None  # for small data
 
     @property
     def has_meaningful_f1(self) -> bool:
@@ -108,6 +112,7 @@ class Training:
         *,
         automatic: bool = True,
         valid: Data | None = None,
+        unlabelled: Data | None = None,
         resume: Model | PathLike | None = None,
         precision: float | None = None,
         line_weights: Floats | None = None,
@@ -128,6 +133,12 @@ class Training:
         if valid is not None:
             validation = _read_validation(valid, corpus, prefix, monitor, not automatic)
             notices = validation.origin.all_notices()
+        extra = None
+        if unlabelled is not None:
+            extra = read(
+                unlabelled, prefix, False, monitor, text_columns=corpus.origin.text_columns
+            )
+            notices += extra.origin.all_notices()
         if monitor is not None:
             monitor.report(Progress("preparing", 0.0))
         with opening_files():  # such as the pretrained vectors
@@ -135,6 +146,7 @@ class Training:
                 corpus,
                 changes,
                 valid=validation,
+                unlabelled=extra,
                 automatic=automatic,
                 resume=parent,
                 precision=precision,
@@ -147,7 +159,10 @@ class Training:
             recipe=run.recipe,
             notices=(*run.notices, *notices),
             held_out=run.held_out,
-            rows=corpus.origin.counts,
+            rows=cast(LoadedCorpus, run.corpus).origin.counts,
+            suggested_teacher=suggest_teacher(run.settings, run.profile)
+            if run.automatic and parent is None
+            else None,
         )
         self._text_columns = corpus.origin.text_columns
         if parent is not None and corpus.origin.columns is None:
@@ -180,7 +195,7 @@ class Training:
 
     def quantized(self, monitor: Monitor) -> Model:
         """Return a small copy of the trained model, with the rows that its data uses most."""
-        return Model(quantize_for_shipping(self.model.core, self._run.corpus, monitor))
+        return Model(quantize_for_shipping(self.model.core, self._run.learned, monitor))
 
     def quantized_outcome(
         self, trained: Trained, small: Model, precision: float, monitor: Monitor
@@ -192,7 +207,7 @@ class Training:
         for lines, model in ((held_out.lines, trained.held_out_model), *trained.fold_models):
             core = small.core
             if model is not None:
-                core = quantize_for_shipping(model.core, self._run.corpus, monitor)
+                core = quantize_for_shipping(model.core, self._run.learned, monitor)
             evaluations.append(evaluate(Predictor(core), held_out.corpus, lines))
         if (cutoff := pooled(evaluations).cutoff_for(precision)) is None:
             return replace(trained.outcome, threshold=None, coverage=None)

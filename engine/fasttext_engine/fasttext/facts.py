@@ -17,7 +17,7 @@ RUN_SETTINGS = (
     *("balance", "patience", "seed", "rivals"),
 )
 # These are never saved, so that the same run gives the same bytes on any machine.
-MACHINE_SETTINGS = ("pretrained_vectors", "thread")
+MACHINE_SETTINGS = ("pretrained_vectors", "teacher", "thread")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,7 @@ class Facts:
     settings: Mapping[str, Any] | None = None
     text_columns: tuple[str, ...] = ()  # of the table that it was trained on, unless just "text"
     data_sketch: tuple[int, ...] = ()  # of its training lines; see `Corpus.sketch`
+    had_teacher: bool = False
 
     def to_json(self, known_settings: Mapping[str, Any]) -> dict[str, Any]:
         """Return only what is known, so a model from fastText gives an empty dictionary."""
@@ -34,6 +35,7 @@ class Facts:
             "settings": {name: settings[name] for name in RUN_SETTINGS if name in settings},
             "text_columns": list(self.text_columns),
             "data_sketch": list(self.data_sketch),
+            "had_teacher": self.had_teacher,
         }
         return {key: value for key, value in stored.items() if value}
 
@@ -48,6 +50,11 @@ class Facts:
                 raise TypeError("text_columns")
             settings = {name: checked(FIELDS[name], given[name]) for name in names}
             sketch = tuple(map(operator.index, stored.get("data_sketch", [])))
-            return cls(settings=settings, text_columns=tuple(columns), data_sketch=sketch)
+            return cls(
+                settings=settings,
+                text_columns=tuple(columns),
+                data_sketch=sketch,
+                had_teacher=stored.get("had_teacher") is True,
+            )
         except (AttributeError, TypeError, ValueError):
             return cls(settings={})

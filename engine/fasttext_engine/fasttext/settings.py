@@ -56,6 +56,7 @@ class Settings:
     rivals: int = setting(
         0, "under softmax, wrong labels drawn at each step; 0 for all", (0, 100_000)
     )
+    teacher: str = setting("", "hf:NAME of a sentence encoder for `train` to learn from")
 
     def __setstate__(self, state: list[Any]) -> None:
         """Pickles hold the values in order, so a new setting goes last and takes its default."""

@@ -1,23 +1,37 @@
 """Loading a model from the Hugging Face hub or a folder. No code that comes with it is run."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 import transformers
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.hf.encoder import SentenceEncoder
 from fasttext_engine.hf.scorer import TransformersScorer
 
 
 def load_scorer(name: str, **prompting: Any) -> TransformersScorer:
     """`prompting` is the languages and `chat`, as `TransformersScorer` takes them."""
+    with _loading(name):
+        return _load(os.path.expanduser(name), prompting)
+
+
+def load_encoder(name: str) -> SentenceEncoder:
+    with _loading(name):
+        return SentenceEncoder(os.path.expanduser(name))
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
     if name.startswith((os.sep, ".", "~")) and not os.path.isdir(os.path.expanduser(name)):
         raise InputError(f"There is no folder {name}.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return _load(os.path.expanduser(name), prompting)
+        yield
     except InputError:
         raise
     except Exception as error:  # the hub, safetensors and the tokenizers each have their own

@@ -2,11 +2,13 @@
 
 import array
 import bisect
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.readers.accounting import RowCounts, RowPlace
+from fasttext_engine.text.readers.accounting import NO_LABEL, RowCounts, RowPlace
 from fasttext_engine.text.readers.columns import Columns
 
 
@@ -73,6 +75,15 @@ class LoadedCorpus(Corpus):
     def of(cls, corpus: Corpus, origin: Origin) -> "LoadedCorpus":
         arrays = corpus.types, corpus.counts, corpus.tokens, corpus.line_starts
         return cls(corpus.name, *arrays, origin=origin)
+
+    def skipping_only(self, unlabelled: Ints) -> "LoadedCorpus":
+        """Return the same lines, with only these counted as skipped for having no label."""
+        counts = copy.deepcopy(self.origin.counts)
+        counts.skipped.pop(NO_LABEL, None)
+        counts.examples.pop(NO_LABEL, None)
+        if len(unlabelled):
+            counts.skip(NO_LABEL, len(unlabelled), self.origin.place(int(unlabelled[0])))
+        return replace(self, origin=replace(self.origin, counts=counts))
 
 
 def line_number(corpus: Corpus, line: int) -> int:

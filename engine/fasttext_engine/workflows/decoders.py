@@ -31,18 +31,24 @@ def open_scorer(
         from fasttext_engine.seq2seq.model import load
 
         return load(name).scorer()
-    if name == HF_PREFIX:
-        raise InputError("Name a model or a folder after hf:, as in hf:google-t5/t5-small.")
-    if not (find_spec("transformers") and find_spec("torch")):
-        raise MissingExtraError("hf")
+    name = hf_name(name, "hf:google-t5/t5-small")
     from fasttext_engine.hf.loading import load_scorer
 
     return load_scorer(
-        name.removeprefix(HF_PREFIX),
+        name,
         source_language=source_language,
         target_language=target_language,
         chat=chat,
     )
+
+
+def hf_name(model: str, example: str) -> str:
+    """Return what follows `hf:`, once it is sure that such a model can be loaded."""
+    if model == HF_PREFIX or not model.startswith(HF_PREFIX):
+        raise InputError(f"Name a model or a folder after hf:, as in {example}.")
+    if not (find_spec("transformers") and find_spec("torch")):
+        raise MissingExtraError("hf")
+    return model.removeprefix(HF_PREFIX)
 
 
 def read_sources(

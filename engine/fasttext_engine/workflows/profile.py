@@ -19,10 +19,15 @@ class Profile:
     non_ascii: float  # share of the characters
     ideographic: float  # share that take three bytes, as those of Chinese, Japanese and Thai do
     majority: float  # share of the lines that have the most frequent label
+    taught_lines: int = 0  # of `lines`, those that a teacher labels
 
     @property
     def words_a_line(self) -> float:
         return self.words / max(self.lines, 1)
+
+    @property
+    def is_mostly_taught(self) -> bool:
+        return self.taught_lines > self.lines / 2
 
     @property
     def is_unspaced(self) -> bool:

@@ -98,10 +98,11 @@ def estimate_cost(
     """Estimate the cost on new lines from the training data, on which it may look like a gain.
 
     A second model is trained with some lines held out, and is shrunk in the same way. Returns None
-    if the model's settings are unknown, or the data is too small or too large for that.
+    if the model's run cannot be repeated, or the data is too small or too large for that.
     """
     prefix = model.settings.label
-    if "lr" not in model.known_settings or len(corpus.tokens) > MOST_TOKENS_TO_RETRAIN:
+    is_repeatable = "lr" in model.known_settings and not model.facts.had_teacher
+    if not is_repeatable or len(corpus.tokens) > MOST_TOKENS_TO_RETRAIN:
         return None
     if (held_out := hold_out(corpus, prefix)) is None:
         return None

@@ -22,6 +22,7 @@ MANY_WORDS, EPOCHS_OF_MANY_WORDS = 1_000_000, 8  # the fewest epochs that reach 
 MOST_WORDS_READ = 200_000_000  # in all epochs together
 # Under the scaled optimizer, what regularises a model is the sum of the rates of a line's steps.
 TOTAL_RATE = 15.0
+TAUGHT_TOTAL_RATE, TAUGHT_EPOCHS = 3.0, 6  # a teacher's labels are noisy
 HIGHEST_RATE = 4.0
 BUCKET_FACTOR = 2_200
 
@@ -154,6 +155,8 @@ def _epochs(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> C
     epochs = USUAL_EPOCHS * min(math.sqrt(USUAL_LINES / profile.lines), 1)
     if profile.words > MANY_WORDS:
         epochs = min(epochs, EPOCHS_OF_MANY_WORDS)
+    if profile.is_mostly_taught:
+        epochs = TAUGHT_EPOCHS
     if profile.labels > MANY_LABELS:  # most labels have few lines, however large the file
         epochs = USUAL_EPOCHS
     if settings.optimizer != "scaled":
@@ -165,7 +168,8 @@ def _epochs(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> C
 def _steps(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) -> Choice:
     if settings.optimizer == "scaled":
         dropout = 0.5 if profile.words_a_line > LONG_LINE else 0.1
-        chosen = {"lr": rate_for(TOTAL_RATE, settings), "dropout": dropout}
+        total = TAUGHT_TOTAL_RATE if profile.is_mostly_taught else TOTAL_RATE
+        chosen = {"lr": rate_for(total, settings), "dropout": dropout}
         return chosen, "features count by how much they tell of the label"
     if settings.optimizer == "sgd":
         return {"lr": 0.5}, "plain SGD needs a high rate"

@@ -15,9 +15,11 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.vec_format import vec_width
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import Settings
+from fasttext_engine.fasttext.teaching.student import StudentTrainer
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.workflows import resuming
 from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
 from fasttext_engine.workflows.estimate import (
@@ -32,6 +34,7 @@ from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.rate_search import choose_rate
 from fasttext_engine.workflows.recipe import Recipe, choose_recipe
 from fasttext_engine.workflows.stopping import EarlyStopping
+from fasttext_engine.workflows.teaching import ENGLISH_TEACHER, Teaching, require_teachable
 
 WORTH_REFITTING = 0.03  # the share of the lines held out; refitting doubles the time
 MOST_ANSWERS = 5  # for each line, that the app can ask about
@@ -84,6 +87,7 @@ class TrainingRun:
         *,
         valid: Corpus | None = None,
         automatic: bool = True,
+        unlabelled: Corpus | None = None,  # further lines for a teacher to label
         resume: FastTextModel | None = None,
         precision: float | None = None,
         line_weights: Floats | None = None,  # as `Trainer` takes them
@@ -109,7 +113,14 @@ class TrainingRun:
             self._labelled = corpus.counting_labelled(prefix.label)
         self.profile = profile_of(self._labelled, prefix.label)
         refuse_unusable(self._labelled, self.profile, prefix)
-        if self.automatic:
+        self._teaching = self._plan_teaching(
+            changes.get("teacher"), unlabelled, valid, prefix.label
+        )
+        if self._teaching is not None:
+            recipe = choose_recipe(self._teaching.profile, changes)
+            require_teachable(recipe.settings, self.profile)
+            self.recipe = replace(recipe, decisions=(*recipe.decisions, self._teaching.decision))
+        elif self.automatic:
             if resume is not None:
                 changes = resuming.for_recipe(changes, resume, corpus)
             self.recipe = choose_recipe(self.profile, changes, resume is not None)
@@ -120,7 +131,9 @@ class TrainingRun:
         self._chooses_rate = (
             self.automatic and self.settings.optimizer == "scaled" and "lr" not in changes
         )
-        self.notices = tuple(data_notices(corpus, self.profile, self.settings))
+        if self._teaching is not None and isinstance(corpus, LoadedCorpus):
+            self.corpus = corpus.skipping_only(self._teaching.unused)
+        self.notices = tuple(data_notices(self.corpus, self.profile, self.settings))
         self.held_out = self._hold_out(valid)
         if resume is not None and self.automatic:
             self._labelled = resuming.with_replay(self._labelled, resume, self.settings.seed)
@@ -132,6 +145,22 @@ class TrainingRun:
         self.model: FastTextModel | None = None
         # The model before it learned from the held-out lines: the one that their scores describe.
         self.held_out_model: FastTextModel | None = None
+
+    @property
+    def learned(self) -> Corpus:
+        """The user's lines, or with a teacher those that the student learns."""
+        return self.corpus if self._teaching is None else self._teaching.corpus
+
+    def _plan_teaching(
+        self, teacher: str | None, unlabelled: Corpus | None, valid: Corpus | None, prefix: str
+    ) -> Teaching | None:
+        if not teacher:
+            if unlabelled is not None:
+                raise InputError(f"Unlabelled lines need a teacher, such as {ENGLISH_TEACHER}.")
+            return None
+        if not self.automatic or self.resume is not None:
+            raise InputError("A teacher applies only to a new model from `train`.")
+        return Teaching(teacher, self.corpus, unlabelled, valid, prefix)
 
     def _hold_out(self, valid: Corpus | None) -> HeldOut | None:
         settings = self.settings
@@ -151,9 +180,13 @@ class TrainingRun:
         held_out, lines = self.held_out, None
         if held_out is not None and not held_out.is_separate_file:
             lines = held_out.others(self.settings.label)
-        trainer = Trainer(
-            self._labelled, self.settings, lines, self.resume, line_weights=self._line_weights
-        )
+        if self._teaching is None:
+            trainer = Trainer(
+                self._labelled, self.settings, lines, self.resume, line_weights=self._line_weights
+            )
+        else:
+            lessons = self._teaching.lessons(self.settings.thread, monitor)
+            trainer = StudentTrainer(lessons, self.settings, lines, self._line_weights)
         if held_out is None or not self._chooses_rate:
             return trainer
         trial_lines = self._labelled.labelled_lines(self.settings.label) if lines is None else lines
@@ -218,7 +251,7 @@ class TrainingRun:
             scored_lines=scores.lines,
             folds=1 + len(further),
             learning_curve=learning_curve(first, math.ceil(epochs), monitor)
-            if self.automatic
+            if self.automatic and self._teaching is None
             else (),
             threshold=cutoff.threshold if cutoff else None,
             coverage=cutoff.kept if cutoff else None,

@@ -19,7 +19,7 @@ def add_settings_flags(parser: Parser, names: Iterable[str] = FLAGGED) -> None:
             parser.add_argument(flag_of(name), action="store_true", default=None, help=about)
         else:
             shown = "|".join(allowed) if kind is str and allowed else "TEXT" if kind is str else "N"
-            shown = "FILE" if name == "pretrained_vectors" else shown
+            shown = {"pretrained_vectors": "FILE", "teacher": "hf:NAME"}.get(name, shown)
             parser.add_argument(flag_of(name), type=kind, metavar=shown, help=about)
 
 

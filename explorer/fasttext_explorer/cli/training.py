@@ -71,6 +71,7 @@ def _prepare(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Tr
         changes_from(args) | {"model": args.model},
         automatic=automatic,
         valid=source_from(args, args.valid) if args.valid else None,
+        unlabelled=source_from(args, args.unlabelled) if automatic and args.unlabelled else None,
         resume=args.resume or None,
         precision=args.precision if automatic else None,
         monitor=monitor,
@@ -142,6 +143,7 @@ def _quantizing_cost(
 def train(argv: list[str]) -> None:
     parser = _parser("train", "Train a classifier. Settings not given are chosen from the data.")
     _add_run_flags(parser)
+    parser.add_argument("--unlabelled", metavar="FILE", help="more texts for --teacher to label")
     add_precision_flag(parser)
     add_json_flag(parser)
     parser.set_defaults(model="supervised")
@@ -173,6 +175,8 @@ def train(argv: list[str]) -> None:
             report.append(threshold_line(args.precision, outcome.threshold, outcome.coverage))
         for line in (*report, f"Trained in {outcome.seconds:.1f} s. Saved {saved}"):
             print(visible(line))
+    if args.verbose and plan.suggested_teacher:
+        note(f"With so few labels, a teacher usually helps: --teacher {plan.suggested_teacher}")
     if args.verbose and os.path.getsize(path) > LARGE_BYTES and not model.is_quantized():
         note(f"For a much smaller file, give -output {shlex.quote(output_path(path, '.ftz'))}")
 

@@ -60,6 +60,7 @@ class FastTextRun(ModelRun):
     evaluation_set: EvaluationSet | None = None  # once training has ended
     trained_on_corpus = True
     findings: tuple[str, ...] = ()  # the score with its interval, and whether more lines would help
+    suggested_teacher: str | None = None
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
 
     _index: "CorpusIndex | None" = None
@@ -185,7 +186,7 @@ class FastTextRun(ModelRun):
         if plan.held_out and self.valid is None:
             facts.append(f"{len(plan.held_out.lines):,} held out")
         self.facts, self.notices = ", ".join(facts), plan.notices
-        self.settings = dataclasses.asdict(settings)
+        self.settings, self.suggested_teacher = dataclasses.asdict(settings), plan.suggested_teacher
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
 
     def _make_ready(self) -> None:

@@ -54,7 +54,13 @@ class Layout:
         return int(self.bucket_rows.max(initial=self.dictionary.n_words - 1)) + 1
 
 
-def lay_out(corpus: Corpus, settings: Settings, resume: FastTextModel | None) -> Layout:
+def lay_out(
+    corpus: Corpus,
+    settings: Settings,
+    resume: FastTextModel | None,
+    lent_words: TokenTable | None = None,
+) -> Layout:
+    """`lent_words` are a teacher's. They get rows, and so do the n-grams of unlabelled lines."""
     parent, no_map = resume, np.zeros(0, np.int32)
     if resume is not None and resume.pruned:  # it has no room for new features
         lexicon = build_lexicon(corpus, resume.dictionary, settings, resume.hashing)
@@ -68,13 +74,13 @@ def lay_out(corpus: Corpus, settings: Settings, resume: FastTextModel | None) ->
         pieces = pieces_of(corpus, settings.label)
         plain = _dictionary(corpus, replace(settings, min_count=1), parent)
         keep = parent.dictionary.table if parent else TokenTable.of([])
-        dictionary = tied_dictionary(plain, corpus, pieces, settings, keep)
+        dictionary = tied_dictionary(plain, corpus, pieces, settings, keep, lent_words)
     else:
         dictionary = _dictionary(corpus, settings, parent)
     hashing = hashing_for(settings, dictionary, no_map)
     lexicon = build_lexicon(corpus, dictionary, settings, hashing, pieces)
     inherited = no_map if resume is None else _trained_buckets(resume)
-    bucket_rows = claim_rows(lexicon, corpus, hashing, inherited)
+    bucket_rows = claim_rows(lexicon, corpus, hashing, inherited, lent_words is not None)
     if pieces is None:
         return Layout(settings, dictionary, bucket_rows, lexicon, parent)
     hashing = hashing._replace(bucket_rows=bucket_rows)
@@ -126,6 +132,7 @@ def allocate(
     matrices = whole_input[:n_rows], whole_output[:n_targets]
     model = FastTextModel(settings, dictionary, *matrices, layout.bucket_rows, pruned, scores)
     facts = layout.parent.facts if layout.parent else Facts()  # such as the columns that it reads
+    facts = replace(facts, had_teacher=facts.had_teacher or bool(settings.teacher))
     model = replace(model, facts=replace(facts, settings=None, data_sketch=layout.data_sketch))
     if not pruned and settings.optimizer != "scaled":
         _randomise(model, matrices[0], threads)

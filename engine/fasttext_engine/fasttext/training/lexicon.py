@@ -85,7 +85,9 @@ def _set_paces(entries: NDArray[Any], rows: Ints, types: Ints, counts: Ints) -> 
         entry.pace = entry.size / max(squares, 1)
 
 
-def claim_rows(lexicon: Lexicon, corpus: Corpus, hashing: Hashing, inherited: Ints) -> Ints:
+def claim_rows(
+    lexicon: Lexicon, corpus: Corpus, hashing: Hashing, inherited: Ints, unlabelled_too: bool
+) -> Ints:
     """Give rows to the `inherited` buckets and those that occur, and renumber the lexicon's rows.
 
     Returns each bucket's row. A word's new n-grams get neighbouring rows.
@@ -105,6 +107,7 @@ def claim_rows(lexicon: Lexicon, corpus: Corpus, hashing: Hashing, inherited: In
             hashing,
             bucket_rows,
             used,
+            unlabelled_too,
             hashes=np.empty(longest, np.int64),
             ngrams=np.empty(longest * hashing.word_ngrams, np.int32),
             no_origins=np.empty((0, 5), np.int64),
@@ -131,6 +134,7 @@ def _claim_word_ngrams(
     hashing: Hashing,
     bucket_rows: Ints,
     used: int,
+    unlabelled_too: bool,
     hashes: Ints,
     ngrams: Ints,
     no_origins: Ints,
@@ -141,7 +145,7 @@ def _claim_word_ngrams(
             entry = entries[tokens[at]]
             hashes[n_words] = entry.hash
             n_words, n_labels = n_words + entry.is_word, n_labels + (entry.target >= 0)
-        if n_labels == 0:
+        if n_labels == 0 and not unlabelled_too:
             continue
         for first in range(n_words):
             count = add_word_ngrams(hashing, hashes, first, n_words, ngrams, no_origins, count)

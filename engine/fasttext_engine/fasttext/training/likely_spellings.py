@@ -33,9 +33,15 @@ Spellings = tuple[TokenTable, NDArray[np.number]]  # tokens, and how often each 
 
 
 def tied_dictionary(
-    plain: Dictionary, corpus: Corpus, pieces: Pieces, settings: Settings, keep: TokenTable
+    plain: Dictionary,
+    corpus: Corpus,
+    pieces: Pieces,
+    settings: Settings,
+    keep: TokenTable,
+    lent: TokenTable | None,
 ) -> Dictionary:
-    """Return `plain` with other words: all of `keep`, the pieces, and their likeliest spellings."""
+    """Return `plain` with other words: all of `keep`, the pieces, those `lent` by a
+    teacher, and their likeliest spellings."""
     prefix, min_count = settings.label, max(settings.min_count, 1)
     counts = corpus.counts * ~corpus.is_label(prefix)
     piece_counts = pieces.counts(counts)
@@ -44,12 +50,16 @@ def tied_dictionary(
     has_rare_piece = np.bincount(pieces.of_token.owners, is_rare_piece, len(counts)) > 0
     counts[has_rare_piece & (counts < min_count)] = 0
     seen = [(pieces.table, piece_counts), (corpus.types, counts)]
+    if lent is not None:  # as if each had occurred just often enough
+        seen.append((lent, np.full(lent.size, min_count)))
     words, worth = _by_worth([(keep, np.full(keep.size, np.inf)), *seen], prefix)
     extra = EXTRA_BYTES // (4 * settings.dim + ENTRY_BYTES)
     size = max(min(int((worth >= min_count).sum()) + extra, MOST_WORDS), keep.size)
     least = worth[size] / UNSEEN_SHARE if size < words.size else 0  # rarer words add no spelling
     fewest = FEWEST_TO_MARK if pieces.table.size > SMALL_VOCABULARY else 1
     marked = list(_marked(pieces.table, piece_counts, max(least, fewest)))
+    if lent is not None:
+        marked += _marked(lent, np.ones(lent.size, np.int64), least)
     words, _ = _by_worth([(words, worth[:size]), *marked, *_recased(seen + marked, least)], prefix)
     words = words.select(np.arange(min(size, words.size)))
     table = words.extend(plain.table.select(np.arange(plain.n_words, plain.table.size)))

@@ -94,6 +94,11 @@ class ThreadGroup:
             self.workers.append(worker)
         self._attention = [self._new_attention(division) for _ in range(threads)]
 
+    @property
+    def divisors(self) -> Floats:
+        """Under the scaled optimizer, what the sum of each line's rows is divided by."""
+        return self._data.divisors
+
     def _new_attention(self, division: Division) -> Attention | None:
         pooling, width = self.model.settings.pooling, self.weights.input.shape[1]
         if pooling == "mean":

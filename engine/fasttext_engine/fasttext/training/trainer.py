@@ -24,6 +24,7 @@ from fasttext_engine.fasttext.training.ties import derive_rows
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import SKETCH_SIZE, Corpus, LineLists
 from fasttext_engine.text.normalizing import normalize_corpus
+from fasttext_engine.text.token_table import TokenTable
 
 CURVE_POINTS = 128
 # Slices are cut by work, never by the clock, so that one thread always gives the same model.
@@ -55,6 +56,7 @@ class Trainer:
         resume: FastTextModel | None = None,
         *,
         line_weights: Floats | None = None,
+        lent_words: TokenTable | None = None,
         threads: int | None = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
@@ -66,7 +68,7 @@ class Trainer:
         corpus = normalize_corpus(corpus, settings.label) if settings.normalize else corpus
         self.corpus, self._layout = (
             corpus,
-            replace(lay_out(corpus, settings, resume), data_sketch=sketch),
+            replace(lay_out(corpus, settings, resume, lent_words), data_sketch=sketch),
         )
         self.settings, self._lexicon = self._layout.settings, self._layout.lexicon
         self._is_resumed, self._dtype = resume is not None, dtype

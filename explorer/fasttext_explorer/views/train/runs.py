@@ -53,6 +53,8 @@ def _was_varied(name: str, runs: Sequence[ModelRun]) -> bool:
 
 
 def _setting(name: str, value: object) -> str:
+    if name == "teacher":
+        return str(value).rpartition("/")[2] or "no teacher"
     if isinstance(value, bool):
         return name if value else f"no {name}"
     return value if isinstance(value, str) else f"{name} {value:g}" if value is not None else ""

@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_explorer.exports import PAGE_COLUMNS, Export
-from fasttext_explorer.shell.dialogs import ChoiceDialog, Page
+from fasttext_explorer.shell.dialogs import ChoiceDialog, Page, Prompt
 from fasttext_explorer.views.base import COMPILING, Obstacle, View
 from fasttext_explorer.views.train import charts, status
 from fasttext_explorer.views.train.runs import differing, run_cells, run_columns
@@ -36,6 +36,10 @@ WELCOME = Text.assemble(
 )
 MOST_COUNTS = 60
 STATUS_LINES = 4
+ABOUT_TEACHER = (
+    "A sentence encoder labels the unlabelled rows, and lends the model what it knows of words. "
+    "It is downloaded from Hugging Face the first time. Type none to train without one."
+)
 
 
 def _findings(run: ModelRun) -> list[Text]:
@@ -78,6 +82,7 @@ class TrainView(View):
         Binding("space", "pause", "Pause", tooltip="Pause training, or go on"),
         Binding("x", "stop", "Stop", tooltip="Stop training, and keep what it has learned"),
         Binding("r", "retrain", "Retrain", tooltip="Train again, with the settings shown"),
+        Binding("t", "teacher", "Teacher", tooltip="Train again with a sentence encoder's help"),
         Binding("w", "why", "Why", tooltip="Why these settings, and every notice"),
         Binding("d", "discard", "Discard this run", show=False),
     ]
@@ -159,7 +164,11 @@ class TrainView(View):
         lines = list(lines[0].wrap(console, width)) if run.error else lines
         for notice in reversed(run.notices):
             lines += literal(notice, "yellow").wrap(console, width)
-        return [*lines, *_findings(run)][:STATUS_LINES]
+        lines += _findings(run)
+        if isinstance(run, FastTextRun) and run.suggested_teacher and run.stage == "done":
+            hint = "With so few labels, a teacher usually helps: press ", ("t", "bold blue"), "."
+            lines.append(Text.assemble(*hint))
+        return lines[:STATUS_LINES]
 
     def _show_curves(self, run: ModelRun) -> None:
         runs = charts.overlaid(run, self.state.runs)
@@ -231,6 +240,7 @@ class TrainView(View):
             return False
         allowed = {"pause": run.active, "stop": run.active}
         allowed |= {"retrain": run.has_settings, "why": run.has_settings}
+        allowed["teacher"] = run.kind == "labels" and run.data is not None
         return allowed.get(action, True)
 
     def action_pause(self) -> None:
@@ -248,6 +258,19 @@ class TrainView(View):
     def action_retrain(self) -> None:
         if run := self.state.selected:
             self.shell.retrain(run, self.settings.changes)
+
+    def action_teacher(self) -> None:
+        from fasttext_engine.api.training import ENGLISH_TEACHER
+
+        if not isinstance(run := self.state.selected, FastTextRun):
+            return
+        changes = dict(self.settings.changes)
+        name = changes.pop("teacher", None) or run.suggested_teacher or ENGLISH_TEACHER
+
+        def train(typed: str) -> None:
+            self.shell.retrain(run, changes if typed == "none" else changes | {"teacher": typed})
+
+        self.shell.ask(Prompt("Train with a teacher", ABOUT_TEACHER, name), train)
 
     def action_why(self) -> None:
         if run := self.state.selected:
