@@ -32,6 +32,8 @@ def test_predict_chooses_among_the_given_labels(tmp_path, command):
     found = command("predict-prob", path, "-", -1, "--labels", "c,a,b", stdin=b"x\n").out.split()
     expected = {label: probabilities[label] for label in (b"__label__c", b"__label__a,b")}
     assert dict(zip(found[::2], found[1::2], strict=True)) == expected
+    command("predict", path, "-", "--labels", "c", "-output", tmp_path / "o.csv", stdin=b"x\n")
+    assert (tmp_path / "o.csv").read_text().splitlines()[1].startswith("x,c,")
     assert "no label d" in command("predict", path, "-", "--labels", "c,d").err
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import fasttext_engine as fasttext
+import peers
 from fasttext_engine.api.training import Training
+from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext import folding
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor
@@ -74,3 +76,48 @@ def test_a_model_that_is_learning_is_not_folded(six):
     training.run(Monitor(look))
     assert unfolded and all(unfolded)
     assert training.model._predictor_for(10**9, None).model.settings.dim == 5
+
+
+@pytest.mark.parametrize("loss", ["softmax", "hs", "ns", "ova"])
+@pytest.mark.parametrize("n_labels", [2, 6])
+def test_fasttext_answers_alike_from_a_shrunk_file(tmp_path, command, loss, n_labels):
+    data, wide = write(tmp_path / "t.txt", labelled_lines(400, n_labels)), tmp_path / "wide.bin"
+    fasttext.train_supervised(data, loss=loss, **SETTINGS).save_model(wide)
+    result = command("shrink", wide, "-output", tmp_path / "small")
+    assert result.status == 0 and "vectors have changed" in result.err
+    assert (tmp_path / "small.bin").stat().st_size < wide.stat().st_size / 8
+
+    def answers(path):
+        model = peers.package().load_model(str(path))
+        lines = [model.f.predict(text + "\n", -1, 0.0, "strict") for text in TEXTS]
+        named = [{label: p for p, label in line} for line in lines]
+        return np.array([[each.get(label, 0) for label in model.labels] for each in named])
+
+    assert_same(answers(tmp_path / "small.bin"), answers(wide))
+
+
+def test_a_shrunk_model_is_a_model_like_any_other(six, tmp_path):
+    wide = fasttext.train_supervised(six, normalize=True, **SETTINGS).quantized()
+    wide.shrunk().save_model(tmp_path / "m.ftx")
+    for small in (wide.shrunk(), fasttext.load_model(tmp_path / "m.ftx")):
+        assert small.explain("w1 w2").margin == pytest.approx(wide.explain("w1 w2").margin, 1e-4)
+        assert small.get_input_matrix().shape[1] == len(small["w1"]) == 5
+        assert fasttext.train(six, resume=small, epoch=1).test(six)[1] >= wide.test(six)[1] - 0.05
+        assert small.quantized().test(six)[1] >= wide.test(six)[1] - 0.05
+
+
+def test_shrink_says_why_it_writes_nothing(six, tmp_path, command):
+    wide = fasttext.train_supervised(six, **SETTINGS)
+    causes = {
+        "nothing to gain": wide.shrunk(),
+        "cutoff": wide.quantized(cutoff=3000),
+        "Self-attention": fasttext.train_supervised(six, pooling="self-attention"),
+        "word vectors": fasttext.train_unsupervised(six, bucket=9, epoch=0),
+    }
+    for cause, model in causes.items():
+        with pytest.raises(InputError, match=cause):
+            model.shrunk()
+    wide.shrunk().save_model(path := tmp_path / "m.bin")
+    assert "nothing to gain" in command("shrink", path, "-output", tmp_path / "new").err
+    assert "overwrite that input" in command("shrink", path, "-output", path).err
+    assert list(tmp_path.iterdir()) == [path]

@@ -12,6 +12,7 @@ import numpy as np
 from fasttext_engine.compute.arrays import LANES, aligned_zeros, padded
 from fasttext_engine.compute.matrix import product
 from fasttext_engine.compute.threads import map_in_order
+from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 
@@ -20,6 +21,7 @@ SMALL_TABLE = 1 << 25  # bytes; a larger one must be at most a quarter of the mo
 # Reading or writing this many floats to fold takes about the time that is saved on a byte of text.
 FLOATS_READ, FLOATS_WRITTEN = 32, 1
 LEAST_BYTES = 1 << 20
+LEAST_SAVING = 0.1  # of the file's size, for `shrink`
 
 
 def folded_width(model: FastTextModel) -> int:
@@ -40,7 +42,8 @@ def bytes_to_repay(model: FastTextModel) -> float:
     if not settings.supervised or settings.pooling == "self-attention" or 2 * width > settings.dim:
         return math.inf
     held = matrix.codes if isinstance(matrix, QuantizedMatrix) else matrix
-    if 4 * width * len(held) > max(held.nbytes // 4, SMALL_TABLE):
+    is_quick_already = settings.dim <= LANES and held.nbytes <= SMALL_TABLE
+    if is_quick_already or 4 * width * len(held) > max(held.nbytes // 4, SMALL_TABLE):
         return math.inf
     return max(len(held) * (settings.dim / FLOATS_READ + width / FLOATS_WRITTEN), LEAST_BYTES)
 
@@ -73,3 +76,26 @@ def fold(model: FastTextModel, threads: int = 0) -> FastTextModel:
         scores=scores,
         lease=None,
     )
+
+
+def shrink(model: FastTextModel) -> FastTextModel:
+    """Fold a model in order to save it, or say why that would gain nothing."""
+    model.require_classifier()
+    if model.settings.pooling == "self-attention":
+        raise InputError("Self-attention needs whole rows, so this model cannot be made narrower.")
+    width, size = folded_width(model), model.file_size()
+    narrow = replace(model.settings, dim=min(width, model.settings.dim))
+    no_rows = np.broadcast_to(np.float32(0), (model.input.shape[0], 1))
+    new_size = replace(model, settings=narrow, input=no_rows).file_size()
+    if width >= model.settings.dim or new_size > (1 - LEAST_SAVING) * size:
+        other_way = "It is quantized already." if model.is_quantized else "Try `quantize`."
+        raise InputError(
+            f"There is nothing to gain: this model has a width of {model.settings.dim:,}, and its "
+            f"labels need {width:,}. That would save less than a tenth of the file. {other_way}"
+        )
+    if model.pruned:
+        raise InputError(
+            "This model was quantized with a cutoff, which a .bin cannot hold. "
+            "Shrink the .bin that it came from."
+        )
+    return fold(model)

@@ -11,6 +11,7 @@ COMMANDS = {
         "huffman": ("huffman", "The label tree, and a text's path through it"),
         "score": ("scoring", "Label many files, here or on a Dask cluster"),
         "filter": ("filtering", "Keep the documents of a corpus that score highest for a label"),
+        "shrink": ("shrinking", "Write a smaller .bin with the same probabilities"),
     },
     "Generate": {
         "seq2seq": ("seq2seq", "Train an encoder-decoder on source/target pairs"),

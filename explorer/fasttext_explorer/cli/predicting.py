@@ -33,7 +33,6 @@ def _arguments(command: str, description: str, argv: list[str]) -> argparse.Name
             metavar="FILE",
             help="write the rows back with their answers, as .csv, .tsv, .xlsx, .jsonl or .parquet",
         )
-    if command.startswith("predict"):
         parser.add_argument("--labels", metavar="A,B", help="choose only among these labels")
     add_data_flags(parser, labelled=is_test)
     args = parser.read(argv)
@@ -80,7 +79,9 @@ def _predict_table(args: argparse.Namespace) -> None:
 
     model, source = Model(args.model), source_from(args, args.file)
     with progress_bar() as monitor:
-        table = model.predict_table(source, args.output, args.k, args.threshold, monitor=monitor)
+        table = model.predict_table(
+            source, args.output, args.k, args.threshold, labels=args.labels, monitor=monitor
+        )
     note(f"Wrote {counted(table.rows, 'row')} to {table.path}, {table.answered:,} with a label.")
 
 
