@@ -60,8 +60,13 @@ class Driver:
 
     async def write(self, text):
         """Send the keys of `text` all at once, as a fast typist does."""
-        for char in text:
-            self.app.post_message(Key("space" if char == " " else char, char))
+        await self.burst(*text)
+
+    async def burst(self, *keys):
+        for key in keys:
+            self.app.post_message(
+                Key("space" if key == " " else key, key if len(key) == 1 else None)
+            )
         await self.pilot.pause()
         await self.settle()
 

@@ -20,17 +20,19 @@ from fasttext_explorer.shell.files import Files
 from fasttext_explorer.shell.jobs import Job
 from fasttext_explorer.shell.quitting import ask_to_quit
 from fasttext_explorer.shell.stray_typing import StrayTyping
+from fasttext_explorer.shell.tables import predict_table
 from fasttext_explorer.shell.themes import app_theme, named_colours
 from fasttext_explorer.views.base import TALL, WIDE, View
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.text_box import TextBox
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
+from fasttext_explorer.workspace.fasttext_run import NoLabelsYet
 from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import ModelRun
 
 # The tab "train" is the class TrainView in views.train.view. It is imported on first use.
-VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph")
+VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph", "label")
 DECODER_ERRORS = "decoder_errors"  # the view behind the Errors tab while a decoder is current
 TICK_SECONDS = 0.1
 COMMAND_SECONDS = 12  # long enough to select a command by hand
@@ -65,6 +67,7 @@ class ExplorerApp(Shell):
         Binding("s", "save", "Save", tooltip="Save the model"),
         Binding("o", "open", "Open", tooltip="Open data or a model"),
         Binding("e", "export", "Export", tooltip="Export this view as a page or a table"),
+        Binding("p", "predict", "Predict", tooltip="Write a table's rows with their predictions"),
         Binding("c", "copy_command", "Command", tooltip="Copy the command that does the same"),
         Binding("ctrl+t", "toggle_theme", "Switch between dark and light", show=False),
         Binding("ctrl+c", "interrupt", "Stop training or other long work", show=False),
@@ -126,7 +129,7 @@ class ExplorerApp(Shell):
             return
         if self._views.get(self._folder(str(self.view.name))) is not self.view:
             self.call_next(self._show, str(self.view.name), False)
-        self._guarded(self.view.sync)
+        self.guarded(self.view.sync)
         name, run = str(self.view.name), self.view.needed_run
         status = bars.status_of(run, self.state.runs, self.jobs.running.values())
         idle = bars.idle_tabs(self.state)
@@ -143,6 +146,8 @@ class ExplorerApp(Shell):
                 message = f"{run.name}: {self.describe(run.error)}"
                 if isinstance(run.error, NeedsOption):
                     self.files.ask_about(run, run.error)
+                elif isinstance(run.error, NoLabelsYet):
+                    self.go("label", typing=True)
                 elif name != "train" or run is not self.state.selected:
                     self.warn(message)
 
@@ -253,6 +258,9 @@ class ExplorerApp(Shell):
             return bool(self.state.runs or self._history)
         if action == "type":
             return self._box() is not None
+        if action == "predict":
+            run = self.state.run
+            return run is not None and run.ready and not run.active and run.kind == "labels"
         if action in ("save", "export", "copy_command"):
             return view is not None and not view.blocked and view.needed_run is not None
         return True
@@ -284,6 +292,10 @@ class ExplorerApp(Shell):
     def action_export(self) -> None:
         if self.view:
             self.files.export(self.view.export(), f"{self.view.name}.html")
+
+    def action_predict(self) -> None:
+        if self.state.run is not None:
+            predict_table(self.files, self.state.run)
 
     def action_copy_command(self) -> None:
         if self.view is None or not (words := self.view.command()):

@@ -65,7 +65,7 @@ async def test_a_run_is_scored_on_held_out_lines_compared_and_audited():
 async def test_a_threshold_is_offered_and_each_mistake_is_explained_by_its_own_fold():
     async with running(SAMPLE, size=(80, 24)) as app:
         assert "cross-validated lines" in app.screen and "With a quarter of the lines" in app.screen
-        await app.press("5", "t", "p")
+        await app.press("5", "t", "n")
         scored = app.state.run.evaluation_set
         threshold = scored.answers.cutoff_for(0.95).threshold
         assert app.app.view.threshold == threshold > 0.5 and "Reliability" in app.screen

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fasttext_engine.errors import InputError, describe
+from fasttext_explorer import UNSAVED_FOLDER
 
-UNSAVED_FOLDER = "fasttext-explore-unsaved"
 STEM_CHARS = 40
 
 Save = Callable[[str], object]

@@ -39,9 +39,9 @@ class Shell(App[None]):
         raise NotImplementedError
 
     def _from_thread(self, function: Callable[..., object], *args: object) -> None:
-        self.call_later(self._guarded, function, *args)
+        self.call_later(self.guarded, function, *args)
 
-    def _guarded(self, function: Callable[..., object], *args: object) -> None:
+    def guarded(self, function: Callable[..., object], *args: object) -> None:
         """A view that cannot draw an answer must not take unsaved runs down with it."""
         try:
             function(*args)

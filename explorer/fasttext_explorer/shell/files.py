@@ -23,7 +23,7 @@ FIRST_VIEWS = {"labels": "explain", "text": "subwords", "pairs": "beam"}
 SAVING = "saving"
 
 
-def _in_folder(name: str, suggested: str) -> str:
+def in_folder(name: str, suggested: str) -> str:
     """If `name` is a folder, return the suggested file in it."""
     if os.path.basename(name) in ("", ".", "..", "~"):
         return os.path.join(name, os.path.basename(suggested))
@@ -105,7 +105,7 @@ class Files:
 
     def save(self, run: ModelRun, then: Callable[[], object] = lambda: None) -> None:
         def named(name: str) -> None:
-            name = _in_folder(name, run.file)
+            name = in_folder(name, run.file)
             if not name.endswith(".ftx" if run.kind == "pairs" else MODEL_SUFFIXES):
                 name += run.suffix
             if isinstance(run, FastTextRun) and name.endswith(".ftz") and run.suffix == ".bin":
@@ -132,7 +132,7 @@ class Files:
                 exports.save_html(path, export.title, *export.page)
 
         def named(name: str) -> None:
-            name = _in_folder(name, suggested)
+            name = in_folder(name, suggested)
             suffixes = (".html", ".htm", ".csv") if export.header else (".html", ".htm")
             self.write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
 
@@ -146,6 +146,7 @@ class Files:
         name: str,
         write: Callable[[str, Monitor], str | None],
         then: Callable[[], object] = lambda: None,
+        failed: Callable[[Exception], object] | None = None,
     ) -> None:
         """Ask before replacing a file, and write it on a thread. `write` may return a remark."""
         path, keep = os.path.expanduser(name), "Keep it, and save nothing"
@@ -160,7 +161,7 @@ class Files:
 
         def begin(answer: str = "") -> None:
             if answer != keep:
-                job = Job(write_in_folder, written, self.app.fail, SAVING)
+                job = Job(write_in_folder, written, failed or self.app.fail, SAVING)
                 self.app.jobs.start(job, job)
 
         if os.path.lexists(path):

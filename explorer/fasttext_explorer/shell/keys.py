@@ -15,7 +15,7 @@ from textual.widgets import Input
 from fasttext_explorer.shell.dialogs import Page, SearchDialog
 from fasttext_explorer.widgets.columns import Column
 
-IN_A_BOX = ("escape", "esc", "leave the box, for more keys")
+IN_A_BOX = ("escape", "esc", "more keys")
 HELP = ("f1", "?", "keys")
 SPELLED = {"enter": "enter", "backspace": "del"}  # Textual's signs for these are hard to read
 EVERYWHERE = (

@@ -1,11 +1,14 @@
 """The lines of the data that hold a feature. Each leads to its explanation."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.text import Text
+from textual.binding import BindingType
 
 from fasttext_engine.analysis.corpus_index import Usage
 from fasttext_engine.runs.monitor import Monitor
@@ -14,11 +17,22 @@ from fasttext_explorer.printouts.listing import BESIDE_TEXT, name_column, number
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell.dialogs import ChoiceDialog
 from fasttext_explorer.views.base import View
+from fasttext_explorer.views.correcting import CORRECT, correct
 from fasttext_explorer.widgets.marks import literal, percent
 from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.workspace.fasttext_run import NO_DATA
 
 EXCERPT = 500  # characters on each side of the feature
+
+
+class LinesDialog(ChoiceDialog):
+    BINDINGS: ClassVar[list[BindingType]] = [CORRECT]
+    HINT = "enter explain · g give label · esc close"
+    correct_line: Callable[[int], None]
+
+    def action_correct(self) -> None:
+        if self.table.items:
+            self.correct_line(self.table.item)
 
 
 def show_lines(view: View, feature: str, kind: str = "word") -> None:
@@ -53,10 +67,11 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
         names = (display_label(name, prefix) for name, _ in usage.labels)
         labels = replace(name_column("label", names, most=BESIDE_TEXT), share=int(several))
         columns = number_column("line", len(corpus)), labels, Column("text", 30, share=6)
-        dialog = ChoiceDialog(
+        dialog = LinesDialog(
             heading, " · ".join(shares), usage.lines.tolist(), cells, columns, large=True
         )
         dialog.table.cursor = cursor
+        dialog.correct_line = lambda line: correct(view, corpus.text(line, prefix))
         view.app.push_screen(dialog, partial(explain, usage))
 
     def find(monitor: Monitor) -> Usage:

@@ -33,6 +33,10 @@ NO_DATA_EXAMPLES = (
 )
 
 
+class NoLabelsYet(InputError):
+    """The data has texts, which the Label view can give labels."""
+
+
 @dataclass(frozen=True, slots=True)
 class EvaluationSet:
     """The best lines that a run has for scoring it, and the weights to score them with."""
@@ -111,6 +115,14 @@ class FastTextRun(ModelRun):
         known = self.trained_on_corpus or self.data is None
         return "training lines" if known else f"lines of {self.data and self.data.name}"
 
+    @property
+    def datasets(self) -> list[Dataset]:
+        """The files that it learned or is scored on, as they were before any decisions."""
+        scored = self.evaluation_set.data if self.evaluation_set else None
+        return list(
+            dict.fromkeys(each.original for each in (self.data, self.valid, scored) if each)
+        )
+
     def index(self, monitor: Monitor | None = None) -> "CorpusIndex":
         """Return which lines hold which features. It needs data, and is slow the first time."""
         if self.corpus is None:
@@ -141,6 +153,12 @@ class FastTextRun(ModelRun):
         from fasttext_engine.api.training import Training
 
         assert self.data is not None
+        self.data = self.data.with_decisions(self.monitor)
+        self.valid = self.valid and self.valid.with_decisions(self.monitor)
+        if self.data.kind == "labels" and self.resume is None:
+            corpus = self.data.corpus(self.monitor)
+            if len(corpus.tokens) > len(corpus) and not corpus.is_label(self.data.prefix).any():
+                raise NoLabelsYet(f"{self.data.name} has no labels yet. Press 8 to give it some.")
         self._training = Training(
             self.data, self.changes, valid=self.valid, resume=self.resume, monitor=self.monitor
         )

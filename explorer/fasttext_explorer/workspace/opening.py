@@ -74,7 +74,7 @@ class Request:
     def like(cls, run: ModelRun) -> "Request":
         """Return the request that would train this run again."""
         assert run.data is not None
-        data = Sniffed(cast(Kind, run.data.kind), run.data.source)
+        data = Sniffed(cast(Kind, run.data.kind), run.data.original.source)
         return cls((), data, run.valid.source if run.valid else None, run.changes, run.resume)
 
     @property

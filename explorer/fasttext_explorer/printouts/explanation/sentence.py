@@ -14,10 +14,12 @@ from fasttext_explorer.widgets.marks import tint
 MOST_PADDED = 40  # words; more are shown close together
 
 
-def tinted(explained: Explained, dark: bool, places: range, marked: Row = ()) -> Iterator[Text]:
+def tinted(
+    explained: Explained, dark: bool, places: range, marked: Row = (), padded: bool = True
+) -> Iterator[Text]:
     """Yield words, with what counts against the label underlined as well as red."""
     words = explained.result.words
-    pad = " " if len(words) <= MOST_PADDED else ""
+    pad = " " if padded and len(words) <= MOST_PADDED else ""
     pieces = {at: [(pad + words[at].text + pad, words[at].contribution)] for at in places}
     for at, values in explained.letters(places).items():
         pieces[at] = list(zip(words[at].text[:MOST_LETTERS], values, strict=False))

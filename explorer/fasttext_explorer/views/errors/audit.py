@@ -45,7 +45,10 @@ class AuditPage(ErrorsPage):
         if self.subjects.item:
             examples = self.subjects.item.examples
             are_texts = any(isinstance(item, TEXTS) for item in examples.items[:1])
-            fill(self.details, examples, enter="explain" if are_texts else "")
+            self.show_lines(examples, enter="explain" if are_texts else "")
+
+    def text_of(self, item: object) -> str | None:
+        return item.text if isinstance(item, TEXTS) else None
 
     @on(Table.Chosen, ".details")
     def _explain(self, event: Table.Chosen) -> None:

@@ -10,7 +10,7 @@ from textual.containers import Horizontal
 from textual.events import DescendantFocus
 
 from fasttext_engine.analysis.evaluation import Evaluation
-from fasttext_engine.analysis.report import Confusion
+from fasttext_engine.analysis.report import Answer, Confusion
 from fasttext_engine.errors import counted
 from fasttext_explorer.exports import Export
 from fasttext_explorer.printouts.evaluation import confusion_listing, mistake_listing
@@ -101,9 +101,10 @@ class MistakesPage(ErrorsPage):
                 title += f": {label} → {predicted or 'another label'}"
             return mistake_listing(answers, title, predicted is not None)
 
-        self.view.ask(
-            work, lambda found: fill(self.details, found, cursor=0, enter="why"), key="mistakes"
-        )
+        self.view.ask(work, self.show_lines, key="mistakes")
+
+    def text_of(self, item: Answer) -> str:
+        return item.text
 
     @on(Grid.Chosen)
     def _cell_chosen(self) -> None:

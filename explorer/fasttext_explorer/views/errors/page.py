@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
-from typing import Any
+from typing import Any, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.containers import Vertical
 
 from fasttext_engine.analysis.report import Answer
 from fasttext_explorer.exports import Export
+from fasttext_explorer.printouts.listing import Listing
+from fasttext_explorer.views.correcting import CORRECT, correct, with_corrections
 from fasttext_explorer.views.errors.scores import ScoresView
+from fasttext_explorer.views.listings import fill
 from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.table import Table
 
@@ -33,6 +37,8 @@ class ErrorsPage(Vertical):
     ErrorsPage { display: none; }
     ErrorsPage, ErrorsPage .panel { width: 1fr; height: 1fr; }
     """
+
+    BINDINGS: ClassVar[list[BindingType]] = [CORRECT]
 
     def __init__(self, view: ScoresView) -> None:
         super().__init__()
@@ -68,6 +74,24 @@ class ErrorsPage(Vertical):
     def on_descendant_focus(self) -> None:
         """Remember the focus, so that coming back from an explanation finds the same line."""
         self.set_class(self.details.has_focus, "-inside", update=False)
+
+    def text_of(self, item: Any) -> str | None:
+        """Return the text of an item of the details, if it is a line of the data."""
+        return None
+
+    def show_lines(self, listing: Listing, enter: str = "why") -> None:
+        fill(self.details, listing, enter=enter)
+        with_corrections(self.view, self.details, self.text_of)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action != "correct":
+            return True
+        item = self.details.item if self.details.has_focus and not self.view.blocked else None
+        return item is not None and self.text_of(item) is not None
+
+    def action_correct(self) -> None:
+        if text := self.text_of(self.details.item):
+            correct(self.view, text, self.details.refresh)
 
     def explain(self, answer: Answer, label: str | None = None) -> None:
         """Explain a line with the weights that gave its answer: a wrong one against its label."""

@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual import on
 from textual.binding import Binding, BindingType
 
+from fasttext_engine.analysis.report import Answer
 from fasttext_explorer.exports import Export
 from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.printouts.evaluation import disagreement_listing
@@ -64,7 +65,7 @@ class RunsPage(ErrorsPage):
 
         def show(listing: Listing) -> None:
             self._shown, self._listing = (mine, theirs), listing
-            fill(self.details, listing, cursor=0, enter="why")
+            self.show_lines(listing)
 
         view.ask(
             lambda: disagreement_listing(mine.compare(theirs, MOST_LINES), name, other.name),
@@ -75,6 +76,9 @@ class RunsPage(ErrorsPage):
     @on(Table.Chosen, ".details")
     def _explain(self, event: Table.Chosen) -> None:
         self.explain(event.item[0])
+
+    def text_of(self, item: tuple[Answer, Answer]) -> str:
+        return item[0].text
 
     def action_train(self) -> None:
         if not self.view.blocked:

@@ -21,8 +21,12 @@ MOST_TOKENS = 5_000_000  # of a larger file, evenly spaced lines are scored
 class ScoresView(PagedView):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.k, self.threshold = 1, 0.0
+        self.k = 1
         self.evaluation: Evaluation | None = None
+
+    @property
+    def threshold(self) -> float:
+        return self.state.threshold
 
     def open_mistakes(self, label: str, predicted: str | None = None) -> None:
         """Turn to one label's confusions, with the cursor on a pair if that is given."""

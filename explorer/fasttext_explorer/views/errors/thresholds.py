@@ -35,7 +35,7 @@ class ThresholdPage(ErrorsPage):
     ThresholdPage .details { width: 3fr !important; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("p", "next_precision", "Precision", tooltip="Find the threshold for a precision")
+        Binding("n", "next_precision", "Precision", tooltip="Find the threshold for a precision")
     ]
 
     def __init__(self, view: ScoresView) -> None:
@@ -56,7 +56,7 @@ class ThresholdPage(ErrorsPage):
             self._precision = PRECISIONS[(PRECISIONS.index(self._precision) + 1) % len(PRECISIONS)]
             offered = evaluation.cutoff_for(self._precision)
         if offered is not None:
-            self.view.k, self.view.threshold = 1, offered.threshold
+            self.view.k, self.view.state.threshold = 1, offered.threshold
         self.view.sync()
         self.redraw()
 
@@ -101,12 +101,12 @@ class ThresholdPage(ErrorsPage):
 
     @on(Grid.Highlighted)
     def _slid(self) -> None:
-        self.view.threshold = self._slider.value
+        self.view.state.threshold = self._slider.value
         self.view.sync()
 
     @on(Table.Highlighted, ".subjects")
     def _picked(self, event: Table.Highlighted) -> None:
-        self.view.threshold = event.item.threshold
+        self.view.state.threshold = event.item.threshold
         self.view.sync()
 
     def export(self) -> Export | None:

@@ -16,6 +16,7 @@ from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
 from fasttext_explorer.printouts.listing import Listing
 from fasttext_explorer.shell.bars import on_click
 from fasttext_explorer.views.base import TALL
+from fasttext_explorer.views.correcting import with_corrections
 from fasttext_explorer.views.explain.explaining import Explaining
 from fasttext_explorer.views.listings import fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
@@ -168,6 +169,7 @@ class ExplainPanes(Explaining):
         empty = empty if self.run.corpus is not None else "Press o to open the model's data."
         title = f"most similar {self.run.corpus_name}, as the model sees them"
         fill(self.similar, tables.similar_listing(explained, title, empty), cursor=None)
+        with_corrections(self, self.similar, lambda near: near.text)
         set_title(self.matrix, attention.TITLE)
         self._count_features()
 

@@ -13,6 +13,7 @@ from fasttext_explorer.exports import PAGE_COLUMNS, Export
 from fasttext_explorer.printouts.explanation import report as reports
 from fasttext_explorer.printouts.explanation.explained import chance
 from fasttext_explorer.shell.dialogs import SearchDialog
+from fasttext_explorer.views.correcting import CORRECT, correct
 from fasttext_explorer.views.explain.panes import ExplainPanes
 from fasttext_explorer.views.lines import show_lines
 from fasttext_explorer.widgets.canvas import Canvas
@@ -39,6 +40,7 @@ class ExplainView(ExplainPanes):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("l", "pick('label')", "Why not", tooltip="Ask why not another label"),
         Binding("v", "pick('versus')", "Versus", tooltip="Compare with another label"),
+        CORRECT,
         Binding("t", "lines", "Lines", tooltip="List the training lines that hold this"),
         Binding("w", "subwords", "Subwords", tooltip="Open this word in Subwords"),
         Binding("m", "more", "More", tooltip="Similar lines, and the attention matrix"),
@@ -149,6 +151,10 @@ class ExplainView(ExplainPanes):
     def action_lines(self) -> None:
         if found := self._pointed_at():
             show_lines(self, *found[:2])
+
+    def action_correct(self) -> None:
+        near = self.similar.item if self.similar.has_focus else None
+        correct(self, near.text if near else self.state.text, self.similar.refresh)
 
     def action_subwords(self) -> None:
         if found := self._pointed_at():

@@ -1,0 +1,116 @@
+"""Correcting the label of a line that Errors or Explain shows."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.text.labels import display_label
+from fasttext_engine.workflows.labelling.session import Labelling
+from fasttext_explorer.shell.dialogs import ChoiceDialog, Dialog
+from fasttext_explorer.views.base import View
+from fasttext_explorer.views.label_box import LabelBox
+from fasttext_explorer.widgets.marks import literal
+from fasttext_explorer.widgets.table import Cell, Table
+from fasttext_explorer.workspace.fasttext_run import NO_DATA
+
+CORRECT = Binding("g", "correct", "Give label", tooltip="Correct this line's label in the data")
+MOST_SHOWN = 400  # characters
+Row = tuple[Labelling, int]
+
+
+class CorrectionDialog(Dialog):
+    """Answers with the labels."""
+
+    DEFAULT_CSS = "CorrectionDialog Table.panel { height: 11; margin: 0; }"
+
+    def __init__(self, row: Row, guesses: dict[str, float]) -> None:
+        self._labelling, self._question = row[0], row[0].question(row[1], guesses=guesses)
+        text, others = self._question.text, self._question.copies - 1
+        heading = self._question.place.capitalized
+        heading += f", and {others:,} with the same text" if others else ""
+        super().__init__(heading, text if len(text) <= MOST_SHOWN else f"{text[:MOST_SHOWN]}…")
+        self.box = LabelBox(self.action_answer)
+
+    def body(self) -> ComposeResult:
+        yield from (self.box, self.box.table)
+
+    def on_mount(self) -> None:
+        self.box.open(self._labelling, self._question)
+
+    @on(Table.Highlighted)
+    def _highlighted(self) -> None:
+        self.box.follow_cursor()
+
+    @on(Table.Chosen)
+    def _chosen(self) -> None:
+        self.box.action_accept()
+
+
+def correct(view: View, text: str, then: Callable[[], object] = lambda: None) -> None:
+    """Ask for the right labels of the data's rows that have this text."""
+    run, shell, scored = view.run, view.shell, view.run.evaluation_set
+    if not (datasets := [each for each in run.datasets if each.kind == "labels"]):
+        return shell.warn(NO_DATA)
+    model = scored.for_text(text).model if scored else run.model
+
+    def find(monitor: Monitor) -> tuple[list[Row], dict[str, float]]:
+        labellings = [each.open_labelling(monitor) for each in datasets]
+        labels = model.core.dictionary.labels
+        guesses = {labels[at]: chance for at, chance in model.inspector.ranked_labels(text)}
+        return [(each, line) for each in labellings for line in each.lines_with(text)], guesses
+
+    def offer(found: tuple[list[Row], dict[str, float]]) -> None:
+        rows, guesses = found
+        if not rows:
+            shell.warn(f"No row of {datasets[0].name} has this text.")
+        elif len(rows) == 1:
+            ask(guesses, rows[0])
+        else:
+            about = "This text stands in the data with different labels."
+            shell.ask(ChoiceDialog("Which row?", about, rows, _row_cells), partial(ask, guesses))
+
+    def ask(guesses: dict[str, float], row: Row) -> None:
+        shell.ask(CorrectionDialog(row, guesses), partial(decide, row))
+
+    def decide(row: Row, labels: Sequence[str]) -> None:
+        row[0].decide(row[1], labels)
+        shell.tell(f"Its label is now {_names(row)}. Retraining uses it, and Label (8) saves it.")
+        then()
+
+    view.ask_slowly("finding the row", find, offer, key="correct")
+
+
+def with_corrections(view: View, table: Table, text_of: Callable[[Any], str | None]) -> None:
+    """Make a list of lines say, before the cell with a text, if that has been given a new label."""
+    plain_cells, datasets = table.cells, view.run.datasets
+
+    def cells(item: Any) -> Sequence[Cell]:
+        text = text_of(item)
+        rows = [
+            (each.labelling, line)
+            for each in datasets
+            if text and each.labelling and each.labelling.changes
+            for line in each.labelling.lines_with(text)
+            if line in each.labelling.changes
+        ]
+        if not rows or text is None:
+            return plain_cells(item)
+        marked = Text.assemble(literal(f"✓ {_names(rows[0])}  ", "green"), literal(text[:400]))
+        return [marked if cell is text else cell for cell in plain_cells(item)]
+
+    table.cells = cells
+
+
+def _names(row: Row) -> str:
+    labelling, line = row
+    return ", ".join(display_label(each, labelling.prefix) for each in labelling.labels_of(line))
+
+
+def _row_cells(row: Row) -> list[Cell]:
+    return [f"{row[0].rows.corpus.origin.place(row[1]).capitalized}: {_names(row) or 'no label'}"]

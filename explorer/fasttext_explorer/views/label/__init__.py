@@ -1,0 +1,1 @@
+"""Labelling rows, in the order in which they help the model most."""
