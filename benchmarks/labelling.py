@@ -7,6 +7,7 @@ import itertools
 import random
 import re
 import statistics
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,11 +19,13 @@ from fasttext_engine.api.data import CachedSource, Source
 from fasttext_engine.api.labelling import open_labelling
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.labels import PREFIX, text_line
+from fasttext_engine.workflows.labelling.session import Labelling
 
 GOALS = {"banking77": 0.85, "clinc150": 0.85}  # precision at 1 on the test file
 FIRST_LABELS = 300
 RETRAIN_EVERY = 20  # labels; the app retrains more often
 SCORE_EVERY = 100
+CHECKED_AT, UNSEEN = (300, 400, 900), 2000
 ROWS, KEYS = 100_000, 100
 
 
@@ -33,10 +36,22 @@ def write_lines(name: str, lines: list[str], labelled: int) -> Path:
     return path
 
 
-def view_order(lines: list[str], name: str) -> Iterator[str]:
-    """Yield the labelled lines in the order in which the view asks for them."""
+def start_labelling(lines: list[str], name: str) -> Labelling:
     data = CachedSource(Source(write_lines(name, lines, FIRST_LABELS)))
-    labelling = open_labelling(data, PREFIX, SCRATCH / f"{name}.decisions")
+    return open_labelling(data, PREFIX, SCRATCH / f"{name}.decisions")
+
+
+def precision_of(lines: list[str], test: str | Path) -> float:
+    """Return that of the model that `train` gives. A line with a label that it lacks is missed."""
+    path = write_lines("so-far.txt", lines, len(lines))
+    few = write_lines("few.txt", lines[:10], 10)  # with a file to score on, it trains only once
+    model = fasttext_engine.train(path, valid=few, epoch=12, lr=2.5, thread=1)
+    scored, precision, _ = model.test(test)
+    return precision * scored / len(Path(test).read_bytes().splitlines())
+
+
+def view_order(labelling: Labelling, lines: list[str]) -> Iterator[str]:
+    """Yield the labelled lines in the order in which the view asks for them."""
     yield from lines[:FIRST_LABELS]
     for count in itertools.count():
         if count % RETRAIN_EVERY == 0:
@@ -53,10 +68,7 @@ def labels_needed(order: Iterator[str], test: str, goal: float) -> float:
     lines, before = list(itertools.islice(order, FIRST_LABELS)), 0.0
     while more := list(itertools.islice(order, SCORE_EVERY)):
         lines += more
-        path = write_lines("so-far.txt", lines, len(lines))
-        # Given a file to score on, `train` does not cross-validate. Its epochs are fixed.
-        model = fasttext_engine.train(path, valid=path, epoch=12, lr=2.5, thread=1)
-        if (precision := model.test(test)[1]) >= goal:
+        if (precision := precision_of(lines, test)) >= goal:
             return len(lines) - len(more) * (precision - goal) / (precision - before)
         before = precision
     return float("inf")
@@ -69,10 +81,29 @@ def compare_orders(folder: Path, rounds: int) -> None:
         test, chosen, drawn = data_file(folder, f"{name}/test.txt"), [], []
         for seed in range(rounds):
             random.Random(seed).shuffle(lines)
-            chosen.append(labels_needed(view_order(lines, f"{name}-{seed}.txt"), test, goal))
+            labelling = start_labelling(lines, f"{name}-{seed}.txt")
+            chosen.append(labels_needed(view_order(labelling, lines), test, goal))
             drawn.append(labels_needed(iter(lines), test, goal))
         counts = (", ".join(f"{count:.0f}" for count in each) for each in (chosen, drawn))
         row(name, goal, *counts, f"{1 - sum(chosen) / sum(drawn):.0%}")
+
+
+def check_scores(folder: Path, rounds: int) -> None:
+    """Compare the view's score with that on lines of the same file that it was never given."""
+    lines = Path(data_file(folder, "banking77/train.txt")).read_text("utf-8").splitlines()
+    found: dict[int, list[tuple[float, float]]] = {count: [] for count in CHECKED_AT}
+    for seed in range(rounds):
+        random.Random(seed).shuffle(lines)
+        test, given = write_lines("unseen.txt", lines[-UNSEEN:], UNSEEN), []
+        labelling = start_labelling(lines[:-UNSEEN], f"scores-{seed}.txt")
+        for line in itertools.islice(view_order(labelling, lines), max(CHECKED_AT)):
+            given.append(line)
+            if len(given) in found:
+                labelling.measure(Monitor())
+                found[len(given)].append((labelling.score.precision, precision_of(given, test)))
+    header("Labels", "The view's score, mean", "On unseen lines, mean")
+    for count, pairs in found.items():
+        row(f"{count:,}", *(f"{statistics.mean(each):.3f}" for each in zip(*pairs, strict=True)))
 
 
 def key_waits(path: Path, flags: list[str]) -> tuple[float, list[float]]:
@@ -104,9 +135,12 @@ def time_keys(folder: Path, flags: list[str]) -> None:
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--only", choices=("order", "keys"))
+    arguments.add_argument("--only", choices=("order", "score", "keys"))
     args, app_flags = arguments.parse_known_args()
-    if args.only != "keys":
+    warnings.simplefilter("ignore")
+    if args.only in (None, "order"):
         compare_orders(args.data, args.rounds)
-    if args.only != "order":
+    if args.only in (None, "score"):
+        check_scores(args.data, 4 * args.rounds)
+    if args.only in (None, "keys"):
         time_keys(args.data, app_flags)

@@ -11,7 +11,7 @@ from textual.binding import Binding
 
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.labels import display_label
-from fasttext_engine.workflows.labelling.session import Labelling
+from fasttext_engine.workflows.labelling.session import Labelling, Question
 from fasttext_explorer.shell.dialogs import ChoiceDialog, Dialog
 from fasttext_explorer.views.base import View
 from fasttext_explorer.views.label_box import LabelBox
@@ -21,7 +21,7 @@ from fasttext_explorer.workspace.fasttext_run import NO_DATA
 
 CORRECT = Binding("g", "correct", "Give label", tooltip="Correct this line's label in the data")
 MOST_SHOWN = 400  # characters
-Row = tuple[Labelling, int]
+Row = tuple[Labelling, Question]
 
 
 class CorrectionDialog(Dialog):
@@ -29,10 +29,10 @@ class CorrectionDialog(Dialog):
 
     DEFAULT_CSS = "CorrectionDialog Table.panel { height: 11; margin: 0; }"
 
-    def __init__(self, row: Row, guesses: dict[str, float]) -> None:
-        self._labelling, self._question = row[0], row[0].question(row[1], guesses=guesses)
-        text, others = self._question.text, self._question.copies - 1
-        heading = self._question.place.capitalized
+    def __init__(self, labelling: Labelling, question: Question) -> None:
+        self._labelling, self._question = labelling, question
+        text, others = question.text, question.copies - 1
+        heading = question.place.capitalized
         heading += f", and {others:,} with the same text" if others else ""
         super().__init__(heading, text if len(text) <= MOST_SHOWN else f"{text[:MOST_SHOWN]}…")
         self.box = LabelBox(self.action_answer)
@@ -59,28 +59,29 @@ def correct(view: View, text: str, then: Callable[[], object] = lambda: None) ->
         return shell.warn(NO_DATA)
     model = scored.for_text(text).model if scored else run.model
 
-    def find(monitor: Monitor) -> tuple[list[Row], dict[str, float]]:
-        labellings = [each.open_labelling(monitor) for each in datasets]
-        labels = model.core.dictionary.labels
-        guesses = {labels[at]: chance for at, chance in model.inspector.ranked_labels(text)}
-        return [(each, line) for each in labellings for line in each.lines_with(text)], guesses
+    def find(monitor: Monitor) -> list[Row]:
+        return [
+            (labelling, labelling.question(line, model=model.core))
+            for labelling in (each.open_labelling(monitor) for each in datasets)
+            for line in labelling.lines_with(text)
+        ]
 
-    def offer(found: tuple[list[Row], dict[str, float]]) -> None:
-        rows, guesses = found
+    def offer(rows: list[Row]) -> None:
         if not rows:
             shell.warn(f"No row of {datasets[0].name} has this text.")
         elif len(rows) == 1:
-            ask(guesses, rows[0])
+            ask(rows[0])
         else:
-            about = "This text stands in the data with different labels."
-            shell.ask(ChoiceDialog("Which row?", about, rows, _row_cells), partial(ask, guesses))
+            about = "Several rows have this text."
+            shell.ask(ChoiceDialog("Which row?", about, rows, _row_cells), ask)
 
-    def ask(guesses: dict[str, float], row: Row) -> None:
-        shell.ask(CorrectionDialog(row, guesses), partial(decide, row))
+    def ask(row: Row) -> None:
+        shell.ask(CorrectionDialog(*row), partial(decide, row[0], row[1].line))
 
-    def decide(row: Row, labels: Sequence[str]) -> None:
-        row[0].decide(row[1], labels)
-        shell.tell(f"Its label is now {_names(row)}. Retraining uses it, and Label (8) saves it.")
+    def decide(labelling: Labelling, line: int, labels: Sequence[str]) -> None:
+        labelling.decide(line, labels)
+        names = _names(labelling, line)
+        shell.tell(f"Its label is now {names}. Retraining uses it. To save it, press 8 and ctrl+s.")
         then()
 
     view.ask_slowly("finding the row", find, offer, key="correct")
@@ -101,16 +102,16 @@ def with_corrections(view: View, table: Table, text_of: Callable[[Any], str | No
         ]
         if not rows or text is None:
             return plain_cells(item)
-        marked = Text.assemble(literal(f"✓ {_names(rows[0])}  ", "green"), literal(text[:400]))
+        marked = Text.assemble(literal(f"✓ {_names(*rows[0])}  ", "green"), literal(text[:400]))
         return [marked if cell is text else cell for cell in plain_cells(item)]
 
     table.cells = cells
 
 
-def _names(row: Row) -> str:
-    labelling, line = row
+def _names(labelling: Labelling, line: int) -> str:
     return ", ".join(display_label(each, labelling.prefix) for each in labelling.labels_of(line))
 
 
 def _row_cells(row: Row) -> list[Cell]:
-    return [f"{row[0].rows.corpus.origin.place(row[1]).capitalized}: {_names(row) or 'no label'}"]
+    labelling, question = row
+    return [f"{question.place.capitalized}: {_names(labelling, question.line) or 'no label'}"]

@@ -46,7 +46,7 @@ class LabelBox(TextBox):
 
     def open(self, labelling: Labelling, question: Question | None) -> None:
         self._labelling, self.question, self.words = labelling, question, {}
-        self._labels = _in_order(labelling.labels, question) if question else []
+        self._labels = _in_order(question) if question else []
         names = list(map(self.name_of, self._labels))
         self._digits = dict(zip(self._labels, _digit_keys(names), strict=False))
         self._ticked = list(question.labels) if question and len(question.labels) > 1 else []
@@ -181,10 +181,10 @@ class LabelBox(TextBox):
         event.stop().prevent_default()
 
 
-def _in_order(labels: list[str], question: Question) -> list[str]:
+def _in_order(question: Question) -> list[str]:
     """Few labels keep their places, and so their keys. Of many, the likeliest come first."""
-    if len(labels) <= len(DIGITS):
-        return labels
+    if len(labels := question.choices) <= len(DIGITS):
+        return list(labels)
     known = set(labels)
     first = question.suggested, *question.labels, *question.guesses, *labels
     return [label for label in dict.fromkeys(first) if label in known]

@@ -6,9 +6,9 @@ by about ten points on banking77.
 """
 
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttext_engine.analysis.intervals import interval
 from fasttext_engine.analysis.scores import find_hits, gold_labels
@@ -17,7 +17,6 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
-from fasttext_engine.text.labels import LabelName
 from fasttext_engine.workflows.audit_suspects import find_suspects
 from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
 from fasttext_engine.workflows.held_out import HeldOut
@@ -29,6 +28,7 @@ from fasttext_engine.workflows.recipe import choose_recipe
 MOST_LEARNED_TOKENS = 300_000
 MOST_RANKED_TOKENS = 300_000
 FEWEST_LINES = 2000  # that are learned and ranked, however long they are
+MOST_DOUBTED = 5000
 MOST_SCORED = 1000
 FEWEST_SCORED = 10
 FOLDS = 4
@@ -37,8 +37,9 @@ WORTH_FOLDS = 0.1  # the share of the labelled rows that are scored
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    guesser: Predictor  # has learned every label
+    guesser: Predictor  # has learned the reserved rows too
     unsure: list[int]  # unlabelled lines, those whose two best labels are closest first
+    suspects: list[int]  # doubted lines whose labels the guesser disputes too
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,29 +65,31 @@ def labelled_lines(rows: DistinctRows, changes: Changes) -> Ints:
 
 
 def rank(
-    rows: DistinctRows, changes: Changes, open_lines: Ints, monitor: Monitor
+    rows: DistinctRows, changes: Changes, open_lines: Ints, doubted: Ints, monitor: Monitor
 ) -> Ranking | None:
-    """Rank a sample of the `open_lines`. Return None until there are two labels."""
+    """Rank a sample of the `open_lines`. Return None until there are two labels.
+
+    The `doubted` lines are not learned, or the guesses for them would be their own labels.
+    """
     lines = _affordable(rows, labelled_lines(rows, changes), MOST_LEARNED_TOKENS)
-    corpus, is_scored = rows.select(lines, changes), np.isin(lines, _scored_lines(rows, changes))
-    if (whole := _trainer(corpus, rows.prefix)) is None:
+    corpus, is_trusted = rows.select(lines, changes), ~np.isin(lines, doubted)
+    if (guesser := _trainer(corpus, rows.prefix, np.flatnonzero(is_trusted))) is None:
         return None
-    whole.run(monitor)
-    guesser, unsure = Predictor(whole.model), []
-    if not is_scored.all():
-        chooser = whole
-        if is_scored.any():
-            chooser = whole.restarted(np.flatnonzero(~is_scored))
-            chooser.run(monitor)
-            held_out = HeldOut(corpus, np.flatnonzero(is_scored), is_separate_file=False)
-            whole.scale_logits(calibrate([HeldOutScorer(chooser, held_out, calibrated=True)]))
-            guesser = Predictor(whole.model)
-        pool = np.random.default_rng(len(changes)).permutation(open_lines)
-        pool = _affordable(rows, pool, MOST_RANKED_TOKENS)
-        found = Predictor(chooser.model).predict(rows.corpus.blocks(pool), 2, threads=1)
-        best, second = found.probabilities.T
-        unsure = pool[np.argsort(best / (second + 1e-30), kind="stable")].tolist()
-    return Ranking(guesser, unsure)
+    guesser.run(monitor)
+    chooser, is_scored = guesser, np.isin(lines, _scored_lines(rows, changes))
+    if is_scored.any() and len(learned := np.flatnonzero(is_trusted & ~is_scored)):
+        chooser = guesser.restarted(learned)
+        chooser.run(monitor)
+        held_out = HeldOut(corpus, np.flatnonzero(is_scored), is_separate_file=False)
+        guesser.scale_logits(calibrate([HeldOutScorer(chooser, held_out, calibrated=True)]))
+    pool = np.random.default_rng(len(changes)).permutation(open_lines)
+    pool = _affordable(rows, pool, MOST_RANKED_TOKENS)
+    found = Predictor(chooser.model).predict(rows.corpus.blocks(pool), 2, threads=1)
+    best, second = found.probabilities.T
+    unsure = pool[np.argsort(best / (second + 1e-30), kind="stable")]
+    predictor = Predictor(guesser.model)
+    is_disputed = ~_hits(predictor, rows.select(doubted, changes))
+    return Ranking(predictor, unsure.tolist(), doubted[is_disputed].tolist())
 
 
 def score(rows: DistinctRows, changes: Changes, earlier: Changes, monitor: Monitor) -> Score | None:
@@ -110,14 +113,18 @@ def score(rows: DistinctRows, changes: Changes, earlier: Changes, monitor: Monit
     )
 
 
-def suspects(rows: DistinctRows, changes: Changes, monitor: Monitor) -> list[tuple[int, str]]:
-    """Return the lines whose labels the audit doubts, the worst first, each with its suggestion."""
+def doubted_lines(rows: DistinctRows, changes: Changes, monitor: Monitor) -> Ints:
+    """Return the lines whose labels the audit doubts, the worst first."""
     lines = labelled_lines(rows, changes)
     if len(lines) == 0:
-        return []
-    found = find_suspects(rows.select(lines, changes), rows.prefix, None, monitor)
-    doubted = found.suspects if found else ()
-    return [(int(lines[each.line - 1]), cast(LabelName, each.suggested).token) for each in doubted]
+        return lines
+    found = find_suspects(rows.select(lines, changes), rows.prefix, MOST_DOUBTED, monitor)
+    return lines[[each.line - 1 for each in found.suspects]] if found else lines[:0]
+
+
+def _hits(predictor: Predictor, corpus: Corpus) -> NDArray[np.bool_]:
+    found = predictor.predict(corpus.blocks(), threads=1)
+    return find_hits(found, gold_labels(predictor, corpus))[:, 0]
 
 
 def _scored_lines(rows: DistinctRows, changes: Changes) -> Ints:
@@ -131,12 +138,12 @@ def _affordable(rows: DistinctRows, lines: Ints, most_tokens: int) -> Ints:
     return lines[: max(int(np.searchsorted(tokens, most_tokens)), FEWEST_LINES)]
 
 
-def _trainer(corpus: Corpus, prefix: str) -> Trainer | None:
+def _trainer(corpus: Corpus, prefix: str, lines: Ints | None = None) -> Trainer | None:
     """It has one thread, which leaves a core for the screen."""
     profile = profile_of(corpus, prefix)
-    if profile.labels < 2:
+    if profile.labels < 2 or (lines is not None and len(lines) == 0):
         return None
-    return Trainer(corpus, choose_recipe(profile, {"label": prefix, "thread": 1}).settings)
+    return Trainer(corpus, choose_recipe(profile, {"label": prefix, "thread": 1}).settings, lines)
 
 
 def _precision(
@@ -152,7 +159,5 @@ def _precision(
         if len(learned):
             trainer = whole.restarted(learned)
             trainer.run(monitor)
-            predictor = Predictor(trainer.model)
-            found = predictor.predict(test.blocks(), threads=1)
-            hits += int(find_hits(found, gold_labels(predictor, test)).sum())
+            hits += int(_hits(Predictor(trainer.model), test).sum())
     return hits / sum(len(left_out) for left_out, _ in tests)

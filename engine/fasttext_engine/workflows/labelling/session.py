@@ -14,7 +14,9 @@ from typing import Literal
 import numpy as np
 
 from fasttext_engine.analysis.explanation import Explanation, explain
+from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError, counted
+from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
@@ -51,10 +53,14 @@ class Question:
     copies: int  # rows that a decision applies to
     labels: Labels  # that it has now
     reason: Reason
+    choices: list[str]  # every label that is known
     guesses: dict[str, float]  # each label's probability, the likeliest first; empty with no model
-    suggested: str | None
     guesser: Predictor | None
     prefix: str
+
+    @property
+    def suggested(self) -> str | None:
+        return next(iter(self.guesses), None)
 
     def explain(self, label: str) -> Explanation:
         assert self.guesser is not None
@@ -74,7 +80,8 @@ class Labelling:
         self.ranking: Ranking | None = None
         self.score: Score | None = None
         self.saved: tuple[Source, dict[int, Labels]] | None = None  # with the changes that it has
-        self._suspects: dict[int, str] = {}  # each line's suggested label
+        self._other_guesser: Predictor | None = None
+        self._doubted: Ints = np.zeros(0, np.int64)  # by the last audit
         self._done_for: dict[Task, Changes] = {}  # the changes that each last ran with
         self._is_seen = np.zeros(len(corpus), bool)
         types = np.flatnonzero(corpus.is_label(prefix) & (corpus.counts > 0)).tolist()
@@ -119,7 +126,8 @@ class Labelling:
 
     @property
     def suspects(self) -> list[int]:
-        return [line for line in self._suspects if not self._is_seen[line]]
+        ranking = self.ranking
+        return [line for line in ranking.suspects if not self._is_seen[line]] if ranking else []
 
     @property
     def is_saved(self) -> bool:
@@ -130,13 +138,13 @@ class Labelling:
         """Whether it is a file of lines, and so is saved as one."""
         return self.rows.corpus.origin.is_fasttext_format
 
-    def _label_counts(self) -> np.ndarray:
+    def _label_counts(self) -> Ints:
         """For each of the shuffled rows."""
         counts = self.rows.label_counts.copy()
         counts[list(self.changes)] = list(map(len, self.changes.values()))
         return counts[self.rows.shuffled]
 
-    def _open_lines(self, reserved: bool) -> np.ndarray:
+    def _open_lines(self, reserved: bool) -> Ints:
         rows, lines = self.rows, self.rows.shuffled
         is_open = (rows.label_counts == 0) & ~self._is_seen & (rows.is_reserved == reserved)
         return lines[is_open[lines]]
@@ -151,10 +159,10 @@ class Labelling:
 
     # Asking.
 
-    def next_question(self) -> Question | None:
+    def next_question(self, model: FastTextModel | None = None) -> Question | None:
         """Return None if no row is left, or none until `find_suspects` has run."""
         found = next(self._candidates(), None)
-        return self.question(*found) if found else None
+        return self.question(*found, model) if found else None
 
     def _candidates(self) -> Iterator[tuple[int, Reason]]:
         turn, ranking = len(self.history) + 1, self.ranking
@@ -171,16 +179,20 @@ class Labelling:
         yield from ((line, "random") for line in reserved)
 
     def question(
-        self, line: int, reason: Reason = "asked", guesses: dict[str, float] | None = None
+        self, line: int, reason: Reason = "asked", model: FastTextModel | None = None
     ) -> Question:
-        """`guesses` may be another model's."""
-        text, guesser = self.rows.text(line), self.ranking.guesser if self.ranking else None
-        if guesses is None and guesser is not None:
+        """With a `model`, the guesses are that one's, and its labels are offered too."""
+        text, choices, guesses = self.rows.text(line), self.labels, {}
+        guesser = self.ranking.guesser if self.ranking else None
+        if model is not None and reason != "suspect":  # it may have learned a suspect's label
+            if (guesser := self._other_guesser) is None or guesser.model is not model:
+                guesser = self._other_guesser = Predictor(model)
+            choices = list(dict.fromkeys([*sorted(model.dictionary.labels), *choices]))
+        if guesser is not None:
             ids, probabilities = guesser.predict_one(text, -1, 0.0)
-            labels = guesser.model.dictionary.labels
-            guesses = dict(zip((labels[at] for at in ids), probabilities.tolist(), strict=True))
-        guesses = guesses or {}
-        suggested = self._suspects[line] if reason == "suspect" else next(iter(guesses), None)
+            labels, known = guesser.model.dictionary.labels, set(choices)
+            ranked = zip((labels[at] for at in ids), probabilities.tolist(), strict=True)
+            guesses = {label: chance for label, chance in ranked if label in known}
         return Question(
             line=line,
             place=self.rows.corpus.origin.place(line),
@@ -188,8 +200,8 @@ class Labelling:
             copies=int(self.rows.copies[line]),
             labels=self.labels_of(line),
             reason=reason,
+            choices=choices,
             guesses=guesses,
-            suggested=suggested,
             guesser=guesser,
             prefix=self.prefix,
         )
@@ -237,6 +249,10 @@ class Labelling:
         return self.learn in self._done_for
 
     @property
+    def has_measured(self) -> bool:
+        return self.measure in self._done_for
+
+    @property
     def is_up_to_date(self) -> bool:
         return self._due_task() is None
 
@@ -264,7 +280,9 @@ class Labelling:
             self._done_for[task] = changes
 
     def learn(self, monitor: Monitor) -> None:
-        ranking = learning.rank(self.rows, self.changes, self._open_lines(reserved=False), monitor)
+        changes, open_lines = self.changes, self._open_lines(reserved=False)
+        doubted = self._doubted[~np.isin(self._doubted, list(changes))]
+        ranking = learning.rank(self.rows, changes, open_lines, doubted, monitor)
         if ranking is not None:  # so that no question waits for its kernels to be compiled
             ranking.guesser.predict_one("", -1, 0.0)
         self.ranking = ranking
@@ -277,12 +295,13 @@ class Labelling:
         self.score = learning.score(self.rows, changes, earlier, monitor)
 
     def find_suspects(self, monitor: Monitor) -> None:
-        self._suspects = dict(learning.suspects(self.rows, self.changes, monitor))
+        self._doubted = learning.doubted_lines(self.rows, self.changes, monitor)
+        self.learn(monitor)
 
     def relabelled(self) -> LoadedCorpus:
         """Return the data with the decisions in it."""
         changes = self.changes
-        notice = f"It learns {counted(len(changes), 'decision')} from the Label view too."
+        notice = f"It also learns {counted(len(changes), 'unsaved decision')} about labels."
         return self.rows.relabelled(changes, notice)
 
     def save(self, path: PathLike, monitor: Monitor) -> list[str]:

@@ -11,7 +11,6 @@ from textual.containers import Horizontal
 
 from fasttext_engine.errors import counted
 from fasttext_engine.workflows.labelling.journal import Decision
-from fasttext_engine.workflows.labelling.learning import Score
 from fasttext_engine.workflows.labelling.session import Labelling, Question
 from fasttext_explorer.printouts.estimate import share_with_interval
 from fasttext_explorer.printouts.explanation.explained import MOST_LETTERS, Explained
@@ -30,11 +29,12 @@ MOST_WORDS = 1000  # shown of one text
 EXPLAINED_GUESSES, LEAST_EXPLAINED = 5, 0.02
 WORDS_A_GUESS = 4
 RECENT = 200
+NO_SCORE = "There is no score until about 30 rows have labels."
 REASONS = {
     "unsure": "the model is unsure",
     "random": "chosen at random",
     "suspect": "its label may be wrong",
-    "asked": "undone",
+    "asked": "decide again",
 }
 
 
@@ -76,7 +76,7 @@ class LabelPanes(View):
         self.text.scroll_relative(y=pages * max(self.text.size.height - 1, 1), immediate=True)
 
     def show_progress(self, labelling: Labelling, name: str) -> None:
-        self.progress.show(_counts(labelling, name), _score_line(labelling.score))
+        self.progress.show(_counts(labelling, name), _score_line(labelling))
         listing = self.decision_listing(labelling, labelling.history[: -RECENT - 1 : -1])
         fill(self.recent, listing, cursor=0, enter="change it")
         last = Text()
@@ -131,10 +131,8 @@ class LabelPanes(View):
         title = f"{place.unit} {place.number:,}" if place.unit else place.file
         if question.copies > 1:
             title += f" and {question.copies - 1:,} with the same text"
-        if question.reason == "suspect":
-            doubt = f"is labelled {self.box.names_of(question.labels)}, which may be wrong"
-            return literal(f"{title} {doubt}", "bold yellow")
-        return literal(f"{title} · {REASONS[question.reason]}")
+        style = "bold yellow" if question.reason == "suspect" else ""
+        return literal(f"{title} · {REASONS[question.reason]}", style)
 
     def _show_text(self, words: Sequence[Text]) -> None:
         self.text.show(lambda width, _: Lines(wrapped(words, width)))
@@ -196,9 +194,9 @@ def _counts(labelling: Labelling, name: str) -> Text:
     return Text.assemble(literal(name, "bold"), ("   " + " · ".join(parts), "dim"))
 
 
-def _score_line(score: Score | None) -> Text:
-    if score is None:
-        return Text("There is no score until about 30 rows have labels.", "dim")
+def _score_line(labelling: Labelling) -> Text:
+    if (score := labelling.score) is None:
+        return Text(NO_SCORE if labelling.has_measured else "Scoring…", "dim")
     now = share_with_interval(score.precision, score.interval)
     line = Text.assemble("Right on ", (now, "bold"), f" of {score.rows:,} held-out rows")
     if score.earlier_precision is not None:

@@ -1,15 +1,16 @@
 """The Label view: one row at a time, with a model that retrains behind it."""
 
+from collections import deque
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual import on
 from textual.binding import Binding, BindingType
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_engine.errors import counted
-from fasttext_engine.workflows.labelling.session import Labelling
+from fasttext_engine.workflows.labelling.session import Labelling, Question
 from fasttext_explorer.exports import Export
 from fasttext_explorer.shell.files import Files
 from fasttext_explorer.shell.jobs import Job
@@ -22,6 +23,8 @@ from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.fasttext_run import NoLabelsYet
 from fasttext_explorer.workspace.opening import Request
 
+QUESTIONS_KEPT = 5  # so that undoing shows the same guesses; each holds a model
+OUTGROWN = 2  # times the labels that a run learned
 NOT_WRITTEN = "That decision could not be kept."
 
 
@@ -42,6 +45,7 @@ class LabelView(LabelPanes):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._failures: dict[Dataset, str] = {}
+        self._decided: deque[Question] = deque(maxlen=QUESTIONS_KEPT)
         self._asked_after: object = None  # the decision that the question on the screen followed
 
     @property
@@ -67,7 +71,12 @@ class LabelView(LabelPanes):
 
     def depends_on(self) -> Hashable:
         labelling = self.labelling
-        progress = labelling.score, len(labelling.suspects), labelling.is_saved
+        progress = (
+            labelling.score,
+            len(labelling.suspects),
+            labelling.is_saved,
+            labelling.has_measured,
+        )
         return labelling, self._last_decision(), progress, labelling.is_up_to_date
 
     def _last_decision(self) -> Hashable:
@@ -103,11 +112,21 @@ class LabelView(LabelPanes):
         labelling = self.labelling
         if self.box.question is None or self._asked_after != self._last_decision():
             self._asked_after = self._last_decision()
-            self.show_question(labelling, labelling.next_question())
+            self.show_question(labelling, labelling.next_question(self._better_model()))
             if self.box.question is None:
                 self.show_message(self._ending())
         self.box.follow_cursor()
         self.show_progress(labelling, str(self.data and self.data.name))
+
+    def _better_model(self) -> Any:
+        """Return the run's model, while a teacher or other data make its guesses the better."""
+        run = self.run
+        if not run.ready or run.active or not run.model.core.settings.supervised:
+            return None
+        core = run.model.core
+        knows_more = core.settings.teacher or not run.trained_on_corpus
+        is_outgrown = self.labelling.labelled_rows > OUTGROWN * core.dictionary.label_counts.sum()
+        return core if knows_more and not is_outgrown else None
 
     def _ending(self) -> str:
         if not self.labelling.is_up_to_date:
@@ -118,8 +137,12 @@ class LabelView(LabelPanes):
         return message if self.labelling.is_saved else f"{message} Press ctrl+s to save."
 
     def _ask_again(self, line: int) -> None:
-        self._asked_after = self._last_decision()
-        self.show_question(self.labelling, self.labelling.question(line))
+        labelling, self._asked_after = self.labelling, self._last_decision()
+        question = self._decided.pop() if self._decided else None
+        place, labels = labelling.rows.corpus.origin.place(line), labelling.labels_of(line)
+        if question is None or (question.place, question.labels) != (place, labels):
+            question = labelling.question(line, model=self._better_model())
+        self.show_question(labelling, question)
         self.sync()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -134,6 +157,7 @@ class LabelView(LabelPanes):
             self.labelling.decide(self.box.question.line, labels)
         except OSError as error:
             return self.shell.warn(f"{NOT_WRITTEN} {self.shell.describe(error)}")
+        self._decided.append(self.box.question)
         self.sync()
 
     def action_skip(self) -> None:
