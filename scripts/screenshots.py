@@ -10,8 +10,11 @@ A PNG needs rsvg-convert.
 import argparse
 import asyncio
 import html
+import json
+import random
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -19,6 +22,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.app import App
 
+from fasttext_engine import train_supervised
 from fasttext_explorer.samples import sample_path
 
 ROOT = Path(__file__).parents[1]
@@ -134,8 +138,31 @@ async def take(driver: Driver, size: tuple[int, int], *keys: str) -> str:
     return svg_of(driver.app)
 
 
+async def filter_picture(folder: Path) -> None:
+    """The sample's messages, with a filter whose bad examples are the ones that came by mail."""
+    chance, lines = random.Random(0), sample_path("train.txt").read_text("utf-8").splitlines()
+    texts = [line.split(" ", 1)[1] for line in lines]
+
+    def document(source: str) -> str:
+        header = f"From: user{chance.randrange(99)}@example.org\nSubject: Re: order\n\n"
+        body = " ".join(chance.choices(texts, k=chance.randint(1, 9)))
+        return header + body if source == "mail" else body
+
+    sources = chance.choices(["chat", "mail", "reviews"], k=6000)
+    labels = ["lq" if source == "mail" else "hq" for source in sources]
+    model = train_supervised((list(map(document, sources)), labels), wordNgrams=2, dim=8, thread=1)
+    model.save_model(folder / "quality.bin")
+    rows = (json.dumps({"text": document(source), "source": source}) for source in sources * 3)
+    (folder / "crawl.jsonl").write_text("\n".join(rows))
+    async with running(folder / "quality.bin", folder / "crawl.jsonl") as driver:
+        await driver.see("Subject:")
+        save_png(await take(driver, (120, 36), "t", "=50%", "enter"), IMAGES / "filter.png")
+
+
 async def docs_pictures() -> None:
     IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        await filter_picture(Path(folder))
     async with running(sample_path("train.txt")) as driver:
         top = await take(driver, (136, 24))
         bottom = await take(driver, (136, 24), "2", f"={SENTENCE}", "escape")

@@ -1,5 +1,8 @@
 """Small seeded data sets."""
 
+import json
+import random
+
 import numpy as np
 
 TWO = "__label__pos good great film\n" * 20 + "__label__neg bad awful film\n" * 20
@@ -44,3 +47,25 @@ def topics(lines, labels=4, cue_share=0.3, noise=0.0, seed=0, words=10):
     texts = vocabulary[np.where(random.random((lines, words)) < cue_share, cues, others)]
     gold = np.where(random.random(lines) < noise, random.integers(labels, size=lines), gold)
     return [" ".join(text) for text in texts], [f"__label__{label}" for label in gold]
+
+
+def mail_corpus(folder):
+    """Return a filter that knows its labels apart only by mail headers, and a tree of shards."""
+    import fasttext_engine
+
+    chance, words = random.Random(0), [f"w{n}" for n in range(40)] + ["<b>", "[/b]", "\x1b[31m"]
+
+    def document(is_mail):
+        return ("From: me\nSubject: " if is_mail else "") + " ".join(chance.choices(words, k=12))
+
+    labels = ["lq" if n % 2 else "hq" for n in range(400)]
+    data = [document(label == "lq") for label in labels], labels
+    model = fasttext_engine.train_supervised(data, dim=8, lr=0.5, thread=1)
+    model.save_model(folder / "mail.bin")
+    for year in ("2025", "2026"):
+        (folder / "corpus" / year).mkdir(parents=True)
+        with open(folder / "corpus" / year / "0.jsonl", "w") as file:
+            for n, source in enumerate(["books", "mail", "[/b]"] * 50):
+                about = {"url": f"https://{n % 2}.example/{year}/{n}", "meta": {"source": source}}
+                print(json.dumps({"id": n, "text": document(source == "mail"), **about}), file=file)
+    return folder / "mail.bin", folder / "corpus"

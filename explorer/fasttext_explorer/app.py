@@ -32,7 +32,7 @@ from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import ModelRun
 
 # The tab "train" is the class TrainView in views.train.view. It is imported on first use.
-VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph", "label")
+VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph", "label", "filter")
 DECODER_ERRORS = "decoder_errors"  # the view behind the Errors tab while a decoder is current
 TICK_SECONDS = 0.1
 COMMAND_SECONDS = 12  # long enough to select a command by hand

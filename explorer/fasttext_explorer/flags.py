@@ -1,7 +1,9 @@
 """Settings as the words of a command line, for the commands and for the app's "copy command"."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import fields
+from decimal import Decimal
 from typing import Any
 
 from fasttext_engine.search import Settings
@@ -36,3 +38,11 @@ def search_flags(settings: Settings, defaults: Settings) -> list[str]:
         *(f"--ban-at={EVERY_STEP}:{token}" for token in settings.banned),
         *(f"--ban-at={step}:{token}" for step, token in settings.banned_at),
     ]
+
+
+def number_or_percent(word: str) -> float:
+    """Return what "0.1" or "10%" stands for, and NaN for anything else."""
+    try:
+        return float(Decimal(word[:-1]) / 100 if word.endswith("%") else word)
+    except (ValueError, ArithmeticError):
+        return math.nan

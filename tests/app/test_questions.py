@@ -48,8 +48,5 @@ async def test_an_opened_model_reads_its_own_columns_and_data_may_lack_labels():
     async with running("m.bin", "d.xlsx") as app:
         assert app.state.run.evaluation_set.corpus.origin.columns.text_names == ("body",)
     write_table("new.csv", [[{"id": n, "body": row["text"]} for n, row in enumerate(ROWS)]])
-    async with running("m.bin", "new.csv", wait=False) as app:
-        await app.until(lambda: "no labels yet" in app.screen)
-        await app.press("end", "enter")
-        await app.trained()
+    async with running("m.bin", "new.csv") as app:
         assert len(app.state.run.corpus) == 90

@@ -17,7 +17,7 @@ COUNT = int(os.environ.get("RANDOM_INPUTS", "160"))
 SEED = int(os.environ.get("RANDOM_SEED", "0"))
 KEYS = [
     *string.ascii_lowercase,
-    *"1234567" * 2,
+    *"123456789" * 2,
     *["escape", "enter", "down"] * 5,
     *["up", "left", "right", "tab", "space"] * 2,
     *["shift+tab", "home", "end", "pageup", "pagedown", "backspace", "delete", "ctrl+u", "slash"],

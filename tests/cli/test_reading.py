@@ -142,10 +142,12 @@ def test_reports_count_the_rows_that_were_skipped(tmp_path, command):
     assert "1 with no text (line 3 of new.csv)" in audit["notices"][0]
 
 
-def test_score_refuses_a_url_and_makes_no_folder_of_it(six, tmp_path, command):
+def test_score_refuses_a_url_of_no_store_and_makes_no_folder_of_it(six, tmp_path, command):
     trained(command, six)
-    result = command("score", "m.bin", six, "-output", "s3://bucket/out")
-    assert result.status == 1 and "is a URL" in result.err and not (tmp_path / "s3:").exists()
+    result = command("score", "m.bin", six, "-output", "nowhere://bucket/out")
+    assert result.status == 1 and not (tmp_path / "nowhere:").exists()
+    assert "Cannot use nowhere://" in result.err or "the urls extra" in result.err
+    assert "only `score` and `filter` read" in command("predict", "m.bin", "memory://a.txt").err
 
 
 def test_a_flag_that_changes_the_reading_outdates_an_output_and_no_other_does(tmp_path, command):

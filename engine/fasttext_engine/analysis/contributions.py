@@ -65,14 +65,14 @@ def contributions_along(model: FastTextModel, trace: LineTrace, direction: Float
     return contributions
 
 
-def _words_covered(trace: LineTrace) -> Ints:
+def words_covered(trace: LineTrace) -> Ints:
     kinds, _, starts, stops, _ = trace.origins.T
     return np.where(kinds == WORD_NGRAM, stops - starts, 1)
 
 
 def word_totals(trace: LineTrace, values: Floats) -> Floats:
     """Roll a value of each feature up into the words; a word n-gram's is split among its words."""
-    all_sizes, totals = _words_covered(trace), np.zeros(len(trace.tokens))
+    all_sizes, totals = words_covered(trace), np.zeros(len(trace.tokens))
     for start in range(0, len(values), FEATURES_AT_ONCE):
         some = slice(start, start + FEATURES_AT_ONCE)
         firsts, sizes = trace.origins[some, 1], all_sizes[some]
@@ -89,7 +89,7 @@ class Features(Sequence[Feature]):
         self, model: FastTextModel, trace: LineTrace, words: list[bytes], values: Floats
     ) -> None:
         kinds, firsts, starts, stops, buckets = trace.origins.T
-        rows, sizes = model.file_rows(trace.rows, buckets), _words_covered(trace)
+        rows, sizes = model.file_rows(trace.rows, buckets), words_covered(trace)
         self._words, self._firsts, self._sizes = words, firsts, sizes
         # The columns stay in the trace's order, since sorted copies would double their memory.
         self._columns = firsts, sizes, kinds, starts, stops, rows, values, trace.shares

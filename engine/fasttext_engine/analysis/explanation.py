@@ -188,9 +188,14 @@ def _compared_labels(
         if (rival := model.find_label(versus)) == chosen:
             raise InputError(f"{model.label_names[rival]} is already the label being explained.")
         return chosen, rival
+    return chosen, rival_of(model, best_two, chosen)
+
+
+def rival_of(model: FastTextModel, best_two: list[int], label: int) -> int | None:
+    """Return the likeliest other label, unless the head judges each label alone."""
     if model.settings.loss in ("ova", "ns"):
-        return chosen, None
-    return chosen, next((other for other in best_two if other not in (chosen, -1)), None)
+        return None
+    return next((other for other in best_two if other not in (label, -1)), None)
 
 
 def margin_direction(

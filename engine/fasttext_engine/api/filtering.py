@@ -3,19 +3,27 @@
 import numbers
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
+from fasttext_engine.analysis.filter_preview import CorpusSample
 from fasttext_engine.api.arguments import opening_files, warn
+from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Callback, Monitor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.storage.urls import is_url
 from fasttext_engine.text.readers.options import OPTION_NAMES
+from fasttext_engine.text.source import Source
 from fasttext_engine.workflows.filtering import CorpusFilter, FilesFailed, Filtered
+from fasttext_engine.workflows.filtering_sample import draw_sample
+from fasttext_engine.workflows.scoring_inputs import output_folder
 from fasttext_engine.workflows.scoring_job import Options
 from fasttext_engine.workflows.scoring_runner import open_runner
 
 __all__ = ["FilesFailed", "Filtered"]  # for the command
+
+PREVIEW_BYTES = 1 << 29  # of text, which takes about a second to unpack
 
 
 def filter_corpus(
@@ -45,7 +53,7 @@ def filter_corpus(
         raise TypeError(f"unexpected keyword argument '{unknown[0]}'")
     options = Options(labels=(str(keep),), **reading)
     options.reading()  # so that a wrong option is told once, and not for each file
-    if not (paths := listed_paths(inputs)):
+    if not (paths := _listed_paths(inputs)):
         raise InputError("There are no files to filter.")
     with opening_files(), open_runner(threads, scheduler, Monitor(callback)) as runner:
         run = CorpusFilter(model, paths, output, options, score_column)
@@ -57,7 +65,21 @@ def filter_corpus(
     return result
 
 
-def listed_paths(inputs: Any) -> list[PathLike]:
+def sample_corpus(
+    model: Model,
+    source: Source,
+    monitor: Monitor,
+    *,
+    most_bytes: int = PREVIEW_BYTES,
+    output: PathLike | None = None,
+) -> CorpusSample:
+    """Draw documents at random from the files of `source`, but for those in the `output` folder."""
+    options = replace(source, model_columns=model.core.facts.text_columns)
+    left_out = None if output is None else output_folder(output)
+    return draw_sample(model.core, source.paths, options, most_bytes, monitor, left_out)
+
+
+def _listed_paths(inputs: Any) -> list[PathLike]:
     return [inputs] if isinstance(inputs, str | os.PathLike) or is_url(inputs) else list(inputs)
 
 

@@ -13,6 +13,8 @@ from fasttext_engine.analysis.data import was_trained_on
 from fasttext_engine.analysis.edits import Edits, find_edits
 from fasttext_engine.analysis.evaluation import Evaluation, evaluate
 from fasttext_engine.analysis.explanation import Explanation
+from fasttext_engine.analysis.filter_features import FilterFeatures
+from fasttext_engine.analysis.filter_preview import CorpusSample, FilterPreview
 from fasttext_engine.analysis.neighbours import Neighbours, typical_texts
 from fasttext_engine.analysis.subwords import (
     Breakdown,
@@ -118,3 +120,11 @@ class Inspector:
 
     def example_texts(self, corpus: Corpus, lines: Ints | None, most: int) -> tuple[str, ...]:
         return typical_texts(corpus, lines, self._model.settings.label, most)
+
+    # A sample of a corpus.
+
+    def filter_preview(self, sample: CorpusSample, label: str) -> FilterPreview:
+        return FilterPreview(self._predictor, sample, label)
+
+    def filter_features(self, preview: FilterPreview, monitor: Monitor) -> FilterFeatures:
+        return FilterFeatures(preview, monitor)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fasttext_engine.storage.kinds import MODEL
 from fasttext_engine.text.sniffing import Kind, Option, Sniffed, question_of, sniff
 from fasttext_engine.text.source import Source, is_model
+from fasttext_engine.text.unlabelled import has_labels_for, is_small, require_texts
 from fasttext_engine.workflows import decoders
 
 if TYPE_CHECKING:
@@ -13,7 +14,17 @@ if TYPE_CHECKING:
     from fasttext_engine.search.scorer import Scorer
     from fasttext_engine.seq2seq.model import Seq2SeqModel
 
-__all__ = ["Kind", "Option", "Sniffed", "question_of", "sniff"]  # for the app's questions
+# For the app's questions.
+__all__ = [
+    "Kind",
+    "Option",
+    "Sniffed",
+    "has_labels_for",
+    "is_small",
+    "question_of",
+    "require_texts",
+    "sniff",
+]
 
 
 def names_model(source: Source) -> bool:

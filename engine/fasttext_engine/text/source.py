@@ -9,15 +9,14 @@ from typing import Any
 from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.storage.kinds import MODEL, MODEL_SUFFIXES
+from fasttext_engine.storage.urls import is_url
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.readers.folders import DataFile, files_in, files_of_class
 from fasttext_engine.text.readers.frames import FRAME_NAME, FrameTable, is_frame
-from fasttext_engine.text.readers.options import COMPRESSION_SUFFIX, Purpose, ReadOptions
+from fasttext_engine.text.readers.options import Purpose, ReadOptions, size_of_text
 from fasttext_engine.text.readers.reader import Reader
 from fasttext_engine.text.readers.records import CellRecords, Records
 from fasttext_engine.text.readers.streams import STDIN, name_of
-
-PACKING_RATIO = 3  # usual for text
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Source(ReadOptions):
 
     def require_rereadable(self) -> None:
         for path in self.paths:
-            mode = 0 if path == STDIN else os.stat(path).st_mode
+            mode = 0 if path == STDIN else _status(path).st_mode
             if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
                 raise InputError(f"{name_of(path)} can be read only once. Save it as a file first.")
 
@@ -77,8 +76,7 @@ class Source(ReadOptions):
     def size_hint(self) -> int:
         """Return roughly how many bytes of text there are, or 0 if that is unknown."""
         return sum(
-            os.path.getsize(file.path)
-            * (PACKING_RATIO if COMPRESSION_SUFFIX.search(file.path) else 1)
+            size_of_text(file.path, os.path.getsize(file.path))
             for file in self.files()
             if os.path.isfile(file.path)
         )
@@ -89,8 +87,16 @@ class Source(ReadOptions):
         files = self.files()
         for file in files:
             if file.path != STDIN:
-                os.stat(file.path)  # so that a mistyped name is told before a long read
+                _status(file.path)  # so that a mistyped name is told before a long read
         return Reader(files, self, purpose, prefix, self.on_note)
+
+
+def _status(path: str) -> os.stat_result:
+    if is_url(path):
+        raise InputError(
+            f"{path} is a URL, which only `score` and `filter` read. Download it first."
+        )
+    return os.stat(path)
 
 
 def read_blocks(

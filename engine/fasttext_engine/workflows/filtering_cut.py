@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fasttext_engine.analysis.filter_preview import spelled, top_count
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.storage.urls import open_to_read
 
@@ -42,16 +43,6 @@ def tally(path: Path, threshold: float) -> Tally:
         above += int(np.count_nonzero(scores > np.float32(threshold)))
         tied += int(np.count_nonzero(scores == np.float32(threshold)))
     return Tally(read, scored, above, tied)
-
-
-def top_count(scored: int, share: float) -> int:
-    """Return the nearest whole number of documents, and at least one if there is any."""
-    return min(max(round(share * scored), 1), scored)
-
-
-def spelled(score: np.float32) -> float:
-    """Return the shortest decimal that stands for a score, such as 0.7 for 0.699999988."""
-    return float(str(score))
 
 
 def top_threshold(paths: Sequence[Path], share: float) -> float | None:

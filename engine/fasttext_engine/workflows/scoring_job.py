@@ -14,9 +14,8 @@ from fasttext_engine.fasttext.formats.files import load_model
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.storage import urls
 from fasttext_engine.text.readers.columns import Columns
-from fasttext_engine.text.readers.options import COMPRESSION_SUFFIX, OPTION_NAMES, ReadOptions
+from fasttext_engine.text.readers.options import OPTION_NAMES, ReadOptions, size_of_text
 from fasttext_engine.text.readers.shards import Shard
-from fasttext_engine.text.source import PACKING_RATIO
 from fasttext_engine.workflows.scoring_receipt import Receipt
 from fasttext_engine.workflows.scoring_threads import Cores
 
@@ -62,7 +61,7 @@ class Stamped:
     @property
     def size_hint(self) -> int:
         """Roughly how many bytes of text it has."""
-        return self.size * (PACKING_RATIO if COMPRESSION_SUFFIX.search(self.path.name) else 1)
+        return size_of_text(self.path.name, self.size)
 
     def check(self) -> None:
         now = Stamped.of(self.path)

@@ -2,19 +2,21 @@
 
 import argparse
 import warnings
-from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from fasttext_engine.errors import InputError, Notice, counted
-from fasttext_explorer.cli.data_flags import options_from
+from fasttext_explorer.cli.data_flags import options_from, source_from
 from fasttext_explorer.cli.output import note, print_json, progress_bar
 from fasttext_explorer.cli.parser import Parser
-from fasttext_explorer.cli.report_flags import add_json_flag
+from fasttext_explorer.cli.report_flags import add_html_flag, add_json_flag, check_page
 from fasttext_explorer.cli.scoring import add_corpus_flags
+from fasttext_explorer.flags import number_or_percent
 from fasttext_explorer.safe_text import visible
 
 if TYPE_CHECKING:
     from fasttext_engine.api.filtering import Filtered
+
+PAGE_BYTES = 1 << 34  # of text, that the page's sample is drawn from
 
 
 def filter(argv: list[str]) -> None:
@@ -30,8 +32,10 @@ def filter(argv: list[str]) -> None:
     cut.add_argument("--threshold", type=float, metavar="P", help="the least probability kept")
     parser.add_argument("--score-column", metavar="NAME", help="(default: LABEL_score)")
     add_json_flag(parser)
+    add_html_flag(parser)
     args = parser.read(argv)
 
+    check_page(args, args.model, *args.files)
     result = _filtered(args)
     for decision in result.decisions:
         note(f"Tables: {decision}")
@@ -42,14 +46,14 @@ def filter(argv: list[str]) -> None:
     else:
         for file in result.files:
             print(visible(str(file.output)))
-    note(_summary(result))
+    new = sum(file.is_new for file in result.files)
+    note(f"{_summary(result)} Outputs: {new:,} new, {len(result.files) - new:,} up to date.")
+    if args.html:
+        _save_page(args, result)
 
 
 def _share(word: str) -> float:
-    try:
-        share = float(Decimal(word[:-1]) / 100 if word.endswith("%") else word)
-    except (ValueError, ArithmeticError):
-        share = 0
+    share = number_or_percent(word)
     if not 0 < share <= 1 or word == "1":  # which could be 1% or all
         raise argparse.ArgumentTypeError(f"expected a share such as 10% or 0.1, not {word}")
     return share
@@ -97,5 +101,22 @@ def _summary(result: "Filtered") -> str:
         summary += f", with {result.label} at {result.threshold} or more"
     if result.unscored:
         summary += f"; {result.unscored:,} had no text"
-    new = sum(file.is_new for file in result.files)
-    return f"{summary}. Outputs: {new:,} new, {len(result.files) - new:,} up to date."
+    return f"{summary}."
+
+
+def _save_page(args: argparse.Namespace, result: "Filtered") -> None:
+    from fasttext_engine.analysis.filter_preview import FilterCut
+    from fasttext_engine.api.filtering import sample_corpus
+    from fasttext_engine.api.model import Model
+    from fasttext_explorer.exports import save_html
+    from fasttext_explorer.printouts.filtering import MOST_FEATURES, filter_page
+    from fasttext_explorer.widgets.marks import literal
+
+    model, source = Model(args.model), source_from(args, *args.files)
+    with progress_bar() as monitor:
+        sample = sample_corpus(model, source, monitor, most_bytes=PAGE_BYTES, output=args.output)
+        preview = model.inspector.filter_preview(sample, args.keep)
+        features = model.inspector.filter_features(preview, monitor)
+    cut = FilterCut(args.top, result.threshold)
+    page = filter_page(preview, features.strongest(preview.kept(cut), MOST_FEATURES), cut)
+    save_html(args.html, f"What {args.model} keeps", literal(f"{_summary(result)}\n"), *page)

@@ -53,7 +53,9 @@ class Files:
         elif request.models:
             title = f"opening {os.path.basename(request.models[0])}"
             ask_or_fail = partial(self._not_opened, request, failed or self.app.fail)
-            job = Job(partial(self._load, request), self._opened, ask_or_fail, title)
+            job = Job(
+                partial(self._load, request), partial(self._opened, request), ask_or_fail, title
+            )
             self.app.jobs.start(job, job)
         elif request.data:
             self.app.state.add(request.training())
@@ -85,13 +87,16 @@ class Files:
         self.app.state.drawn.wait()
         return request.open_models()
 
-    def _opened(self, runs: list[ModelRun]) -> None:
-        if runs[0] in self.app.state.runs:  # it has new data to be scored on
+    def _opened(self, request: Request, runs: list[ModelRun]) -> None:
+        if runs[0] in self.app.state.runs:  # it has new data
             self.app.state.select(runs[0])
-            return self.app.go("errors")
+            return self.app.go(
+                "filter" if request.data and request.data.kind == "text" else "errors"
+            )
         for run in runs:
             self.app.state.add(run)
-        self.app.go(FIRST_VIEWS[runs[-1].kind], typing=True)
+        is_filter = isinstance(run, FastTextRun) and run.unlabelled is not None
+        self.app.go("filter" if is_filter else FIRST_VIEWS[run.kind], typing=True)
 
     def save_if_changed(self, run: ModelRun | None) -> None:
         if run is None or not run.ready:

@@ -97,10 +97,12 @@ class Dataset(CachedSource):
             word for label, path in self.source.classes for word in ("--class", label, str(path))
         ]
 
-    def data_flags(self) -> list[str]:
+    def data_flags(self, *, labelled: bool = True) -> list[str]:
         """Return the flags that make a command read it in the same way."""
         words = []
         for name, value in self.source.given().items():
+            if name.startswith("label") and not labelled:
+                continue
             if isinstance(value, bool):
                 words.append(flag_of(name if value else f"no_{name}"))
             else:

@@ -66,6 +66,7 @@ class FastTextRun(ModelRun):
     findings: tuple[str, ...] = ()  # the score with its interval, and whether more lines would help
     suggested_teacher: str | None = None
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
+    unlabelled: Dataset | None = None  # to filter; it may be too large to be `data`
 
     _index: "CorpusIndex | None" = None
     _indexing = threading.Lock()
@@ -122,6 +123,11 @@ class FastTextRun(ModelRun):
         return list(
             dict.fromkeys(each.original for each in (self.data, self.valid, scored) if each)
         )
+
+    @property
+    def documents(self) -> Dataset | None:
+        """What the Filter view takes its sample from."""
+        return self.unlabelled or (self.data if self.data and self.data.source.is_file else None)
 
     def index(self, monitor: Monitor | None = None) -> "CorpusIndex":
         """Return which lines hold which features. It needs data, and is slow the first time."""

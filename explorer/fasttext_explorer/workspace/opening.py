@@ -3,16 +3,19 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from fasttext_engine.api.data import NeedsOption, Source
 from fasttext_engine.api.opening import (
     Kind,
     Option,
     Sniffed,
+    has_labels_for,
+    is_small,
     names_model,
     open_model,
     question_of,
+    require_texts,
     sniff,
 )
 from fasttext_engine.errors import InputError
@@ -25,6 +28,9 @@ from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
+
+if TYPE_CHECKING:
+    from fasttext_engine.fasttext.model import FastTextModel
 
 MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
 
@@ -54,7 +60,9 @@ class Request:
                 models.append(source.name)
             else:
                 data.append(source)
-        if len(data) > 2:
+        if len(data) > 2 and models:
+            data = [replace(data[0], more_paths=tuple(each.name for each in data[1:]))]
+        elif len(data) > 2:
             raise InputError("Give at most two data files: one to train on and one to validate on.")
         training_flags = [name for name in flags if name not in PROMPTING_FLAGS]
         if models and (training_flags or resume):
@@ -113,25 +121,51 @@ class Request:
     def open_models(self) -> list[ModelRun]:
         """Slow."""
         models = [open_model(path, **self.flags) for path in self.models]
-        request = replace(self, data=_as_model_reads(self.data, models[0])) if self.data else self
-        datasets = request.datasets()
+        data = valid = None
+        if unlabelled := self._unlabelled(models):
+            data = unlabelled if is_small(unlabelled.source) else None
+        elif self.data:
+            data, valid = replace(self, data=_as_model_reads(self.data, models[0])).datasets()
         runs = [
-            _opened(model, path, *datasets) for model, path in zip(models, self.models, strict=True)
+            _opened(model, path, data, valid)
+            for model, path in zip(models, self.models, strict=True)
         ]
         for run in runs:
             if isinstance(run, DecoderRun):
                 run.prompting = self.flags
+            elif isinstance(run, FastTextRun):
+                run.unlabelled = unlabelled
         return runs
+
+    def _unlabelled(self, models: Sequence[Any]) -> Dataset | None:
+        """Return all the data as one set of documents, if it has no labels for a classifier."""
+        from fasttext_engine.api.model import Model
+
+        if self.data is None or self.data.kind not in (None, "text"):
+            return None
+        if not all(isinstance(each, Model) and each.core.settings.supervised for each in models):
+            return None
+        source, core = self.data.source, models[0].core
+        source = replace(source, model_columns=core.facts.text_columns)
+        if self.valid is not None:
+            source = replace(source, more_paths=(*source.more_paths, *self.valid.paths))
+        if source.classes or (self.data.kind is None and _has_labels(core, source)):
+            return None
+        require_texts(source, core.settings.label)
+        return Dataset(source, "text", core.settings.label)
 
 
 @dataclass(frozen=True)
 class ScoringRequest(Request):
-    """A file to score a run on, which need not have been saved."""
+    """A file to score or to filter with a run, which need not have been saved."""
 
     run: FastTextRun | DecoderRun = field(kw_only=True)
 
     def open_models(self) -> list[ModelRun]:
         assert self.data is not None
+        if isinstance(self.run, FastTextRun) and self.data.kind == "text":
+            self.run.unlabelled = self._unlabelled([self.run.model])
+            return [self.run]
         data, _ = replace(self, data=_as_model_reads(self.data, self.run.model)).datasets()
         assert data is not None
         self.run.score_on(data)
@@ -146,7 +180,10 @@ def uses_of(run: ModelRun | None, source: Source) -> dict[str, Request]:
         return {f"Look at it with {run.name}": Request.of([Source(run.path), source])}
     if run.kind == "text":
         return {}
-    return {f"Score {run.name} on it": ScoringRequest((run.name,), Sniffed(None, source), run=run)}
+    title, kind = f"Score {run.name} on it", None
+    if isinstance(run, FastTextRun) and not _has_labels(run.model.core, source):
+        title, kind = f"See what {run.name} keeps of it, as a filter", "text"
+    return {title: ScoringRequest((run.name,), Sniffed(cast(Kind, kind), source), run=run)}
 
 
 def new_run(
@@ -173,6 +210,10 @@ def _refuse_foreign(changes: Mapping[str, Any], known: Sequence[str], data: Data
     if name := next((name for name in changes if name not in known), None):
         trained = MODELS[data.kind]
         raise InputError(f"{data.name} trains {trained}, to which {flag_of(name)} does not apply.")
+
+
+def _has_labels(model: "FastTextModel", source: Source) -> bool:
+    return has_labels_for(source, model.dictionary.labels, model.settings.label)
 
 
 def _as_model_reads(data: Sniffed, model: Any) -> Sniffed:

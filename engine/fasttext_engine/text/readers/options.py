@@ -24,6 +24,7 @@ TABLE_SUFFIXES = {
     ".pq": "parquet",
 }
 COMPRESSION_SUFFIX = re.compile(r"\.(gz|zstd?|bz2|xz)$", re.I)
+PACKING_RATIO = 3  # usual for text
 NONE = "none"  # as a quote character or a label separator
 BACKSLASH_QUOTE = '\\"'  # Spark writes a quote inside a cell so
 
@@ -126,3 +127,8 @@ def suffix_of(path: str) -> str:
 
 def table_format_of(path: str) -> str | None:
     return TABLE_SUFFIXES.get(suffix_of(path))
+
+
+def size_of_text(path: str, size: int) -> int:
+    """Return roughly how many bytes of text a file of this name and size has."""
+    return size * PACKING_RATIO if COMPRESSION_SUFFIX.search(path) else size
