@@ -89,11 +89,11 @@ class StudentTrainer(Trainer):
         ridge = max(len(lines) / LINES_A_RIDGE, 1)
         gram = features.T @ features + ridge * np.eye(features.shape[1])
         weights = np.linalg.solve(gram, features.T @ (targets - targets.mean(axis=0)))
-        rows = self.model.dictionary.table.ids_of(self._lessons.words)
         weights = (WORD_GAIN * np.sqrt(len(output)) * scale * weights).astype(np.float32)
-        self.thread_group.weights.input[rows, : output.shape[1]] = (
-            self._lessons.word_vectors @ weights
-        )
+        rows, dictionary = self._lessons.word_vectors @ weights, self.model.dictionary
+        ids = dictionary.table.ids_of(self._lessons.words)
+        is_kept = (ids >= 0) & (ids < dictionary.n_words)  # a full dictionary leaves some out
+        self.thread_group.weights.input[ids[is_kept], : rows.shape[1]] = rows[is_kept]
 
 
 def _sum_word_vectors(lessons: Lessons, lines: Ints, prefix: str) -> Floats:
