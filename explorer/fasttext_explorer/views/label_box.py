@@ -22,6 +22,12 @@ DIGITS = "123456789"
 NEW = ""  # stands in the list for the label that is being typed
 
 
+class LabelList(Table):
+    """Its cursor shows what Enter gives, so it stands out while the box has the focus too."""
+
+    DEFAULT_CSS = "LabelList > .table--cursor { background: $primary 24%; }"
+
+
 class LabelBox(TextBox):
     """It fills `table`, which its parent lays out, and calls `decide` with the chosen labels."""
 
@@ -35,7 +41,7 @@ class LabelBox(TextBox):
         self, decide: Callable[[Sequence[str]], None], moved: Callable[[], None] = lambda: None
     ) -> None:
         super().__init__(classes="slim", select_on_focus=False)
-        self.table = Table(classes="panel")
+        self.table = LabelList(classes="panel")
         self.question: Question | None = None
         self.words: Mapping[str, str] = {}  # that speak for each label
         self._decide, self._moved = decide, moved

@@ -42,6 +42,9 @@ class DistinctRows:
         self.hashes = key_finder(corpus, prefix)(lines)  # (N,)
         self.is_reserved = self.hashes % np.uint64(RESERVED_ONE_IN) == 0
         self.shuffled = firsts[np.argsort(self.hashes[firsts], kind="stable")]
+        sizes = np.diff(corpus.types.offsets) + 1
+        lengths = corpus.sum_in_lines(sizes * ~corpus.is_label(prefix))
+        self.long_text_bytes = int(np.percentile(lengths, 99)) if len(corpus) else 0
 
     def text(self, line: int) -> str:
         return self.corpus.text(line, self.prefix)

@@ -42,13 +42,17 @@ class LabelPanes(View):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     LabelPanes #progress { height: 2; padding: 0 1; }
-    LabelPanes #text { height: 1fr; padding-left: 1; }
+    LabelPanes #text { height: 4fr; padding-left: 1; }
     LabelPanes #choices { height: 11; }
     LabelPanes #choices > * { width: 1fr; height: 100%; }
     LabelPanes #last { height: 1; padding: 0 1; }
-    LabelPanes #recent { height: 1fr; }
-    .-tall LabelPanes #text { max-height: 14; }
-    .-narrow LabelPanes #words, .-short LabelPanes #recent { display: none; }
+    LabelPanes #recent { height: 1fr; min-height: 6; }
+    LabelPanes #words > .table--cursor, LabelPanes #recent:blur > .table--cursor {
+        background: transparent;
+    }
+    .-narrow LabelPanes #words, .-short LabelPanes #recent, .-tall LabelPanes #last {
+        display: none;
+    }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("pagedown", "scroll_text(1)", "Scroll a long text", show=False),
@@ -63,6 +67,7 @@ class LabelPanes(View):
         self.words, self.recent = (Table(id=id, classes="panel") for id in ("words", "recent"))
         self.words.can_focus = False
         self._explained: object = None
+        self._long_text = self._text_height = 0
 
     def compose(self) -> ComposeResult:
         yield from (self.progress, self.text, self.box)
@@ -71,6 +76,12 @@ class LabelPanes(View):
 
     def decide(self, labels: Sequence[str]) -> None:
         raise NotImplementedError
+
+    def on_resize(self) -> None:
+        """Keep the guesses close under the text, and in one place from row to row."""
+        height = max(self._long_text // max(self.app.size.width - 10, 1), 1) + 3
+        if height != self._text_height:
+            self.text.styles.max_height = self._text_height = height
 
     def action_scroll_text(self, pages: int) -> None:
         self.text.scroll_relative(y=pages * max(self.text.size.height - 1, 1), immediate=True)
@@ -118,6 +129,8 @@ class LabelPanes(View):
 
     def show_question(self, labelling: Labelling, question: Question | None) -> None:
         self.box.open(labelling, question)
+        self._long_text = labelling.rows.long_text_bytes
+        self.on_resize()
         if question is not None:
             set_title(self.text, self._title(question))
             words = question.text.split(" ", MOST_WORDS)
