@@ -1,3 +1,6 @@
+import math
+import re
+
 import pytest
 
 from app_driver import running
@@ -65,11 +68,16 @@ async def test_a_run_is_scored_on_held_out_lines_compared_and_audited():
 async def test_a_threshold_is_offered_and_each_mistake_is_explained_by_its_own_fold():
     async with running(SAMPLE, size=(80, 24)) as app:
         assert "cross-validated lines" in app.screen and "With a quarter of the lines" in app.screen
+        assert "1,050 cross-validated " in app.screen.splitlines()[1]
+        assert not re.search(r"run 1 .*\.\d%", app.screen)  # its interval is six points wide
         await app.press("5", "t", "n")
         scored = app.state.run.evaluation_set
         threshold = scored.answers.cutoff_for(0.95).threshold
         assert app.app.view.threshold == threshold > 0.5 and "Reliability" in app.screen
         assert f"Threshold {threshold:g} gives 95% precision" in app.screen
+        assert f"│ {threshold:g} " in app.screen  # on the slider, with all its digits
+        await app.press("right")
+        assert app.state.threshold == math.floor(100 * threshold + 1) / 100
         for mistake in scored.answers.mistakes()[:20]:
             app.state.look_at(text=mistake.text, held_out=True)
             assert app.state.model.predict(mistake.text)[1][0] == pytest.approx(mistake.probability)

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import fasttext_engine as fasttext
 from app_driver import running
 from made_data import topics
 
@@ -123,3 +124,37 @@ async def test_digits_that_are_labels_give_themselves_and_explain_corrects_its_t
         await app.type("some other words")
         await app.press("escape", "g")
         assert "No row of stars.csv has this text" in app.told
+
+
+async def test_a_saved_model_guesses_for_new_rows_and_predicts_them_at_the_threshold(tmp_path):
+    model = fasttext.train(TEXTS[:200], [TRUTH[text] for text in TEXTS[:200]], epoch=3)
+    model.save_model("m.bin")
+    pd.DataFrame({"id": range(40), "text": TEXTS[200:]}).to_csv("new.csv", index=False)
+    async with running("m.bin", "new.csv", size=(80, 24)) as app:
+        await app.press("8", "enter")
+        await app.until(lambda: "no labels yet" in app.screen)
+        await app.press("end", "enter")
+        await app.see("0 of 40 labelled")
+        text = question(app).text
+        await app.press("enter")
+        assert list(app.app.view.labelling.changes.values()) == [model.predict(text)[0]]
+        app.state.threshold = 1.0
+        await app.press("escape", "p", "enter", "enter")
+    predicted = pd.read_csv("new-predicted.csv")
+    assert list(predicted.predicted_label.notna()) == list(predicted.confidence == 1)
+    assert predicted.predicted_label.isna().any()
+
+
+async def test_decisions_on_data_in_a_read_only_folder_are_kept_at_home(tmp_path, monkeypatch):
+    os.mkdir("shared")
+    pd.DataFrame({"text": TEXTS[:30], "label": [*"ab", *[None] * 28]}).to_csv("shared/d.csv")
+    access = os.access
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: access(path, mode) and not str(path).endswith("shared")
+    )
+    for seen in ("2 of 30 labelled", "3 of 30 labelled"):
+        async with running("shared/d.csv") as app:
+            await app.press("8")
+            await app.see(seen)
+            await app.press("enter")
+    assert os.listdir("shared") == ["d.csv"]

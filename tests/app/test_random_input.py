@@ -22,6 +22,7 @@ KEYS = [
     *["up", "left", "right", "tab", "space"] * 2,
     *["shift+tab", "home", "end", "pageup", "pagedown", "backspace", "delete", "ctrl+u", "slash"],
     *["question_mark", "plus", "minus", "ctrl+t", "ctrl+c", "ctrl+p", "ctrl+q"],
+    *["comma", "ctrl+z", "ctrl+s"],
 ]
 PASTED = [AWKWARD, "my parcel is late", "the car is red", "a\nb\tc", "__label__x </s>", "w " * 300]
 SIZES = [(80, 24), (80, 24), (120, 36), (160, 48), (200, 20), (60, 50), (30, 8), (3, 3)]

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+import fasttext_engine as fasttext
 from app_driver import running
 from fasttext_engine.analysis.buckets import Census
 from fasttext_engine.api import inspection
@@ -72,3 +73,18 @@ async def test_no_legend_or_caption_is_cut_off(size):
         await app.see("N-grams in each bucket")
         captions = [line for line in app.screen.splitlines() if "╰" in line or "<1%" in line]
         assert captions and not any("… ─" in line or "…│" in line for line in captions)
+
+
+async def test_a_derived_row_names_the_words_that_it_stands_for(tmp_path):
+    trained = fasttext.train(["Broken, again", "fine thanks"] * 5, ["a", "b"] * 5, minn=2, maxn=3)
+    trained.save_model(tmp_path / "m.bin")
+    async with running(tmp_path / "m.bin", size=(80, 24)) as app:
+        await app.press("3")
+        await app.type("Broken,")
+        assert "read as “broken” and “,”" in app.screen and "is not learned" in app.screen
+        model = app.state.model
+    assert model.subwords("broken").tied_to == ()
+    rows = model.get_input_matrix()
+    sums = [rows[model.get_subwords(word)[1]].sum(axis=0) for word in ("Broken", "broken")]
+    assert model.subwords("Broken").tied_to == ("broken",)
+    assert sums[0] == pytest.approx(sums[1], rel=1e-3)

@@ -36,7 +36,7 @@ def test_the_untrained_score_does_not_set_the_scale():
 async def test_a_file_trains_by_itself_and_runs_are_compared_and_chosen():
     async with running(SAMPLE, *QUICK) as app:
         first = app.state.run
-        assert has_curve(app.screen) and f"{first.score:.1%}" in app.screen and first.score > 0.5
+        assert has_curve(app.screen) and f" {first.score:.0%} " in app.screen and first.score > 0.5
         assert len(first.curves.loss) >= 100 and len(first.curves.valid_score) >= 10
         await app.press("right", "r")
         await app.trained()

@@ -194,7 +194,7 @@ def test_what_cannot_work_is_refused(settings, message):
 async def test_the_app_offers_a_teacher_and_loads_it_only_when_asked(encoder, tmp_path, cache):
     lines = [f"__label__{topic} {text}" for text, topic in zip(*examples(40, SEEN), strict=True)]
     async with running(write(tmp_path / "few.txt", lines), size=(80, 24)) as app:
-        await app.see("a teacher usually helps")
+        await app.see("t to get a teacher's help")
         await app.press("t")
         await app.see("all-MiniLM-L6-v2")
         assert not cache.exists()

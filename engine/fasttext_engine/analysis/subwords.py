@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import WORDS_AT_ONCE, WordVectors
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.encoding import decode, encode
+from fasttext_engine.text.normalizing import normalize
 from fasttext_engine.text.token_table import TokenTable
 from fasttext_engine.text.tokens import split
 
@@ -49,6 +50,7 @@ class Breakdown:
     subwords: tuple[Subword, ...]  # in fastText's order
     pruned: tuple[Subword, ...]
     load: Load | None  # of all the model's buckets; None without a census
+    tied_to: tuple[str, ...] = ()  # the words that its row is derived from, if it is not learned
 
     def __repr__(self) -> str:
         texts = reprlib.repr([part.text for part in self.subwords])
@@ -74,7 +76,15 @@ def break_down(predictor: Predictor, word: str, census: Census | None = None) ->
         subwords=tuple(part for part in parts if part.row is not None),
         pruned=tuple(part for part in parts if part.row is None),
         load=None if census is None else census.load,
+        tied_to=_tied_to(model, tokens[0]) if len(ids) == 1 and ids[0] >= 0 else (),
     )
+
+
+def _tied_to(model: FastTextModel, token: bytes) -> tuple[str, ...]:
+    """See `fasttext.training.ties`."""
+    settings = replace(model.settings, optimizer=model.known_settings.get("optimizer", "sgd"))
+    pieces = split(normalize(token, settings.label))
+    return tuple(map(decode, pieces)) if settings.ties_spellings and pieces != [token] else ()
 
 
 def _subwords(

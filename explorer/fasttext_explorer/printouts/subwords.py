@@ -23,6 +23,8 @@ def summary(word: Breakdown) -> str:
         facts = [counted(word.word.count(" ") + 1, "word")]
     else:
         facts = [f"seen {counted(word.count, 'time')}" if word.known else "not in the dictionary"]
+    if word.tied_to:
+        facts.insert(0, f"read as {_pieces(word)}")
     facts.append(counted(sum(part.bucket is not None for part in parts), "n-gram"))
     if word.pruned:
         facts.append(f"{len(word.pruned):,} pruned")
@@ -31,9 +33,24 @@ def summary(word: Breakdown) -> str:
     return " · ".join(facts)
 
 
-def _shared_with(part: Subword) -> Text:
+def _pieces(word: Breakdown) -> str:
+    return " and ".join(f"“{piece}”" for piece in word.tied_to)
+
+
+def about_own_row(word: Breakdown) -> str:
+    if not word.tied_to:
+        return "A word's own row is shared with nothing."
+    about = (
+        f"The word's own row is not learned. It is set so that the word counts as {_pieces(word)}"
+    )
+    if word.word.lower() != word.word:
+        about += ": it cancels the n-grams with capitals, and adds those in lower case"
+    return f"{about}."
+
+
+def _shared_with(word: Breakdown, part: Subword) -> Text:
     if part.bucket is None:
-        return Text("its own row", "dim")
+        return literal(f"derived from {_pieces(word)}" if word.tied_to else "its own row", "dim")
     if not part.shared_with:
         return Text("…" if part.shared_with is None else "–", "dim")
     others = (
@@ -72,7 +89,7 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
             f"{part.norm:.2f}"[:5].rstrip(".") if kept else "",
             filled(part.norm / longest),
             literal(part.label or "", "blue"),
-            _shared_with(part),
+            _shared_with(word, part),
         ]
 
     return Listing(word.word, columns, parts, cells, empty=NO_ROWS, note=summary(word))
@@ -108,6 +125,8 @@ def sizing_listing(load: Load) -> Listing:
 
 def word_page(word: Breakdown, labelled: bool) -> Iterator[RenderableType]:
     yield row_listing(word, labelled)
+    if word.tied_to:
+        yield literal(about_own_row(word), "dim")
     if (load := word.load) is not None:
         yield sizing_listing(load)
         if load.ngrams:

@@ -33,7 +33,7 @@ def idle_tabs(state: Workspace) -> frozenset[str]:
         "errors": classifies or (decoder is not None and decoder is state.selected),
         "beam": decoder is not None,
         "graph": decoder is not None and decoder.has_settings,
-        "label": classifies and run is not None and run.data is not None,
+        "label": classifies and run is not None and bool(run.data or run.unlabelled),
         "filter": classifies and run is not None and run.documents is not None,
     }
     return frozenset(name for name, has_use in applies.items() if not has_use)

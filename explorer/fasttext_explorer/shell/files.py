@@ -30,6 +30,14 @@ def in_folder(name: str, suggested: str) -> str:
     return name
 
 
+def _first_view(run: ModelRun) -> str:
+    if isinstance(run, FastTextRun) and run.unlabelled:
+        return "filter"
+    if isinstance(run, FastTextRun) and run.data and run.data.kind == run.kind == "labels":
+        return "explain" if run.evaluation_set else "label"
+    return FIRST_VIEWS[run.kind]
+
+
 class Files:
     def __init__(self, app: Shell, flags: Mapping[str, Any]) -> None:
         """`flags` apply to any data that is picked."""
@@ -95,8 +103,7 @@ class Files:
             )
         for run in runs:
             self.app.state.add(run)
-        is_filter = isinstance(run, FastTextRun) and run.unlabelled is not None
-        self.app.go("filter" if is_filter else FIRST_VIEWS[run.kind], typing=True)
+        self.app.go(_first_view(runs[-1]), typing=True)
 
     def save_if_changed(self, run: ModelRun | None) -> None:
         if run is None or not run.ready:

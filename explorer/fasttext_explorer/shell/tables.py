@@ -68,6 +68,8 @@ def predict_table(files: Files, run: FastTextRun) -> None:
     """Ask for the rows and for a name, and write the rows with the run's answers."""
     app, model, threshold = files.app, run.model, files.app.state.threshold
     sources = {each.name: each.source for each in map(Dataset.as_saved, run.datasets)}
+    if run.unlabelled:
+        sources[run.unlabelled.name] = run.unlabelled.source
 
     def chosen(title: str) -> None:
         if title == OTHER_FILE:

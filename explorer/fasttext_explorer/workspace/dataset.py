@@ -39,6 +39,12 @@ class Dataset(CachedSource):
     def name(self) -> str:
         return os.path.basename(os.path.normpath(self.source.name))
 
+    @property
+    def title(self) -> str:
+        """Its name, which says so if it has decisions that the file lacks."""
+        has_unsaved = self.before_decisions and self.before_decisions.source is self.source
+        return f"{self.name} relabelled" if has_unsaved else self.name
+
     def corpus(self, monitor: Monitor | None = None) -> "Corpus":
         """Slow the first time."""
         return read(self, self.prefix, self.kind == "labels", monitor)

@@ -10,7 +10,7 @@ from fasttext_engine.api.data import read_for_model
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.flags import settings_flags
-from fasttext_explorer.printouts.estimate import estimate_line, learning_curve_line
+from fasttext_explorer.printouts.estimate import digits_for, estimate_line, learning_curve_line
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.run import ModelRun
 
@@ -65,6 +65,7 @@ class FastTextRun(ModelRun):
     trained_on_corpus = True
     findings: tuple[str, ...] = ()  # the score with its interval, and whether more lines would help
     suggested_teacher: str | None = None
+    has_unlabelled_rows = False
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
     unlabelled: Dataset | None = None  # to filter; it may be too large to be `data`
 
@@ -173,6 +174,8 @@ class FastTextRun(ModelRun):
         trained = self._training.run(self.monitor, keep_held_out=True)
         self._make_ready()
         self.score, self.seconds = trained.outcome.precision, trained.outcome.seconds
+        if interval := trained.outcome.precision_interval:
+            self.score_digits = digits_for(interval)
         self.notices = (*plan.notices, *trained.outcome.notices)
         scored_file = self.valid.name if self.valid else None
         lines = estimate_line(trained.outcome, scored_file), learning_curve_line(trained.outcome)
@@ -207,9 +210,13 @@ class FastTextRun(ModelRun):
         else:
             facts.append(counted(profile.words, "word"))
             self.summary = f"{settings.model}, {plan.recipe.summary}"
-        if plan.held_out and self.valid is None:
-            facts.append(f"{len(plan.held_out.lines):,} held out")
+        if (held_out := plan.held_out) and self.valid is None:
+            scored = sum(map(len, (held_out.lines, *held_out.further_folds)))
+            facts.append(
+                f"{scored:,} {'cross-validated' if held_out.further_folds else 'held out'}"
+            )
         self.facts, self.notices = ", ".join(facts), plan.notices
+        self.has_unlabelled_rows = settings.supervised and profile.lines < 0.9 * plan.rows.read
         self.settings, self.suggested_teacher = dataclasses.asdict(settings), plan.suggested_teacher
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
 

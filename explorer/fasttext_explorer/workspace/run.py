@@ -11,6 +11,7 @@ from typing import Any
 
 from fasttext_engine.errors import Cancelled
 from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.workspace.dataset import Dataset
 
 Points = list[tuple[float, float]]  # epoch and value
@@ -58,6 +59,7 @@ class ModelRun:
         self.reasons: Sequence[tuple[str, str]] = ()  # each automatic choice, and why
         self.notices: Sequence[str] = ()
         self.score: float | None = None
+        self.score_digits = 1  # fewer once its interval proves wide
         self.baseline: float | None = None  # the score of always giving the commonest label
         self.seconds: float | None = None
         self.size: int | None = None  # of its file
@@ -101,6 +103,13 @@ class ModelRun:
     def version(self) -> tuple[int, bool, bool]:
         """Differs between runs, and changes when one starts to answer and when it ends."""
         return self.number, self.ready, self.active
+
+    @property
+    def score_unit(self) -> str:
+        return "" if self.SCORE == "BLEU" else "%"
+
+    def score_text(self, score: float | None) -> str:
+        return percent(score, self.score_digits).replace("%", self.score_unit)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._write(os.fspath(path))

@@ -13,7 +13,7 @@ from fasttext_explorer.printouts.listing import Listing, name_column
 from fasttext_explorer.views.errors.page import MOST_LINES, ErrorsPage
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 
@@ -41,7 +41,7 @@ class RunsPage(ErrorsPage):
         def cells(other: FastTextRun) -> list[Cell]:
             changes = " ".join(settings_flags(other.changes)) or "automatic"
             about = other.summary if other.stage == "opened" else changes
-            return [other.name, percent(other.score, 1), literal(about, "dim")]
+            return [other.name, other.score_text(other.score), literal(about, "dim")]
 
         names = name_column("run", (other.name for other in others))
         columns = names, Column("held-out", 8, right=True), Column("settings")

@@ -72,8 +72,7 @@ class ThresholdPage(ErrorsPage):
 
     def redraw(self) -> None:
         evaluation, k, threshold = self.view.evaluation, self.view.k, self.view.threshold
-        self._slider.cursor = round(threshold * (self._slider.cells - 1))
-        self._slider.update()
+        self._slider.put(threshold)
         title = f"← → keep the best {k if k > 1 else 'answer'} only above this probability"
         if evaluation is None:
             self._shown = None

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from textual import on
 from textual.binding import Binding, BindingType
 
+from fasttext_engine.api.data import Source
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_engine.errors import counted
 from fasttext_engine.workflows.labelling.session import Labelling, Question
@@ -59,7 +60,8 @@ class LabelView(LabelPanes):
         return self.data.labelling
 
     def obstacle(self) -> Obstacle | None:
-        if (data := self.data) is None:
+        run = self.state.run
+        if (data := self.data or (run.unlabelled if run else None)) is None:
             return Obstacle("Labelling needs a table or a file of texts.", "open one", "open")
         if data.kind != "labels":
             return Obstacle(f"{data.name} is open as plain text.", "label it", "view.open_labels")
@@ -205,8 +207,11 @@ class LabelView(LabelPanes):
         self._failures.clear()
 
     def action_open_labels(self) -> None:
-        assert self.data is not None
-        request = partial(Request.of, [self.data.source], "labels")
+        """Open the data again, as rows to label, with any saved classifier to guess for them."""
+        run, data = self.run, self.data or self.run.unlabelled
+        assert data is not None
+        model = [Source(run.path)] if run.path and run.kind == "labels" else []
+        request = partial(Request.of, [*model, data.source], "labels")
         self.shell.guarded(lambda: Files(self.shell, {}).open(request()))
 
     def export(self) -> Export | None:

@@ -12,7 +12,12 @@ from textual.containers import Container, Horizontal, Vertical
 from fasttext_engine.analysis.buckets import BucketEntry, Census
 from fasttext_engine.analysis.subwords import Breakdown
 from fasttext_engine.errors import counted
-from fasttext_explorer.printouts.subwords import NO_BUCKETS, row_listing, sizing_listing
+from fasttext_explorer.printouts.subwords import (
+    NO_BUCKETS,
+    about_own_row,
+    row_listing,
+    sizing_listing,
+)
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.views.paged import CENSUS, PagedView
 from fasttext_explorer.views.subwords.bucket_map import BucketMap
@@ -37,6 +42,8 @@ MOST_EAGER_FLOATS = 50_000_000  # more word vectors than this are worked out onl
 
 def _first_row(word: Breakdown) -> int:
     """Return the row to open on: a phrase's own n-gram, or else an early one that shares."""
+    if word.tied_to:  # its own row explains the others
+        return 0
     ranks = [
         (
             part.kind == "word n-gram" and part.text == word.word,
@@ -170,7 +177,7 @@ class SubwordsPanes(PagedView):
         part = self._rows.item
         if part is None or part.bucket is None:
             self.shell.jobs.drop((self, "labels"))
-            own = "A word's own row is shared with nothing. Enter lists its lines."
+            own = f"{about_own_row(self._word)} Enter lists its lines." if self._word else ""
             clear(self._entries, "Bucket", own if part else "")
         else:
             self._map.cursor = part.bucket

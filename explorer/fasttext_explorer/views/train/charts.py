@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 
 from rich.text import Text
@@ -11,7 +12,7 @@ from fasttext_explorer.printouts.listing import filled, name_column
 from fasttext_explorer.printouts.svg_chart import svg_chart
 from fasttext_explorer.widgets.chart import MOST_POINTS, Scale, Series, chart
 from fasttext_explorer.widgets.columns import Column, table_lines
-from fasttext_explorer.widgets.marks import percent, short_count
+from fasttext_explorer.widgets.marks import short_count
 from fasttext_explorer.workspace.run import ModelRun, Points
 
 COLOURS = ("blue", "yellow", "magenta", "cyan", "green", "red")
@@ -110,7 +111,7 @@ def score_picture(runs: Sequence[ModelRun]) -> Picture:
 
 def _score_curves(runs: Sequence[ModelRun]) -> tuple[list[Series], Scale]:
     series = [
-        Series(run.curves.valid_score[:], colour_of(run), percent(latest_score(run), 1))
+        Series(run.curves.valid_score[:], colour_of(run), run.score_text(latest_score(run)))
         for run in runs
     ]
     # Among several runs the first climb is left off the scale, so that a point's lead shows.
@@ -121,11 +122,11 @@ def _score_curves(runs: Sequence[ModelRun]) -> tuple[list[Series], Scale]:
     settled = settled or [score for each in series for _, score in each.points]
     low, high = min(settled, default=0.0), max(settled, default=1.0)
     low, high = max(min(low, high - NARROWEST_SCORES), 0), max(high, NARROWEST_SCORES)
-    return series, Scale(low, high, _score_name)
+    return series, Scale(low, high, partial(_score_name, runs[-1].score_unit))
 
 
-def _score_name(score: float) -> str:
-    return f"{100 * score:g}%" if score < 1.001 else ""
+def _score_name(unit: str, score: float) -> str:
+    return f"{100 * score:g}{unit}" if score < 1.001 else ""
 
 
 def count_chart(names: Sequence[str], counts: Sequence[int], width: int, height: int) -> list[Text]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from fasttext_explorer.views.train.charts import colour_of, latest_score, main_losses
 from fasttext_explorer.views.train.settings import name_of
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent, short_count, short_time
+from fasttext_explorer.widgets.marks import literal, short_count, short_time
 from fasttext_explorer.workspace.run import ModelRun
 
 MAIN_SETTINGS = {
@@ -41,7 +41,7 @@ def differing(runs: Sequence[ModelRun]) -> dict[ModelRun, str]:
         names = names or [name for name in MAIN_SETTINGS[run.kind] if name in values]
         parts = [_setting(name_of(name), values[name]) for name in names]
         several = run.data is not None and any(each.data is not run.data for each in runs)
-        described[run] = ", ".join([run.data.name, *parts] if several and run.data else parts)
+        described[run] = ", ".join([run.data.title, *parts] if several and run.data else parts)
     return described
 
 
@@ -65,7 +65,7 @@ def run_cells(run: ModelRun, described: str, best: bool) -> list[Cell]:
     state = "paused" if run.active and run.monitor.paused else run.stage
     state = {"done": "unsaved" if run.unsaved else "saved"}.get(state, state)
     took = short_time(run.seconds) if run.seconds is not None else "…" if run.active else ""
-    score = Text(percent(latest_score(run), 1), "bold" if best else "")
+    score = Text(run.score_text(latest_score(run)), "bold" if best else "")
     return [
         Text.assemble(("━ ", colour_of(run)), literal(run.name)),
         described,

@@ -7,11 +7,12 @@ from fasttext_engine.errors import describe
 from fasttext_explorer.views.base import COMPILING
 from fasttext_explorer.views.train.charts import colour_of
 from fasttext_explorer.widgets.marks import literal, short_count, short_time
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 
 STARTING = "Loading the engine. The very first run also compiles it for this processor."
 NEXT_STEPS = {
-    "labels": ("2", "type a sentence and see why it gets its label"),
+    "labels": ("2", "explain a sentence"),
     "text": ("3", "look up a word's nearest neighbours"),
     "pairs": ("6", "step through a beam search"),
 }
@@ -60,7 +61,13 @@ def progress_line(run: ModelRun, width: int) -> Text:
 def _outcome(run: ModelRun) -> Text:
     if run.stage == "cancelled":
         return Text("Cancelled before it had learned anything. r trains again.", "dim")
-    key, step = NEXT_STEPS[run.kind]
+    steps = [NEXT_STEPS[run.kind]]
+    if isinstance(run, FastTextRun) and run.stage == "done":
+        if run.has_unlabelled_rows:
+            steps = [("8", "label more rows")]
+        if run.suggested_teacher:
+            steps.append(("t", "get a teacher's help"))
     what = Text("Opened" if run.stage == "opened" else run.stage.title(), "bold green")
     took = f" in {short_time(run.seconds)}" if run.seconds is not None else ""
-    return Text.assemble(what, took, ". Press ", (key, "bold blue"), f" to {step}.")
+    offers = (Text.assemble((key, "bold blue"), f" to {step}") for key, step in steps)
+    return Text.assemble(what, took, ". Press ", Text(", or ").join(offers), ".")

@@ -159,16 +159,14 @@ class TrainView(View):
         self.refresh_bindings()
 
     def _status(self, run: ModelRun, width: int) -> Sequence[Text]:
-        """The latest notices come first. `w` shows those for which there is no room."""
+        """The score and the latest notices. `w` shows those for which there is no room."""
         lines, console = [status.progress_line(run, width)], self.app.console
         lines = list(lines[0].wrap(console, width)) if run.error else lines
         for notice in reversed(run.notices):
             lines += literal(notice, "yellow").wrap(console, width)
-        lines += _findings(run)
-        if isinstance(run, FastTextRun) and run.suggested_teacher and run.stage == "done":
-            hint = "With so few labels, a teacher usually helps: press ", ("t", "bold blue"), "."
-            lines.append(Text.assemble(*hint))
-        return lines[:STATUS_LINES]
+        score, *others = _findings(run) or [Text()]
+        lines = [*lines[: STATUS_LINES - 1], score] if score else lines
+        return [*lines, *others][:STATUS_LINES]
 
     def _show_curves(self, run: ModelRun) -> None:
         runs = charts.overlaid(run, self.state.runs)
