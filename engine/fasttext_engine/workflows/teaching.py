@@ -1,13 +1,14 @@
 """Training with a teacher: which lines and words the encoder reads, and reading them."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from fasttext_engine.compute.arrays import Floats, Ints
-from fasttext_engine.errors import InputError, counted
+from fasttext_engine.errors import InputError, MissingExtraError, counted
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.teaching.student import Lessons
 from fasttext_engine.fasttext.teaching.teacher import Teacher
@@ -29,7 +30,7 @@ ENGLISH_NON_ASCII = 0.01  # the largest share of such characters that English te
 READ_WORDS = 100  # of a line, which is about what the encoder reads
 # With more labelled lines than these, the teacher would be slow and the student needs it least.
 MOST_LABELLED, MOST_LABELLED_WORDS = 10_000, 400_000
-MOST_UNLABELLED, MOST_UNLABELLED_WORDS = 20_000, 400_000
+MOST_UNLABELLED, MOST_UNLABELLED_WORDS = 12_000, 300_000
 MOST_VOCABULARY_WORDS, MOST_DATA_WORDS = 25_000, 10_000
 # A word of the data that only a held-out line has must stay as unknown as a new line's would.
 FEWEST_OCCURRENCES = 3
@@ -60,6 +61,15 @@ def suggest_teacher(settings: Settings, profile: Profile) -> str | None:
     if settings.teacher or not (is_small and _can_learn_from_teacher(settings)):
         return None
     return ENGLISH_TEACHER if profile.non_ascii <= ENGLISH_NON_ASCII else MULTILINGUAL_TEACHER
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Folds already run side by side, and BLAS's own threads would spin while they wait."""
+    try:
+        from threadpoolctl import threadpool_limits
+    except ModuleNotFoundError:
+        raise MissingExtraError("hf") from None
+    return threadpool_limits(1, user_api="blas")
 
 
 class Teaching:
@@ -123,7 +133,7 @@ class Teaching:
 
         if self.profile.taught_lines:
             texts = [corpus.text(line, self._prefix) for line in range(len(corpus))]
-            teacher = Teacher(vectors_of(texts, "encoding lines"))
+            teacher = Teacher(vectors_of(texts, "encoding lines"), threads)
         words, weights = self._lent_words(encoder.words()[:MOST_VOCABULARY_WORDS])
         vectors = vectors_of([decode(word) for word in words.tokens()], "encoding words")
         vectors *= weights[:, None]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,7 +35,12 @@ from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.rate_search import choose_rate
 from fasttext_engine.workflows.recipe import Recipe, choose_recipe
 from fasttext_engine.workflows.stopping import EarlyStopping
-from fasttext_engine.workflows.teaching import ENGLISH_TEACHER, Teaching, require_teachable
+from fasttext_engine.workflows.teaching import (
+    ENGLISH_TEACHER,
+    Teaching,
+    one_blas_thread,
+    require_teachable,
+)
 
 WORTH_REFITTING = 0.03  # the share of the lines held out; refitting doubles the time
 MOST_ANSWERS = 5  # for each line, that the app can ask about
@@ -201,12 +207,13 @@ class TrainingRun:
         """Train `model`. With `keep_held_out`, also keep `held_out_model`, which may be a copy."""
         monitor, held_out = monitor or Monitor(), self.held_out
         began, compiled = monitor.clock(), seconds_compiling()
-        trainer = self.new_trainer(monitor)
-        self.model = self.held_out_model = trainer.model
-        if held_out is None:
-            outcome = self._train_unscored(trainer, monitor)
-        else:
-            outcome = self._train_scored(Fold(held_out, trainer), monitor, keep_held_out)
+        with nullcontext() if self._teaching is None else one_blas_thread():
+            trainer = self.new_trainer(monitor)
+            self.model = self.held_out_model = trainer.model
+            if held_out is None:
+                outcome = self._train_unscored(trainer, monitor)
+            else:
+                outcome = self._train_scored(Fold(held_out, trainer), monitor, keep_held_out)
         seconds = monitor.clock() - began - (seconds_compiling() - compiled)
         return replace(outcome, seconds=max(seconds, 1e-3))
 

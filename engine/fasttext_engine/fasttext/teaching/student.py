@@ -86,14 +86,21 @@ class StudentTrainer(Trainer):
         features = self._line_vectors[places] / self.thread_group.divisors[lines, None]
         scale = 1 / max(np.sqrt(np.square(features).sum(axis=1).mean()), 1e-30)
         features *= scale
-        ridge = max(len(lines) / LINES_A_RIDGE, 1)
-        gram = features.T @ features + ridge * np.eye(features.shape[1])
-        weights = np.linalg.solve(gram, features.T @ (targets - targets.mean(axis=0)))
+        weights = _ridge_regression(features, targets - targets.mean(axis=0))
         weights = (WORD_GAIN * np.sqrt(len(output)) * scale * weights).astype(np.float32)
         rows, dictionary = self._lessons.word_vectors @ weights, self.model.dictionary
         ids = dictionary.table.ids_of(self._lessons.words)
         is_kept = (ids >= 0) & (ids < dictionary.n_words)  # a full dictionary leaves some out
         self.thread_group.weights.input[ids[is_kept], : rows.shape[1]] = rows[is_kept]
+
+
+def _ridge_regression(features: Floats, targets: Floats) -> Floats:
+    """Return the (H, D) weights, by the smaller of the two systems that give them."""
+    n_lines, width = features.shape
+    ridge = max(n_lines / LINES_A_RIDGE, 1) * np.eye(min(n_lines, width), dtype=np.float32)
+    if n_lines < width:
+        return features.T @ np.linalg.solve(features @ features.T + ridge, targets)
+    return np.linalg.solve(features.T @ features + ridge, features.T @ targets)
 
 
 def _sum_word_vectors(lessons: Lessons, lines: Ints, prefix: str) -> Floats:

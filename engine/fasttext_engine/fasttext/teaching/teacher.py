@@ -6,6 +6,7 @@ N = lines, L = labels, H = the vectors' width.
 import numpy as np
 
 from fasttext_engine.compute.arrays import Floats, Ints
+from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.fasttext.vectors import unit_rows
 from fasttext_engine.text.corpus import LineLists
 from fasttext_engine.text.token_table import starts_of
@@ -13,17 +14,17 @@ from fasttext_engine.text.token_table import starts_of
 RIDGE = 0.05
 NEIGHBOURS = 10
 MOST_COMPARED = 1500  # labelled lines that the two kinds of features are compared on
-LINES_AT_ONCE = 1000
+LINES_AT_ONCE = 500
 FURTHER_LABEL_SCORE = 0.5
 
 
 class Teacher:
     """Labels any of its lines, from the labels of any others."""
 
-    def __init__(self, vectors: Floats) -> None:
+    def __init__(self, vectors: Floats, threads: int = 0) -> None:
         """`vectors` is (N, H), with rows of length 1."""
         # Where the labels are topics, a line's nearest neighbours say more than the line alone.
-        self._candidates = (vectors, unit_rows(vectors + _mean_of_neighbours(vectors)))
+        self._candidates = (vectors, unit_rows(vectors + _mean_of_neighbours(vectors, threads)))
 
     def label(self, known: Ints, gold: LineLists, unknown: Ints, n_labels: int) -> LineLists:
         """Return the labels of the lines `unknown`, given the `gold` labels of `known`."""
@@ -46,13 +47,15 @@ class Teacher:
         return LineLists(starts_of(is_label.sum(axis=1)), np.nonzero(is_label)[1])
 
 
-def _mean_of_neighbours(vectors: Floats) -> Floats:
-    count, means = min(NEIGHBOURS + 1, len(vectors)), np.empty_like(vectors)
-    for start in range(0, len(vectors), LINES_AT_ONCE):
-        lines = slice(start, start + LINES_AT_ONCE)
-        nearest = np.argpartition(vectors[lines] @ vectors.T, -count, axis=1)[:, -count:]
-        means[lines] = (vectors[nearest].sum(axis=1) - vectors[lines]) / NEIGHBOURS
-    return means
+def _mean_of_neighbours(vectors: Floats, threads: int) -> Floats:
+    count = min(NEIGHBOURS + 1, len(vectors))  # a line is nearest to itself
+
+    def of_some(start: int) -> Floats:
+        own = vectors[start : start + LINES_AT_ONCE]
+        nearest = np.argpartition(own @ vectors.T, -count, axis=1)[:, -count:]
+        return (vectors[nearest].sum(axis=1) - own) / NEIGHBOURS
+
+    return np.concatenate(map_in_order(of_some, range(0, len(vectors), LINES_AT_ONCE), threads))
 
 
 def _kernel(rows: Floats, columns: Floats) -> Floats:
