@@ -10,6 +10,7 @@ NAMES = (
         "recipe",
         "estimates",
         "teacher",
+        "labelling",
         "prediction",
         "word_vectors",
         "quantize",

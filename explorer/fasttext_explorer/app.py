@@ -103,7 +103,8 @@ class ExplorerApp(Shell):
     async def on_mount(self) -> None:
         self.files.open(self.request, self._fail_to_open)
         await self._show("train", typing=True)
-        self.screen.bindings_updated_signal.subscribe(self, lambda _: self._draw_keys())
+        # A question about the files may already cover the first screen.
+        self.screen_stack[0].bindings_updated_signal.subscribe(self, lambda _: self._draw_keys())
         self.set_interval(TICK_SECONDS, self.sync)
         self.call_after_refresh(self.state.drawn.set)
 

@@ -92,6 +92,7 @@ async def test_a_table_with_no_labels_gets_a_column_and_keys_typed_ahead_stay_in
         await app.until(lambda: "no labels yet" in app.screen)
         await app.press("end", "enter")
         await app.see("Type this row's label")
+        await app.see("tab skip")  # the keys follow the view, though a question came first
         await app.burst(*"bugg", "backspace", "enter", *"bill", "enter", "1", "tab", *"BU,2")
         await app.burst(*"bi", "enter", "ctrl+z", *"new", "enter")
         view = app.app.view

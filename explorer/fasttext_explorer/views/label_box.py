@@ -55,8 +55,8 @@ class LabelBox(TextBox):
         self._labels = _in_order(question) if question else []
         names = list(map(self.name_of, self._labels))
         self._digits = dict(zip(self._labels, _digit_keys(names), strict=False))
-        self._ticked = list(question.labels) if question and len(question.labels) > 1 else []
-        self._is_multi_label = labelling.is_multi_label
+        self._is_multi_label, own = labelling.is_multi_label, question.labels if question else ()
+        self._ticked = list(own) if self._is_multi_label or len(own) > 1 else []
         self.placeholder = _hint(bool(self._labels), bool(self._digits)) if question else ""
         self.put("")
         self._list(question.suggested if question else None)
@@ -140,12 +140,13 @@ class LabelBox(TextBox):
         label = self._named(label)
         if label not in self._labels:
             self._labels.append(label)
-        if label not in self._ticked:
-            self._ticked.append(label)
-        elif not self._listed_for:
+        if label in self._ticked:
             self._ticked.remove(label)
+        else:
+            self._ticked.append(label)
+        was_typed = bool(self._listed_for)
         self.put("")
-        self._list(label)
+        self._list(None if was_typed else label)
 
     def action_accept(self) -> None:
         self._guarded(lambda: self._give(self._chosen(self.table.item)))

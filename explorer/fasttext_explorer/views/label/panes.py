@@ -79,7 +79,7 @@ class LabelPanes(View):
 
     def on_resize(self) -> None:
         """Keep the guesses close under the text, and in one place from row to row."""
-        height = max(self._long_text // max(self.app.size.width - 10, 1), 1) + 3
+        height = max(self._long_text // max(self.app.size.width - 10, 1), 1) + 4
         if height != self._text_height:
             self.text.styles.max_height = self._text_height = height
 
@@ -87,7 +87,8 @@ class LabelPanes(View):
         self.text.scroll_relative(y=pages * max(self.text.size.height - 1, 1), immediate=True)
 
     def show_progress(self, labelling: Labelling, name: str) -> None:
-        self.progress.show(_counts(labelling, name), _score_line(labelling))
+        is_taught = bool(self.run.changes.get("teacher"))
+        self.progress.show(_counts(labelling, name), _score_line(labelling, is_taught))
         listing = self.decision_listing(labelling, labelling.history[: -RECENT - 1 : -1])
         fill(self.recent, listing, cursor=0, enter="change it")
         last = Text()
@@ -207,11 +208,15 @@ def _counts(labelling: Labelling, name: str) -> Text:
     return Text.assemble(literal(name, "bold"), ("   " + " · ".join(parts), "dim"))
 
 
-def _score_line(labelling: Labelling) -> Text:
+def _score_line(labelling: Labelling, is_taught: bool) -> Text:
     if (score := labelling.score) is None:
         return Text(NO_SCORE if labelling.has_measured else "Scoring…", "dim")
     now = share_with_interval(score.precision, score.interval)
-    line = Text.assemble("Right on ", (now, "bold"), f" of {score.rows:,} held-out rows")
+    line = Text.assemble("Precision ", (now, "bold"), f" on {score.rows:,} held-out rows")
+    if is_taught:
+        line = Text.assemble(
+            "Precision with no teacher ", (now, "bold"), f" on {score.rows:,} rows"
+        )
     if score.earlier_precision is not None:
         earlier = percent(score.earlier_precision)
         line.append(f", from {earlier} with {counted(score.earlier_labelled, 'label')}")

@@ -126,7 +126,7 @@ class LabelView(LabelPanes):
         if not run.ready or run.active or not run.model.core.settings.supervised:
             return None
         core = run.model.core
-        knows_more = core.settings.teacher or not run.trained_on_corpus
+        knows_more = core.settings.teacher or core.facts.had_teacher or not run.trained_on_corpus
         is_outgrown = self.labelling.labelled_rows > OUTGROWN * core.dictionary.label_counts.sum()
         return core if knows_more and not is_outgrown else None
 
