@@ -19,7 +19,9 @@ class Settings:
     """The defaults are those of fastText's `supervised`."""
 
     model: str = setting("supervised", "what to learn", MODES)
-    loss: str = setting("softmax", "the head", LOSSES)
+    loss: str = setting(
+        "softmax", "the head, which turns a line's vector into probabilities", LOSSES
+    )
     pooling: str = setting("mean", "how a line's vectors become one", POOLINGS)
     dim: int = setting(100, "width of the vectors", (1, 65_536))
     epoch: int = setting(5, "passes over the data", (0, INT32_MAX))
@@ -56,7 +58,7 @@ class Settings:
     rivals: int = setting(
         0, "under softmax, wrong labels drawn at each step; 0 for all", (0, 100_000)
     )
-    teacher: str = setting("", "hf:NAME of a sentence encoder for `train` to learn from")
+    teacher: str = setting("", "a sentence encoder for `train` to learn from")
 
     def __setstate__(self, state: list[Any]) -> None:
         """Pickles hold the values in order, so a new setting goes last and takes its default."""

@@ -4,8 +4,8 @@ import argparse
 import difflib
 import os
 import re
-from collections.abc import Iterator
-from typing import NoReturn
+from collections.abc import Iterable, Iterator
+from typing import Any, NoReturn
 
 from fasttext_engine.errors import InputError
 from fasttext_explorer import PROGRAM
@@ -17,11 +17,23 @@ def _bare(flag: str) -> str:
     return flag.replace("-", "").replace("_", "").lower()
 
 
+class _ShortUsage(argparse.HelpFormatter):
+    """Leaves the optional flags out of the usage line, since they are listed under it."""
+
+    def add_usage(
+        self, usage: str | None, actions: Iterable[argparse.Action], *rest: Any, **named: Any
+    ) -> None:
+        needed = [action for action in actions if action.required or not action.option_strings]
+        super().add_usage(usage, needed, [], *rest[1:], **named)
+
+
 class Parser(argparse.ArgumentParser):
     """Declare `--word-ngrams`; users may also type `-wordNgrams` or `--word_ngrams`."""
 
     def __init__(self, command: str, description: str) -> None:
-        super().__init__(f"{PROGRAM} {command}".strip(), description=description)
+        super().__init__(
+            f"{PROGRAM} {command}".strip(), description=description, formatter_class=_ShortUsage
+        )
 
     def read(self, argv: list[str]) -> argparse.Namespace:
         return self.parse_intermixed_args(list(self._respell(argv)))
