@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from fasttext_engine.analysis.data import was_trained_on
-from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.runs.monitor import Monitor
@@ -60,20 +59,3 @@ def quantize(
     elif corpus is not None:
         cost = measure_cost(model, small, corpus, None, "line")
     return Quantized(small, cost)
-
-
-def held_out_cost(
-    model: FastTextModel,
-    small: FastTextModel,
-    corpus: Corpus,
-    lines: Ints,
-    earlier: FastTextModel | None,
-    monitor: Monitor,
-) -> QuantizingCost | None:
-    """Measure on a run's held-out `lines` what quantizing its model with no options cost.
-
-    If the model has since learned them, `earlier` is from before that, and is quantized too.
-    """
-    if earlier is not None:
-        model, small = earlier, quantize_for_shipping(earlier, corpus, monitor)
-    return measure_cost(model, small, corpus, lines, "held-out line")

@@ -25,8 +25,9 @@ from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
 from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.profile import Profile
 from fasttext_engine.workflows.quantize import quantize_for_shipping
+from fasttext_engine.workflows.quantizing_cost import QuantizingCost, cost_between
 from fasttext_engine.workflows.recipe import Recipe
-from fasttext_engine.workflows.teaching import ENGLISH_TEACHER, suggest_teacher
+from fasttext_engine.workflows.teaching import ENGLISH_TEACHER
 from fasttext_engine.workflows.training import Outcome, TrainingRun
 
 __all__ = ["ENGLISH_TEACHER", "Outcome", "Trained", "Training", "TrainingPlan", "tune"]
@@ -160,9 +161,7 @@ class Training:
             notices=(*run.notices, *notices),
             held_out=run.held_out,
             rows=cast(LoadedCorpus, run.corpus).origin.counts,
-            suggested_teacher=suggest_teacher(run.settings, run.profile)
-            if run.automatic and parent is None
-            else None,
+            suggested_teacher=run.suggested_teacher,
         )
         self._text_columns = corpus.origin.text_columns
         if parent is not None and corpus.origin.columns is None:
@@ -197,21 +196,28 @@ class Training:
         """Return a small copy of the trained model, with the rows that its data uses most."""
         return Model(quantize_for_shipping(self.model.core, self._run.learned, monitor))
 
-    def quantized_outcome(
-        self, trained: Trained, small: Model, precision: float, monitor: Monitor
-    ) -> Outcome:
-        """Return the outcome with the threshold for `small`. The run must have kept its folds."""
-        if (held_out := self.plan.held_out) is None:
-            return trained.outcome
+    def score_quantized(
+        self, trained: Trained, small: Model, precision: float | None, monitor: Monitor
+    ) -> tuple[Outcome, QuantizingCost | None]:
+        """Return the outcome with the threshold for `small`, and what quantizing cost.
+
+        Each fold's model is quantized in the same way, so the run must have kept them.
+        """
+        held_out, outcome = self.plan.held_out, trained.outcome
+        if held_out is None or trained.evaluation is None:
+            return outcome, None
         evaluations = []
         for lines, model in ((held_out.lines, trained.held_out_model), *trained.fold_models):
             core = small.core
             if model is not None:
                 core = quantize_for_shipping(model.core, self._run.learned, monitor)
             evaluations.append(evaluate(Predictor(core), held_out.corpus, lines))
-        if (cutoff := pooled(evaluations).cutoff_for(precision)) is None:
-            return replace(trained.outcome, threshold=None, coverage=None)
-        return replace(trained.outcome, threshold=cutoff.threshold, coverage=cutoff.kept)
+        after = pooled(evaluations)
+        cutoff = None if precision is None else after.cutoff_for(precision)
+        outcome = replace(outcome, threshold=None, coverage=None)
+        if cutoff is not None:
+            outcome = replace(outcome, threshold=cutoff.threshold, coverage=cutoff.kept)
+        return outcome, cost_between(trained.evaluation, after, "held-out line")
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fasttext_engine.analysis.data import spread
-from fasttext_engine.analysis.scores import find_hits, gold_labels
+from fasttext_engine.analysis.evaluation import Evaluation, evaluate
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import counted
 from fasttext_engine.fasttext.model import FastTextModel
@@ -71,21 +71,25 @@ def _percent(share: float | None) -> str:
 def measure_cost(
     model: FastTextModel, small: FastTextModel, corpus: Corpus, lines: Ints | None, kind: str
 ) -> QuantizingCost | None:
-    """Compare on `lines`, by default a sample of all. Return None if none has a label."""
+    """Compare on `lines`, by default a sample of all. Return None if none has a known label."""
     if lines is None:
-        labelled = corpus.labelled_lines(model.settings.label)
-        lines = np.intersect1d(labelled, spread(corpus, MOST_TOKENS))
+        is_known = model.dictionary.label_ids(corpus.types) >= 0
+        lines = np.intersect1d(corpus.lines_with(is_known), spread(corpus, MOST_TOKENS))
     if len(lines) == 0:
         return None
-    before, old_answers = _quality(model, corpus, lines)
-    after, new_answers = _quality(small, corpus, lines)
+    before, after = (evaluate(Predictor(each), corpus, lines) for each in (model, small))
+    return cost_between(before, after, kind)
+
+
+def cost_between(before: Evaluation, after: Evaluation, kind: str) -> QuantizingCost:
+    """Compare two models' answers to the same lines."""
     return QuantizingCost(
-        lines=len(lines),
+        lines=len(before.lines),
         kind=kind,
-        data=corpus.name,
-        before=before,
-        after=after,
-        changed=float((old_answers != new_answers).mean()),
+        data=before.corpus.name,
+        before=_quality(before),
+        after=_quality(after),
+        changed=float((before.answers.ids[:, 0] != after.answers.ids[:, 0]).mean()),
     )
 
 
@@ -116,13 +120,10 @@ def estimate_cost(
     return measure_cost(second, small, corpus, held_out.lines, "held-out line")
 
 
-def _quality(model: FastTextModel, corpus: Corpus, lines: Ints) -> tuple[Quality, Ints]:
-    predictor = Predictor(model)
-    found = predictor.predict(corpus.blocks(lines))
-    hits = find_hits(found, gold_labels(predictor, corpus).select(lines))[:, 0]
-    thresholds = []
-    for threshold in THRESHOLDS:
-        answered = found.probabilities[:, 0] >= threshold
-        precision = float(hits[answered].mean()) if answered.any() else None
-        thresholds.append(AtThreshold(threshold, precision, float(answered.mean())))
-    return Quality(float(hits.mean()), tuple(thresholds)), found.ids[:, 0]
+def _quality(evaluation: Evaluation) -> Quality:
+    cutoffs = (evaluation.cutoff(1, threshold) for threshold in THRESHOLDS)
+    thresholds = tuple(
+        AtThreshold(each.threshold, each.precision if each.answers else None, each.kept)
+        for each in cutoffs
+    )
+    return Quality(evaluation.scores().precision, thresholds)

@@ -6,8 +6,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.analysis.intervals import interval, require_precision
 from fasttext_engine.compute.activity import seconds_compiling
@@ -31,6 +29,11 @@ from fasttext_engine.workflows.estimate import (
 )
 from fasttext_engine.workflows.held_out import HeldOut, hold_out
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
+from fasttext_engine.workflows.outcome_notices import (
+    baseline_losses,
+    missed_label_notices,
+    undertraining_notices,
+)
 from fasttext_engine.workflows.profile import profile_of
 from fasttext_engine.workflows.rate_search import choose_rate
 from fasttext_engine.workflows.recipe import Recipe, choose_recipe
@@ -40,12 +43,12 @@ from fasttext_engine.workflows.teaching import (
     Teaching,
     one_blas_thread,
     require_teachable,
+    suggest_teacher,
 )
 
 WORTH_REFITTING = 0.03  # the share of the lines held out; refitting doubles the time
 MOST_ANSWERS = 5  # for each line, that the app can ask about
 DIVERGED = 2.0  # the final loss, as a multiple of an untrained model's
-FAR_FROM_TRAINED = 0.6  # the final loss, as a share of that of guessing
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +160,11 @@ class TrainingRun:
         """The user's lines, or with a teacher those that the student learns."""
         return self.corpus if self._teaching is None else self._teaching.corpus
 
+    @property
+    def suggested_teacher(self) -> str | None:
+        is_new = self.automatic and self.resume is None
+        return suggest_teacher(self.settings, self.profile) if is_new else None
+
     def _plan_teaching(
         self, teacher: str | None, unlabelled: Corpus | None, valid: Corpus | None, prefix: str
     ) -> Teaching | None:
@@ -225,7 +233,7 @@ class TrainingRun:
             loss=loss,
             precision=None,
             macro_f1=None,
-            notices=() if monitor.stopped else self._judge_loss(trainer, loss),
+            notices=() if monitor.stopped else self._loss_notices(trainer, loss),
             threads=trainer.threads,
         )
 
@@ -236,7 +244,7 @@ class TrainingRun:
         loss = trainer.run(monitor, check=stopping.check, checks_an_epoch=stopping.checks_an_epoch)
         epochs, notices = stopping.conclude()
         if not monitor.stopped:
-            notices += self._judge_loss(trainer, loss)
+            notices += self._loss_notices(trainer, loss)
         further = train_further_folds(first, math.ceil(epochs), monitor)
         scale = calibrate([scorer, *(fold.scorer() for fold in further)]) if self.automatic else 1.0
         self.evaluation = evaluate_folds([first, *further], MOST_ANSWERS if keep_held_out else 1)
@@ -253,7 +261,7 @@ class TrainingRun:
             loss=loss,
             precision=scores.precision,
             macro_f1=scores.macro_f1,
-            notices=notices + self._rare_labels(scores.gold, scores.hits, trainer.model),
+            notices=notices + missed_label_notices(trainer.model, scores),
             threads=trainer.threads,
             scored_lines=scores.lines,
             folds=1 + len(further),
@@ -276,35 +284,10 @@ class TrainingRun:
         self.held_out_model = trainer.model.snapshot() if keep_held_out else None
         trainer.load_weights(whole.weights())
 
-    def _judge_loss(self, trainer: Trainer, loss: float) -> tuple[str, ...]:
-        """Compare the final training loss with that of guessing by the labels' counts."""
-        # The scaled optimizer's logits have no meaningful size until they are calibrated.
-        if (
-            not self.settings.supervised
-            or self.settings.loss == "ns"
-            or self.settings.optimizer == "scaled"
-        ):
+    def _loss_notices(self, trainer: Trainer, loss: float) -> tuple[str, ...]:
+        """Stop a new model that has diverged, and say if fastText's defaults fell short."""
+        if (losses := baseline_losses(trainer.model, self.profile.lines)) is None:
             return ()
-        shares = trainer.model.target_counts / trainer.model.target_counts.sum()
-        guessing = float(-shares @ np.log(shares))
-        if self.settings.loss == "ova":
-            shares = np.minimum(trainer.model.target_counts / self.profile.lines, 1 - 1e-9)
-            guessing = float(-shares @ np.log(shares) - (1 - shares) @ np.log1p(-shares))
-        untrained = (
-            math.log(2) * len(shares) if self.settings.loss == "ova" else math.log(len(shares))
-        )
-        if loss > DIVERGED * untrained > 0 and self.resume is None:
+        if loss > DIVERGED * losses.untrained > 0 and self.resume is None:
             trainer.diverged(1.0)
-        if self.automatic or not loss > FAR_FROM_TRAINED * guessing > 0:
-            return ()
-        return (
-            f"The model is far from trained: its loss is {loss:.2f}, and guessing gives "
-            f"{guessing:.2f}. `fasttext-explore train` chooses settings that suit the data.",
-        )
-
-    def _rare_labels(self, gold: Ints, hits: Ints, model: FastTextModel) -> tuple[str, ...]:
-        missed = np.flatnonzero((gold >= 4) & (hits * 5 < gold) & (gold * 10 < gold.max()))
-        if self.settings.balance or len(missed) == 0 or len(gold) > 20:
-            return ()
-        names = ", ".join(model.label_names[label] for label in missed[:3])
-        return (f"Rare labels are mostly missed ({names}). --balance gives them more weight.",)
+        return () if self.automatic else undertraining_notices(loss, losses)

@@ -30,7 +30,6 @@ from fasttext_explorer.widgets.marks import percent
 
 if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
-    from fasttext_engine.api.quantizing import QuantizingCost
     from fasttext_engine.api.training import Outcome, Trained, Training, TrainingPlan
 
 LARGE_BYTES = 20e6
@@ -128,18 +127,6 @@ def _as_json(plan: "TrainingPlan", outcome: "Outcome", path: str) -> dict[str, o
     }
 
 
-def _quantizing_cost(
-    plan: "TrainingPlan", trained: "Trained", small: "Model", monitor: Monitor
-) -> "QuantizingCost | None":
-    from fasttext_engine.api.quantizing import held_out_cost
-
-    if (held_out := plan.held_out) is None:
-        return None
-    earlier = trained.held_out_model.core if trained.held_out_model else None
-    models = trained.model.core, small.core
-    return held_out_cost(*models, held_out.corpus, held_out.lines, earlier, monitor)
-
-
 def train(argv: list[str]) -> None:
     parser = _parser("train", "Train a classifier. Settings not given are chosen from the data.")
     _add_run_flags(parser)
@@ -161,9 +148,7 @@ def train(argv: list[str]) -> None:
         model, outcome, cost = trained.model, trained.outcome, None
         if quantizes:
             model = training.quantized(guard.monitor)
-            cost = _quantizing_cost(plan, trained, model, guard.monitor)
-            if args.precision is not None:
-                outcome = training.quantized_outcome(trained, model, args.precision, guard.monitor)
+            outcome, cost = training.score_quantized(trained, model, args.precision, guard.monitor)
             guard.keep_if_interrupted(trained.model)
         saved = save(args, model)
     path = destination(args, model.core.suffix)
