@@ -8,11 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttext_engine.compute.arrays import Ints
+from fasttext_engine.storage.large_arrays import GrowingArray, on_disk_if_large
 from fasttext_engine.text.corpus import TOKENS_AT_ONCE, Corpus, LineLists
 from fasttext_engine.text.encoding import SEPARATORS, decode, encode
 from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.token_table import TokenTable, starts_of
 from fasttext_engine.text.tokens import EOS
+
+TYPES_AT_ONCE = 1 << 17
 
 
 class _Spacing(dict[int, str]):
@@ -51,15 +54,21 @@ class Pieces:
     of_token: LineLists
 
     def counts(self, token_counts: Ints) -> Ints:
-        repeated = np.repeat(token_counts, self.of_token.lengths)
-        return np.bincount(self.of_token.values, repeated, self.table.size).astype(np.int64)
+        counts, starts = np.zeros(self.table.size, np.int64), self.of_token.starts
+        for first in range(0, len(token_counts), TYPES_AT_ONCE):
+            cuts = starts[first : first + TYPES_AT_ONCE + 1]
+            repeated = np.repeat(token_counts[first : first + TYPES_AT_ONCE], np.diff(cuts))
+            np.add.at(counts, self.of_token.values[cuts[0] : cuts[-1]], repeated)
+        return counts
 
 
 def split_into_pieces(tokens: TokenTable, prefix: str) -> Pieces:
-    one_token_a_line = tokens.join(np.arange(tokens.size), b"\n").tobytes()
-    lines = corpus_of([normalize(one_token_a_line, prefix)], "")
+    parts = np.array_split(np.arange(tokens.size), tokens.size // TYPES_AT_ONCE + 1)
+    blocks = (tokens.join(ids, b"\n").tobytes() for ids in parts if len(ids))  # a token a line
+    lines = corpus_of((normalize(block, prefix) for block in blocks), "")
     without_ends = np.delete(lines.tokens, lines.line_starts[1:] - 1)
-    return Pieces(lines.types, LineLists(starts_of(lines.lines.lengths - 1), without_ends))
+    arrays = map(on_disk_if_large, (starts_of(lines.lines.lengths - 1), without_ends))
+    return Pieces(lines.types, LineLists(*arrays))
 
 
 def pieces_of(corpus: Corpus, prefix: str) -> Pieces:
@@ -74,8 +83,7 @@ def normalize_corpus(corpus: Corpus, prefix: str) -> Corpus:
     pieces = pieces_of(corpus, prefix)
     parts, counts = pieces.of_token, pieces.counts(corpus.counts)
     line_starts = starts_of(corpus.sum_in_lines(parts.lengths))
-    tokens, size = np.empty(line_starts[-1], np.int32), 0
+    tokens = GrowingArray(np.int32)
     for start in range(0, len(corpus.tokens), TOKENS_AT_ONCE):
-        some = parts.select(corpus.tokens[start : start + TOKENS_AT_ONCE]).values
-        tokens[size : size + len(some)], size = some, size + len(some)
-    return Corpus(corpus.name, pieces.table, counts, tokens, line_starts)
+        tokens.extend(parts.select(corpus.tokens[start : start + TOKENS_AT_ONCE]).values)
+    return Corpus(corpus.name, pieces.table, counts, tokens.finish(), line_starts)

@@ -9,6 +9,7 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.storage.large_arrays import GrowingArray, on_disk_if_large
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.lists import lines_from, require_list
@@ -28,6 +29,7 @@ from fasttext_engine.text.tokens import (
 )
 
 SCRATCH_TOKENS = 1 << 16
+MANY_TYPES = 1 << 20  # past this, the table grows in smaller steps
 MOST_LINES = 2_000_000_000  # both are numbered in 31 bits
 MOST_TYPES = 1_000_000_000
 
@@ -88,7 +90,7 @@ def corpus_of(
     builder, done = _Builder(), 0
     for block in blocks:
         builder.add(block if block.endswith(b"\n") else block + b"\n")
-        if builder.sizes[0] > MOST_TYPES or len(builder.line_starts) // 8 - 1 > MOST_LINES:
+        if builder.sizes[0] > MOST_TYPES or len(builder.line_starts) - 1 > MOST_LINES:
             limits = f"{MOST_LINES:,} lines or {MOST_TYPES:,} distinct words"
             raise InputError(f"{name} has more than {limits}. Use a sample of it.")
         done += len(block)
@@ -109,10 +111,14 @@ class _Builder:
         self.counts: Ints = np.zeros(0, np.int64)
         self.scratch = np.empty(SCRATCH_TOKENS, np.int32), np.empty(SCRATCH_TOKENS, np.int64)
         self.recent = recent_tokens()
-        # A bytearray grows in place, so a large corpus is never held twice.
-        self.tokens, self.line_starts = bytearray(), bytearray(8)
+        self._start_lines()
         self.add(EOS_BYTES + b"\n")  # so that it has id 0
-        self.tokens, self.line_starts, self.counts[EOS_ID] = bytearray(), bytearray(8), 0
+        self._start_lines()
+        self.counts[EOS_ID] = 0
+
+    def _start_lines(self) -> None:
+        self.tokens, self.line_starts = GrowingArray(np.int32), GrowingArray(np.int64)
+        self.line_starts.extend(np.zeros(1))
 
     def add(self, block: bytes) -> None:
         position = 0
@@ -122,8 +128,8 @@ class _Builder:
             position = _scan(
                 block, position, self.table, self.counts, tokens, line_ends, self.recent, self.sizes
             )
-            self.line_starts += (line_ends[: self.sizes[2]] + len(self.tokens) // 4).data
-            self.tokens += tokens[: self.sizes[1]].data
+            self.line_starts.extend(line_ends[: self.sizes[2]] + len(self.tokens))
+            self.tokens.extend(tokens[: self.sizes[1]])
 
     def _make_room(self, unread: int) -> None:
         text, offsets, hashes, slots = self.table
@@ -131,7 +137,7 @@ class _Builder:
         if offsets[distinct] + unread > len(text):
             text = _grown(text, 2 * (offsets[distinct] + unread))  # type: ignore[arg-type,assignment]
         if distinct == len(hashes):
-            room = max(4 * distinct, 1 << 14)
+            room = max((4 if distinct < MANY_TYPES else 2) * distinct, 1 << 14)
             offsets, hashes = _grown(offsets, room + 1), _grown(hashes, room)  # type: ignore[assignment]
             self.counts, slots = _grown(self.counts, room), empty_slots(room - 1)
             fill_slots(hashes[:distinct], slots)
@@ -140,11 +146,10 @@ class _Builder:
     def finish(self, name: str) -> Corpus:
         text, offsets, hashes, slots = self.table
         size = self.sizes[0]
-        types = TokenTable(bytes(text[: offsets[size]]), offsets[: size + 1], hashes[:size], slots)
-        tokens = np.frombuffer(self.tokens, np.int32)
-        return Corpus(
-            name, types, self.counts[:size], tokens, np.frombuffer(self.line_starts, np.int64)
-        )
+        arrays = map(on_disk_if_large, (offsets[: size + 1], hashes[:size], slots))
+        types = TokenTable(bytes(text[: offsets[size]]), *arrays)
+        lines = self.tokens.finish(), self.line_starts.finish()
+        return Corpus(name, types, on_disk_if_large(self.counts[:size]), *lines)
 
 
 def _grown(values: Ints, length: int) -> Ints:

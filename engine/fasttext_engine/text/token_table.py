@@ -86,11 +86,11 @@ class TokenTable(NamedTuple):
         return flags
 
 
-def starts_of(lengths: Ints) -> Ints:
+def starts_of(lengths: Ints | NDArray[np.bool_]) -> Ints:
     """Return where each of some back-to-back pieces starts, and then where the last ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
-    return starts
+    starts[1:] = lengths  # or `cumsum` would make a widened copy
+    return np.cumsum(starts, out=starts)
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:

@@ -106,7 +106,5 @@ def _first_undecodable_line(corpus: Corpus) -> int | None:
         types.text.decode()
     except UnicodeDecodeError as error:
         bad = np.searchsorted(types.offsets, error.start, "right") - 1
-        return (
-            int(np.searchsorted(corpus.line_starts, np.argmax(corpus.tokens == bad), "right")) - 1
-        )
+        return int(corpus.lines_with(np.arange(types.size) == bad)[0])
     return None

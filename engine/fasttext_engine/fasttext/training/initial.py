@@ -23,12 +23,13 @@ from fasttext_engine.fasttext.training.ties import (
     find_ties,
     share_ngram_rows,
 )
-from fasttext_engine.text.corpus import Corpus
+from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.normalizing import pieces_of
 from fasttext_engine.text.token_table import TokenTable
 
 NOISE = 1 << 15  # floats to draw new rows from
+MOST_COUNTED_TYPES = 2_000_000
 INHERITED_SETTINGS = (
     *("model", "loss", "pooling", "dim", "word_ngrams", "minn", "maxn", "bucket", "normalize"),
     "label",
@@ -72,7 +73,7 @@ def lay_out(
     pieces = None
     if settings.ties_spellings:
         pieces = pieces_of(corpus, settings.label)
-        plain = _dictionary(corpus, replace(settings, min_count=1), parent)
+        plain = _dictionary(corpus, replace(settings, min_count=_least_count(corpus)), parent)
         keep = parent.dictionary.table if parent else TokenTable.of([])
         dictionary = tied_dictionary(plain, corpus, pieces, settings, keep, lent_words)
     else:
@@ -84,11 +85,19 @@ def lay_out(
     if pieces is None:
         return Layout(settings, dictionary, bucket_rows, lexicon, parent)
     hashing = hashing._replace(bucket_rows=bucket_rows)
-    share_ngram_rows(
-        corpus.types, lexicon.entries["size"] > 0, hashing, dictionary.n_words + UNSEEN
-    )
+    if settings.maxn:
+        has_rows = lexicon.entries["size"] > 0
+        share_ngram_rows(corpus.types, has_rows, hashing, dictionary.n_words + UNSEEN)
     ties = find_ties(dictionary, hashing, settings.label)
     return Layout(settings, dictionary, bucket_rows, lexicon, parent, ties)
+
+
+def _least_count(corpus: Corpus) -> int:
+    """Return 1, unless the vocabulary is so large that no rare word can be among the spellings."""
+    spare = corpus.types.size - MOST_COUNTED_TYPES
+    if spare <= 0:
+        return 1
+    return int(min(np.partition(corpus.counts, spare)[spare] + 1, corpus.counts[EOS_ID]))
 
 
 def _dictionary(corpus: Corpus, settings: Settings, parent: FastTextModel | None) -> Dictionary:

@@ -9,6 +9,7 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.ties import tied_rows
+from fasttext_engine.storage.large_arrays import on_disk_if_large
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.features import NO_ROWS, Hashing, add_word_ngrams, rows_of_words
@@ -44,7 +45,7 @@ def build_lexicon(
 ) -> Lexicon:
     """Given the `pieces` of the types, each type learns through its tied rows."""
     ids, n_words = dictionary.table.ids_of(corpus.types), dictionary.n_words
-    entries = np.zeros(corpus.types.size, ENTRY)
+    entries = on_disk_if_large(np.zeros(corpus.types.size, ENTRY))
     if settings.supervised:
         is_word = np.where(ids < 0, ~corpus.is_label(settings.label), ids < n_words)
         entries["target"] = np.maximum(ids - n_words, -1)
@@ -61,7 +62,7 @@ def build_lexicon(
         starts, rows = tied.starts, tied.values
     entries["start"], entries["size"] = starts[:-1], np.diff(starts)
     entries["hash"], entries["slot"], entries["is_word"] = corpus.types.hashes, -1, is_word
-    return Lexicon(entries, rows)
+    return Lexicon(entries, on_disk_if_large(rows))
 
 
 def set_paces(lexicon: Lexicon, types: Ints, n_rows: int) -> None:

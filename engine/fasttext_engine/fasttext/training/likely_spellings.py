@@ -17,10 +17,11 @@ from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.normalizing import Pieces
 from fasttext_engine.text.reading import corpus_of
-from fasttext_engine.text.token_table import TokenTable
+from fasttext_engine.text.token_table import TokenTable, starts_of
 from fasttext_engine.text.tokens import EOS_BYTES
 
 MOST_WORDS = 330_000
+MOST_CANDIDATES = 2 * MOST_WORDS  # of one group, which bounds the memory for a huge vocabulary
 EXTRA_BYTES = 5_000_000  # of the file, for spellings that are unseen or rarer than min_count
 ENTRY_BYTES = 20  # that a word takes besides its row
 CASES = (str.lower, str.upper, str.title)
@@ -46,8 +47,8 @@ def tied_dictionary(
     counts = corpus.counts * ~corpus.is_label(prefix)
     piece_counts = pieces.counts(counts)
     piece_counts[piece_counts < min_count] = 0
-    is_rare_piece = piece_counts[pieces.of_token.values] == 0
-    has_rare_piece = np.bincount(pieces.of_token.owners, is_rare_piece, len(counts)) > 0
+    is_rare_piece = (piece_counts == 0)[pieces.of_token.values]
+    has_rare_piece = np.diff(starts_of(is_rare_piece)[pieces.of_token.starts]) > 0
     counts[has_rare_piece & (counts < min_count)] = 0
     seen = [(pieces.table, piece_counts), (corpus.types, counts)]
     if lent is not None:  # as if each had occurred just often enough
@@ -93,9 +94,16 @@ def _recased(groups: list[Spellings], least: float) -> Iterator[Spellings]:
             yield respelled(table, chosen, case), worth[chosen] * UNSEEN_SHARE
 
 
+def _candidates(worth: NDArray[np.number]) -> Ints:
+    """Return the words of a group that may be kept: those that must be, and the best others."""
+    ids = np.flatnonzero(worth)
+    most = MOST_CANDIDATES + np.count_nonzero(worth == np.inf)
+    return ids if len(ids) <= most else np.sort(ids[np.argsort(-worth[ids], kind="stable")[:most]])
+
+
 def _by_worth(groups: list[Spellings], prefix: str) -> Spellings:
     """Return the distinct words, those of most worth first. Ties keep their order."""
-    chosen = [(table, np.flatnonzero(worth), worth) for table, worth in groups]
+    chosen = [(table, _candidates(worth), worth) for table, worth in groups]
     blocks = [table.join(ids, b"\n").tobytes() for table, ids, _ in chosen if len(ids)]
     listed = corpus_of(blocks, "")
     best = np.zeros(listed.types.size)

@@ -41,10 +41,10 @@ def _ngrams(hashing: Hashing, table: TokenTable, wanted: NDArray[np.bool_]) -> L
 
 
 def _piece_rows(pieces: Pieces, dictionary: Dictionary, wanted: NDArray[np.bool_]) -> LineLists:
-    rows = dictionary.table.ids_of(pieces.table)[pieces.of_token.values]
-    owners = pieces.of_token.owners
-    kept = (rows >= 0) & (rows < dictionary.n_words) & wanted[owners]
-    return LineLists(starts_of(np.bincount(owners[kept], minlength=len(wanted))), rows[kept])
+    rows, lists = dictionary.table.ids_of(pieces.table), pieces.of_token
+    kept = ((rows >= 0) & (rows < dictionary.n_words))[lists.values]
+    kept &= np.repeat(wanted, lists.lengths)
+    return LineLists(starts_of(kept)[lists.starts], rows[lists.values[kept]])
 
 
 def tied_rows(
