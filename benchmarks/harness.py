@@ -8,6 +8,7 @@ import os
 import resource
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 import warnings
@@ -56,7 +57,10 @@ def peak_megabytes() -> float:
 
 def _call(work: Callable[..., dict], library: str, args: tuple) -> dict:
     warnings.simplefilter("ignore")
-    return work(importlib.import_module(library), *args)
+    name, _, folder = library.partition("@")  # fasttext-turbo has fastText's import name
+    if folder:
+        sys.path.insert(0, folder)
+    return work(importlib.import_module(name), *args)
 
 
 def in_fresh_process(work: Callable[..., dict], library: str, *args: Any) -> dict:
