@@ -23,6 +23,8 @@ from rich.style import Style
 from textual.app import App
 
 from fasttext_engine import train_supervised
+from fasttext_engine.text.labels import PREFIX
+from fasttext_explorer.exports import save_csv
 from fasttext_explorer.samples import sample_path
 
 ROOT = Path(__file__).parents[1]
@@ -159,9 +161,23 @@ async def filter_picture(folder: Path) -> None:
         save_png(await take(driver, (120, 36), "t", "=50%", "enter"), IMAGES / "filter.png")
 
 
+async def label_picture(folder: Path) -> None:
+    """The sample as a table with 150 labels, after 150 more have been given."""
+    lines = sample_path("train.txt").read_text("utf-8").splitlines()
+    pairs = [line.removeprefix(PREFIX).split(" ", 1) for line in lines if line.isascii()]
+    rows = ((text, label if n < 150 else "") for n, (label, text) in enumerate(pairs))
+    save_csv(folder / "tickets.csv", ("message", "category"), rows)
+    async with running(folder / "tickets.csv") as driver:
+        await driver.press("8")
+        for _ in range(150):
+            await driver.burst(*pairs[driver.app.view.box.question.line][0], "enter")
+        save_png(await take(driver, (120, 36)), IMAGES / "label.png")
+
+
 async def docs_pictures() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
+        await label_picture(Path(folder))
         await filter_picture(Path(folder))
     async with running(sample_path("train.txt")) as driver:
         top = await take(driver, (136, 24))

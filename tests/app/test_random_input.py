@@ -39,6 +39,8 @@ def folder(tmp_path, monkeypatch):
             b"".join(sample_path(name).read_bytes().splitlines(True)[::20])
         )
     (tmp_path / "plain.txt").write_text("the cat sat on the mat\n" * 50)
+    rows = (f"{n % 3 if n < 40 else ''},word{n % 7} [/b] {n}\n" for n in range(60))
+    (tmp_path / "tickets.csv").write_text("label,text\n" + "".join(rows))
     awkward_file(tmp_path)
     saved(sample_model(), tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -63,13 +65,17 @@ async def send_one(app, rng):
         await app.pilot.resize_terminal(*rng.choice(SIZES))
 
 
-@pytest.mark.parametrize("files", [(), (SAMPLE.name, *QUICK), ("model.bin",), ("pairs.tsv",)])
+@pytest.mark.parametrize(
+    "files", [(), (SAMPLE.name, *QUICK), ("model.bin",), ("pairs.tsv",), ("tickets.csv",)]
+)
 async def test_nothing_crashes(files, folder):
     rng = random.Random(f"{SEED} {files}")
     async with running(*files, size=(80, 24), wait=False) as app:
         app.app.exit = lambda *_, **__: None
         if files:
             await app.until(lambda: app.state.selected and app.state.selected.ready)
+        if "tickets.csv" in files:
+            await app.press("8")
         for _ in range(COUNT // 4):
             await send_one(app, rng)
             if rng.random() < 0.6:  # or else the next arrives before this is dealt with

@@ -20,7 +20,8 @@ def escape_formula(text: str) -> str:
 
 def escape_cell(text: str) -> str:
     """Escape a cell of a table that has no types, where "-1.5" stands for a number."""
-    return escape_formula(text) if FORMULA.search(text) and not HARMLESS.fullmatch(text) else text
+    found = FORMULA.search(text) if ";" in text else FORMULA.match(text)  # matching is far quicker
+    return escape_formula(text) if found and not HARMLESS.fullmatch(text) else text
 
 
 def unescape_cell(text: str) -> str:

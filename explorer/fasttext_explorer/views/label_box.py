@@ -166,7 +166,10 @@ class LabelBox(TextBox):
             self.notify(literal(str(error)).plain, severity="error", markup=False)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action != "undo_typing"  # its key undoes a decision
+        return action != "undo_typing" or bool(self.value)  # or else its key undoes a decision
+
+    def action_undo_typing(self) -> None:
+        self.clear()
 
     async def _on_key(self, event: events.Key) -> None:
         """Act on each key here and now. A binding would run after the keys typed behind it."""

@@ -222,7 +222,10 @@ def write_delimited(
     if header is not None:
         batches = itertools.chain([[list(header)]], batches)
     for rows in batches:
-        cells = ([escape_cell(written_text(cell)) for cell in row] for row in rows)
+        cells = (
+            [escape_cell(cell if type(cell) is str else written_text(cell)) for cell in row]
+            for row in rows
+        )
         write_cells(file, cells, Dialect(separator))
 
 

@@ -37,7 +37,8 @@ from fasttext_engine.workflows.labelling.rows import Changes, DistinctRows
 
 Reason = Literal["unsure", "suspect", "random", "asked"]
 Task = Callable[[Monitor], None]
-SUSPECT_ONE_IN = 3  # questions, while there are suspects
+# A suspect is asked about less often while most of the latest ones have kept their labels.
+SUSPECT_ONE_IN, SUSPECT_ONE_IN_LATER, LATEST_SUSPECTS = 3, 11, 6
 # A reserved row is asked about more often while the score rests on few.
 RANDOM_ONE_IN, RANDOM_ONE_IN_LATER, ENOUGH_SCORED = 5, 10, 200
 MULTI_LABEL_SHARE = 0.1
@@ -170,7 +171,9 @@ class Labelling:
         scored = (self._label_counts()[self.rows.is_reserved[self.rows.shuffled]] > 0).sum()
         if turn % (RANDOM_ONE_IN if scored < ENOUGH_SCORED else RANDOM_ONE_IN_LATER) == 0:
             yield from ((line, "random") for line in reserved)
-        if turn % SUSPECT_ONE_IN == 0:
+        reviewed = [each for _, each in self.history if each.old_labels][-LATEST_SUSPECTS:]
+        kept = sum(set(each.labels) == set(each.old_labels) for each in reviewed)
+        if turn % (SUSPECT_ONE_IN if 2 * kept <= LATEST_SUSPECTS else SUSPECT_ONE_IN_LATER) == 0:
             yield from ((line, "suspect") for line in suspects)
         if ranking is not None:
             yield from ((line, "unsure") for line in ranking.unsure if not self._is_seen[line])

@@ -17,7 +17,7 @@ from fasttext_explorer.printouts.explanation.explained import MOST_LETTERS, Expl
 from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
 from fasttext_explorer.printouts.explanation.tables import word_listing
 from fasttext_explorer.printouts.listing import Listing, faint, name_column, number_column
-from fasttext_explorer.views.base import View
+from fasttext_explorer.views.base import TALL, View
 from fasttext_explorer.views.label_box import LabelBox
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
@@ -29,6 +29,7 @@ MOST_WORDS = 1000  # shown of one text
 EXPLAINED_GUESSES, LEAST_EXPLAINED = 5, 0.02
 WORDS_A_GUESS = 4
 RECENT = 200
+OTHER_LINES, RECENT_LINES = 17, 5  # of the screen, that the text cannot have
 NO_SCORE = "There is no score until about 30 rows have labels."
 REASONS = {
     "unsure": "the model is unsure",
@@ -42,11 +43,11 @@ class LabelPanes(View):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     LabelPanes #progress { height: 2; padding: 0 1; }
-    LabelPanes #text { height: 4fr; padding-left: 1; }
+    LabelPanes #text { padding-left: 1; }
     LabelPanes #choices { height: 11; }
     LabelPanes #choices > * { width: 1fr; height: 100%; }
     LabelPanes #last { height: 1; padding: 0 1; }
-    LabelPanes #recent { height: 1fr; min-height: 6; }
+    LabelPanes #recent { height: 1fr; }
     LabelPanes #words > .table--cursor, LabelPanes #recent:blur > .table--cursor {
         background: transparent;
     }
@@ -67,7 +68,7 @@ class LabelPanes(View):
         self.words, self.recent = (Table(id=id, classes="panel") for id in ("words", "recent"))
         self.words.can_focus = False
         self._explained: object = None
-        self._long_text = self._text_height = 0
+        self._long_text = 0
 
     def compose(self) -> ComposeResult:
         yield from (self.progress, self.text, self.box)
@@ -79,9 +80,9 @@ class LabelPanes(View):
 
     def on_resize(self) -> None:
         """Keep the guesses close under the text, and in one place from row to row."""
-        height = max(self._long_text // max(self.app.size.width - 10, 1), 1) + 4
-        if height != self._text_height:
-            self.text.styles.max_height = self._text_height = height
+        width, lines = self.app.size
+        room = lines - OTHER_LINES - (RECENT_LINES if lines >= TALL else 0)
+        self.text.styles.height = max(min(self._long_text // max(width - 10, 1) + 4, room), 5)
 
     def action_scroll_text(self, pages: int) -> None:
         self.text.scroll_relative(y=pages * max(self.text.size.height - 1, 1), immediate=True)
