@@ -48,10 +48,12 @@ def tab_line(
         line = Text()
         for number, name in enumerate(names, 1):
             if name == current:
-                tab = Text(f" {number} {name.title()} ", "bold reverse blue")
+                title = form.format(name.title()).rstrip() or f" {name.title()}"
+                gap = " " if line and not form.endswith(" ") else ""
+                tab = Text.assemble(gap, (f" {number}{title} ", "bold reverse blue"))
             else:
-                title = form.format(name.title()), "dim" if name in idle else ""
-                tab = Text.assemble((f" {number}", "dim"), title)
+                style = "dim" if name in idle else ""
+                tab = Text.assemble((f" {number}", "dim"), (form.format(name.title()), style))
             tab.stylize(on_click(f"tab('{name}')"))
             line += tab
         if line.cell_len + wanted <= width:

@@ -65,7 +65,7 @@ class FastTextRun(ModelRun):
     trained_on_corpus = True
     findings: tuple[str, ...] = ()  # the score with its interval, and whether more lines would help
     suggested_teacher: str | None = None
-    has_unlabelled_rows = False
+    has_unlabelled_rows = is_cross_validated = False
     examples: tuple[str, ...] = NO_DATA_EXAMPLES
     unlabelled: Dataset | None = None  # to filter; it may be too large to be `data`
 
@@ -211,6 +211,7 @@ class FastTextRun(ModelRun):
             facts.append(counted(profile.words, "word"))
             self.summary = f"{settings.model}, {plan.recipe.summary}"
         if (held_out := plan.held_out) and self.valid is None:
+            self.is_cross_validated = bool(held_out.further_folds)
             scored = sum(map(len, (held_out.lines, *held_out.further_folds)))
             facts.append(
                 f"{scored:,} {'cross-validated' if held_out.further_folds else 'held out'}"

@@ -110,9 +110,10 @@ def score_picture(runs: Sequence[ModelRun]) -> Picture:
 
 
 def _score_curves(runs: Sequence[ModelRun]) -> tuple[list[Series], Scale]:
+    curves = ((run, run.curves.valid_score[:]) for run in runs)
     series = [
-        Series(run.curves.valid_score[:], colour_of(run), run.score_text(latest_score(run)))
-        for run in runs
+        Series(points, colour_of(run), run.score_text(points[-1][1]) if points else "")
+        for run, points in curves
     ]
     # Among several runs the first climb is left off the scale, so that a point's lead shows.
     # So is the untrained model's score, at epoch 0, as soon as there is a later one.

@@ -175,7 +175,9 @@ class TrainView(View):
         self.right.display = run.kind != "text" and bool(run.active or run.curves.valid_score)
         self.right.draw(partial(charts.score_chart, runs))
         baseline = f"commonest label {percent(run.baseline, 1)}" if run.baseline else ""
-        set_title(self.right, f"held-out {run.SCORE}", baseline)
+        is_one_fold = isinstance(run, FastTextRun) and run.is_cross_validated
+        title = f"{run.SCORE} on the first fold" if is_one_fold else f"held-out {run.SCORE}"
+        set_title(self.right, title, baseline)
 
     def _show_counts(self, run: ModelRun) -> None:
         """A file keeps no curves, so show what it does keep of its training data."""
