@@ -66,7 +66,15 @@ async def send_one(app, rng):
 
 
 @pytest.mark.parametrize(
-    "files", [(), (SAMPLE.name, *QUICK), ("model.bin",), ("pairs.tsv",), ("tickets.csv",)]
+    "files",
+    [
+        (),
+        (SAMPLE.name, *QUICK),
+        ("model.bin",),
+        ("pairs.tsv",),
+        ("tickets.csv",),
+        ("model.bin", "plain.txt"),
+    ],
 )
 async def test_nothing_crashes(files, folder):
     rng = random.Random(f"{SEED} {files}")

@@ -5,6 +5,7 @@ import functools
 import http.server
 import json
 import random
+import struct
 import threading
 import uuid
 
@@ -110,6 +111,28 @@ def test_json_lines_named_json_stay_json_lines(models, tmp_path, monkeypatch, le
     write(path := tmp_path / "a.json.gz", [{"id": n, "text": "refund " * n} for n in lengths])
     filter_corpus(models[0], path, tmp_path / "out", keep="refund", threshold=0)
     assert [row["id"] for row in read(tmp_path / "out" / path.name)] == lengths
+
+
+def test_what_pzstd_writes_is_read(models, tmp_path):
+    write(path := tmp_path / "a.jsonl.zst", [{"id": 1, "text": "refund"}])
+    path.write_bytes(b"P*M\x18" + struct.pack("<2I", 4, path.stat().st_size) + path.read_bytes())
+    assert filter_corpus(models[0], path, tmp_path / "out", keep="refund", top=1).kept == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "flag"),
+    [
+        ("a.parquet", {"id": 1, "text": "refund"}, {"format": "parquet"}),
+        ("a.jsonl", {"id": 1, "url": "https://a.org/1"}, {"text_column": "url"}),
+    ],
+)
+def test_what_cannot_be_guessed_names_its_flag(models, tmp_path, name, row, flag):
+    write(tmp_path / name, [row, row])
+    path = (tmp_path / name).rename(tmp_path / "part-0")
+    run = functools.partial(filter_corpus, models[0], path, tmp_path / "out", keep="refund", top=1)
+    with pytest.raises(InputError, match=f"--{next(iter(flag)).replace('_', '-')}"):
+        run()
+    assert run(**flag).kept == 2
 
 
 def test_a_json_record_keeps_its_own_bytes(models, tmp_path):

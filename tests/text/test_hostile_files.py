@@ -56,6 +56,15 @@ def test_one_huge_text_that_stands_for_every_row_of_parquet(tmp_path, store_sche
         read(tmp_path / "d.pq")
 
 
+def test_damaged_metadata_of_a_parquet_column_does_not_abort_the_process(tmp_path):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    pq.write_table(pa.table({"data": [{"text": "a"}], "label": ["a"]}), path := tmp_path / "d.pq")
+    optional, required = b"\x02\x18\x04text", b"\x00\x18\x04text"
+    path.write_bytes(path.read_bytes().replace(optional, required))
+    with pytest.raises(InputError, match="is damaged"):
+        read(path)
+
+
 def test_an_archive_of_one_endless_line(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "MAX_LINE_BYTES", 1 << 22)
     (tmp_path / "d.csv.gz").write_bytes(gzip.compress(b"a" * (1 << 23)) * 1000)

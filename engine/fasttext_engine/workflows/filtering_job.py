@@ -29,8 +29,7 @@ def scores_of(predictor: Predictor, texts: Texts) -> Floats:
 
 
 def _score_and_save(job: Job, path: Path, shard: Shard, cores: Cores, tick: Tick) -> ScoredParts:
-    predictor = predictor_for(job.model)
-    predictor = predictor.limited_to(map(predictor.model.find_label, job.options.labels))
+    predictor = predictor_for(job.model, job.options.labels)
 
     def score(part: Part) -> tuple[Part, Texts, Floats]:
         return part, (texts := part.texts()), scores_of(predictor, texts)

@@ -8,7 +8,7 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.workflows.scoring_folder import LABELS, Folder
 from fasttext_engine.workflows.scoring_inputs import corpus_files, model_path, output_folder
 from fasttext_engine.workflows.scoring_job import Options, ScoredFile, Stamped, predictor_for
-from fasttext_engine.workflows.scoring_labels import LabelsJob, limited_predictor
+from fasttext_engine.workflows.scoring_labels import LabelsJob
 from fasttext_engine.workflows.scoring_runner import open_runner
 
 
@@ -32,7 +32,7 @@ def score_files(
     options.reading()  # so that a wrong option is told once, and not for each file
     with open_runner(threads, scheduler, monitor) as runner:
         stamped, path = Stamped.of(model_path(model)), output_folder(folder)
-        limited_predictor(predictor_for(stamped), options.labels).wanted(options.k)
+        predictor_for(stamped, options.labels).wanted(options.k)
         files = corpus_files(inputs, path)
         place, jobs = Folder(path, stamped, LABELS), []
         for file, output in zip(map(Stamped.of, files), place.outputs_for(files), strict=True):

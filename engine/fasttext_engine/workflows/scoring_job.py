@@ -120,10 +120,12 @@ class ScoredFile:
     notices: tuple[str, ...] = ()  # such as of rows that got no label, having no text
 
 
-def predictor_for(model: Stamped) -> Predictor:
-    """Load the model once in each process, however many threads ask."""
+def predictor_for(model: Stamped, labels: tuple[str, ...] = ()) -> Predictor:
+    """Load the model once in each process, however many threads ask. Limit it to any `labels`."""
     with _loading:
-        return _load(model)
+        predictor = _load(model)
+    ids = [label for names in labels for label in predictor.model.find_labels(names)]
+    return predictor.limited_to(ids) if ids else predictor
 
 
 @functools.lru_cache(maxsize=2)

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
 
-from fasttext_engine.fasttext.predictor import Predictions, Predictor
+from fasttext_engine.fasttext.predictor import Predictions
 from fasttext_engine.text.readers.columns import Chooser
 from fasttext_engine.text.readers.shards import Part, Shard, Texts
 from fasttext_engine.text.readers.table import to_json
@@ -15,15 +15,10 @@ from fasttext_engine.workflows.scoring_threads import Cores
 ANSWERS_AT_ONCE = 1 << 16  # lines times k: bounds memory when every label is asked for
 
 
-def limited_predictor(predictor: Predictor, labels: tuple[str, ...]) -> Predictor:
-    ids = [label for names in labels for label in predictor.model.find_labels(names)]
-    return predictor.limited_to(ids) if ids else predictor
-
-
 @dataclass(frozen=True)
 class LabelsJob(OutputJob):
     def run(self, shard: Shard, cores: Cores, tick: Tick) -> int:
-        predictor = limited_predictor(predictor_for(self.model), self.options.labels)
+        predictor = predictor_for(self.model, self.options.labels)
         k, threshold = predictor.wanted(self.options.k), self.options.threshold
         names = [to_json(name) for name in predictor.model.label_names]
         id_column, most = self._id_column(shard), max(ANSWERS_AT_ONCE // k, 1)

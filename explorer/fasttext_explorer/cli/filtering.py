@@ -100,7 +100,7 @@ def _summary(result: "Filtered") -> str:
     if result.threshold is not None:
         summary += f", with {result.label} at {result.threshold} or more"
     if result.unscored:
-        summary += f"; {result.unscored:,} had no text"
+        summary += f"; {result.unscored:,} had no text to score"
     return f"{summary}."
 
 
@@ -119,4 +119,4 @@ def _save_page(args: argparse.Namespace, result: "Filtered") -> None:
         features = model.inspector.filter_features(preview, monitor)
     cut = FilterCut(args.top, result.threshold)
     page = filter_page(preview, features.strongest(preview.kept(cut), MOST_FEATURES), cut)
-    save_html(args.html, f"What {args.model} keeps", literal(f"{_summary(result)}\n"), *page)
+    save_html(args.html, f"What {args.model} keeps", literal(_summary(result), "bold"), "", *page)

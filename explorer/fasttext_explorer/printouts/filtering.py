@@ -152,8 +152,8 @@ def filter_page(
     preview: FilterPreview, features: Features, cut: FilterCut
 ) -> Iterator[RenderableType]:
     kept = preview.kept(cut)
+    yield f"The figures below are from {sample_note(preview.sample)}."
     yield cut_line(preview, cut)
-    yield literal(f"These are {sample_note(preview.sample)}.", "dim")
     yield Text.assemble(("\nScores", "bold"), ("  on a log-odds scale", "dim"))
     yield from map(unwrapped, histogram_lines(preview, cut, PAGE_COLUMNS, HISTOGRAM_LINES))
     note = "gap: its part of the kept documents' lead, in log odds; %: the documents that have it"

@@ -12,8 +12,10 @@ from fasttext_engine.text.readers.delimited import CsvLayout, DelimitedTable
 from fasttext_engine.text.readers.options import (
     COMPRESSION_SUFFIX,
     LINE_FORMATS,
+    NeedsOption,
     Purpose,
     ReadOptions,
+    Remedy,
     suffix_of,
     table_format_of,
     wrong_encoding,
@@ -26,6 +28,7 @@ NOT_READ = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".rar"), "Unpack the archive first"),
     **dict.fromkeys((".pdf", ".doc", ".docx"), "Save it as text"),
 }
+PARQUET_START = b"PAR1\x15"
 INNER_NUL = re.compile(rb"[^\0\s]\0+[^\0\s,;|\"]")
 
 
@@ -74,6 +77,12 @@ def open_text(path: str, options: ReadOptions, prefix: str, *, may_wait: bool = 
         return stream
     if options.format is None and (advice := NOT_READ.get(suffix_of(path))):
         raise InputError(f"{stream.name} is a {suffix_of(path)} file, which is not read. {advice}.")
+    if options.format is None and start.startswith(PARQUET_START):  # Hive gives it no suffix
+        raise NeedsOption(
+            f"{stream.name} looks like Parquet. Give --format parquet.",
+            f"{stream.name} looks like Parquet. How should it be read?",
+            [Remedy("As Parquet", {"format": "parquet"})],
+        )
     if len(INNER_NUL.findall(start)) > 2:  # as in UTF-16, and in nearly every binary format
         expected = options.encoding or "UTF-8"
         raise wrong_encoding(

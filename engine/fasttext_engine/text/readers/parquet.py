@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from typing import Any, BinaryIO
 
@@ -32,10 +32,12 @@ class ParquetTable(InputTable):
     """Its rows are Arrow's record batches, so only the columns in use become Python's objects."""
 
     def __init__(self, path: str) -> None:
-        source = open_to_read(path, in_order=False)
-        weakref.finalize(self, source.close)
+        with ExitStack() as opened:
+            source = opened.enter_context(open_to_read(path, in_order=False))
+            with _damage_named(path):
+                file = pq.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False)
+            weakref.finalize(file, opened.pop_all().close)  # its rows may never be read
         with _damage_named(path):
-            file = pq.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False)
             self.schema = file.schema_arrow
             self._paths = list(_paths(self.schema))
         names = [name for name, _ in self._paths]
@@ -119,6 +121,8 @@ def _batches(file: Any, path: str) -> Iterator[RowBatch]:
             row_bytes = max(about.total_byte_size // max(about.num_rows, 1), 1)
             if row_bytes > MAX_MEAN_ROW_BYTES:
                 raise _too_large(path)
+            # Reading a row checks the columns' metadata. Asking for damaged metadata would abort.
+            next(file.iter_batches(1, [group], use_threads=False), None)
             # One long text in a dictionary may stand for every row.
             safe_rows = MAX_BATCH_BYTES // max(_dictionary_bytes(about), 1)
             size = max(min(4 * BLOCK_BYTES // row_bytes, safe_rows, MAX_BATCH_ROWS), 1)

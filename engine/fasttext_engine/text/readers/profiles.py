@@ -9,7 +9,8 @@ from dataclasses import dataclass
 TEXT_NAMES = (
     {"text", "texts"},
     {"sentence", "utterance", "content", "body", "message", "review", "comment", "tweet", "query"}
-    | {"question", "document", "description", "source", "src", "input", "prompt", "abstract"},
+    | {"question", "document", "description", "source", "src", "input", "prompt", "abstract"}
+    | {"rawcontent"},
 )
 LABEL_NAMES = (
     {"label", "labels"},

@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 
 from fasttext_engine.compute.arrays import Flags, Ints
+from fasttext_engine.errors import InputError
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.labels import text_line
 from fasttext_engine.text.readers import json_scan
 from fasttext_engine.text.readers.accounting import NO_TEXT, RowCounts, RowPlace
+from fasttext_engine.text.readers.columns import Columns, quoted_name
 from fasttext_engine.text.readers.detection import open_file
 from fasttext_engine.text.readers.json_records import DECODER, JsonLinesTable, parse_lines
 from fasttext_engine.text.readers.json_scan import GIVE_UP, NEWLINE, OPEN_OBJECT
 from fasttext_engine.text.readers.options import ReadOptions
+from fasttext_engine.text.readers.profiles import TEXT_NAMES, name_key
 from fasttext_engine.text.readers.reader import Reader
 from fasttext_engine.text.readers.records import LineRecords, Records
 from fasttext_engine.text.readers.streams import BOM
@@ -44,6 +47,8 @@ class Shard:
         self.table = opened if isinstance(opened, InputTable) else None
         self.columns = None if self.table is None else self.reader.choose_columns(self.table)
         self.counts = RowCounts()
+        if isinstance(opened, JsonLinesTable) and self.columns and options.text_column is None:
+            _refuse_codes(opened, self.columns, options)
 
     def parts(self) -> Iterator["Part"]:
         if self.table is None:
@@ -61,6 +66,19 @@ class Shard:
 
     def notices(self) -> tuple[str, ...]:
         return (*self.reader.notices, *filter(None, [self.counts.summary()]))
+
+
+def _refuse_codes(table: InputTable, columns: Columns, options: ReadOptions) -> None:
+    """The first records may all lack the text. An id or an address must not be scored instead."""
+    name = columns.text_names[0]
+    if name_key(name.rpartition(".")[2]) in TEXT_NAMES[0] or name in options.model_columns:
+        return
+    profile = table.profiles[columns.text[0]]
+    if profile.filled and not profile.could_be_text:
+        raise InputError(
+            f"The first records of {table.name} have no field that looks like a text. "
+            f"To score {quoted_name(name)}, name it with --text-column."
+        )
 
 
 class Part(ABC):

@@ -22,7 +22,9 @@ HEAD_BYTES = 1 << 18  # what the format, the header and the columns are decided 
 MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of several hundred MB
 MAX_CR_WAIT_BYTES = 1 << 24  # with no newline in this much, carriage returns are the line ends
 MAX_ROW_BYTES = 1 << 27  # of a table's line, or a document
-PLAIN_START = re.compile(rb"(?!BZh)[ -~]{3}")  # most files, which need not wait for xopen's import
+PZSTD_START = b"P*M\x18"  # a skippable zstd frame, which xopen does not recognise
+# Most files, which need not wait for xopen's import.
+PLAIN_START = re.compile(rb"(?!BZh|P\*M)[ -~]{3}")
 
 
 def name_of(path: str) -> str:
@@ -135,10 +137,11 @@ def _unpacked(path: str) -> Iterator[bytes]:
         elif path != STDIN:
             stored.raw.name = None  # so that xopen goes by the content, as downloads are misnamed
         file = stored
-        if not PLAIN_START.match(stored.peek(3)):
+        if not PLAIN_START.match(start := stored.peek(4)):
             from xopen import xopen
 
-            file = xopen(stored, "rb", threads=0)
+            packing = "zst" if start.startswith(PZSTD_START) else None
+            file = xopen(stored, "rb", threads=0, format=packing)
         is_arriving = file is stored and not _is_file(path)
         try:
             while chunk := (file.read1 if is_arriving else file.read)(BLOCK_BYTES):
