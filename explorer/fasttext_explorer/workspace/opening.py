@@ -30,7 +30,7 @@ from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
-    from fasttext_engine.fasttext.model import FastTextModel
+    from fasttext_engine.api.model import Model
 
 MODELS = {"labels": "a classifier", "text": "word vectors", "pairs": "a seq2seq model"}
 
@@ -149,7 +149,7 @@ class Request:
         source = replace(source, model_columns=core.facts.text_columns)
         if self.valid is not None:
             source = replace(source, more_paths=(*source.more_paths, *self.valid.paths))
-        if source.classes or (self.data.kind is None and _has_labels(core, source)):
+        if source.classes or (self.data.kind is None and _has_labels(models[0], source)):
             return None
         require_texts(source, core.settings.label)
         return Dataset(source, "text", core.settings.label)
@@ -181,7 +181,7 @@ def uses_of(run: ModelRun | None, source: Source) -> dict[str, Request]:
     if run.kind == "text":
         return {}
     title, kind = f"Score {run.name} on it", None
-    if isinstance(run, FastTextRun) and not _has_labels(run.model.core, source):
+    if isinstance(run, FastTextRun) and not _has_labels(run.model, source):
         title, kind = f"See what {run.name} keeps of it, as a filter", "text"
     return {title: ScoringRequest((run.name,), Sniffed(cast(Kind, kind), source), run=run)}
 
@@ -212,8 +212,8 @@ def _refuse_foreign(changes: Mapping[str, Any], known: Sequence[str], data: Data
         raise InputError(f"{data.name} trains {trained}, to which {flag_of(name)} does not apply.")
 
 
-def _has_labels(model: "FastTextModel", source: Source) -> bool:
-    return has_labels_for(source, model.dictionary.labels, model.settings.label)
+def _has_labels(model: "Model", source: Source) -> bool:
+    return has_labels_for(source, model.core.dictionary.labels, model.core.settings.label)
 
 
 def _as_model_reads(data: Sniffed, model: Any) -> Sniffed:
