@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import fasttext_engine
+from fasttext_engine.workflows import compile_ahead
 
 SCRIPT = """
 from fasttext_engine.compute.activity import seconds_compiling
@@ -109,3 +110,41 @@ def test_editing_a_kernel_outside_the_engine_compiles_again(start, tmp_path):
     assert start(tmp_path / "cache").communicate() == ("5 1.5 compiled\n", "")
     (tmp_path / "program.py").write_text(SCRIPT.replace("a + b", "a * b"))
     assert start(tmp_path / "cache").communicate() == ("6 0.5 compiled\n", "")
+
+
+TWICE = """
+from fasttext_engine.compute.jit import kernel
+
+@kernel
+def twice(x):
+    return 2 * x
+"""
+HELPER = """
+from twice import twice
+
+twice(1)
+print("twice.twice")
+"""
+TWO_PROCESSES = """
+from fasttext_engine.compute import second_compiler
+from twice import twice
+
+second_compiler.usable_cores = lambda: 2
+second_compiler.second_compiler.plan("helper", ["twice.twice"])
+print(twice(4), "loaded" if twice.stats.cache_hits else "compiled")
+"""
+
+
+@pytest.mark.parametrize("helper, how", [(HELPER, "loaded"), ("raise SystemExit(1)", "compiled")])
+def test_a_second_process_compiles_a_kernel_or_else_the_first_does(start, tmp_path, helper, how):
+    (tmp_path / "twice.py").write_text(TWICE)
+    (tmp_path / "helper.py").write_text(helper)
+    (tmp_path / "program.py").write_text(TWO_PROCESSES)
+    assert start(tmp_path / "cache").communicate() == (f"8 {how}\n", "")
+
+
+def test_the_second_process_compiles_the_signatures_that_training_uses(six):
+    fasttext_engine.train(six)
+    used = [set(each.signatures) for each in compile_ahead.KERNELS]
+    assert tuple(compile_ahead.run_kernels()) == compile_ahead.KERNELS
+    assert [set(each.signatures) for each in compile_ahead.KERNELS] == used

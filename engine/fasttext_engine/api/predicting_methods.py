@@ -1,6 +1,5 @@
 """The methods of a model that label texts."""
 
-import gc
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from fasttext_engine.api.arguments import opening_files, require_text, warn
 from fasttext_engine.api.data import Data, Source, source_of, tell, with_options
 from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
+from fasttext_engine.compute.garbage import collection_paused
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor
@@ -33,16 +33,11 @@ def _noting_eos(block: bytes) -> bytes:
 
 def _as_lists(names: NDArray[np.object_], rows: Floats) -> tuple[list[list[str]], list[Floats]]:
     """Return `predict_batch`'s arrays as fastText's lists, which have no padding."""
-    was_collecting = gc.isenabled()
-    gc.disable()  # so many new lists would start collections that take longer than predicting
-    try:
+    with collection_paused():  # so many new lists would take longer to collect than to predict
         label_lists, arrays = names.tolist(), list(rows)
         for line in np.flatnonzero(rows[:, -1] == 0).tolist():
             size = len(label_lists[line]) - label_lists[line].count("")
             label_lists[line], arrays[line] = label_lists[line][:size], arrays[line][:size]
-    finally:
-        if was_collecting:
-            gc.enable()
     return label_lists, arrays
 
 

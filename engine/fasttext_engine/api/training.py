@@ -22,6 +22,7 @@ from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.readers.accounting import RowCounts
 from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
+from fasttext_engine.workflows.compile_ahead import plan_compiling
 from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.profile import Profile
 from fasttext_engine.workflows.quantize import quantize_for_shipping
@@ -127,6 +128,7 @@ class Training:
         prefix = changes.get("label", inherited.label)
         labelled = changes.get("model", inherited.model) == "supervised"
         if labelled:
+            plan_compiling()
             corpus = _read_examples(data, prefix, monitor, not automatic, parent)
         else:
             corpus = read(data, prefix, False, monitor)

@@ -26,6 +26,7 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
 from fasttext_engine.compute import activity
+from fasttext_engine.compute.second_compiler import second_compiler
 from fasttext_engine.errors import Notice
 
 CHECKSUM_BYTES = 32
@@ -60,11 +61,15 @@ def _package_hash() -> str:
     return digest.hexdigest()
 
 
+def kernel_name(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
 class KernelCache(NullCache):
     """Stores each compiled signature of one function."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__name__}"
+        self._name = kernel_name(function)
         self._source = [_package_hash()]
         if not function.__module__.startswith(f"{PACKAGE}."):  # a user's or a test's own kernel
             self._source += linecache.getlines(function.__code__.co_filename, function.__globals__)
@@ -82,13 +87,14 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         entry = self._entry(signature, context)
-        with contextlib.suppress(OSError):
-            content = entry.read_bytes()
-            payload = content[CHECKSUM_BYTES:]
-            if content[:CHECKSUM_BYTES] == _checksum(entry, payload):
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+        if (compiled := _load(entry, context)) is not None:
+            return compiled
         activity.begin(self._name)
-        return None
+        if second_compiler.wait_for(self._name, entry.parent):
+            compiled = _load(entry, context)
+        if compiled is not None:
+            activity.end(self._name)
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         activity.end(self._name)
@@ -100,6 +106,15 @@ class KernelCache(NullCache):
             entry.write_bytes(_checksum(entry, payload) + payload)
         except OSError as error:
             _warn_once(entry.parent, error.strerror)
+
+
+def _load(entry: Path, context: Any) -> Any:
+    with contextlib.suppress(OSError):
+        content = entry.read_bytes()
+        payload = content[CHECKSUM_BYTES:]
+        if content[:CHECKSUM_BYTES] == _checksum(entry, payload):
+            return CompileResult._rebuild(context, *pickle.loads(payload))
+    return None
 
 
 def _checksum(entry: Path, payload: bytes) -> bytes:

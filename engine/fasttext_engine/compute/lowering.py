@@ -15,6 +15,8 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
+from fasttext_engine.compute.garbage import collection_paused
+
 
 def _unsigned(signature: Any) -> Any:
     """Return a getitem's or setitem's signature, with an array's integer indexes unsigned."""
@@ -62,6 +64,10 @@ class _Lowering(NativeLowering):
 
 
 class KernelCompiler(CompilerBase):
+    def compile_extra(self, func: Any) -> Any:
+        with collection_paused():  # collecting took a sixth of the time
+            return super().compile_extra(func)
+
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [

@@ -99,7 +99,7 @@ class HeldOutScorer:
             chosen = ChosenRows.for_head(self._head, int(gold.lengths.max()), np.float32)
             lines = hidden[part], gold.starts, gold.values
             output = self._predictor.output
-            _sum_losses(self._head, output, *lines, scales, chosen, new_state(0), sums)
+            sum_losses(self._head, output, *lines, scales, chosen, new_state(0), sums)
             return sums
 
         return np.sum(self._in_parts(of_part), axis=0)
@@ -139,7 +139,7 @@ def _best_scale(losses_at: Callable[[Floats], Floats], start: float) -> tuple[fl
 
 
 @kernel
-def _sum_losses(
+def sum_losses(
     head: Head,
     output: Floats,
     hidden: Floats,
