@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fasttext_engine as fasttext
+import reference
 from fasttext_engine.errors import InputError, Notice
 from fasttext_engine.FastText import _FastText, load_model
 
@@ -97,3 +98,22 @@ def test_text_with_only_rare_words_names_the_setting(tmp_path, loss):
 def test_a_resumed_run_says_where_its_settings_come_from(model):
     decisions = fasttext.train(TEXTS, LABELS, resume=model).recipe.decisions
     assert "old model" in decisions[0].why
+
+
+def test_a_word_vector_is_the_callers_own_and_follows_new_weights(six):
+    model = fasttext.train_supervised(six, dim=4)
+    expected = model.get_input_matrix()[model.get_word_id("w1")]
+    for _ in range(3):
+        vector = model["w1"]
+        assert vector.tolist() == expected.tolist()
+        vector += 1
+    model.set_matrices(2 * model.get_input_matrix(), model.get_output_matrix())
+    assert model["w1"].tolist() == (2 * expected).tolist()
+
+
+@pytest.mark.parametrize("word", ["a\0é", "日本" * 40])
+def test_subwords_of_odd_words(six, word):
+    model = fasttext.train_supervised(six, minn=1, maxn=5, bucket=99, epoch=0)
+    texts, rows = model.get_subwords(word)
+    assert texts == reference.subwords(word, 1, 5)
+    assert rows.tolist() == [len(model.words) + reference.fnv(t.encode()) % 99 for t in texts]

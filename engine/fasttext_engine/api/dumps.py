@@ -36,7 +36,7 @@ class Dumper:
 
     def ngram_vectors(self, word: str) -> Iterator[bytes]:
         model = self._model
-        texts, rows = SubwordLookup(model).pieces(self._vectors.spelling(word))
+        texts, rows = SubwordLookup(model).pieces(self._vectors.spelling(word), "surrogateescape")
         yield vec_lines([encode(text) for text in texts], model.vectors(model.rows_from_file(rows)))
 
     def part(self, name: str) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """The methods of a model that read its dictionary and its vectors."""
 
 import operator
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,7 @@ from fasttext_engine.text.token_table import TokenTable
 from fasttext_engine.text.tokens import EOS_BYTES, split
 
 ESCAPE = "backslashreplace"  # bytes that are not UTF-8 stay distinct, and can be printed
+CACHED_VECTORS = 8192
 
 
 def _redecode(text: str, errors: str) -> str:
@@ -28,6 +30,7 @@ def _redecode(text: str, errors: str) -> str:
 
 class Lookups:
     core: FastTextModel
+    is_learning = False  # its weights still change, until `replace_core`
 
     @property
     def f(self) -> PybindModel:
@@ -56,12 +59,22 @@ class Lookups:
         """A cache of `get_word_id`, since calling a kernel takes longer than its search."""
         return {}
 
+    @cached_property
+    def _word_vectors(self) -> dict[str, Floats]:
+        """Those of the first words asked for, among which are a text's most frequent."""
+        return {}
+
+    @cached_property
+    def _find_id(self) -> Callable[[bytes], int]:
+        return self.core.dictionary.table.finder()
+
     def _raw(self, word: Text) -> str:
         """Undo ESCAPE, so that every one of `words` can be looked up."""
-        if isinstance(word, bytes):
-            return decode(word)
-        require_text(word)
-        return self._escaped.get(word, word) if "\\x" in word else word
+        if isinstance(word, str):
+            return self._escaped.get(word, word) if "\\x" in word else word
+        if not isinstance(word, bytes):
+            require_text(word)
+        return decode(word)
 
     @cached_property
     def words(self) -> list[str]:
@@ -101,7 +114,7 @@ class Lookups:
     def get_word_id(self, word: Text) -> int:
         """Return the position in the dictionary, where labels follow the words, or -1."""
         if (found := self._ids.get(word)) is None:
-            found = self.core.dictionary.table.id_of(encode(self._raw(word)))
+            found = self._find_id(encode(self._raw(word)))
             if found >= 0:
                 self._ids[word] = found
         return found
@@ -117,10 +130,7 @@ class Lookups:
 
     def get_subwords(self, word: Text, on_unicode_error: str = ESCAPE) -> tuple[list[str], Ints]:
         spelled = self._vectors.spelling(self._raw(word))
-        texts, rows = self._subword_lookup.pieces(spelled)
-        if not spelled.isascii():
-            texts = [_redecode(text, on_unicode_error) for text in texts]
-        return texts, rows
+        return self._subword_lookup.pieces(spelled, on_unicode_error)
 
     def get_line(self, text: str | list[str], on_unicode_error: str = ESCAPE) -> Any:
         """Return a line's words and its known labels; for a list, a list of each."""
@@ -138,7 +148,12 @@ class Lookups:
         return words, labels
 
     def get_word_vector(self, word: Text) -> Floats:
-        return self._vectors.of_word(self._raw(word))
+        if (vector := self._word_vectors.get(word := self._raw(word))) is None:
+            vector = self._vectors.of_word(word)
+            if self.is_learning or len(self._word_vectors) >= CACHED_VECTORS:
+                return vector
+            self._word_vectors[word] = vector
+        return vector.copy()
 
     def get_sentence_vector(self, text: str) -> Floats:
         require_text(text)

@@ -42,8 +42,6 @@ def _as_lists(names: NDArray[np.object_], rows: Floats) -> tuple[list[list[str]]
 
 
 class PredictingMethods(Lookups):
-    is_learning = False  # its weights still change, until `replace_core`
-
     @cached_property
     def _label_arrays(self) -> dict[str, NDArray[np.object_]]:
         return {}

@@ -194,16 +194,14 @@ class Predictor:
         self._idle.append(buffers)
         return vector
 
-    def embed_few(self, lines: str) -> Floats:
-        """Like `embed` for one string of lines, the last unended, with little overhead."""
-        block, buffers = self._prepare(encode(lines + "\n")), self._take_buffers()
-        whole = buffers.embed(block, 0, *buffers.parts, buffers.hidden, buffers.n_features) == len(
-            block
-        )
-        hidden = buffers.hidden[: buffers.scratch.sizes[0], : self.model.settings.dim].copy()
+    def embed_few(self, block: bytes) -> Floats:
+        """Like `embed` for one short block, with little overhead."""
+        lines, buffers = self._prepare(block), self._take_buffers()
+        stop = buffers.embed(lines, 0, *buffers.parts, buffers.hidden, buffers.n_features)
+        hidden = buffers.hidden[: buffers.scratch.sizes.item(0)].copy()
         self._idle.append(buffers)
         self.model.require_intact()
-        return hidden if whole else self.embed([encode(lines + "\n")])[:, : hidden.shape[1]]
+        return hidden if stop == len(lines) else self.embed([block])
 
     def predict(
         self, blocks: Iterable[bytes], k: int = 1, threshold: float = 0.0, threads: int = 0

@@ -9,6 +9,7 @@ import numpy as np
 from fasttext_engine.compute.arrays import LANES, Floats, Ints, aligned_zeros, padded, read_only
 from fasttext_engine.compute.best import offer, sort_best_first
 from fasttext_engine.compute.jit import kernel
+from fasttext_engine.compute.matrix import add_scaled
 from fasttext_engine.compute.rows import combine, dot, fill
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.formats.vec_format import save_vec
@@ -55,10 +56,10 @@ class WordVectors:
         """A classifier's hidden vector; otherwise the mean of the words' unit vectors."""
         if self.model.settings.supervised:
             return self.predictor.embed_one(text)
-        vectors = self._word_predictor.embed_few(decode(b"\n".join(self.spelling(text).split())))
+        vectors = self._word_predictor.embed_few(b"\n".join(self.spelling(text).split()) + b"\n")
         mean = np.zeros(vectors.shape[1], np.float32)
-        _average_directions(np.ascontiguousarray(vectors), mean)
-        return mean
+        _average_directions(vectors, mean)
+        return mean[: self.model.settings.dim]
 
     def _of_table(self, words: TokenTable) -> Floats:
         ids = self.model.dictionary.table.ids_of(words)
@@ -151,16 +152,14 @@ def _mean_rows(matrix: Floats, starts: Ints, rows: Ints, shares: Floats, out: Fl
 @kernel
 def _average_directions(vectors: Floats, mean: Floats) -> None:
     count = 0
-    for vector in vectors:
-        squared = 0.0
-        for value in vector:
-            squared += value * value
+    for row in range(len(vectors)):
+        vector = vectors[row]
+        squared = dot(vector, vector)
         if squared > 0:
-            scale, count = 1 / np.sqrt(squared), count + 1
-            for column in range(len(mean)):
-                mean[column] += scale * vector[column]
+            add_scaled(mean, 1 / np.sqrt(squared), vector)
+            count += 1
     for column in range(len(mean)):
-        mean[column] /= max(count, 1)
+        mean[column] /= np.float32(max(count, 1))
 
 
 def save_word_vectors(model: FastTextModel, path: PathLike) -> None:

@@ -1,6 +1,7 @@
 """A list of distinct tokens with a hash index, which kernels can search. N = tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numba import int64
 from numpy.typing import NDArray
 
 from fasttext_engine.compute.arrays import Bytes, Ints
-from fasttext_engine.compute.jit import inlined, kernel
+from fasttext_engine.compute.jit import inlined, kernel, specialised
 from fasttext_engine.text.tokens import hash_span
 
 ID_BITS = 31
@@ -47,6 +48,10 @@ class TokenTable(NamedTuple):
     def id_of(self, token: bytes) -> int:
         """Return the token's position, or -1."""
         return _find_one(self, token)
+
+    def finder(self) -> Callable[[bytes], int]:
+        """Return `id_of` without numba's checks of its arguments' types, which take most of it."""
+        return partial(specialised(_find_one, self, b""), self)
 
     def ids_of(self, other: "TokenTable") -> Ints:
         """Return the position here of each of `other`'s tokens, or -1."""
