@@ -55,7 +55,7 @@ def view_order(labelling: Labelling, lines: list[str]) -> Iterator[str]:
     yield from lines[:FIRST_LABELS]
     for count in itertools.count():
         if count % RETRAIN_EVERY == 0:
-            labelling.learn(Monitor())
+            labelling.learner.learn(Monitor())
         if (question := labelling.next_question()) is None:
             return
         line = lines[question.line]
@@ -99,8 +99,10 @@ def check_scores(folder: Path, rounds: int) -> None:
         for line in itertools.islice(view_order(labelling, lines), max(CHECKED_AT)):
             given.append(line)
             if len(given) in found:
-                labelling.measure(Monitor())
-                found[len(given)].append((labelling.score.precision, precision_of(given, test)))
+                labelling.learner.measure(Monitor())
+                found[len(given)].append(
+                    (labelling.learner.score.precision, precision_of(given, test))
+                )
     header("Labels", "The view's score, mean", "On unseen lines, mean")
     for count, pairs in found.items():
         row(f"{count:,}", *(f"{statistics.mean(each):.3f}" for each in zip(*pairs, strict=True)))

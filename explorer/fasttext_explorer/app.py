@@ -68,7 +68,7 @@ class ExplorerApp(Shell):
         Binding("o", "open", "Open", tooltip="Open data or a model"),
         Binding("e", "export", "Export", tooltip="Export this view as a page or a table"),
         Binding("p", "predict", "Predict", tooltip="Write a table's rows with their predictions"),
-        Binding("c", "copy_command", "Command", tooltip="Copy the command that does the same"),
+        Binding("c", "copy_command", "Copy command", tooltip="Copy the command that does the same"),
         Binding("ctrl+t", "toggle_theme", "Switch between dark and light", show=False),
         Binding("ctrl+c", "interrupt", "Stop training or other long work", show=False),
         Binding("question_mark,f1", "help", "List the keys", show=False),

@@ -1,11 +1,12 @@
 """Settings as the words of a command line, for the commands and for the app's "copy command"."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from decimal import Decimal
 from typing import Any
 
+from fasttext_engine.errors import InputError
 from fasttext_engine.search import Settings
 
 EVERY_STEP = "all"  # in --ban-at
@@ -20,13 +21,31 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def flags_of(values: Mapping[str, Any]) -> list[str]:
+    """Return a flag for each value. A switch that is off is spelled --no-NAME."""
+    words = []
+    for name, value in values.items():
+        if isinstance(value, bool):
+            words.append(flag_of(name if value else f"no_{name}"))
+        else:
+            words += [flag_of(name), str(value)]
+    return words
+
+
+def typed_number(kind: Callable[[str], Any], name: str, text: str) -> Any:
+    """Return a setting's value as it was typed in the app. `kind` is int or float."""
+    try:
+        return kind(text)
+    except ValueError:
+        wanted = "a whole number" if kind is int else "a number"
+        raise InputError(f"{name} must be {wanted}, not {text!r}.") from None
+
+
 def settings_flags(changes: Mapping[str, Any]) -> list[str]:
     """Return the flags that give these fastText settings. The command's name gives `model`."""
-    words = []
-    for name, value in changes.items():
-        if name != "model" and value is not False:
-            words += [flag_of(name)] if value is True else [flag_of(name), str(value)]
-    return words
+    given = {name: value for name, value in changes.items() if value is not False}
+    given.pop("model", None)
+    return flags_of(given)
 
 
 def search_flags(settings: Settings, defaults: Settings) -> list[str]:

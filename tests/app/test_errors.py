@@ -33,7 +33,7 @@ async def test_training_lines_are_named_and_the_threshold_changes_the_scores(tmp
         await app.press("escape", "l")
         label = app.app.focused.item.label
         await app.press("enter")
-        assert f"{label} is taken for" in app.screen
+        assert f"{label} is confused with" in app.screen
         await app.press("escape", "h")
         assert f"{label}  code" in app.screen
         await app.press("t")

@@ -62,7 +62,7 @@ async def test_training_pauses_answers_while_it_learns_and_stops():
         await app.see("words known")
         points, margin = len(run.curves.loss), app.app.view.explained.result.margin
         await app.press("escape", "s")
-        await app.see("still learning")
+        await app.see("still training")
         assert len(run.curves.loss) == points
         await app.press("1", "space", "2")
         await app.until(lambda: app.app.view.explained.result.margin != margin)

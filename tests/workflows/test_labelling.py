@@ -139,8 +139,8 @@ def test_rows_are_chosen_by_doubt_and_reserved_rows_never_are(opened, tmp_path):
     known = [f"{label} {text}" for text, label in zip(texts[:200], labels, strict=False)]
     (tmp_path / "d.txt").write_text("\n".join([*known, *texts[200:], *mixed]))
     labelling, asked = opened("d.txt"), []
-    while not labelling.is_up_to_date:
-        labelling.catch_up(Monitor())
+    while not labelling.learner.is_up_to_date:
+        labelling.learner.catch_up(Monitor())
     while question := labelling.next_question():
         asked.append(question)
         labelling.decide(question.line, ())
@@ -149,7 +149,7 @@ def test_rows_are_chosen_by_doubt_and_reserved_rows_never_are(opened, tmp_path):
     unsure = [each for each in asked if each.reason == "unsure"]
     assert sum(each.text in mixed for each in unsure[:10]) >= 8
     assert not labelling.rows.is_reserved[[each.line for each in unsure]].any()
-    assert labelling.score.rows == labelling.rows.is_reserved[:200].sum()
+    assert labelling.learner.score.rows == labelling.rows.is_reserved[:200].sum()
 
 
 def test_labels_that_say_nothing_score_as_chance_does(opened, tmp_path):
@@ -157,5 +157,5 @@ def test_labels_that_say_nothing_score_as_chance_does(opened, tmp_path):
     lines = [f"{PREFIX}{rng.randrange(4)} word{n} other{n}\n" for n in range(300)]
     (tmp_path / "d.txt").write_text("".join(lines * 2))
     labelling = opened("d.txt")
-    labelling.measure(Monitor())
-    assert 0.1 < labelling.score.precision < 0.4
+    labelling.learner.measure(Monitor())
+    assert 0.1 < labelling.learner.score.precision < 0.4

@@ -103,7 +103,9 @@ def confusion_listing(confusions: Sequence[Confusion], everything: int | None = 
         return [*names, f"{each.lines:,}", share, filled(each.lines / most, "red")]
 
     items = confusions if everything is None else [None, *confusions]
-    return Listing("Most confused", columns, items, cells, empty="No label is taken for another.")
+    return Listing(
+        "Most confused", columns, items, cells, empty="No label is confused with another."
+    )
 
 
 def line_column(lines: Sequence[int], needs: int = 0) -> Column:
@@ -120,7 +122,7 @@ def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = Fals
         line_column([10 * each.line for each in some], needs=0 if one_pair else 100),
         name_column("label", labels, hidden=one_pair and not several, most=BESIDE_TEXT),
         name_column("predicted", predicted, hidden=one_pair, most=BESIDE_TEXT),
-        Column("sure", 4, right=True),
+        Column("prob.", 5, right=True),
         text_column(),
     )
 
@@ -169,7 +171,7 @@ def cutoff_listing(cutoffs: Sequence[Cutoff]) -> Listing:
 def reliability_listing(bins: Sequence[ReliabilityBin]) -> Listing:
     """A reliability plot on its side. A calibrated model's bars end at their marks."""
     columns = (
-        Column("sure", 4, right=True),
+        Column("prob.", 5, right=True),
         number_column("lines", max((each.lines for each in bins), default=0)),
         Column("right", 5, right=True),
         Column("", 6, share=1),
@@ -183,7 +185,7 @@ def reliability_listing(bins: Sequence[ReliabilityBin]) -> Listing:
 
         return [percent(each.probability), faint(each.lines), percent(each.precision), bar]
 
-    return Listing("Reliability", columns, bins, cells, note="┃ is how sure it was")
+    return Listing("Reliability", columns, bins, cells, note="┃ is the probability")
 
 
 def _marked(answer: Answer) -> Text:

@@ -42,7 +42,7 @@ class Shell(App[None]):
         self.call_later(self.guarded, function, *args)
 
     def guarded(self, function: Callable[..., object], *args: object) -> None:
-        """A view that cannot draw an answer must not take unsaved runs down with it."""
+        """Show any error as a message, since a crash would end the app with its runs unsaved."""
         try:
             function(*args)
         except Exception as error:
@@ -69,11 +69,8 @@ class Shell(App[None]):
         """Show a dialog, and go on unless it is cancelled. A mistake in the answer is reported."""
 
         def answered(answer: object) -> None:
-            try:
-                if answer:
-                    then(answer)
-            except USER_ERRORS as error:
-                self.fail(error)
+            if answer:
+                self.guarded(then, answer)
 
         self.push_screen(dialog, answered)
 
@@ -86,8 +83,5 @@ class Shell(App[None]):
     def train(
         self, data: Dataset, valid: Dataset | None, changes: Mapping[str, Any], resume: str | None
     ) -> None:
-        try:
-            self.state.add(new_run(data, valid, changes, resume))
-        except USER_ERRORS as error:
-            self.fail(error)
+        self.guarded(lambda: self.state.add(new_run(data, valid, changes, resume)))
         self.sync()

@@ -109,9 +109,11 @@ class Files:
         if run is None or not run.ready:
             self.app.warn("There is no model to save.")
         elif run.active:
-            self.app.warn(f"{run.name} is still learning. Ctrl-C stops it and keeps what it has.")
+            self.app.warn(
+                f"{run.name} is still training. Ctrl-C stops it and keeps the model so far."
+            )
         elif not run.has_settings:
-            self.app.warn(f"{run.name} is Hugging Face's to save.")
+            self.app.warn(f"{run.name} comes from Hugging Face, and cannot be saved here.")
         else:
             self.save(run)
 
@@ -148,7 +150,7 @@ class Files:
             suffixes = (".html", ".htm", ".csv") if export.header else (".html", ".htm")
             self.write(name if name.lower().endswith(suffixes) else f"{name}.html", write)
 
-        about = "A page to send"
+        about = "A web page"
         if export.header:
             about += ", or a table if the name ends in .csv"
         self.app.ask(Prompt("Export", f"{about}.", suggested), named)

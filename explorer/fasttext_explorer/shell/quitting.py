@@ -18,7 +18,7 @@ def ask_to_quit(files: Files, leave: Callable[[], None]) -> None:
         return leave()
     saves = {f"Save {run.name} first": run for run in at_risk[::-1] if run.unsaved}
     names = ", ".join(
-        f"{run.name} (still learning)" if run.active else run.name for run in at_risk[-MOST_NAMED:]
+        f"{run.name} (still training)" if run.active else run.name for run in at_risk[-MOST_NAMED:]
     )
 
     def answered(answer: str) -> None:

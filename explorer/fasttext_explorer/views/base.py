@@ -29,7 +29,7 @@ from fasttext_explorer.workspace.state import Workspace
 
 Result = TypeVar("Result")
 WIDE, TALL = 120, 36  # columns and lines from which the screen has the class -wide or -tall
-COMPILING = "Compiling for this processor. It happens once, and takes about twenty seconds."
+COMPILING = "Compiling for this processor. This happens only once, and takes under half a minute."
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ class View(Vertical):
         if not self.NEEDS or (run and run.ready and not wrong):
             return None
         if run and run.active and not wrong:
-            waiting = f"{run.name} has not begun to learn yet…"
+            waiting = f"{run.name} has not started training yet…"
             return Obstacle(COMPILING if is_compiling() else waiting)
         if run and not wrong:
             return Obstacle(f"{run.name} has no model.", "see why", "tab('train')")

@@ -16,9 +16,11 @@ UPDATES_A_REDRAW = 3
 PAIR_KEYS = (
     Binding("slash", "app.type", "Source", tooltip="Type a source of your own"),
     Binding("x", "expect", "Expect", tooltip="Type the output that you expected"),
-    Binding("n", "example(1)", "Next", tooltip="The next example, or with p the one before"),
+    Binding(
+        "n", "example(1)", "Next", tooltip="Go to the next example, or with p to the one before"
+    ),
     Binding("p", "example(-1)", show=False),
-    Binding("u", "undo", "Undo", tooltip="Undo a change to the search, or else to the source"),
+    Binding("u", "undo", "Undo", tooltip="Undo the last change to the search or to the source"),
 )
 
 

@@ -85,6 +85,10 @@ class Canvas(Widget):
     def show(self, *lines: Text) -> None:
         self.draw(lambda width, height: lines)
 
+    def show_wrapped(self, *texts: Text) -> None:
+        console = self.app.console
+        self.draw(lambda width, _: [line for text in texts for line in text.wrap(console, width)])
+
     def on_resize(self) -> None:
         fit_title(self)
 

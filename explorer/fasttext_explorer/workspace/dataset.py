@@ -11,7 +11,7 @@ from fasttext_engine.api.data import CachedSource, Source, read
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer import UNSAVED_FOLDER
-from fasttext_explorer.flags import flag_of
+from fasttext_explorer.flags import flags_of
 from fasttext_explorer.samples import sample_path
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class Dataset(CachedSource):
             labelling = data.open_labelling(monitor)
             if not labelling.changes:
                 return data
-            state = labelling.changes, labelling.is_saved
+            state = labelling.changes, labelling.saved
             if data._relabelled is None or data._relabelled[0] != state:
                 relabelled = data.as_saved()
                 if not labelling.is_saved:
@@ -105,12 +105,5 @@ class Dataset(CachedSource):
 
     def data_flags(self, *, labelled: bool = True) -> list[str]:
         """Return the flags that make a command read it in the same way."""
-        words = []
-        for name, value in self.source.given().items():
-            if name.startswith("label") and not labelled:
-                continue
-            if isinstance(value, bool):
-                words.append(flag_of(name if value else f"no_{name}"))
-            else:
-                words += [flag_of(name), value]
-        return words
+        given = self.source.given()
+        return flags_of({name: given[name] for name in given if labelled or "label" not in name})

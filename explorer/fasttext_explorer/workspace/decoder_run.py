@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fasttext_engine.api.data import example_pairs
 from fasttext_engine.errors import counted
 from fasttext_engine.seq2seq.options import Options
-from fasttext_explorer.flags import flag_of, settings_flags
+from fasttext_explorer.flags import flags_of, settings_flags
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.run import ModelRun
 
@@ -70,12 +70,7 @@ class DecoderRun(ModelRun):
     def command(self) -> list[str]:
         assert self.data is not None
         words = ["seq2seq", self.data.source.name, *self._file_flags(), *self.data.data_flags()]
-        for name, value in self.changes.items():
-            if isinstance(value, bool):
-                words.append(flag_of(name if value else f"no_{name}"))
-            else:
-                words += [flag_of(name), str(value)]
-        return words
+        return [*words, *flags_of(self.changes)]
 
     def _train(self) -> None:
         from fasttext_engine.seq2seq import Run

@@ -50,7 +50,7 @@ class Journal:
                     del decisions[-1 - decisions[::-1].index(decision)]
                 else:
                     decisions.append(decision)
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
                 continue  # a line that a full disk or a power cut left unfinished
         return decisions
 

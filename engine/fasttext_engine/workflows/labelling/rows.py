@@ -7,6 +7,7 @@ N = lines.
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,15 @@ from fasttext_engine.workflows.labelling.journal import RowKey, row_key
 
 RESERVED_ONE_IN = 3
 Changes = Mapping[int, Labels]  # by first line
+
+
+class Tally(NamedTuple):
+    """Counts of the distinct rows that have labels."""
+
+    labelled: int
+    with_copies: int
+    reserved: int
+    with_several: int  # labels
 
 
 class DistinctRows:
@@ -42,9 +52,30 @@ class DistinctRows:
         self.hashes = key_finder(corpus, prefix)(lines)  # (N,)
         self.is_reserved = self.hashes % np.uint64(RESERVED_ONE_IN) == 0
         self.shuffled = firsts[np.argsort(self.hashes[firsts], kind="stable")]
+        is_open = self.label_counts[self.shuffled] == 0
+        # The unlabelled rows, in that order, by whether they are reserved.
+        self.unlabelled = {
+            reserved: self.shuffled[is_open & (self.is_reserved[self.shuffled] == reserved)]
+            for reserved in (False, True)
+        }
+        self.total = int(self.copies[firsts].sum())
+        self._file_tally = self._tally(firsts, self.label_counts[firsts])
         sizes = np.diff(corpus.types.offsets) + 1
         lengths = corpus.sum_in_lines(sizes * ~corpus.is_label(prefix))
         self.long_text_bytes = int(np.percentile(lengths, 99)) if len(corpus) else 0
+
+    def _tally(self, lines: Ints, label_counts: Ints) -> Ints:
+        labelled = lines[label_counts > 0]
+        sums = self.copies[labelled].sum(), self.is_reserved[labelled].sum()
+        return np.array([len(labelled), *sums, (label_counts > 1).sum()])
+
+    def tally(self, changes: Changes) -> Tally:
+        """Its time depends only on the number of changes."""
+        lines = np.array(list(changes), np.int64)
+        new = self._tally(lines, np.array(list(map(len, changes.values()))))
+        return Tally(
+            *(self._file_tally + new - self._tally(lines, self.label_counts[lines])).tolist()
+        )
 
     def text(self, line: int) -> str:
         return self.corpus.text(line, self.prefix)

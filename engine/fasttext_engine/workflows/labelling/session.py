@@ -1,12 +1,11 @@
 """Which row to ask about next, and the decisions that have been made.
 
-One thread asks and decides, which is always quick. Others may meanwhile call the slow methods,
-which are those that take a monitor.
+One thread asks and decides, which is always quick. Others may meanwhile save, and keep the
+`learner` up to date.
 """
 
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,7 +13,6 @@ from typing import Literal
 import numpy as np
 
 from fasttext_engine.analysis.explanation import Explanation, explain
-from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
@@ -26,24 +24,20 @@ from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.readers.accounting import RowPlace
 from fasttext_engine.text.readers.label_cells import cell_labels
 from fasttext_engine.text.readers.options import NONE
-from fasttext_engine.text.readers.records import Labels, Records
+from fasttext_engine.text.readers.records import WORD, Labels, Records
 from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.relabelling import write_relabelled
 from fasttext_engine.text.source import Source
-from fasttext_engine.workflows.labelling import learning
 from fasttext_engine.workflows.labelling.journal import Decision, Journal, row_key
-from fasttext_engine.workflows.labelling.learning import Ranking, Score
-from fasttext_engine.workflows.labelling.rows import Changes, DistinctRows
+from fasttext_engine.workflows.labelling.learner import Learner
+from fasttext_engine.workflows.labelling.rows import DistinctRows
 
 Reason = Literal["unsure", "suspect", "random", "asked"]
-Task = Callable[[Monitor], None]
 # A suspect is asked about less often while most of the latest ones have kept their labels.
 SUSPECT_ONE_IN, SUSPECT_ONE_IN_LATER, LATEST_SUSPECTS = 3, 11, 6
 # A reserved row is asked about more often while the score rests on few.
 RANDOM_ONE_IN, RANDOM_ONE_IN_LATER, ENOUGH_SCORED = 5, 10, 200
 MULTI_LABEL_SHARE = 0.1
-# Decisions after which the score and the suspects go before more learning.
-SCORE_EVERY, AUDIT_EVERY = 10, 50
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -78,22 +72,22 @@ class Labelling:
         self.history: list[tuple[int, Decision]] = []  # each with its line
         self.changes: dict[int, Labels] = {}  # by line; replaced, and never changed in place
         self.unmatched = 0  # earlier decisions on rows that the file no longer has
-        self.ranking: Ranking | None = None
-        self.score: Score | None = None
         self.saved: tuple[Source, dict[int, Labels]] | None = None  # with the changes that it has
         self._other_guesser: Predictor | None = None
-        self._doubted: Ints = np.zeros(0, np.int64)  # by the last audit
-        self._done_for: dict[Task, Changes] = {}  # the changes that each last ran with
         self._is_seen = np.zeros(len(corpus), bool)
         types = np.flatnonzero(corpus.is_label(prefix) & (corpus.counts > 0)).tolist()
         self._file_labels = sorted(decode(corpus.types.token(each)) for each in types)
-        self._file_labelled = int((self.rows.label_counts > 0).sum())
+        self.learner = Learner(self.rows, lambda: self.changes, self._is_seen)
         for decision in self.journal.read():
-            if (line := self.rows.find(decision.key)) is None:
+            line = self.rows.find(decision.key)
+            if line is None or not all(map(self._is_label, decision.labels)):
                 self.unmatched += 1
             else:
                 self.history.append((line, decision))
         self._follow_history()
+
+    def _is_label(self, token: str) -> bool:
+        return token.startswith(self.prefix) and WORD.fullmatch(token) is not None
 
     def _follow_history(self) -> None:
         self.changes = {line: each.labels for line, each in self.history if each.labels}
@@ -109,17 +103,12 @@ class Labelling:
 
     @property
     def is_multi_label(self) -> bool:
-        counts = self._label_counts()
-        return bool((counts > 1).sum() > MULTI_LABEL_SHARE * (counts > 0).sum())
+        tally = self.rows.tally(self.changes)
+        return tally.with_several > MULTI_LABEL_SHARE * tally.labelled
 
     @property
     def labelled_rows(self) -> int:
-        """With their copies."""
-        return int(self.rows.copies[self.rows.shuffled][self._label_counts() > 0].sum())
-
-    @property
-    def all_rows(self) -> int:
-        return int(self.rows.copies[self.rows.shuffled].sum())
+        return self.rows.tally(self.changes).with_copies
 
     @property
     def skipped(self) -> int:
@@ -127,7 +116,7 @@ class Labelling:
 
     @property
     def suspects(self) -> list[int]:
-        ranking = self.ranking
+        ranking = self.learner.ranking
         return [line for line in ranking.suspects if not self._is_seen[line]] if ranking else []
 
     @property
@@ -139,16 +128,8 @@ class Labelling:
         """Whether it is a file of lines, and so is saved as one."""
         return self.rows.corpus.origin.is_fasttext_format
 
-    def _label_counts(self) -> Ints:
-        """For each of the shuffled rows."""
-        counts = self.rows.label_counts.copy()
-        counts[list(self.changes)] = list(map(len, self.changes.values()))
-        return counts[self.rows.shuffled]
-
-    def _open_lines(self, reserved: bool) -> Ints:
-        rows, lines = self.rows, self.rows.shuffled
-        is_open = (rows.label_counts == 0) & ~self._is_seen & (rows.is_reserved == reserved)
-        return lines[is_open[lines]]
+    def _unseen(self, lines: Iterable[int], reason: Reason) -> Iterator[tuple[int, Reason]]:
+        return ((int(line), reason) for line in lines if not self._is_seen[line])
 
     def lines_with(self, text: str) -> list[int]:
         """Return the first line of each labelling of a text."""
@@ -161,36 +142,37 @@ class Labelling:
     # Asking.
 
     def next_question(self, model: FastTextModel | None = None) -> Question | None:
-        """Return None if no row is left, or none until `find_suspects` has run."""
+        """Return None if no row is left, or none until the learner has found suspects."""
         found = next(self._candidates(), None)
         return self.question(*found, model) if found else None
 
     def _candidates(self) -> Iterator[tuple[int, Reason]]:
-        turn, ranking = len(self.history) + 1, self.ranking
-        suspects, reserved = self.suspects[:1], self._open_lines(reserved=True)[:1].tolist()
-        scored = (self._label_counts()[self.rows.is_reserved[self.rows.shuffled]] > 0).sum()
-        if turn % (RANDOM_ONE_IN if scored < ENOUGH_SCORED else RANDOM_ONE_IN_LATER) == 0:
-            yield from ((line, "random") for line in reserved)
+        turn, rows, ranking = len(self.history) + 1, self.rows, self.learner.ranking
+        suspects, unsure = (ranking.suspects, ranking.unsure) if ranking else ((), ())
+        has_enough = rows.tally(self.changes).reserved >= ENOUGH_SCORED
+        if turn % (RANDOM_ONE_IN_LATER if has_enough else RANDOM_ONE_IN) == 0:
+            yield from self._unseen(rows.unlabelled[True], "random")
         reviewed = [each for _, each in self.history if each.old_labels][-LATEST_SUSPECTS:]
         kept = sum(set(each.labels) == set(each.old_labels) for each in reviewed)
         if turn % (SUSPECT_ONE_IN if 2 * kept <= LATEST_SUSPECTS else SUSPECT_ONE_IN_LATER) == 0:
-            yield from ((line, "suspect") for line in suspects)
-        if ranking is not None:
-            yield from ((line, "unsure") for line in ranking.unsure if not self._is_seen[line])
-        yield from ((line, "random") for line in self._open_lines(reserved=False)[:1].tolist())
-        yield from ((line, "suspect") for line in suspects)
-        yield from ((line, "random") for line in reserved)
+            yield from self._unseen(suspects, "suspect")
+        yield from self._unseen(unsure, "unsure")
+        yield from self._unseen(rows.unlabelled[False], "random")
+        yield from self._unseen(suspects, "suspect")
+        yield from self._unseen(rows.unlabelled[True], "random")
 
     def question(
         self, line: int, reason: Reason = "asked", model: FastTextModel | None = None
     ) -> Question:
         """With a `model`, the guesses are that one's, and its labels are offered too."""
         text, choices, guesses = self.rows.text(line), self.labels, {}
-        guesser = self.ranking.guesser if self.ranking else None
+        ranking = self.learner.ranking
+        guesser = ranking.guesser if ranking else None
+        if model is not None:
+            choices = list(dict.fromkeys([*sorted(model.dictionary.labels), *choices]))
         if model is not None and reason != "suspect":  # it may have learned a suspect's label
             if (guesser := self._other_guesser) is None or guesser.model is not model:
                 guesser = self._other_guesser = Predictor(model)
-            choices = list(dict.fromkeys([*sorted(model.dictionary.labels), *choices]))
         if guesser is not None:
             ids, probabilities = guesser.predict_one(text, -1, 0.0)
             labels, known = guesser.model.dictionary.labels, set(choices)
@@ -214,9 +196,8 @@ class Labelling:
     def label_named(self, name: str) -> str:
         """Return the label that is spelled like this, or else a new one."""
         tokens = tuple(label_tokens(name, self.prefix))
-        if len(tokens) != 1 or tokens != cell_labels(
-            name, self.prefix, self.source.label_separator
-        ):
+        read_back = cell_labels(name, self.prefix, self.source.label_separator)
+        if len(tokens) != 1 or tokens != read_back:
             raise InputError(f'"{name}" would not be read back as one label. Choose another name.')
         known = {spelling_key(display_label(each, self.prefix)): each for each in self.labels}
         return known.get(spelling_key(display_label(tokens[0], self.prefix)), tokens[0])
@@ -245,61 +226,7 @@ class Labelling:
         self.history = [entry for entry in self.history if entry[1].labels]
         self._follow_history()
 
-    # Slow work.
-
-    @property
-    def has_learned(self) -> bool:
-        return self.learn in self._done_for
-
-    @property
-    def has_measured(self) -> bool:
-        return self.measure in self._done_for
-
-    @property
-    def is_up_to_date(self) -> bool:
-        return self._due_task() is None
-
-    def _due_task(self) -> Task | None:
-        def lag(task: Task) -> float:
-            done = self._done_for.get(task)
-            return math.inf if done is None else abs(len(self.changes) - len(done))
-
-        if not self.has_learned:
-            return self.learn
-        if lag(self.measure) >= SCORE_EVERY:
-            return self.measure
-        if lag(self.find_suspects) >= max(AUDIT_EVERY, self._file_labelled / 10):
-            return self.find_suspects
-        stale = (
-            task for task in (self.learn, self.measure) if self._done_for[task] is not self.changes
-        )
-        return next(stale, None)
-
-    def catch_up(self, monitor: Monitor) -> None:
-        """Do the one piece of work that is due, if any is."""
-        changes = self.changes
-        if task := self._due_task():
-            task(monitor)
-            self._done_for[task] = changes
-
-    def learn(self, monitor: Monitor) -> None:
-        changes, open_lines = self.changes, self._open_lines(reserved=False)
-        doubted = self._doubted[~np.isin(self._doubted, list(changes))]
-        ranking = learning.rank(self.rows, changes, open_lines, doubted, monitor)
-        if ranking is not None:  # so that no question waits for its kernels to be compiled
-            ranking.guesser.predict_one("", -1, 0.0)
-        self.ranking = ranking
-
-    def measure(self, monitor: Monitor) -> None:
-        """Compare with the file's own labels or, if it has too few, with half of the decisions."""
-        changes, earlier = self.changes, {}
-        if len(self._file_labels) < 2:
-            earlier = dict(itertools.islice(changes.items(), len(changes) // 2))
-        self.score = learning.score(self.rows, changes, earlier, monitor)
-
-    def find_suspects(self, monitor: Monitor) -> None:
-        self._doubted = learning.doubted_lines(self.rows, self.changes, monitor)
-        self.learn(monitor)
+    # Giving the data back, which is slow.
 
     def relabelled(self) -> LoadedCorpus:
         """Return the data with the decisions in it."""

@@ -27,8 +27,8 @@ def _pair(
 
 KEYS = (
     *_pair("right left", "←→", "step({})", 1, "Step back and forward", "Step"),
-    _key("f", "force", "Force the chosen candidate, or lift that", "Force"),
-    _key("b", "ban(False)", "Ban the chosen token at this step, or lift that", "Ban"),
+    _key("f", "force", "Force the chosen candidate, or stop forcing it", "Force"),
+    _key("b", "ban(False)", "Ban the chosen token at this step, or allow it again", "Ban"),
     *_pair("plus,equals_sign minus", "+-", "turn('width', {})", 1, "Change the width", "Width"),
     *PAIR_KEYS,
     _key("w", "sweep", "Show the winner at other widths", "Sweep"),
@@ -36,12 +36,12 @@ KEYS = (
     _key(
         "d",
         "failure",
-        "Go to where the expected output loses, or a higher-scoring one was lost",
-        "Drop",
+        "Go to the step that loses the expected output, or a higher-scoring one",
+        "Lost at",
     ),
-    _key("m", "mistake", "The next example that the model gets wrong", "Mistake"),
+    _key("m", "mistake", "Go to the next example that the model gets wrong", "Next mistake"),
     *_pair("down up", "↑↓", "move({})", 1, "Choose a candidate"),
-    *_pair("end home", "home end", "step({})", FAR, "The first step, or the last"),
+    *_pair("end home", "home end", "step({})", FAR, "Go to the first step, or to the last"),
     _key("F", "prefix", "Type a prefix to force"),
     _key("B", "ban(True)", "Ban the chosen token at every step"),
     _key("L", "lengthen", "Double the maximum length"),

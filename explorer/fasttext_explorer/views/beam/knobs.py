@@ -10,9 +10,8 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import Input, Label
 
-from fasttext_engine.errors import InputError
 from fasttext_engine.search import Settings
-from fasttext_explorer.flags import SEARCH_FLAGS
+from fasttext_explorer.flags import SEARCH_FLAGS, typed_number
 from fasttext_explorer.widgets.text_box import TextBox
 
 CAPTIONS = {
@@ -99,9 +98,5 @@ class Knobs(Horizontal):
 def with_typed(settings: Settings, defaults: Settings, name: str, text: str) -> Settings:
     """Return `settings` with what was typed into one box. An empty box means the default."""
     kind = SEARCH_FLAGS[name].metadata["kind"]
-    try:
-        value = kind(text) if text else getattr(defaults, name)
-    except ValueError:
-        wanted = "a whole number" if kind is int else "a number"
-        raise InputError(f"{name} must be {wanted}, not {text!r}.") from None
+    value = typed_number(kind, name, text) if text else getattr(defaults, name)
     return replace(settings, **{name: value})

@@ -14,7 +14,7 @@ from fasttext_explorer.printouts.beam.verdict import verdict_texts
 from fasttext_explorer.views.beam.searching import SearchResult
 from fasttext_explorer.widgets.marks import literal
 
-INVITATION = "Not what you wanted? Press x and type it, to learn what is to blame."
+INVITATION = "Press x and type the right output, to see whether the search or the model missed it."
 MOST_REMARK_LINES = 2
 
 

@@ -37,7 +37,7 @@ class DecoderScores(PagedView):
             return obstacle
         run = self.decoder
         if run.active:
-            return Obstacle(f"Scores come when {run.name} has finished learning.")
+            return Obstacle(f"Scores come when {run.name} has finished training.")
         if run.test_data is None and not run.held_out:
             return Obstacle("Scores need sources with their references.", "open some pairs", "open")
         return None

@@ -38,7 +38,7 @@ class DecoderErrorsView(DecoderScores):
     BINDINGS: ClassVar[list[BindingType]] = [
         *page_bindings(PAGES),
         Binding("b", "use_beam", "Beam's settings", tooltip="Score with the Beam view's settings"),
-        Binding("u", "undo", "Undo", tooltip="Go back to the settings before"),
+        Binding("u", "undo", "Undo", tooltip="Go back to the previous settings"),
     ]
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -118,11 +118,10 @@ class DecoderErrorsView(DecoderScores):
 
     @on(Grid.Highlighted)
     def _show_details(self) -> None:
-        console, sentence = self.app.console, self.sentences.item
+        sentence = self.sentences.item
         if self.page == "sweep":
             set_title(self.details, "")
-            texts = self._sweep_texts()
-            self.details.draw(lambda width, _: [x for t in texts for x in t.wrap(console, width)])
+            self.details.show_wrapped(*self._sweep_texts())
         else:
             set_title(self.details, decoder_report.MEANINGS.get(self.kinds.item, ""))
             self.details.draw(lambda *size: self._sentence_lines(sentence, *size))

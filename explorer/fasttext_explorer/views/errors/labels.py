@@ -30,7 +30,7 @@ MOST_FEATURES = 40
 class LabelsPage(ErrorsPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "find", "Find", tooltip="Find a label by name"),
-        Binding("h", "path", "Path", tooltip="Show the label's Huffman path"),
+        Binding("h", "path", "Huffman", tooltip="Show the label's Huffman path"),
     ]
     DEFAULT_CSS = """
     LabelsPage > Horizontal > .subjects { width: 2fr !important; }
@@ -145,4 +145,6 @@ def _feature_listing(title: str, label: str, features: list[TopFeature]) -> List
     def cells(each: TopFeature) -> list[Cell]:
         return [each.text, faint(each.count), filled(each.strength / features[0].strength, "green")]
 
-    return Listing(title, columns, features, cells, empty="None pushes toward it.", note=label)
+    return Listing(
+        title, columns, features, cells, empty="No feature favours this label.", note=label
+    )

@@ -63,7 +63,7 @@ class MistakesPage(ErrorsPage):
         self._label, confusions = label, evaluation.confusions(MOST_LINES, label)
         listing = confusion_listing(confusions, len(evaluation.mistakes(label)))
         at = next((n for n, each in enumerate(confusions, 1) if each.predicted == predicted), 0)
-        title = listing.title if label is None else f"{label} is taken for"
+        title = listing.title if label is None else f"{label} is confused with"
         fill(self.subjects, replace(listing, title=title), cursor=at, enter="its lines")
         self._follow_cursor()
 

@@ -46,7 +46,7 @@ class ScoresView(PagedView):
 
     def why_no_scores(self, run: FastTextRun) -> str:
         if run.active:
-            return f"Scores come when {run.name} has finished learning."
+            return f"Scores come when {run.name} has finished training."
         if run.evaluation_set is None:
             return "Scores need labelled data. Press o to open some."
         return self.waiting_for(SCORING, run)

@@ -40,9 +40,7 @@ class ErrorsView(ScoresView):
     }
     BINDINGS: ClassVar[list[BindingType]] = [
         *page_bindings(PAGES),
-        Binding(
-            "k", "more_labels", "Top k", tooltip="Keep another number of answers for each line"
-        ),
+        Binding("k", "more_labels", "Top k", tooltip="Change how many answers each line gets"),
     ]
     STYLES_PAGES = False
     DEFAULT_CSS = "ErrorsView #headline { height: auto; max-height: 4; padding: 0 1; }"
@@ -89,13 +87,8 @@ class ErrorsView(ScoresView):
         self._pages[self.page].redraw()
 
     def _show_headline(self, lines: list[Text], warning: str) -> None:
-        texts, console = (
-            [*lines, literal(warning, "yellow")] if warning else lines,
-            self.app.console,
-        )
-        self._headline.draw(
-            lambda width, _: [row for line in texts for row in line.wrap(console, width)]
-        )
+        warnings = [literal(warning, "yellow")] if warning else []
+        self._headline.show_wrapped(*lines, *warnings)
         if (size := (warning, [line.cell_len for line in lines])) != self._headline_size:
             self._headline_size = size
             self._headline.refresh(layout=True)

@@ -165,7 +165,7 @@ class ExplainPanes(Explaining):
             return
         self._show_words(explained, None)
         self.flips.draw(lambda width, _: list(_advice(explained, width)))
-        empty = "They come when training ends." if self.run.active else "Indexing…"
+        empty = "Similar lines are found when training ends." if self.run.active else "Indexing…"
         empty = empty if self.run.corpus is not None else "Press o to open the model's data."
         title = f"most similar {self.run.corpus_name}, as the model sees them"
         fill(self.similar, tables.similar_listing(explained, title, empty), cursor=None)

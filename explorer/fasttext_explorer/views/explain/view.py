@@ -43,10 +43,12 @@ class ExplainView(ExplainPanes):
         CORRECT,
         Binding("t", "lines", "Lines", tooltip="List the training lines that hold this"),
         Binding("w", "subwords", "Subwords", tooltip="Open this word in Subwords"),
-        Binding("m", "more", "More", tooltip="Similar lines, and the attention matrix"),
+        Binding(
+            "m", "more", "Similar", tooltip="Show similar lines, and then any attention matrix"
+        ),
         Binding("n", "example", "Next", tooltip="Explain another example"),
-        Binding("f", "flip(0)", "Remove the words that flip the answer", show=False),
-        Binding("a", "flip(1)", "Add the words that flip the answer", show=False),
+        Binding("f", "flip(0)", "Remove the words that decide the answer", show=False),
+        Binding("a", "flip(1)", "Add words that change the answer", show=False),
         Binding("h", "huffman", "Open the label's Huffman path", show=False),
         Binding("b", "weights", "Switch between the held-out and the final weights", show=False),
     ]

@@ -104,7 +104,7 @@ class FilterView(PagedView):
         if obstacle := super().obstacle():
             return obstacle
         if self.run.active:
-            return Obstacle(f"{self.run.name} is still learning.")
+            return Obstacle(f"{self.run.name} is still training.")
         if self.run.documents is None:
             return Obstacle("This view needs documents to filter.", "open a file", "open")
         return None

@@ -129,8 +129,8 @@ def _figure(value: float | None, digits: int = 2) -> str:
 class GraphView(PairView):
     HELP = f"""Every node of the loss on this source and expected output, in the order that it ran,
     after one backward pass. With nothing expected, the Beam view's winner is used. The line on the
-    left joins the chosen node to its inputs above and its users below. Bars compare gradient norms
-    on a log scale. A gradient is marked as vanishing if the root mean square of its non-zero
+    left joins the chosen node to its inputs above and its consumers below. Bars compare gradient
+    norms on a log scale. A gradient is marked as vanishing if the root mean square of its non-zero
     elements is under {VANISHING:g}, and as exploding if it is over {EXPLODING:g}."""
     DEFAULT_CSS = """
     GraphView #headline { height: auto; max-height: 4; padding: 0 1; }
@@ -139,8 +139,13 @@ class GraphView(PairView):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left", "follow(-1)", "Input", tooltip="Go to the node's first input"),
-        Binding("right", "follow(1)", "User", tooltip="Go to the first node that uses it"),
-        Binding("m", "marked", "Marked", tooltip="The next vanishing, exploding or NaN node"),
+        Binding("right", "follow(1)", "Consumer", tooltip="Go to the first node that uses it"),
+        Binding(
+            "m",
+            "marked",
+            "Next fault",
+            tooltip="Go to the next vanishing, exploding or NaN gradient",
+        ),
         *PAIR_KEYS,
     ]
 
@@ -157,7 +162,7 @@ class GraphView(PairView):
     def obstacle(self) -> Obstacle | None:
         if (obstacle := super().obstacle()) or self.decoder.model is not None:
             return obstacle
-        message = f"{self.decoder.name} runs on PyTorch, so it has no graph of ours."
+        message = f"{self.decoder.name} runs on PyTorch, so its graph cannot be shown."
         return Obstacle(message, "train the sample", "sample('pairs')")
 
     def redraw(self) -> None:
@@ -178,7 +183,7 @@ class GraphView(PairView):
     def _show(self, target: str, wiring: GraphRows) -> None:
         self.wiring = wiring
         own = "" if self.question.expected.strip() else f", on the search's winner: {target}"
-        set_title(self.table, f"forward and backward{own}", "← an input · → a user")
+        set_title(self.table, f"forward and backward{own}", "← an input · → a consumer")
         self._show_headline(wiring.headline(), *wiring.warnings)
         rows, first = range(len(wiring.nodes)), not self.table.items
         # It opens on an op, to show the wiring.
@@ -199,8 +204,7 @@ class GraphView(PairView):
     @on(Table.Highlighted)
     def _show_details(self) -> None:
         if self.wiring is not None:
-            text = self.wiring.details(self.table.cursor)
-            self.details.draw(lambda width, _: list(text.wrap(self.app.console, width)))
+            self.details.show_wrapped(self.wiring.details(self.table.cursor))
 
     def _go_to(self, rows: Sequence[int]) -> None:
         if rows:
@@ -218,7 +222,7 @@ class GraphView(PairView):
         marked = [row for row, node in enumerate(nodes) if node.health in HEALTH]
         self._go_to(sorted(marked, key=lambda row: row <= self.table.cursor))
         if not marked:
-            self.shell.tell("No node is marked.")
+            self.shell.tell("No gradient is vanishing, exploding or NaN.")
 
     def export(self) -> Export | None:
         if (wiring := self.wiring) is None:

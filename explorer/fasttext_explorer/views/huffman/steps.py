@@ -68,7 +68,7 @@ def visit_narration(tree: LabelTree, visits: Sequence[Visit], at: int, k: int) -
     visit = visits[at]
     chance, bar = percent(visit.probability, 1), percent(visit.bar, 1)
     why = {
-        "opened": f"{chance} could still place, so both branches wait, the likelier first.",
+        "opened": f"{chance} could reach the top {k}, so both branches are queued.",
         "kept": f"{chance} is in the top {k} so far.",
         "pruned": f"{chance} is below {bar}, and going deeper only lowers it.",
     }
@@ -114,8 +114,8 @@ def queue_listing(tree: LabelTree, merge: int) -> Listing:
         return [Text(f"{tree.counts[node]:,}", style or "dim"), node_name(tree, node, style)]
 
     columns = number_column("count", tree.counts[waiting[-1]]), Column()
-    note = f"{tree.n_leaves - merge:,} left · the lightest first"
-    return Listing("Waiting", columns, waiting, cells, note=note)
+    note = f"{tree.n_leaves - merge:,} left · the rarest first"
+    return Listing("Queue", columns, waiting, cells, note=note)
 
 
 def merge_narration(tree: LabelTree, merge: int) -> list[Text]:
@@ -127,10 +127,10 @@ def merge_narration(tree: LabelTree, merge: int) -> list[Text]:
     fixed, codes = (tree.n_leaves - 1).bit_length(), counted(tree.sizes[node], "code")
     return [
         Text.assemble(step, left, " + ", right),
-        Text(f"The two lightest join as {tree.counts[node]:,}, which adds a bit to {codes}."),
+        Text(f"The two rarest merge into {tree.counts[node]:,}, which adds a bit to {codes}."),
         Text(
             f"Codes end with {tree.mean_code_length:.2f} bits on average and {tree.deepest} at "
-            f"most. Equal ones need {fixed}.",
+            f"most. Fixed-length codes need {fixed}.",
             "dim",
         ),
     ]

@@ -29,11 +29,16 @@ class HuffmanView(HuffmanPanes):
     BINDINGS: ClassVar[list[BindingType]] = [
         *page_bindings(HuffmanPanes.PAGES),
         Binding(
-            "right", "step(1)", "Step", key_display="←→", priority=True, tooltip="Step back or on"
+            "right",
+            "step(1)",
+            "Step",
+            key_display="←→",
+            priority=True,
+            tooltip="Step back or forward",
         ),
         Binding("left", "step(-1)", show=False, priority=True),
         Binding("t", "train_hs", "Train hs", tooltip="Train a run whose head uses this tree"),
-        Binding("k", "more_labels", "Top k", tooltip="Search for another number of labels"),
+        Binding("k", "more_labels", "Top k", tooltip="Change how many labels the search finds"),
         Binding("l", "pick_label", "Label", tooltip="Show the path to any label"),
         Binding("x", "explain", "Explain", tooltip="Explain this label for this text"),
     ]

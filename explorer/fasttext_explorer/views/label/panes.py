@@ -30,7 +30,7 @@ EXPLAINED_GUESSES, LEAST_EXPLAINED = 5, 0.02
 WORDS_A_GUESS = 4
 RECENT = 200
 OTHER_LINES, RECENT_LINES = 17, 5  # of the screen, that the text cannot have
-NO_SCORE = "There is no score until about 30 rows have labels."
+NO_SCORE = "A score appears once 30 to 50 rows have labels."
 REASONS = {
     "unsure": "the model is unsure",
     "random": "chosen at random",
@@ -112,7 +112,7 @@ class LabelPanes(View):
     ) -> Listing:
         origin = labelling.rows.corpus.origin
         columns = (
-            number_column("row", 10 * labelling.all_rows),
+            number_column("row", 10 * labelling.rows.total),
             name_column("label", (self._outcome(each).plain for _, each in entries[:30])),
             Column("text"),
         )
@@ -200,7 +200,7 @@ def _words_behind(question: Question) -> dict[str, str]:
 
 
 def _counts(labelling: Labelling, name: str) -> Text:
-    parts = [f"{labelling.labelled_rows:,} of {labelling.all_rows:,} labelled"]
+    parts = [f"{labelling.labelled_rows:,} of {labelling.rows.total:,} labelled"]
     if labelling.changes:
         decisions = counted(len(labelling.changes), "decision")
         parts.append(f"{decisions}, {'saved' if labelling.is_saved else 'unsaved'}")
@@ -210,8 +210,8 @@ def _counts(labelling: Labelling, name: str) -> Text:
 
 
 def _score_line(labelling: Labelling, is_taught: bool) -> Text:
-    if (score := labelling.score) is None:
-        return Text(NO_SCORE if labelling.has_measured else "Scoring…", "dim")
+    if (score := labelling.learner.score) is None:
+        return Text(NO_SCORE if labelling.learner.has_measured else "Scoring…", "dim")
     now = share_with_interval(score.precision, score.interval)
     line = Text.assemble("Precision ", (now, "bold"), f" on {score.rows:,} held-out rows")
     if is_taught:

@@ -40,7 +40,7 @@ class LabelView(LabelPanes):
         Binding("ctrl+z", "undo", "Undo", tooltip="Undo the last decision"),
         Binding("ctrl+s,s", "save", "Save", tooltip="Save the table with its new labels"),
         Binding("r", "train", "Retrain", tooltip="Train a run on the labels as they are now"),
-        Binding("k", "reopen", "Skipped", tooltip="Go through the skipped rows again"),
+        Binding("k", "reopen", "Show skipped", tooltip="Go through the skipped rows again"),
     ]
 
     def __init__(self, name: str) -> None:
@@ -67,19 +67,19 @@ class LabelView(LabelPanes):
             return Obstacle(f"{data.name} is open as plain text.", "label it", "view.open_labels")
         if data in self._failures:
             return Obstacle(self._failures[data], "try again", "view.try_again")
-        if data.labelling is None or not data.labelling.has_learned:
+        if data.labelling is None or not data.labelling.learner.has_learned:
             return Obstacle(COMPILING if is_compiling() else "Choosing the first row…")
         return None
 
     def depends_on(self) -> Hashable:
         labelling = self.labelling
         progress = (
-            labelling.score,
+            labelling.learner.score,
             len(labelling.suspects),
             labelling.is_saved,
-            labelling.has_measured,
+            labelling.learner.has_measured,
         )
-        return labelling, self._last_decision(), progress, labelling.is_up_to_date
+        return labelling, self._last_decision(), progress, labelling.learner.is_up_to_date
 
     def _last_decision(self) -> Hashable:
         history = self.labelling.history
@@ -100,8 +100,10 @@ class LabelView(LabelPanes):
 
         if data.labelling is None:
             jobs.start(data, Job(data.open_labelling, self._opened, failed))
-        elif not data.labelling.is_up_to_date:
-            jobs.start(data, Job(data.labelling.catch_up, lambda _: self.sync(), failed))
+        elif not data.labelling.learner.is_up_to_date:
+            jobs.start(
+                data, Job(data.labelling.learner.catch_up, lambda _: self.sync(), self.shell.fail)
+            )
 
     def _opened(self, labelling: Labelling) -> None:
         if labelling.unmatched:
@@ -131,7 +133,7 @@ class LabelView(LabelPanes):
         return core if knows_more and not is_outgrown else None
 
     def _ending(self) -> str:
-        if not self.labelling.is_up_to_date:
+        if not self.labelling.learner.is_up_to_date:
             return "Every row has a label or was skipped. Looking for labels that may be wrong…"
         message = "No row is left to label, and no label looks wrong."
         if skipped := self.labelling.skipped:

@@ -48,7 +48,7 @@ def bucket_listing(
         name_column("n-gram", (entry.text for entry in entries)),
         number_column("count", max((entry.count for entry in entries), default=0)),
         name_column("as in", (entry.word or "" for entry in entries), needs=40 if has_lines else 0),
-        Column("its lines are", 8, share=3, wants=30, hidden=not has_lines),
+        Column("commonest label", 8, share=3, wants=30, hidden=not has_lines),
     )
 
     def cells(entry: BucketEntry) -> list[Cell]:
@@ -96,5 +96,5 @@ def neighbour_listing(
 
     columns = Column("word", 10, share=2), Column("cosine", 6, right=True), Column("", 4, share=1)
     empty = "It has no vector." if len(word.split()) == 1 else "Type one word, or a - b + c."
-    note = "measured again when training ends" if learning else "" if terms else "or type a - b + c"
+    note = "updated when training ends" if learning else "" if terms else "or type a - b + c"
     return Listing(title, columns, [entry[::-1] for entry in found], cells, empty=empty, note=note)

@@ -34,7 +34,7 @@ from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 
 ANALOGY = re.compile(r"\s*(\S+)\s+[-−]\s+(\S+)\s+\+\s+(\S+)\s*")
-VECTORS, SEARCH = "measuring words", "reading the dictionary"
+VECTORS, SEARCH = "computing word vectors", "reading the dictionary"
 LOOKED_UP = 4  # n-grams from the cursor down, since each takes a pass over the data's words
 FIRST_ROWS = 8  # in sight on a small screen
 MOST_EAGER_FLOATS = 50_000_000  # more word vectors than this are worked out only on the Words page
@@ -242,7 +242,7 @@ class SubwordsPanes(PagedView):
         if self.page != "words" and (is_large or not self.query_one("#words").display):
             self._asked.pop("near", None)
             return clear(
-                self._near, "Nearest", "Press w to measure every word." if is_large else ""
+                self._near, "Nearest", "Press w to compute every word's vector." if is_large else ""
             )
         stamp = run.version, self.state.uses_held_out
         vectors = self.need(VECTORS, model.inspector.word_vectors, stamp)

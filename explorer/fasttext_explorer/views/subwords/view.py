@@ -27,7 +27,9 @@ class SubwordsView(SubwordsPanes):
     BINDINGS: ClassVar[list[BindingType]] = [
         *page_bindings(SubwordsPanes.PAGES),
         Binding("t", "lines", "Lines", tooltip="List the training lines that hold this n-gram"),
-        Binding("h", "path", "Path", tooltip="Show the Huffman path of the label it pushes toward"),
+        Binding(
+            "h", "path", "Huffman", tooltip="Show the Huffman path of the label it pushes toward"
+        ),
     ]
 
     @on(Input.Changed)

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, cast
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.settings import FIELDS, LOSSES, OPTIMIZERS, POOLINGS
 from fasttext_engine.seq2seq.options import CHOICES
 from fasttext_engine.seq2seq.options import FIELDS as SEQ2SEQ_FIELDS
+from fasttext_explorer.flags import typed_number
 from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.dialogs import Prompt
 from fasttext_explorer.widgets.canvas import set_title
@@ -85,7 +85,7 @@ ABOUT = {
     "weighted": "Each feature learns how much it counts.",
     "self-attention": "Words attend to each other, and learn how much they count.",
 }
-HINT = "←→ step, enter types, del lets the data decide, r trains."
+HINT = "←→ changes it, enter types a value, del makes it automatic, and r trains."
 NAMES = {"loss": "head", "epoch": "epochs", "word_ngrams": "n-grams", "shared_embeddings": "shared"}
 NAMES |= {"input_feeding": "feeding", "min_count": "min count"}
 
@@ -111,7 +111,7 @@ class SettingsTable(Table):
         Binding("right", "turn(1)", "Change", key_display="←→", tooltip="Change a setting"),
         Binding("left", "turn(-1)", show=False),
         Binding("enter", "choose", "Type a setting's value", show=False),
-        Binding("backspace,delete", "release", "Let the data decide a setting", show=False),
+        Binding("backspace,delete", "release", "Make a setting automatic again", show=False),
     ]
 
     def __init__(self) -> None:
@@ -130,7 +130,7 @@ class SettingsTable(Table):
                 self.changes = {name: run.settings[name] for name in kept}
         self.show(list(STEPS[run.kind]), self._row, cursor=None)
         edited = any(map(self._is_edited, self.items))
-        set_title(self, "settings", Text("r trains these", "bold yellow") if edited else "")
+        set_title(self, "settings", Text("press r to train", "bold yellow") if edited else "")
 
     def footnote(self, width: int) -> Sequence[Text]:
         if self.run is None:
@@ -186,11 +186,7 @@ class SettingsTable(Table):
             return self.action_turn(1)
 
         def typed(text: str) -> None:
-            try:
-                value = kind(text)
-            except ValueError:
-                wanted = "a whole number" if kind is int else "a number"
-                raise InputError(f"{name_of(name)} must be {wanted}, not {text}.") from None
+            value = typed_number(kind, name_of(name), text)
             if run.data is not None:
                 new_run(run.data, run.valid, {name: value})  # which refuses a wrong one
             self._set(name, value)

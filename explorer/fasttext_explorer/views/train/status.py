@@ -51,7 +51,7 @@ def progress_line(run: ModelRun, width: int) -> Text:
         parts.append(f"{short_count(progress.speed)} {unit}/s")
     if progress.seconds_left is not None:
         parts.append("{}:{:02} left".format(*divmod(round(progress.seconds_left), 60)))
-    about = "   ".join([parts[0], "paused: space goes on"] if run.monitor.paused else parts)
+    about = "   ".join([parts[0], "paused: press space"] if run.monitor.paused else parts)
     room = max(width - 48, 4)
     done = round(progress.fraction * room)
     colour = "yellow" if run.monitor.paused else colour_of(run)
@@ -60,7 +60,7 @@ def progress_line(run: ModelRun, width: int) -> Text:
 
 def _outcome(run: ModelRun) -> Text:
     if run.stage == "cancelled":
-        return Text("Cancelled before it had learned anything. r trains again.", "dim")
+        return Text("Cancelled before training began. Press r to train again.", "dim")
     steps = [NEXT_STEPS[run.kind]]
     if isinstance(run, FastTextRun) and run.stage == "done":
         if run.has_unlabelled_rows:

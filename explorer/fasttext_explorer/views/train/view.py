@@ -79,11 +79,13 @@ class TrainView(View):
     .-narrow TrainView #board.-bare > Vertical { column-span: 2; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "pause", "Pause", tooltip="Pause training, or go on"),
+        Binding("space", "pause", "Pause", tooltip="Pause or resume training"),
         Binding("x", "stop", "Stop", tooltip="Stop training, and keep what it has learned"),
         Binding("r", "retrain", "Retrain", tooltip="Train again, with the settings shown"),
         Binding("t", "teacher", "Teacher", tooltip="Train again with a sentence encoder's help"),
-        Binding("w", "why", "Why", tooltip="Why these settings, and every notice"),
+        Binding(
+            "w", "why", "Details", tooltip="Show why these settings were chosen, and every notice"
+        ),
         Binding("d", "discard", "Discard this run", show=False),
     ]
 
@@ -202,7 +204,11 @@ class TrainView(View):
 
     def _reasons(self, run: ModelRun, width: int) -> list[Text]:
         if not run.reasons:
-            source = "They come from the file." if run.stage == "opened" else "They are fastText's."
+            source = (
+                "The settings come from the file."
+                if run.stage == "opened"
+                else "The settings are fastText's defaults."
+            )
             return [Text(source if run.settings else "", "dim")]
         columns = Column(width=max(len(what) for what, _ in run.reasons)), Column()
         rows = ([literal(what), literal(why, "dim")] for what, why in run.reasons)

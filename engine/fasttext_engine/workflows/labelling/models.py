@@ -97,7 +97,7 @@ def score(rows: DistinctRows, changes: Changes, earlier: Changes, monitor: Monit
     scored = _scored_lines(rows, changes)
     if len(scored) < FEWEST_SCORED:
         return None
-    count = len(labelled_lines(rows, changes))
+    count = rows.tally(changes).labelled
     # With few labels, a model that lacked all of the scored rows would be clearly worse.
     n_folds = FOLDS if len(scored) > WORTH_FOLDS * count else 1
     folds = [scored[rows.hashes[scored] % np.uint64(n_folds) == n] for n in range(n_folds)]
@@ -108,7 +108,7 @@ def score(rows: DistinctRows, changes: Changes, earlier: Changes, monitor: Monit
         rows=len(scored),
         labelled=count,
         precision=precision,
-        earlier_labelled=len(labelled_lines(rows, earlier)),
+        earlier_labelled=rows.tally(earlier).labelled,
         earlier_precision=None if earlier == changes else _precision(rows, earlier, tests, monitor),
     )
 
