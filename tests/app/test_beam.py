@@ -245,7 +245,7 @@ async def test_a_number_applies_only_when_it_is_complete(beam):
         await app.press("slash", "tab", "tab", *"128")
         app.app.post_message(AppBlur())  # as when another window comes to the front
         await app.pilot.pause()
-        assert view.settings.width == 5 and "leave the box" in app.screen
+        assert view.settings.width == 5 and "esc more keys" in app.screen
         await app.press("enter")
         assert view.answer.paths.trace.settings.width == 128
         await app.press("u")

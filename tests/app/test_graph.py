@@ -51,7 +51,7 @@ async def test_a_model_with_no_graph_says_so(monkeypatch):
     monkeypatch.setattr(decoders, "open_scorer", lambda _: RandomScorer())
     async with running("hf:toy") as app:
         await app.press("7")
-        await app.see("has no graph")
+        await app.see("graph cannot be shown")
 
 
 async def test_the_graph_is_of_beams_winner_and_warns_of_unknown_words(model_file):

@@ -170,9 +170,10 @@ class Labelling:
         guesser = ranking.guesser if ranking else None
         if model is not None:
             choices = list(dict.fromkeys([*sorted(model.dictionary.labels), *choices]))
-        if model is not None and reason != "suspect":  # it may have learned a suspect's label
-            if (guesser := self._other_guesser) is None or guesser.model is not model:
-                guesser = self._other_guesser = Predictor(model)
+            if self._other_guesser is None or self._other_guesser.model is not model:
+                self._other_guesser = Predictor(model)
+            if reason != "suspect":  # whose label it may have learned
+                guesser = self._other_guesser
         if guesser is not None:
             ids, probabilities = guesser.predict_one(text, -1, 0.0)
             labels, known = guesser.model.dictionary.labels, set(choices)
