@@ -84,7 +84,7 @@ def test_unlabelled_rows_and_files_are_learned_and_accounted_for(encoder, comman
     more = write(tmp_path / "more.csv", ["text,body", *more])
     flags = "--teacher", encoder, "--unlabelled", more, "--json"
     result = command("train", table, "-output", tmp_path / "model.ftz", *flags)
-    assert "labels 200 of the 201 unlabelled lines" in result.err
+    assert "labels 200 of the 201 unlabelled lines (copies are left out)" in result.err
     report = json.loads(result.out)
     assert (report["lines"], report["skipped"]) == (40, {"no_label": 1})
     model = fasttext_engine.load_model(tmp_path / "model.ftz")
@@ -163,6 +163,13 @@ def test_a_second_run_encodes_only_what_is_new_and_the_cache_is_private(
     assert fasttext_engine.train(*data, **settings).test(examples(50, UNSEEN))[1] > 0.9
 
 
+def test_text_that_is_not_utf8_is_taught_too(encoder, tmp_path):
+    lines = [f"__label__{topic} {text}" for text, topic in zip(*examples(40, SEEN), strict=True)]
+    (tmp_path / "latin.txt").write_bytes("\n".join([*lines, "café naïve"]).encode("latin-1"))
+    model = fasttext_engine.train(tmp_path / "latin.txt", teacher=encoder)
+    assert model.test(examples(50, UNSEEN))[1] > 0.9
+
+
 def test_the_work_is_capped_on_large_files(encoder, monkeypatch):
     texts, topics = examples(300, slice(None))
     data = texts, [*topics[:40], *[None] * 260]
@@ -179,7 +186,7 @@ def test_the_work_is_capped_on_large_files(encoder, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"teacher": "all-MiniLM-L6-v2"}, "after hf:"),
+        ({"teacher": "all-MiniLM-L6-v2"}, "as in hf:all-MiniLM-L6-v2"),
         ({"teacher": "hf:./nowhere"}, "no folder"),
         ({"teacher": "hf:x", "loss": "hs"}, "recipe's own kind"),
         ({"teacher": "hf:x", "normalize": True}, "recipe's own kind"),

@@ -46,7 +46,6 @@ class TrainingPlan:
     notices: tuple[str, ...]
     held_out: HeldOut | None  # the lines that the run is scored on
     rows: RowCounts  # how many were read, and how many skipped for each reason
-    suggested_teacher: str | None  # for small data
 
     @property
     def has_meaningful_f1(self) -> bool:
@@ -66,6 +65,7 @@ class Trained:
     held_out_model: Model | None
     evaluation: Evaluation | None  # the answers behind the outcome's scores
     fold_models: tuple[tuple[Ints, Model], ...]  # further folds' lines, and the model of each
+    suggested_teacher: str | None  # for small data
 
 
 def _read_examples(
@@ -163,7 +163,6 @@ class Training:
             notices=(*run.notices, *notices),
             held_out=run.held_out,
             rows=cast(LoadedCorpus, run.corpus).origin.counts,
-            suggested_teacher=run.suggested_teacher,
         )
         self._text_columns = corpus.origin.text_columns
         if parent is not None and corpus.origin.columns is None:
@@ -192,6 +191,7 @@ class Training:
             else Model(earlier),
             evaluation=self._run.evaluation,
             fold_models=tuple((lines, Model(core)) for lines, core in self._run.fold_models),
+            suggested_teacher=self._run.suggested_teacher(outcome),
         )
 
     def quantized(self, monitor: Monitor) -> Model:

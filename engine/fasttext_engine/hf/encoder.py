@@ -58,7 +58,8 @@ class SentenceEncoder:
     def encode(self, texts: Sequence[str], threads: int) -> NDArray[np.float16]:
         """(N, 3 H) the mean of a text's token vectors at each depth, scaled to length 1."""
         most = min(MOST_TOKENS, self._tokenizer.model_max_length)
-        ids = self._tokenizer(list(texts), truncation=True, max_length=most)["input_ids"]
+        readable = [text.encode(errors="replace").decode() for text in texts]  # of any bytes
+        ids = self._tokenizer(readable, truncation=True, max_length=most)["input_ids"]
         vectors = np.zeros((len(ids), self.width), np.float16)
 
         def encode_batch(batch: list[int]) -> None:

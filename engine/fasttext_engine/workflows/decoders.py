@@ -44,7 +44,9 @@ def open_scorer(
 
 def hf_name(model: str, example: str) -> str:
     """Return what follows `hf:`, once it is sure that such a model can be loaded."""
-    if model == HF_PREFIX or not model.startswith(HF_PREFIX):
+    if not model.startswith(HF_PREFIX):
+        raise InputError(f"Put hf: before the model's name, as in hf:{model}.")
+    if model == HF_PREFIX:
         raise InputError(f"Name a model or a folder after hf:, as in {example}.")
     if not (find_spec("transformers") and find_spec("torch")):
         raise MissingExtraError("hf")

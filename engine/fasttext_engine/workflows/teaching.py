@@ -26,6 +26,7 @@ from fasttext_engine.workflows.recipe import MANY_LABELS, Decision
 ENGLISH_TEACHER = "hf:sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_TEACHER = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 FEW_LINES = 3000  # labelled; up to so many, a teacher is worth suggesting
+GOOD_PRECISION = 0.95
 ENGLISH_NON_ASCII = 0.01  # the largest share of such characters that English text has
 READ_WORDS = 100  # of a line, which is about what the encoder reads
 # With more labelled lines than these, the teacher would be slow and the student needs it least.
@@ -55,10 +56,11 @@ def require_teachable(settings: Settings, profile: Profile) -> None:
         raise InputError(f"A teacher takes up to {MANY_LABELS:,} labels, not {profile.labels:,}.")
 
 
-def suggest_teacher(settings: Settings, profile: Profile) -> str | None:
+def suggest_teacher(settings: Settings, profile: Profile, precision: float | None) -> str | None:
     """Return a teacher for a run that has none, if the data is small enough to gain from one."""
     is_small = profile.lines <= FEW_LINES and 1 < profile.labels <= MANY_LABELS
-    if settings.teacher or not (is_small and _can_learn_from_teacher(settings)):
+    is_good_already = precision is not None and precision > GOOD_PRECISION
+    if settings.teacher or is_good_already or not (is_small and _can_learn_from_teacher(settings)):
         return None
     return ENGLISH_TEACHER if profile.non_ascii <= ENGLISH_NON_ASCII else MULTILINGUAL_TEACHER
 
@@ -85,6 +87,10 @@ class Teaching:
         if extra is not None:
             offered.append((extra, _filled_lines(extra)))
         self._n_offered = sum(len(lines) for _, lines in offered)
+        offered_words = sum(_read_words(each, lines).sum() for each, lines in offered)
+        self._is_sampled = (
+            self._n_offered > MOST_UNLABELLED or offered_words > MOST_UNLABELLED_WORDS
+        )
         words = _read_words(corpus, labelled).sum()
         self._has_few_labels = len(labelled) <= MOST_LABELLED and words <= MOST_LABELLED_WORDS
         chosen = [(corpus, labelled[:0])]
@@ -107,7 +113,8 @@ class Teaching:
         if taught := self.profile.taught_lines:
             lines = counted(self._n_offered, "unlabelled line")
             if taught < self._n_offered:
-                lines = f"{taught:,} of the {lines}"
+                cause = "a sample" if self._is_sampled else "copies are left out"
+                lines = f"{taught:,} of the {lines} ({cause})"
             why = f"it labels {lines}, and lends its word vectors"
         elif self._has_few_labels:
             why = "it lends its word vectors; unlabelled lines would help more"

@@ -160,10 +160,9 @@ class TrainingRun:
         """The user's lines, or with a teacher those that the student learns."""
         return self.corpus if self._teaching is None else self._teaching.corpus
 
-    @property
-    def suggested_teacher(self) -> str | None:
+    def suggested_teacher(self, outcome: Outcome) -> str | None:
         is_new = self.automatic and self.resume is None
-        return suggest_teacher(self.settings, self.profile) if is_new else None
+        return suggest_teacher(self.settings, self.profile, outcome.precision) if is_new else None
 
     def _plan_teaching(
         self, teacher: str | None, unlabelled: Corpus | None, valid: Corpus | None, prefix: str

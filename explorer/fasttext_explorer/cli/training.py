@@ -160,8 +160,8 @@ def train(argv: list[str]) -> None:
             report.append(threshold_line(args.precision, outcome.threshold, outcome.coverage))
         for line in (*report, f"Trained in {outcome.seconds:.1f} s. Saved {saved}"):
             print(visible(line))
-    if args.verbose and plan.suggested_teacher:
-        note(f"With so few labels, a teacher usually helps: --teacher {plan.suggested_teacher}")
+    if args.verbose and trained.suggested_teacher:
+        note(f"With so few lines, it usually helps to add --teacher {trained.suggested_teacher}")
     if args.verbose and os.path.getsize(path) > LARGE_BYTES and not model.is_quantized():
         note(f"For a much smaller file, give -output {shlex.quote(output_path(path, '.ftz'))}")
 

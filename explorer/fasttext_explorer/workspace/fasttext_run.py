@@ -173,6 +173,7 @@ class FastTextRun(ModelRun):
         self._describe_plan(plan)
         trained = self._training.run(self.monitor, keep_held_out=True)
         self._make_ready()
+        self.suggested_teacher = trained.suggested_teacher
         self.score, self.seconds = trained.outcome.precision, trained.outcome.seconds
         if interval := trained.outcome.precision_interval:
             self.score_digits = digits_for(interval)
@@ -218,7 +219,7 @@ class FastTextRun(ModelRun):
             )
         self.facts, self.notices = ", ".join(facts), plan.notices
         self.has_unlabelled_rows = settings.supervised and profile.lines < 0.9 * plan.rows.read
-        self.settings, self.suggested_teacher = dataclasses.asdict(settings), plan.suggested_teacher
+        self.settings = dataclasses.asdict(settings)
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
 
     def _make_ready(self) -> None:

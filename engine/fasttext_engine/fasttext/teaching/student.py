@@ -3,6 +3,7 @@
 N = lines, W = lent words, H = the width of the encoder's vectors, D = that of the model.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +21,10 @@ from fasttext_engine.text.token_table import TokenTable
 MOST_REGRESSED_LINES = 30_000
 MOST_REGRESSED_TOKENS = 3_000_000
 LINES_A_RIDGE = 1500  # the ridge is 1 up to so many lines, and then grows with them
-WORD_GAIN = 2.0  # times the root of the number of labels
+WORD_GAIN = 2.0  # times the root of the number of labels, up to so many:
+MOST_GAINING_LABELS = 100
+# Where lines have several tags, a tag's own word says more than the words that are like it.
+MULTI_LABEL_GAIN, MULTI_LABEL_MEAN = 0.3, 1.1
 TAUGHT_WEIGHT = 0.3  # of a line that the teacher labelled, beside 1 for the user's own
 
 
@@ -51,6 +55,7 @@ class StudentTrainer(Trainer):
         order = np.random.default_rng(0).permutation(len(corpus))
         self._regressed = np.sort(order[: min(affordable, MOST_REGRESSED_LINES)])
         self._line_vectors = _sum_word_vectors(lessons, self._regressed, settings.label)
+        self._word_gain = _word_gain(lessons, settings.label)
         weights = np.full(len(corpus), TAUGHT_WEIGHT)
         own = 1.0 if line_weights is None else line_weights[lessons.labelled]
         weights[: len(lessons.labelled)] = own / np.mean(own)
@@ -87,11 +92,19 @@ class StudentTrainer(Trainer):
         scale = 1 / max(np.sqrt(np.square(features).sum(axis=1).mean()), 1e-30)
         features *= scale
         weights = _ridge_regression(features, targets - targets.mean(axis=0))
-        weights = (WORD_GAIN * np.sqrt(len(output)) * scale * weights).astype(np.float32)
+        weights = (self._word_gain * scale * weights).astype(np.float32)
         rows, dictionary = self._lessons.word_vectors @ weights, self.model.dictionary
         ids = dictionary.table.ids_of(self._lessons.words)
         is_kept = (ids >= 0) & (ids < dictionary.n_words)  # a full dictionary leaves some out
         self.thread_group.weights.input[ids[is_kept], : rows.shape[1]] = rows[is_kept]
+
+
+def _word_gain(lessons: Lessons, prefix: str) -> float:
+    """Return the logit that a regressed score of 1 is worth."""
+    counts = lessons.corpus.counts[lessons.corpus.is_label(prefix)]
+    is_multi_label = counts.sum() > MULTI_LABEL_MEAN * len(lessons.labelled)
+    gain = MULTI_LABEL_GAIN if is_multi_label else WORD_GAIN
+    return gain * math.sqrt(min(len(counts), MOST_GAINING_LABELS))
 
 
 def _ridge_regression(features: Floats, targets: Floats) -> Floats:

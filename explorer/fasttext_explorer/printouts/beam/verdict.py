@@ -153,7 +153,7 @@ def _largest_gap(trace: Trace, diagnosis: Diagnosis) -> str:
         return f"The coverage penalty costs it {number(covered, digits)} more."
     part = f"{number(gap.size, digits)} of the" if gap.size < 0.95 * whole else "The"
     if gap.text == gap.winner_text:
-        what = f"on {_quoted(gap.text)}, which is likelier in the winner"
+        what = f"on {_quoted(gap.text)}, which is less likely here than where the winner has it"
     elif not gap.text:
         what = f"where it lacks {_quoted(gap.winner_text)}"
     elif not gap.winner_text:
