@@ -8,11 +8,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import fasttext_engine
 from fasttext_engine.analysis import corpus_index
 from fasttext_engine.analysis.corpus_index import CorpusIndex
 from fasttext_engine.analysis.edits import find_edits
 from fasttext_engine.analysis.explanation import explain
 from fasttext_engine.analysis.neighbours import Neighbours
+from fasttext_engine.api.data import read
 from fasttext_engine.text.blocks import text_blocks
 from inspected import SAMPLE, corpus_from, sample, sample_model, trained
 
@@ -153,3 +155,19 @@ def test_a_words_features_are_those_that_cover_it():
     for places in ({0}, {3, 5}, {len(found.words) - 1}, set()):
         covers = [f for f in every if places & set(range(f.first_word, f.first_word + f.n_words))]
         assert list(found.features.touching(places)) == covers
+
+
+@pytest.mark.filterwarnings("ignore::fasttext_engine.errors.Notice")
+def test_counts_and_similar_lines_leave_out_unlabelled_rows_and_edits_one_words_spellings():
+    texts = ["Expect rain", "expect rain!", "EXPECT it", "expect? yes", "sunny day", "sunny now"]
+    data = [*texts * 5, "sunny expect"], [*"aaaabb" * 5, None]
+    model = fasttext_engine.train(*data)
+    corpus = read(data, "__label__")
+    assert model.inspector.index(corpus, None).tally("sunny").lines == 10
+    assert all(
+        near.labels for near in model.inspector.neighbours(corpus, None).nearest("sunny", 31)
+    )
+    explained = (model.explain(text) for text in ("sunny", "day", "sunny day", "now day sunny"))
+    edits = [model.inspector.edits(each, None).flip_by_adding for each in explained]
+    added = [[word.lower().strip("?!") for word in edit.added] for edit in edits if edit]
+    assert max(map(len, added)) > 1 and all(len(set(words)) == len(words) for words in added)

@@ -44,6 +44,7 @@ async def test_the_whole_job_on_a_workbook_loses_no_row_column_or_decision(ticke
         await app.press("5", "enter")
         await app.see(TEXTS[WRONG][:20])
         assert app.app.focused.item.text == TEXTS[WRONG]  # the most confident mistake
+        assert app.app.focused.item.line == WRONG + 2  # its row in the sheet
         await app.press("g")
         await app.write(TRUTH[TEXTS[WRONG]])
         await app.press("enter")
@@ -73,6 +74,8 @@ async def test_the_whole_job_on_a_workbook_loses_no_row_column_or_decision(ticke
         assert "would overwrite that input" in app.told
         await app.press("ctrl+s", "enter")
         await app.see("5 decisions, saved")
+        await app.press("ctrl+s", "enter")
+        assert "Replace?" not in app.screen  # it is the app's own copy
         pd.testing.assert_frame_equal(pd.read_excel("tickets-labelled.xlsx"), expected)
         await app.press("escape", "r")
         await app.trained()
@@ -134,13 +137,17 @@ async def test_a_saved_model_guesses_for_new_rows_and_predicts_them_at_the_thres
     async with running("m.bin", "new.csv", size=(80, 24)) as app:
         await app.press("8", "enter")
         await app.until(lambda: "no labels yet" in app.screen)
-        await app.press("end", "enter")
+        await app.press("enter")
         await app.see("0 of 40 labelled")
+        assert len(app.state.runs) == 1
         text = question(app).text
         await app.press("enter")
         assert list(app.app.view.labelling.changes.values()) == [model.predict(text)[0]]
         app.state.threshold = 1.0
-        await app.press("escape", "p", "enter", "enter")
+        await app.press("escape", "p", "enter", "enter", "r")
+        await app.trained()
+        answers = app.state.run.model.predict(TEXTS[200:])[0]  # it has not forgotten the others
+        assert {labels[0][9:] for labels in answers} == set(NAMES)
     predicted = pd.read_csv("new-predicted.csv")
     assert list(predicted.predicted_label.notna()) == list(predicted.confidence == 1)
     assert predicted.predicted_label.isna().any()

@@ -78,6 +78,13 @@ def test_several_labels_are_a_list_and_lines_keep_their_own(model, frame, tmp_pa
     assert blank == {"text": "", "predicted_label": [], "confidence": [], "second_label": None}
 
 
+def test_k_is_a_flag_too(command, frame):
+    assert (
+        command("predict", "m.bin", "d.csv", "-k", 2).out
+        == command("predict", "m.bin", "d.csv", 2).out
+    )
+
+
 def test_a_column_of_the_users_own_is_never_replaced(model, frame):
     table = model.predict_table(frame.assign(confidence="mine"), "o.csv")
     assert table.columns == ("predicted_label_2", "confidence_2", "second_label_2")
@@ -110,18 +117,21 @@ def test_what_came_from_excel_opens_in_excel(model, frame, tmp_path):
 
 @pytest.mark.parametrize("name, dialect", [("t.csv", "excel"), ("t.tsv", "excel-tab")])
 def test_no_cell_is_a_formula_and_every_cell_is_read_back_as_it_was(tmp_path, name, dialect):
-    numbers = ["-1", "+4", "-1.5e-3", "-1,5", "-5%", "-", "-$1,200.50"]
+    numbers = ["-1", "+4", "-1.5e-3", "-1,5", "-5%", "-", "-$1,200.50", "+49 170 555"]
+    numbers += ["+1 (555) 123-4567", "thanks ;-)", "a;=b"]
     rng = random.Random(0)
     texts = ["x".join(rng.choices("=+-@';\" \ta1,", k=2)) for _ in range(300)]
     texts += ["".join(rng.choices("=+-@';\" \ta1,", k=rng.randint(1, 6))) for _ in range(2000)]
     texts = [text for text in texts if not text.startswith(' "')]  # a sign of padded cells
     rows = [{"id": "7", "text": "a b", "=note": text} for text in [*numbers, "-1+A1", *texts]]
-    write_table(tmp_path / name, [rows])
+    rows += [{**rows[0], "=note": text} for text in ("a;=cmd|x", "a;=SUM(1)")]
+    escaped = write_table(tmp_path / name, [rows])
     with open(tmp_path / name, newline="") as file:
         header, *cells = (row[2] for row in csv.reader(file, dialect))
     assert [header, *cells[: len(numbers) + 1]] == ["'=note", *numbers, "'-1+A1"]
     for cell in cells[len(numbers) :]:
-        starts = [cell.lstrip()[:1], *(part[:1] for part in cell.split(";"))]
-        assert not {"=", "+", "-", "@"} & set(starts) or set(cell) <= set("+-1, \t"), cell
+        assert cell.lstrip()[:1] not in set("=+-@") or set(cell) <= set("+-1, \t"), cell
+    assert cells[-2:] == ["a;'=cmd|x", "a;'=SUM(1)"]
+    assert escaped == 1 + sum(a != row["=note"] for a, row in zip(cells, rows, strict=True))
     source = Source(tmp_path / name)
     assert [row for records in source.reader("text") for row in records.fields()] == rows

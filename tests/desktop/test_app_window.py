@@ -71,7 +71,7 @@ def test_ctrl_v_pastes_the_systems_clipboard_and_closing_the_window_ends_the_com
     process, window = launched
     page = window.page
     assert page.evaluate("matchMedia('(display-mode: standalone)').matches")
-    window.wait_for("leave the box")  # the keys are listed before any is pressed
+    window.wait_for("more keys")  # the keys are listed before any is pressed
     page.keyboard.press("Escape")
     window.wait_for("l why not")
     window.frames.clear()
@@ -80,7 +80,7 @@ def test_ctrl_v_pastes_the_systems_clipboard_and_closing_the_window_ends_the_com
     assert page.evaluate("navigator.clipboard.readText()").startswith("fasttext-explore explain")
     page.evaluate("navigator.clipboard.writeText('5 days late,\\nquit my order')")
     page.keyboard.press("/")
-    window.wait_for("leave the box")
+    window.wait_for("more keys")
     page.keyboard.press("Control+v")
     window.wait_for("5 days late, quit my order")
     window.wait_for("of 6 words known")

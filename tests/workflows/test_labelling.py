@@ -62,7 +62,8 @@ def test_a_label_is_written_as_the_tables_own_are(opened, kind, first, options, 
     write_table(f"d.{kind}", [rows])
     labelling = opened(f"d.{kind}", **options)
     labelling.decide(1, tokens(*given))
-    assert labelling.save(f"o.{kind}", Monitor()) == []
+    notices = labelling.save(f"o.{kind}", Monitor())
+    assert [notice[:7] for notice in notices] == (["2 cells"] if written == "'=b" else [])
     before, after = READERS[kind](f"d.{kind}"), READERS[kind](f"o.{kind}")
     cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in after.label]
     assert [cells[1], cells[3]] == [written, written]  # a copy gets it too

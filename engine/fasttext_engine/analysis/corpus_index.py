@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fasttext_engine.analysis.data import as_model_reads, spread
+from fasttext_engine.analysis.data import as_model_reads, spread, without_unlabelled
 from fasttext_engine.analysis.spellings import Spellings
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.jit import kernel
@@ -46,6 +46,8 @@ class CorpusIndex:
         self._tallies: dict[tuple[str, str], Tally] = {}
         self._lines = spread(corpus, MOST_TOKENS)
         self._step = int(self._lines[1]) if len(self._lines) > 1 else 1
+        if model.settings.supervised:
+            self._lines = without_unlabelled(corpus, self._lines, prefix)
         corpus = as_model_reads(model, corpus, self._lines)
         self._types, is_label = corpus.types, corpus.is_label(prefix)
         ids = np.arange(self._types.size, dtype=np.int32)

@@ -18,6 +18,13 @@ def spread(corpus: Corpus, most_tokens: int, most_lines: int | None = None) -> I
     return np.arange(0, len(corpus), step + 1)
 
 
+def without_unlabelled(corpus: Corpus, lines: Ints, prefix: str) -> Ints:
+    """Leave out the lines that have words but no label, unless no line has one."""
+    is_labelled = corpus.sum_in_lines(corpus.is_label(prefix))[lines] > 0
+    is_blank = corpus.line_starts[lines + 1] - corpus.line_starts[lines] == 1
+    return lines[is_labelled | is_blank] if is_labelled.any() else lines
+
+
 def as_model_reads(model: FastTextModel, corpus: Corpus, lines: Ints | None = None) -> Corpus:
     """`lines`, from `spread`, are chosen first, so that a huge corpus is never copied."""
     settings = model.settings

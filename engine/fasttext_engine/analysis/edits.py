@@ -5,6 +5,7 @@ and the word n-grams around it. So every edit here is checked by predicting agai
 is removed goes from every place where it stands.
 """
 
+import string
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -158,7 +159,12 @@ class _EditSearch:
         projections = self._embed(words) @ self.direction
         if self.predictor.model.settings.maxn > 0:  # a longer word has more rows in the mean
             projections = projections * np.array([len(word) for word in words])
-        offered = [words[at] for at in np.argsort(-projections)[: min(WORDS_OFFERED, self.tries)]]
+        # Of spellings such as "expect", "EXPECT" and "expect?", only the commonest is offered.
+        commonest: dict[str, int] = {}
+        for at, word in enumerate(words):
+            commonest.setdefault(word.casefold().strip(string.punctuation) or word, at)
+        order = sorted(commonest.values(), key=lambda at: -projections[at])
+        offered = [words[at] for at in order[: min(WORDS_OFFERED, self.tries)]]
 
         def grow(change: _Change) -> Iterable[_Change]:
             free = (word for word in offered if word not in change.added)

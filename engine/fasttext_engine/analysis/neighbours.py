@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttext_engine.analysis.data import spread
+from fasttext_engine.analysis.data import spread, without_unlabelled
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.vectors import unit_rows
@@ -39,6 +39,7 @@ class Neighbours:
     ) -> None:
         self.predictor, self.corpus, monitor = predictor, corpus, monitor or Monitor()
         lines = spread(corpus, MOST_TOKENS, MOST_FLOATS // predictor.model.settings.dim)
+        lines = without_unlabelled(corpus, lines, predictor.model.settings.label)
         lines = lines[_lengths(corpus, lines) > 1]
         self._lines = (
             lines if leave_out is None else np.setdiff1d(lines, leave_out, assume_unique=True)

@@ -6,12 +6,18 @@ An apostrophe goes before the formula. Text that already has apostrophes there g
 import re
 
 SIGNS = "=+\\-@＝＋－＠"
+AT_START = rf"""'*[\s"]*[{SIGNS}]"""
 # A spreadsheet that splits at semicolons starts a cell after each one, whatever the quotes.
-FORMULA = re.compile(rf"""\A(?='*[\s"]*[{SIGNS}])|(?<=;)(?='*"*[{SIGNS}])""")
-ESCAPE = re.compile(rf"""\A'(?='*[\s"]*[{SIGNS}])|(?<=;)'(?='*"*[{SIGNS}])""")
+FORMULA = re.compile(rf"""\A(?={AT_START})|(?<=;)(?='*"*[{SIGNS}])""")
+# The middle of a user's own cell is changed only before a call of a function or of a program.
+CALL = rf"""'*"*[{SIGNS}][^;]*?[a-zA-Z0-9][(|]"""
+CELL_FORMULA = re.compile(rf"\A(?={AT_START})|(?<=;)(?={CALL})")
+ESCAPE = re.compile(rf"\A'(?={AT_START})|(?<=;)'(?={CALL})")
 MAY_BE_ESCAPE = re.compile(rf"""'[\s"]*+[{SIGNS}]""")  # quick to look for in a whole block
-# A signed number or amount, or a dash for "none". A spreadsheet runs neither.
-HARMLESS = re.compile(r"'*\s*(?:[+-][$€£]?(?:[.,]?\d[\d.,]*+(?:e[+-]?\d+)?|inf) ?[%€]?|-+)", re.I)
+# A signed number, amount or phone number, or a dash for "none". None can call or refer to anything.
+HARMLESS = re.compile(
+    r"'*\s*(?:[+-][$€£]?(?:[.,]?\d[\d.,]*+(?:e[+-]?\d+)?|inf) ?[%€]?|\+[\d ()./-]++|-+)", re.I
+)
 
 
 def escape_formula(text: str) -> str:
@@ -19,9 +25,10 @@ def escape_formula(text: str) -> str:
 
 
 def escape_cell(text: str) -> str:
-    """Escape a cell of a table that has no types, where "-1.5" stands for a number."""
-    found = FORMULA.search(text) if ";" in text else FORMULA.match(text)  # matching is far quicker
-    return escape_formula(text) if found and not HARMLESS.fullmatch(text) else text
+    """Escape a cell of a user's table, which has no types, so that "-1.5" stands for a number."""
+    # Matching at the start alone is far quicker.
+    found = CELL_FORMULA.search(text) if ";" in text else CELL_FORMULA.match(text)
+    return CELL_FORMULA.sub("'", text) if found and not HARMLESS.fullmatch(text) else text
 
 
 def unescape_cell(text: str) -> str:

@@ -41,7 +41,10 @@ class Origin:
         self._first_lines.append(self._first_lines[-1] + len(numbers))
 
     def row_number(self, line: int) -> int:
-        """Return which row of data a line is, from 1, counting the rows that were left out."""
+        """Return a line's number in its file, or of several files, which row of data it is."""
+        file, unit, _ = self._parts[0]
+        if unit in ("line", "row") and file == self._parts[-1][0]:
+            return self.place(line).number
         return line + 1 + bisect.bisect_right(self._gaps, line)
 
     def place(self, line: int) -> RowPlace:
@@ -87,7 +90,7 @@ class LoadedCorpus(Corpus):
 
 
 def line_number(corpus: Corpus, line: int) -> int:
-    """Return the number that reports give a line: in a table, it counts the rows of data."""
+    """Return the number that reports give a line."""
     return (
         corpus.origin.row_number(int(line)) if isinstance(corpus, LoadedCorpus) else int(line) + 1
     )

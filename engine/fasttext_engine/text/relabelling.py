@@ -16,7 +16,7 @@ from fasttext_engine.text.readers.records import Labels, LineRecords, Records
 from fasttext_engine.text.readers.streams import packed
 from fasttext_engine.text.readers.table import InputTable, cell_text
 from fasttext_engine.text.readers.writing import Rows
-from fasttext_engine.text.rewriting import emptied_rows, rewrite_table
+from fasttext_engine.text.rewriting import rewrite_table
 from fasttext_engine.text.source import Source
 
 NewLabels = Callable[[Records], dict[int, Labels]]  # by position, for the rows that change
@@ -27,8 +27,8 @@ YES_AND_NO = (("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("x", ""
 
 def write_relabelled(
     path: PathLike, source: Source, prefix: str, new_labels: NewLabels, labels: Labels
-) -> tuple[Source, str | None]:
-    """Return the source that reads the new file, and any notice. `labels` are all the new ones."""
+) -> tuple[Source, list[str]]:
+    """Return the source that reads the new file, and notices. `labels` are all the new ones."""
     check_writable(path, *(file.path for file in source.files()))
     reader = source.reader("labels", prefix)
     head = _up_to_first_label(source.reader("labels", prefix))
@@ -37,10 +37,10 @@ def write_relabelled(
             for records in reader:
                 assert isinstance(records, LineRecords)
                 file.write(_relabelled_lines(records, new_labels(records)))
-        return Source(path), None
+        return Source(path), []
     writer = _LabelWriter(reader, head, new_labels, labels)
-    rewrite_table(path, source, reader, writer.rows_of, writer.name_columns)
-    return writer.source_of(path), emptied_rows(reader.counts)
+    notices = rewrite_table(path, source, reader, writer.rows_of, writer.name_columns)
+    return writer.source_of(path), notices
 
 
 def _up_to_first_label(reader: Reader) -> Records | None:

@@ -2,11 +2,12 @@
 
 import codecs
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.readers.accounting import MALFORMED, RowCounts
+from fasttext_engine.text.readers.accounting import MALFORMED
+from fasttext_engine.text.readers.reader import Reader
 from fasttext_engine.text.readers.records import Records
 from fasttext_engine.text.readers.table import InputTable
 from fasttext_engine.text.readers.writing import Rows, write_table
@@ -16,29 +17,29 @@ from fasttext_engine.text.source import Source
 def rewrite_table(
     path: PathLike,
     source: Source,
-    records: Iterable[Records],
+    reader: Reader,
     rows_of: Callable[[Records], Rows],
     changed_in: Callable[[InputTable | None], Sequence[str]],
-) -> None:
+) -> list[str]:
     """Write the rows that `rows_of` makes of the source's records, laid out as its first table is.
 
     `changed_in` is given that table, before any row is made, and names the columns that differ.
+    Return notices on the cells that are not as they were.
     """
-    records = iter(records)
+    records = iter(reader)
     if (first := next(records, None)) is None:
         raise InputError(f"{source.name} has no rows.")
     like = first.table
     batches = map(rows_of, itertools.chain([first], records))
-    write_table(path, batches, like, changed=changed_in(like), bom=_is_from_excel(source, like))
-
-
-def emptied_rows(counts: RowCounts) -> str | None:
-    """Say that the malformed rows that were skipped have lost their cells, if there are any."""
-    if MALFORMED not in counts.skipped:
-        return None
-    return (
-        f"The new table lacks the cells of {counted(counts.skipped[MALFORMED], 'malformed row')}."
-    )
+    bom, notices = _is_from_excel(source, like), []
+    if escaped := write_table(path, batches, like, changed=changed_in(like), bom=bom):
+        notices.append(
+            f"{counted(escaped, 'cell')} got an apostrophe, so that no spreadsheet runs it as a "
+            "formula. An .xlsx file needs none."
+        )
+    if malformed := reader.counts.skipped.get(MALFORMED):
+        notices.append(f"The new table lacks the cells of {counted(malformed, 'malformed row')}.")
+    return notices
 
 
 def _is_from_excel(source: Source, like: InputTable | None) -> bool:

@@ -17,7 +17,7 @@ from fasttext_engine.text.readers.options import ReadOptions
 from fasttext_engine.text.readers.records import Records
 from fasttext_engine.text.readers.table import InputTable
 from fasttext_engine.text.readers.writing import Rows, written_format
-from fasttext_engine.text.rewriting import emptied_rows, rewrite_table
+from fasttext_engine.text.rewriting import rewrite_table
 from fasttext_engine.text.source import Source
 
 COLUMNS = ("predicted_label", "confidence", "second_label")
@@ -55,8 +55,8 @@ def predict_table(
     model = predictor.model
     source = replace(source, model_columns=model.facts.text_columns)
     reader = source.reader("text", model.settings.label)
-    rewrite_table(path, source, reader, answerer.rows_of, answerer.name_columns)
-    notices = [*reader.all_notices(), emptied_rows(reader.counts)]
+    changed = rewrite_table(path, source, reader, answerer.rows_of, answerer.name_columns)
+    notices = [*reader.all_notices(), *changed]
     if answerer.columns != COLUMNS:
         notices.append(
             f"{source.name} has columns with the usual names already, so the answers are in "
@@ -67,7 +67,7 @@ def predict_table(
         rows=answerer.rows,
         answered=answerer.answered,
         columns=answerer.columns,
-        notices=tuple(filter(None, notices)),
+        notices=tuple(notices),
     )
 
 

@@ -24,8 +24,9 @@ def _arguments(command: str, description: str, argv: list[str]) -> argparse.Name
     parser.add_argument("threshold", nargs="?", type=float, default=0.0, help="lowest probability")
     is_test = command.startswith("test")
     if not is_test:
+        parser.add_argument("-k", dest="most", type=int, metavar="K", help="k, as a flag")
         parser.add_argument(
-            "--threshold", dest="least", type=float, metavar="P", help="the same, as a flag"
+            "--threshold", dest="least", type=float, metavar="P", help="threshold, as a flag"
         )
         parser.add_argument(
             "--output",
@@ -36,6 +37,10 @@ def _arguments(command: str, description: str, argv: list[str]) -> argparse.Name
         parser.add_argument("--labels", metavar="A,B", help="choose only among these labels")
     add_data_flags(parser, labelled=is_test)
     args = parser.read(argv)
+    if not is_test and args.most is not None:
+        if args.k not in (1, args.most):
+            parser.error("k is given twice")
+        args.k = args.most
     if not is_test and args.least is not None:
         if args.threshold not in (0.0, args.least):
             parser.error("the threshold is given twice")

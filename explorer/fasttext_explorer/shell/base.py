@@ -78,7 +78,7 @@ class Shell(App[None]):
         """Start a run on the data of `run`, with exactly these changes, and make it current."""
         if run.data is None:
             return self.warn("Training needs data. Press o to open some.")
-        self.train(run.data, run.valid, changes, run.resume)
+        self.train(run.data, run.valid, changes, run.resume or run.parent_file)
 
     def train(
         self, data: Dataset, valid: Dataset | None, changes: Mapping[str, Any], resume: str | None

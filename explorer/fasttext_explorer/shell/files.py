@@ -30,12 +30,24 @@ def in_folder(name: str, suggested: str) -> str:
     return name
 
 
+def _stamp(path: str) -> tuple[str, float]:
+    return os.path.realpath(path), os.path.getmtime(path) if os.path.exists(path) else 0
+
+
 def _first_view(run: ModelRun) -> str:
     if isinstance(run, FastTextRun) and run.unlabelled:
         return "filter"
     if isinstance(run, FastTextRun) and run.data and run.data.kind == run.kind == "labels":
         return "explain" if run.evaluation_set else "label"
     return FIRST_VIEWS[run.kind]
+
+
+def _is_reopened(old: ModelRun, new: ModelRun) -> bool:
+    """Whether the new run is the same model file, with the same texts opened for labelling."""
+    if not isinstance(old, FastTextRun) or old.unlabelled is None or new.data is None:
+        return False
+    is_same_model = old.stage == "opened" and old.path == new.path
+    return is_same_model and old.unlabelled.source.paths == new.data.source.paths
 
 
 class Files:
@@ -102,7 +114,10 @@ class Files:
                 "filter" if request.data and request.data.kind == "text" else "errors"
             )
         for run in runs:
+            replaced = [old for old in self.app.state.runs if _is_reopened(old, run)]
             self.app.state.add(run)
+            for old in replaced:
+                self.app.state.remove(old)
         self.app.go(_first_view(runs[-1]), typing=True)
 
     def save_if_changed(self, run: ModelRun | None) -> None:
@@ -161,8 +176,12 @@ class Files:
         write: Callable[[str, Monitor], str | None],
         then: Callable[[], object] = lambda: None,
         failed: Callable[[Exception], object] | None = None,
+        owner: object = None,
     ) -> None:
-        """Ask before replacing a file, and write it on a thread. `write` may return a remark."""
+        """Write a file on a thread. `write` may return a remark.
+
+        It asks before replacing any file but the one that the same `owner` wrote, unchanged.
+        """
         path, keep = os.path.expanduser(name), "Keep it, and save nothing"
 
         def write_in_folder(monitor: Monitor) -> str | None:
@@ -170,6 +189,7 @@ class Files:
             return write(path, monitor)
 
         def written(remark: str | None) -> None:
+            self.app.state.written[_stamp(path)] = owner
             self.app.tell(f"Saved {path}. {remark}" if remark else f"Saved {path}")
             then()
 
@@ -178,7 +198,8 @@ class Files:
                 job = Job(write_in_folder, written, failed or self.app.fail, SAVING)
                 self.app.jobs.start(job, job)
 
-        if os.path.lexists(path):
+        is_own = owner is not None and self.app.state.written.get(_stamp(path)) is owner
+        if os.path.lexists(path) and not is_own:
             self.app.ask(ChoiceDialog("Replace?", f"{path} exists.", [keep, "Replace it"]), begin)
         else:
             begin()

@@ -57,7 +57,7 @@ def _save_each(files: Files, datasets: list[Dataset]) -> None:
 
     def named(name: str) -> None:
         then = partial(_save_each, files, datasets[1:])
-        files.write(_new_name(name, suggested, source), write, then)
+        files.write(_new_name(name, suggested, source), write, then, owner=labelling)
 
     decisions = counted(len(labelling.changes), "decision")
     about = f"Every row and column of {datasets[0].name}, with {decisions}, as {FORMATS}."

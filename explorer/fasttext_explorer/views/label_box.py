@@ -74,7 +74,7 @@ class LabelBox(TextBox):
         columns = (
             Column(width=3),
             name_column("", names, most=36),
-            Column(width=5, right=True),
+            Column(width=6, right=True),
             Column(width=10, needs=90),
             Column(),
         )
@@ -138,8 +138,8 @@ class LabelBox(TextBox):
 
     def _tick(self, label: str) -> None:
         label = self._named(label)
-        if label not in self._labels:
-            self._labels.append(label)
+        if self._listed_for and label not in self._digits:  # so that its tick is in sight
+            self._labels = list(dict.fromkeys([label, *self._labels]))
         if label in self._ticked:
             self._ticked.remove(label)
         else:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import ClassVar
+from typing import Any, ClassVar, cast
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -41,13 +41,13 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
     corpus, prefix = run.corpus, run.model.core.settings.label
     if corpus is None:
         return view.shell.warn(NO_DATA)
-    pattern = _pattern(feature, kind)
+    pattern, origin = _pattern(feature, kind), cast(Any, corpus).origin
 
     @lru_cache(200)  # a line may be a whole corpus
     def cells(line: int) -> list[Cell]:
         labels = ", ".join(display_label(label, prefix) for label in corpus.labels(line, prefix))
         text = partial(_marked, _excerpt(corpus.text(line, prefix), pattern), pattern)
-        return [Text(f"{line + 1:,}", "dim"), literal(labels, "blue"), text]
+        return [Text(f"{origin.row_number(line):,}", "dim"), literal(labels, "blue"), text]
 
     def explain(usage: Usage, line: int | None) -> None:
         if line is not None and run.kind == "labels":

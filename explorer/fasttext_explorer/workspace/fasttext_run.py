@@ -112,6 +112,11 @@ class FastTextRun(ModelRun):
         return ".bin" if stock else ".ftx"
 
     @property
+    def parent_file(self) -> str | None:
+        is_for_new_rows = self.kind == "labels" and self.evaluation_set is None
+        return self.path if self.stage == "opened" and is_for_new_rows else None
+
+    @property
     def corpus_name(self) -> str:
         """What to call the lines of `corpus`."""
         known = self.trained_on_corpus or self.data is None

@@ -87,6 +87,11 @@ class ModelRun:
         return self.path or stem + (f"-{self.number}" if self.number > 1 else "") + self.suffix
 
     @property
+    def parent_file(self) -> str | None:
+        """The model file that training again must go on from, since its data has too little."""
+        return None
+
+    @property
     def has_settings(self) -> bool:
         """Whether it is of a kind that we train, as one from Hugging Face is not."""
         return self.stage != "opened" or bool(self.settings)

@@ -29,6 +29,7 @@ class Workspace:
         self.runs: list[ModelRun] = []
         self.subject = Subject()
         self.threshold = 0.0  # the least probability of an answer, in scores and predictions
+        self.written: dict[tuple[str, float], object] = {}  # who wrote each path, by its time
         self.selected: ModelRun | None = None  # the run last started or chosen, of either sort
         # Training a decoder leaves the classifier open, and the other way round.
         self.run: FastTextRun | None = None

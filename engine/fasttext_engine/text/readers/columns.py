@@ -19,6 +19,7 @@ from fasttext_engine.text.readers.table import InputTable
 
 FLAGS = {"text": "text", "source": "text", "label": "label", "target": "label"}
 LISTED = 30
+LABEL_IN_APP = "If its rows have no labels yet, open it in the app to label them."
 NO_LABELS = Remedy("None: the rows have no labels yet", {"label_column": NONE})
 Positions = tuple[int, ...]
 
@@ -198,7 +199,12 @@ class Chooser:
         is_word = only.lettered and (only.filled < 10 or (only.distinct < 1 and not only.spaced))
         if len(others) == 1 and is_word and only.length <= MAX_LABEL_CHARS:
             return (others[0],)
-        raise self._unclear("label", others)
+        if others := [column for column in others if self.keys[column] not in ID_NAMES]:
+            unclear = self._unclear("label", others)
+            remedies = [NO_LABELS, *unclear.remedies[:-1]]
+            raise NeedsOption(f"{unclear} {LABEL_IN_APP}", unclear.question, remedies)
+        problem = f"{self.table.name} has no column of labels."
+        raise NeedsOption(f"{problem} {LABEL_IN_APP}", problem, [NO_LABELS])
 
     def _sides(self, taken: Positions, count: int) -> list[int]:
         """Return the columns that could be sides of a pair: not ids, dates or trailing credits."""

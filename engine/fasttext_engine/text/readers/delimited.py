@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -218,15 +219,21 @@ def _describe(dialect: Dialect, grid: TableHead, has_names: bool) -> str:
 
 def write_delimited(
     file: BinaryIO, header: Sequence[Any] | None, batches: Iterable[list[list[Any]]], separator: str
-) -> None:
+) -> int:
+    """Return how many cells were escaped."""
     if header is not None:
         batches = itertools.chain([[list(header)]], batches)
+    escaped = 0
     for rows in batches:
-        cells = (
-            [escape_cell(cell if type(cell) is str else written_text(cell)) for cell in row]
-            for row in rows
-        )
+        texts = [
+            [cell if type(cell) is str else written_text(cell) for cell in row] for row in rows
+        ]
+        cells = [list(map(escape_cell, row)) for row in texts]
+        for old, new in zip(texts, cells, strict=True):
+            if old != new:
+                escaped += sum(map(operator.ne, old, new))
         write_cells(file, cells, Dialect(separator))
+    return escaped
 
 
 def write_cells(file: BinaryIO, rows: Iterable[Cells], dialect: Dialect) -> None:

@@ -33,20 +33,22 @@ def write_table(
     *,
     changed: Sequence[str] = (),
     bom: bool = False,
-) -> None:
+) -> int:
     """Write batches of `Records.fields()`, whole or not at all, and in bounded memory.
 
     `like` is the table that they came from. Its header, separator and types are kept, but for the
     types of the `changed` columns. Those of them that it lacks come last. `bom` is for CSV and TSV.
+    Return how many cells were escaped, so as not to be formulas.
     """
     kind = written_format(path)
     with atomic_write(path) as stored, packed(stored, str(path)) as file:
         if kind in ("json", "jsonl"):
-            return write_json(file, batches, as_array=kind == "json")
+            write_json(file, batches, as_array=kind == "json")
+            return 0
         if bom and kind in ("csv", "tsv"):
             file.write(codecs.BOM_UTF8)
         with tempfile.TemporaryFile() as spool:
-            _write_columns(file, kind, _Spooled(batches, spool, like, changed), like)
+            return _write_columns(file, kind, _Spooled(batches, spool, like, changed), like)
 
 
 class _Spooled:
@@ -73,12 +75,13 @@ class _Spooled:
         return (pickle.load(self._spool) for _ in range(self._count))
 
 
-def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable | None) -> None:
+def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable | None) -> int:
     names = rows.names
     if kind == "parquet":
         from fasttext_engine.text.readers.parquet import write_parquet
 
-        return write_parquet(file, names, rows.batches, like, rows.changed)
+        write_parquet(file, names, rows.batches, like, rows.changed)
+        return 0
     header: list[Any] | None = names
     if like is not None and not isinstance(like, JsonTable):
         if like.header is not None:  # as it was written, with its empty and repeated names
@@ -90,7 +93,8 @@ def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable |
     if kind == "xlsx":
         from fasttext_engine.text.readers.excel import write_workbook
 
-        return write_workbook(file, header, cells, like.sheet if like else None)
+        write_workbook(file, header, cells, like.sheet if like else None)
+        return 0
     separator = like.separator if isinstance(like, DelimitedTable) else ","
     if kind == "tsv" or separator == "\t":
         separator = "\t" if kind == "tsv" else ","

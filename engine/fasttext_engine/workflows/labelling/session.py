@@ -258,9 +258,8 @@ class Labelling:
             return found
 
         labels = tuple(dict.fromkeys(itertools.chain(*changes.values())))
-        source, notice = write_relabelled(path, self.source, self.prefix, new_labels, labels)
+        source, notices = write_relabelled(path, self.source, self.prefix, new_labels, labels)
         self.saved = source, changes
-        notices = [notice] if notice else []
         if unused:
             left_out = counted(len(unused), "decision")
             notices.append(f"{self.source.name} has changed, and has no row for {left_out}.")

@@ -189,6 +189,6 @@ def _advice(explained: Explained, width: int) -> Iterator[Text]:
         mark = (f"{key} " if edit else "  ", "bold blue")
         yield Text.assemble(mark, text, style=on_click(f"press('{key}')"))
     for near in explained.neighbours[:1]:
-        start = "in the data as " if near.same else "closest line: "
+        start = "this text is in the data, labelled " if near.same else "closest line: "
         text = literal("" if near.same else f" {near.text[:width]}", "dim")
         yield Text.assemble(("m ", "bold blue"), start, tables.labels_of(explained, near), text)

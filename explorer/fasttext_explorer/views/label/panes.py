@@ -28,6 +28,7 @@ from fasttext_explorer.widgets.table import Cell, Column, Table
 MOST_WORDS = 1000  # shown of one text
 EXPLAINED_GUESSES, LEAST_EXPLAINED = 5, 0.02
 WORDS_A_GUESS = 4
+SURE = 0.8  # the guesses come from a better model than the one that chooses rows
 RECENT = 200
 OTHER_LINES, RECENT_LINES = 17, 5  # of the screen, that the text cannot have
 NO_SCORE = "A score appears once 30 to 50 rows have labels."
@@ -147,7 +148,10 @@ class LabelPanes(View):
         if question.copies > 1:
             title += f" and {question.copies - 1:,} with the same text"
         style = "bold yellow" if question.reason == "suspect" else ""
-        return literal(f"{title} · {REASONS[question.reason]}", style)
+        reason = REASONS[question.reason]
+        if question.reason == "unsure" and max(question.guesses.values(), default=0) > SURE:
+            reason = "a model with less to learn from is unsure"
+        return literal(f"{title} · {reason}", style)
 
     def _show_text(self, words: Sequence[Text]) -> None:
         self.text.show(lambda width, _: Lines(wrapped(words, width)))

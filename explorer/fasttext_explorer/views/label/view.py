@@ -64,7 +64,7 @@ class LabelView(LabelPanes):
         if (data := self.data or (run.unlabelled if run else None)) is None:
             return Obstacle("Labelling needs a table or a file of texts.", "open one", "open")
         if data.kind != "labels":
-            return Obstacle(f"{data.name} is open as plain text.", "label it", "view.open_labels")
+            return Obstacle(f"{data.name} has no labels.", "start labelling", "view.open_labels")
         if data in self._failures:
             return Obstacle(self._failures[data], "try again", "view.try_again")
         if data.labelling is None or not data.labelling.learner.has_learned:
@@ -128,7 +128,12 @@ class LabelView(LabelPanes):
         if not run.ready or run.active or not run.model.core.settings.supervised:
             return None
         core = run.model.core
-        knows_more = core.settings.teacher or core.facts.had_teacher or not run.trained_on_corpus
+        knows_more = (
+            core.settings.teacher
+            or core.facts.had_teacher
+            or run.resume
+            or not run.trained_on_corpus
+        )
         is_outgrown = self.labelling.labelled_rows > OUTGROWN * core.dictionary.label_counts.sum()
         return core if knows_more and not is_outgrown else None
 
