@@ -17,7 +17,8 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 
 FLOATS_AT_ONCE = 1 << 19
-SMALL_TABLE = 1 << 25  # bytes; a larger one must be at most a quarter of the model's own
+CACHE_BYTES = 32 << 20  # a table of narrow rows that is this small is quick already
+SMALL_TABLE = 100 << 20  # bytes; a larger one must be at most a quarter of the model's own
 # Reading or writing this many floats to fold takes about the time that is saved on a byte of text.
 FLOATS_READ, FLOATS_WRITTEN = 32, 1
 LEAST_BYTES = 1 << 20
@@ -42,7 +43,7 @@ def bytes_to_repay(model: FastTextModel) -> float:
     if not settings.supervised or settings.pooling == "self-attention" or 2 * width > settings.dim:
         return math.inf
     held = matrix.codes if isinstance(matrix, QuantizedMatrix) else matrix
-    is_quick_already = settings.dim <= LANES and held.nbytes <= SMALL_TABLE
+    is_quick_already = settings.dim <= LANES and held.nbytes <= CACHE_BYTES
     if is_quick_already or 4 * width * len(held) > max(held.nbytes // 4, SMALL_TABLE):
         return math.inf
     return max(len(held) * (settings.dim / FLOATS_READ + width / FLOATS_WRITTEN), LEAST_BYTES)
