@@ -154,3 +154,22 @@ REAL = {
 @pytest.mark.parametrize("case", REAL)
 def test_real_labels_pass_unchanged(read, case):
     assert read(table(rows(REAL[case]))).origin.notices == ()
+
+
+@pytest.mark.parametrize("sign", [",", ", ", ";", " | ", " "])
+def test_lists_of_a_models_labels_are_split_when_it_is_scored(tmp_path, sign):
+    cells = ["joy", "love", "joy/love", "love/fear", "Fear/joy", "fear"] * 5
+    rows = [f'w{n % 6},"{cell.replace("/", sign)}"' for n, cell in enumerate(cells)]
+    (path := tmp_path / "d.csv").write_text("\n".join(["text,label", *rows]))
+    known = [f"__label__{name}" for name in ("joy", "love", "fear")]
+    found = spelled_as(read_corpus(path), "__label__", known)
+    assert [list(found.labels(line, "__label__")) for line in range(6)] == [
+        [f"__label__{name}" for name in cell.lower().split("/")] for cell in cells[:6]
+    ]
+    assert found.origin.notices[0].startswith("Split 3 lists of labels")
+
+
+def test_a_new_label_with_a_comma_is_not_split(tmp_path):
+    (path := tmp_path / "d.csv").write_text('text,label\na,Paris\nb,"Paris, Texas"\n')
+    found = spelled_as(read_corpus(path), "__label__", ["__label__Paris", "__label__Rome"])
+    assert list(found.labels(1, "__label__")) == ["__label__Paris,␣Texas"]

@@ -19,6 +19,7 @@ from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.text.token_table import TokenTable
 
 ENOUGH = 20  # lines or labels, below which their counts say nothing
+LIST_SIGNS = (",", ";", "|", SPACE)
 AS_TYPED = Remedy("Take each label as it is typed", {"label_separator": NONE})
 FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-?\d+)?|-?\d+e-\d+", re.I)
 SERIALISED = re.compile(r"""\{\W*["']|\[\W*["'{]""")
@@ -68,13 +69,19 @@ def label_notices(corpus: LoadedCorpus, prefix: str, *, spellings: bool = True) 
 def spelled_as(
     corpus: LoadedCorpus, prefix: str, known: Iterable[str], *, as_fasttext: bool = False
 ) -> LoadedCorpus:
-    """Return data to score on, with its labels spelled as a model's `known` tokens are."""
+    """Return data to score on, with its labels split and spelled as a model's `known` ones are."""
     if as_fasttext and corpus.origin.is_fasttext_format:
         return corpus
     labels = _Labels(corpus, prefix)
     names = {token.removeprefix(prefix) for token in known}
     if corpus.origin.are_labels_as_typed or labels.counts.keys() <= names:
         return corpus
+    if lists := _lists_of_known(labels, names):
+        told = (
+            f"Split {counted(len(lists), 'list')} of labels, such as {_shown(next(iter(lists)))}."
+        )
+        corpus = _replaced(labels, lists, told)
+        labels = _Labels(corpus, prefix)
     spellings = _spellings(labels, sorted(names))
     return _respelled(labels, spellings) if spellings else corpus
 
@@ -138,14 +145,38 @@ def _pairs(spellings: dict[str, str], between: str) -> str:
     return ", ".join(pairs) + more
 
 
+def _parts(name: str, sign: str) -> list[str]:
+    return [part.strip(f"{SPACE}[]") for part in name.split(sign)]
+
+
+def _lists_of_known(labels: _Labels, known: Collection[str]) -> dict[str, str]:
+    """Map each cell such as "joy, love" to its labels, if the model was trained on such parts."""
+    if labels.corpus.origin.is_fasttext_format:
+        return {}
+    keys = set(map(spelling_key, known))
+    unknown = [name for name in labels.counts if spelling_key(name) not in keys]
+    for sign in LIST_SIGNS:
+        lists = {name: list(filter(None, _parts(name, sign))) for name in unknown if sign in name}
+        lists = {name: parts for name, parts in lists.items() if parts}
+        whole = [name for name, parts in lists.items() if keys >= set(map(spelling_key, parts))]
+        if len(whole) > len(lists) / 2:
+            # A list may have a new label, but words are shared by chance.
+            chosen = whole if sign == SPACE else lists
+            return {name: f" {labels.prefix}".join(dict.fromkeys(lists[name])) for name in chosen}
+    return {}
+
+
 def _respelled(labels: _Labels, spellings: dict[str, str]) -> LoadedCorpus:
-    """Tokenise again, so that the corpus is exactly that of a file with no odd spelling."""
+    count = counted(len(spellings), "other spelling")
+    return _replaced(labels, spellings, f"Merged {count} of a label: {_pairs(spellings, 'into')}.")
+
+
+def _replaced(labels: _Labels, spellings: dict[str, str], told: str) -> LoadedCorpus:
+    """Tokenise again, so that the corpus is exactly that of a file written in the usual way."""
     corpus, tokens = labels.corpus, labels.corpus.types.tokens()
     for odd, usual in spellings.items():
         tokens[labels.ids[odd]] = encode(labels.prefix + usual)
     again = corpus_of(replace(corpus, types=TokenTable.of(tokens)).blocks(), corpus.name)
-    count = counted(len(spellings), "other spelling")
-    told = f"Merged {count} of a label: {_pairs(spellings, 'into')}."
     return _with_notices(LoadedCorpus.of(again, corpus.origin), [told])
 
 
@@ -233,13 +264,11 @@ def _swapped(labels: _Labels) -> Problem | None:
 
 def _lists(labels: _Labels) -> Problem | None:
     """Lists share their parts, and in any position. "Food, drink" and "Paris, France" do not."""
-    for sign in (",", ";", "|", SPACE):
+    for sign in LIST_SIGNS:
         compounds = [name for name in labels.counts if sign in name]
         if len(compounds) < (3 if sign == SPACE else 1):
             continue
-        parts = {
-            name: [part.strip(f"{SPACE}[]") for part in name.split(sign)] for name in labels.counts
-        }
+        parts = {name: _parts(name, sign) for name in labels.counts}
         uses, positions = Counter[str](), defaultdict(set)
         for each in parts.values():
             uses.update(set(each))

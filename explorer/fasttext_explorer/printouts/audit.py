@@ -178,7 +178,9 @@ def summary_listing(audit: Audit) -> Listing:
 def audit_page(audit: Audit, most: int | None = None) -> Iterator[RenderableType]:
     """Show at most `most` examples of each fault."""
     summary = summary_listing(audit)
-    yield summary
+    # The notices come first, and whole: they may say that the labels were not read as meant.
+    yield from (literal(notice, "yellow") for notice in audit.notices)
+    yield replace(summary, items=list(findings(audit)))
     for finding in summary.items:
         if finding.is_fault and len(finding.examples.items):
             yield finding.examples.first(most)
