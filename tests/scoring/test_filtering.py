@@ -10,6 +10,7 @@ from fasttext_engine import filter_corpus
 from fasttext_engine.errors import Cancelled
 from fasttext_engine.text.readers import streams
 from fasttext_engine.workflows import filtering_cut, filtering_job
+from made_data import mail_corpus
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttext_engine.errors.Notice")
 
@@ -134,6 +135,12 @@ def test_the_command_prints_its_counts(models, corpus, texts, tmp_path, command)
     assert again.out.decode().split() == [str(corpus / f"kept/{n}.jsonl") for n in range(4)]
     assert f"refund at {printed['threshold']} or more; 1 had no text" in again.err
     assert "0 new, 4 up to date" in again.err
+
+
+def test_a_wrong_label_lists_the_few_that_there_are(corpus, tmp_path, command):
+    (tmp_path / "mail").mkdir()
+    words = mail_corpus(tmp_path / "mail")[0], corpus, "-o", tmp_path / "out", "--top", "5%"
+    assert "Its labels are hq, lq." in command("filter", *words, "--keep", "good").err
 
 
 def test_a_bad_shard_stops_a_top_share_but_not_a_threshold(models, corpus, tmp_path, command):

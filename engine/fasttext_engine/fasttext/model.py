@@ -21,6 +21,7 @@ from fasttext_engine.text.labels import display_label, label_tokens
 
 Matrix = Floats | QuantizedMatrix
 CHUNK_FLOATS = 1 << 17  # so that a chunk is still in the cache when it is written
+MOST_LISTED_LABELS = 10  # in a message
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +114,8 @@ class FastTextModel:
                 return found
         nearest = difflib.get_close_matches(label, self.label_names, n=1, cutoff=0.4)
         hint = f" Did you mean {nearest[0]}?" if nearest else ""
+        if len(self.label_names) <= MOST_LISTED_LABELS:
+            hint += f" Its labels are {', '.join(self.label_names)}."
         raise InputError(f"The model has no label {label}.{hint}")
 
     def find_labels(self, names: str) -> list[int]:

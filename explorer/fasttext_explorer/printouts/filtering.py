@@ -156,7 +156,7 @@ def filter_page(
     yield cut_line(preview, cut)
     yield Text.assemble(("\nScores", "bold"), ("  on a log-odds scale", "dim"))
     yield from map(unwrapped, histogram_lines(preview, cut, PAGE_COLUMNS, HISTOGRAM_LINES))
-    note = "gap: its part of the kept documents' lead, in log odds; %: the documents that have it"
+    note = "gap: log odds added to kept documents, less to dropped; %: those that have it"
     for listing in feature_listings(features):
         yield replace(listing.first(ON_PAGE), note=note)
     for field in dict.fromkeys([*preview.fields[: FIELDS_ON_PAGE - 1], preview.fields[-1]]):

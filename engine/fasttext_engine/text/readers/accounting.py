@@ -51,7 +51,7 @@ class RowCounts:
         for reason, count in later.skipped.items():
             self.skip(reason, count, later.examples[reason])
 
-    def summary(self) -> str | None:
+    def summary(self, file: str = "") -> str | None:
         """Return a sentence on the rows that were skipped, if there are any."""
         if not self.skipped:
             return None
@@ -59,5 +59,6 @@ class RowCounts:
             f"{count:,} {REASONS[reason]} ({'first: ' if count > 1 else ''}{self.examples[reason]})"
             for reason, count in self.skipped.items()
         ]
-        used = f"Read {counted(self.read, 'row')} and used {self.used:,}."
+        rows = counted(self.read, "row") + (f" of {file}" if file else "")
+        used = f"Read {rows} and used {self.used:,}."
         return f"{used} Skipped {'; '.join(reasons)}."

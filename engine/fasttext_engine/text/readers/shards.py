@@ -65,7 +65,7 @@ class Shard:
         return next(iter(self.reader.decisions), None)
 
     def notices(self) -> tuple[str, ...]:
-        return (*self.reader.notices, *filter(None, [self.counts.summary()]))
+        return (*self.reader.notices, *filter(None, [self.counts.summary(self.name)]))
 
 
 def _refuse_codes(table: InputTable, columns: Columns, options: ReadOptions) -> None:

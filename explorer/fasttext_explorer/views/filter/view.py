@@ -40,10 +40,11 @@ def _typed_cut(word: str) -> FilterCut:
 class FilterView(PagedView):
     HELP = """
     It shows what `filter` would keep, from a random sample. The histogram has a log-odds axis, and
-    its heights are square roots. The kept documents lead the dropped ones by some mean log odds,
-    and a feature's gap is its part of that lead. Beside it are the shares of the kept and of the
-    dropped documents that have it. Enter on a feature or a group lists its documents, and on a
-    document explains its score. `c` copies the command that filters the whole corpus.
+    its heights are square roots. A feature's gap is how much more it adds to the score of an
+    average kept document than to that of an average dropped one, in log odds. Beside it are the
+    shares of the kept and of the dropped documents that have it. Enter on a feature or a group
+    lists its documents, and on a document explains its score. `c` copies the command that filters
+    the whole corpus.
     """
     PAGES: ClassVar = {"features": "f", "documents": "d", "groups": "g"}
     BINDINGS: ClassVar[list[BindingType]] = [
