@@ -47,5 +47,7 @@ def test_nine_tabs_keep_their_names_in_80_columns():
         line = tab_line(names, current, (), Text("run 1, unsaved", "dim"), 80).plain
         assert len(line) < 80 and line.endswith(" run 1")
         assert all(name.title() in line for name in names)
+        busy = tab_line(names, "train", ("beam", "graph"), Text("training 50%", "yellow"), 80).plain
+        assert "Explain" in busy and "Beam" not in busy and busy.endswith(" training 50%")
         busy = tab_line(names, current, (), Text("cross-validating 50%", "yellow"), 80).plain
         assert current.title() in busy and busy.endswith(" cross-validating 50%")

@@ -101,6 +101,5 @@ async def test_without_pairs_it_asks_for_some_and_other_tabs_are_dimmed(monkeypa
         await app.see("Scores need sources with their references")
         (line,) = app.app.query_one("#tabs").lines()
         dimmed = {line.plain[span.start : span.end] for span in line.spans if span.style == "dim"}
-        assert {"Explain", "Subwords", "Huffman", "Graph"} == set(
-            filter(str.isalpha, map(str.strip, dimmed))
-        )
+        names = set(filter(str.isalpha, map(str.strip, dimmed)))
+        assert names == {"Explain", "Subwords", "Huffman", "Graph", "Label", "Filter"}

@@ -12,7 +12,8 @@ from fasttext_explorer.workspace.run import ModelRun
 from fasttext_explorer.workspace.state import Workspace
 
 COMPILING = "compiling…"
-TAB_FORMS = (" {} ", " {}", "{}", " ")  # of what follows a tab's number, the widest first
+# What follows a tab's number, and an idle tab's. The widest come first.
+TAB_FORMS = ((" {} ", " {} "), (" {}", " {}"), ("{}", "{}"), ("{}", ""), (" ", " "))
 SHORTEST_STATUS = len(" run 1 ")
 
 
@@ -44,7 +45,7 @@ def tab_line(
 ) -> Text:
     """Other tabs lose their spacing, and then their names, before an urgent status is cut."""
     wanted = status.cell_len + 2 if status.style != "dim" else SHORTEST_STATUS
-    for form in TAB_FORMS:
+    for form, idle_form in TAB_FORMS:
         line = Text()
         for number, name in enumerate(names, 1):
             if name == current:
@@ -52,8 +53,8 @@ def tab_line(
                 gap = " " if line and not form.endswith(" ") else ""
                 tab = Text.assemble(gap, (f" {number}{title} ", "bold reverse blue"))
             else:
-                style = "dim" if name in idle else ""
-                tab = Text.assemble((f" {number}", "dim"), (form.format(name.title()), style))
+                shown, style = (idle_form, "dim") if name in idle else (form, "")
+                tab = Text.assemble((f" {number}", "dim"), (shown.format(name.title()), style))
             tab.stylize(on_click(f"tab('{name}')"))
             line += tab
         if line.cell_len + wanted <= width:
