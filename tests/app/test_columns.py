@@ -4,10 +4,12 @@ import pytest
 from rich.cells import cell_len
 from rich.text import Text
 
+from fasttext_engine.search.metrics import BLEU
 from fasttext_explorer.app import VIEWS
 from fasttext_explorer.printouts.listing import name_column
 from fasttext_explorer.shell.bars import tab_line
 from fasttext_explorer.widgets.columns import GAP, Column, column_widths, table_lines
+from fasttext_explorer.workspace.decoder_run import DecoderRun
 
 NAMES = ["balance_not_updated_after_transfer", "balance_not_updated_after_cheque", "日本語" * 9]
 
@@ -51,3 +53,10 @@ def test_nine_tabs_keep_their_names_in_80_columns():
         assert "Explain" in busy and "Beam" not in busy and busy.endswith(" training 50%")
         busy = tab_line(names, current, (), Text("cross-validating 50%", "yellow"), 80).plain
         assert current.title() in busy and busy.endswith(" cross-validating 50%")
+
+
+def test_bleu_is_no_percentage():
+    run = DecoderRun()
+    assert run.score_text(0.412) == "41.2%"
+    run.SCORE = BLEU
+    assert run.score_text(0.412) == "41.2"
