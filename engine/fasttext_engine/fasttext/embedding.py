@@ -19,7 +19,7 @@ from fasttext_engine.text.line_features import (
     find_features,
 )
 
-REPEAT_SLOTS = 8192
+REPEAT_SLOTS = 1 << 16
 WORTH_MERGING = 1 << 15  # floats to add up; a document that long repeats most of its rows
 
 
