@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 from benchmarks import harness
-from benchmarks.prediction import read_texts
 from benchmarks.supervised import FEATURES
 
 import fasttext_engine
@@ -13,7 +12,6 @@ from fasttext_engine.compute.jit import kernel
 from fasttext_engine.compute.rows import combine, prefetch_row, scatter
 from fasttext_engine.compute.simd import fma, splat, store
 from fasttext_engine.compute.threads import in_parallel
-from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.epoch_plan import count_visits
 from fasttext_engine.fasttext.training.trainer import Trainer
@@ -107,12 +105,6 @@ def main() -> None:
         model = fasttext_engine.train_supervised(given[0], **given[1])
         rows = training_rows(path, model.core.settings)
         compare(name, lambda g=given: fasttext_engine.train_supervised(g[0], **g[1]), rows)
-        if path == dialogue:
-            texts, predictor = read_texts(path, True), Predictor(model.core)
-            found = np.concatenate([np.unique(predictor.trace(text).rows) for text in texts])
-            words = np.count_nonzero(found < model.core.dictionary.n_words)
-            rows = {"read": words, "far": len(found) - words}
-            compare(f"{name}, documents", lambda m=model, t=texts: m.predict_batch(t), rows)
     text = harness.data_file(args.data, "gcide.txt")
     rows = training_rows(text, Settings.defaults("skipgram").with_changes(thread=threads))
     compare("skipgram", lambda: fasttext_engine.train_unsupervised(text, thread=threads), rows)

@@ -101,12 +101,23 @@ def predict_list(library, model_file: str, data: str, documents: bool, folder: P
     return {"seconds": min([first, *later]), "first": first}
 
 
-def agreement() -> str:
-    """Compare the answers that `predict_list` last saved."""
-    ours, theirs = (
-        list(np.load(harness.SCRATCH / f"answers-{name}.npz").values()) for name in (OURS, FASTTEXT)
-    )
-    return f"{np.sum(ours[0] != theirs[0])}; {np.abs(ours[1] - theirs[1]).max():.0e}"
+def saved_answers(library: str) -> list[np.ndarray]:
+    """Return the labels and probabilities that `predict_list` last saved."""
+    return list(np.load(harness.SCRATCH / f"answers-{library}.npz").values())
+
+
+def agreement(some: list[np.ndarray], others: list[np.ndarray]) -> str:
+    labels, largest = np.sum(some[0] != others[0]), np.abs(some[1] - others[1]).max()
+    return f"{labels} labels differ, and probabilities by up to {largest:.0e}"
+
+
+def compare_shrunk(model: str, texts: tuple[str, bool]) -> None:
+    """Compare fastText's answers from the shrunk model with those that it last gave."""
+    before, small = saved_answers(FASTTEXT), harness.SCRATCH / "shrunk.bin"
+    fasttext_engine.load_model(model).shrunk().save_model(small)
+    harness.in_fresh_process(predict_list, FASTTEXT, str(small), *texts, harness.SCRATCH)
+    sizes = f"{Path(model).stat().st_size / 1e6:.0f} MB to {small.stat().st_size / 1e6:.1f}"
+    harness.row("two, shrunk", "", "", f"{sizes}; {agreement(before, saved_answers(FASTTEXT))}")
 
 
 def predict_strings(library, model_file: str, data: str) -> dict:
@@ -139,9 +150,10 @@ def main() -> None:
         for kind in kinds:
             given = model, *files[kind], harness.SCRATCH
             results = harness.race(predict_list, libraries, args.rounds, *given)
-            also = f"first call {results[OURS]['first']:.3f} s; labels that differ, and by how much"
+            same = agreement(saved_answers(OURS), saved_answers(FASTTEXT))
+            also = f"first call {results[OURS]['first']:.3f} s; {same}"
             times = each(results, "seconds", ".3f") + " s"
-            harness.row(f"{name}, {kind}", times, harness.lead(results), f"{also}: {agreement()}")
+            harness.row(f"{name}, {kind}", times, harness.lead(results), also)
         if "lines" in kinds[0]:
             results = harness.race(
                 predict_strings, libraries, args.rounds, model, files[kinds[0]][0]
@@ -149,6 +161,7 @@ def main() -> None:
             times = each(results, "microseconds", ".1f") + " µs"
             harness.row(f"{name}, one string", times, harness.lead(results, "microseconds"), "")
         if name == "two":
+            compare_shrunk(model, files["documents"])
             results = harness.race(load_and_predict, libraries, args.rounds, model)
             times, memory = each(results, "seconds", ".2f"), each(results, "megabytes", ".0f")
             harness.row(f"{name}, loading", f"{times} s", harness.lead(results), f"{memory} MB")
