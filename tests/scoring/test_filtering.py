@@ -9,7 +9,8 @@ import peers
 from fasttext_engine import filter_corpus
 from fasttext_engine.errors import Cancelled
 from fasttext_engine.text.readers import streams
-from fasttext_engine.workflows import filtering_cut, filtering_job
+from fasttext_engine.workflows.filtering import cut as filtering_cut
+from fasttext_engine.workflows.filtering import job as filtering_job
 from made_data import mail_corpus
 
 pytestmark = pytest.mark.filterwarnings("ignore::fasttext_engine.errors.Notice")

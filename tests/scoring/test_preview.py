@@ -10,7 +10,7 @@ from fasttext_engine.api.filtering import sample_corpus
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.readers import streams
 from fasttext_engine.text.source import Source
-from fasttext_engine.workflows import filtering_sample
+from fasttext_engine.workflows.filtering import sample as filtering_sample
 from fasttext_explorer.samples import sample_path
 from made_data import mail_corpus
 

@@ -15,8 +15,8 @@ from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.storage.urls import is_url
 from fasttext_engine.text.readers.options import OPTION_NAMES
 from fasttext_engine.text.source import Source
-from fasttext_engine.workflows.filtering import CorpusFilter, FilesFailed, Filtered
-from fasttext_engine.workflows.filtering_sample import draw_sample
+from fasttext_engine.workflows.filtering.run import CorpusFilter, FilesFailed, Filtered
+from fasttext_engine.workflows.filtering.sample import draw_sample
 from fasttext_engine.workflows.scoring_inputs import output_folder
 from fasttext_engine.workflows.scoring_job import Options
 from fasttext_engine.workflows.scoring_runner import open_runner

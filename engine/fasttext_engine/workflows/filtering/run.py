@@ -12,8 +12,8 @@ from pathlib import Path
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.storage import urls
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.workflows.filtering_cut import Tally, share_out_ties, tally, top_threshold
-from fasttext_engine.workflows.filtering_job import KeepJob, ScoresJob
+from fasttext_engine.workflows.filtering.cut import Tally, share_out_ties, tally, top_threshold
+from fasttext_engine.workflows.filtering.job import KeepJob, ScoresJob
 from fasttext_engine.workflows.scoring_folder import (
     KEPT,
     RECEIPTS,

@@ -14,7 +14,7 @@ from fasttext_engine.storage import urls
 from fasttext_engine.text.readers.kept_rows import KeptRows, require_new_column, write_kept
 from fasttext_engine.text.readers.shards import Part, Shard, Texts
 from fasttext_engine.text.readers.streams import packed
-from fasttext_engine.workflows.filtering_cut import SCORE
+from fasttext_engine.workflows.filtering.cut import SCORE
 from fasttext_engine.workflows.scoring_job import Job, OutputJob, Tick, predictor_for
 from fasttext_engine.workflows.scoring_threads import Cores
 
