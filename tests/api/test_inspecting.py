@@ -40,7 +40,10 @@ def test_evaluate_takes_lists_and_a_tables_columns(model, tmp_path):
     (table := tmp_path / "new.csv").write_text(f"a,b,c\n{TEXT},spam,delivery\nhello,spam,spam\n")
     from_table = model.evaluate(table, text_column="a", label_column="b")
     from_lists = model.evaluate(([TEXT, "hello"], ["spam", "spam"]))
-    assert from_table.errors == from_lists.errors
+    without_header = [
+        dataclasses.replace(each, file_line=each.file_line - 1) for each in from_table.errors
+    ]
+    assert without_header == list(from_lists.errors)
     assert (TEXT, ("spam",), "delivery") in [
         (error.text, error.labels, error.predicted) for error in from_table.errors
     ]

@@ -44,7 +44,7 @@ async def test_the_whole_job_on_a_workbook_loses_no_row_column_or_decision(ticke
         await app.press("5", "enter")
         await app.see(TEXTS[WRONG][:20])
         assert app.app.focused.item.text == TEXTS[WRONG]  # the most confident mistake
-        assert app.app.focused.item.line == WRONG + 2  # its row in the sheet
+        assert app.app.focused.item.file_line == WRONG + 2  # its row in the sheet
         await app.press("g")
         await app.write(TRUTH[TEXTS[WRONG]])
         await app.press("enter")

@@ -136,9 +136,11 @@ def test_reports_count_the_rows_that_were_skipped(tmp_path, command):
     wrong = next(row["text"] for row in ROWS if row["label"] == "l1")
     write(tmp_path / "new.csv", f'A title\ntext,label\n,l0\n\n"{wrong}\n",l1\n{wrong},l2\n')
     report = json.loads(command("evaluate", "m.bin", "new.csv", "--json").out)
-    assert [error["line"] for error in report["errors"]] == [7]  # as an editor shows it
+    assert [(error["line"], error["file_line"]) for error in report["errors"]] == [(3, 7)]
     audit = json.loads(command("audit", "new.csv", "--json").out)
-    assert [copy["line"] for copy in audit["conflicts"][0]["copies"]] == [5, 7]
+    copies = audit["conflicts"][0]["copies"]
+    assert [(copy["line"], copy["file_line"]) for copy in copies] == [(2, 5), (3, 7)]
+    assert "line 7" in command("audit", "new.csv").out.decode()
     assert "1 with no text (line 3 of new.csv)" in audit["notices"][0]
 
 

@@ -108,7 +108,7 @@ def test_a_cluster_filters_to_the_local_bytes_though_a_worker_dies(
     with xopen(inputs[-1], "wb", threads=0) as file:
         file.write(inputs[1].read_bytes())
     client.wait_for_workers(2)
-    client.run(die_once_in("filtering_job", "KeptRows", str(tmp_path / "died")))
+    client.run(die_once_in("filtering.job", "KeptRows", str(tmp_path / "died")))
     cut, address = {"keep": "refund", "top": 0.2}, client.scheduler.address
     filter_corpus(models[0], inputs, tmp_path / "local", threads=3, **cut)
     filter_corpus(models[0], inputs, tmp_path / "cluster", scheduler=address, **cut)

@@ -58,6 +58,7 @@ class Answer:
     labels: tuple[str, ...]
     predicted: str | None  # None if the model knows nothing in the text
     probability: float
+    file_line: int  # as an editor shows it; `line` counts a table's rows of data
 
     @property
     def is_right(self) -> bool:

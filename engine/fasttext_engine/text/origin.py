@@ -41,11 +41,15 @@ class Origin:
         self._first_lines.append(self._first_lines[-1] + len(numbers))
 
     def row_number(self, line: int) -> int:
-        """Return a line's number in its file, or of several files, which row of data it is."""
+        """Return which row of data a line is, from 1, counting the rows that were left out."""
+        return line + 1 + bisect.bisect_right(self._gaps, line)
+
+    def shown_number(self, line: int) -> int:
+        """Return the number that an editor or a spreadsheet shows, if there is one such file."""
         file, unit, _ = self._parts[0]
         if unit in ("line", "row") and file == self._parts[-1][0]:
             return self.place(line).number
-        return line + 1 + bisect.bisect_right(self._gaps, line)
+        return self.row_number(line)
 
     def place(self, line: int) -> RowPlace:
         """Return where the corpus's line, counted from 0, was read."""
@@ -90,7 +94,14 @@ class LoadedCorpus(Corpus):
 
 
 def line_number(corpus: Corpus, line: int) -> int:
-    """Return the number that reports give a line."""
+    """Return the number that programs are given: in a table, it counts the rows of data."""
     return (
         corpus.origin.row_number(int(line)) if isinstance(corpus, LoadedCorpus) else int(line) + 1
     )
+
+
+def file_line(corpus: Corpus, line: int) -> int:
+    """Return the number by which a person finds a line in its file."""
+    if isinstance(corpus, LoadedCorpus):
+        return corpus.origin.shown_number(int(line))
+    return int(line) + 1

@@ -17,7 +17,7 @@ from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.label_checks import label_notices
 from fasttext_engine.text.labels import PREFIX, display_label, spelling_key
-from fasttext_engine.text.origin import LoadedCorpus, line_number
+from fasttext_engine.text.origin import LoadedCorpus, file_line, line_number
 from fasttext_engine.workflows.audit_suspects import CrossValidation, find_suspects
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
@@ -38,6 +38,7 @@ class Copy:
     labels: tuple[str, ...]
     line: int  # the first with these labels, from 1
     count: int
+    file_line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,8 @@ class Leak:
     test_line: int
     labels: tuple[str, ...]
     test_labels: tuple[str, ...]
+    file_line: int
+    test_file_line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +137,14 @@ def _numbered(found: CrossValidation | None, corpus: Corpus) -> CrossValidation 
     """Number each suspect by its row, as a table's rows with no text are not in the corpus."""
     if found is None:
         return None
-    suspects = (replace(each, line=line_number(corpus, each.line - 1)) for each in found.suspects)
+    suspects = (
+        replace(
+            each,
+            line=line_number(corpus, each.line - 1),
+            file_line=file_line(corpus, each.line - 1),
+        )
+        for each in found.suspects
+    )
     return replace(found, suspects=tuple(suspects))
 
 
@@ -179,7 +189,12 @@ def _repeats(
             range(starts[text], starts[text + 1]), key=lambda at: (-counts[at], first_lines[at])
         )
         copies = [
-            Copy(_names(corpus, line, prefix), line_number(corpus, line), int(count))
+            Copy(
+                labels=_names(corpus, line, prefix),
+                line=line_number(corpus, line),
+                count=int(count),
+                file_line=file_line(corpus, line),
+            )
             for line, count in zip(first_lines[own], counts[own], strict=True)
         ]
         conflicts.append(Repeat(corpus.text(first_lines[own[0]], prefix), tuple(copies)))
@@ -207,6 +222,8 @@ def _overlap(
             test_line=line_number(test, test_line),
             labels=_names(corpus, line, prefix),
             test_labels=_names(test, test_line, prefix),
+            file_line=file_line(corpus, line),
+            test_file_line=file_line(test, test_line),
         )
         for line, test_line in zip(train_lines, test_lines[shared[:most]].tolist(), strict=True)
     )

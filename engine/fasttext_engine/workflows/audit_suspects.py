@@ -39,6 +39,7 @@ class Suspect:
     probability: float  # of the likeliest of them
     suggested: str
     suggested_probability: float
+    file_line: int  # as an editor shows it; `line` counts a table's rows of data
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +75,13 @@ def find_suspects(
     doubt = validator.probabilities[lost] / (own[lost] + 1e-30)
     suspects = tuple(
         Suspect(
-            int(lines[at]) + 1,
-            corpus.text(lines[at], prefix),
-            tuple(display_label(label, prefix) for label in corpus.labels(lines[at], prefix)),
-            float(own[at]),
-            names[best[at]],
-            float(validator.probabilities[at]),
+            line=int(lines[at]) + 1,
+            text=corpus.text(lines[at], prefix),
+            labels=tuple(display_label(each, prefix) for each in corpus.labels(lines[at], prefix)),
+            probability=float(own[at]),
+            suggested=names[best[at]],
+            suggested_probability=float(validator.probabilities[at]),
+            file_line=int(lines[at]) + 1,
         )
         for at in lost[np.argsort(-doubt, kind="stable")[:most]]
     )

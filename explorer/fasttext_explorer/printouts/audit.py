@@ -57,7 +57,7 @@ def findings(audit: Audit) -> list[Finding]:
 def _suspects(verdicts: CrossValidation | None, lines: int) -> Finding:
     suspects = verdicts.suspects if verdicts else ()
     columns = (
-        line_column([each.line for each in suspects]),
+        line_column([each.file_line for each in suspects]),
         name_column("label", (", ".join(each.labels) for each in suspects), most=BESIDE_TEXT),
         Column("", 4, right=True, needs=100),
         name_column("suggested", (each.suggested for each in suspects), most=BESIDE_TEXT),
@@ -68,7 +68,7 @@ def _suspects(verdicts: CrossValidation | None, lines: int) -> Finding:
     def cells(each: Suspect) -> list[Cell]:
         given = literal(", ".join(each.labels), "red"), Text(percent(each.probability), "dim")
         other = literal(each.suggested, "green"), Text(percent(each.suggested_probability), "dim")
-        return [faint(each.line), *given, *other, each.text]
+        return [faint(each.file_line), *given, *other, each.text]
 
     listing = Listing("Suspect labels", columns, suspects, cells, note="the most doubtful first")
     if verdicts is None:
@@ -85,7 +85,7 @@ def _conflicts(audit: Audit) -> Finding:
             Text.assemble(
                 literal(", ".join(copy.labels), "blue"),
                 f" ×{copy.count:,}" if copy.count > 1 else "",
-                (f" line {copy.line:,}", "dim"),
+                (f" line {copy.file_line:,}", "dim"),
             )
             for copy in each.copies[:9]
         )
@@ -103,7 +103,7 @@ def _conflicts(audit: Audit) -> Finding:
 def _overlap(overlap: Overlap | None) -> Finding:
     leaks = overlap.examples if overlap else ()
     columns = (
-        line_column([each.line for each in leaks]),
+        line_column([each.file_line for each in leaks]),
         number_column("test line"),
         name_column("label", (", ".join(each.labels) for each in leaks)),
         name_column("test label", (", ".join(each.test_labels) for each in leaks), needs=90),
@@ -113,7 +113,7 @@ def _overlap(overlap: Overlap | None) -> Finding:
     def cells(each: Leak) -> list[Cell]:
         style = "dim" if set(each.labels) == set(each.test_labels) else "red"
         labels = ", ".join(each.labels), literal(", ".join(each.test_labels), style)
-        return [faint(each.line), faint(each.test_line), *labels, each.text]
+        return [faint(each.file_line), faint(each.test_file_line), *labels, each.text]
 
     listing = Listing("Test overlap", columns, leaks, cells)
     if overlap is None:

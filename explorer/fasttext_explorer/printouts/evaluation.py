@@ -119,7 +119,7 @@ def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = Fals
     predicted = (each.predicted or NO_ANSWER for each in some)
     several = any(len(each.labels) > 1 for each in some)
     columns = (
-        line_column([10 * each.line for each in some], needs=0 if one_pair else 100),
+        line_column([10 * each.file_line for each in some], needs=0 if one_pair else 100),
         name_column("label", labels, hidden=one_pair and not several, most=BESIDE_TEXT),
         name_column("predicted", predicted, hidden=one_pair, most=BESIDE_TEXT),
         Column("prob.", 5, right=True),
@@ -128,7 +128,7 @@ def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = Fals
 
     def cells(each: Answer) -> list[Cell]:
         names = ", ".join(each.labels), literal(each.predicted or NO_ANSWER, "red")
-        return [faint(each.line), *names, Text(percent(each.probability), "dim"), each.text]
+        return [faint(each.file_line), *names, Text(percent(each.probability), "dim"), each.text]
 
     return Listing(
         title, columns, answers, cells, empty="No mistakes.", note="the most confident first"
@@ -196,7 +196,7 @@ def _marked(answer: Answer) -> Text:
 def disagreement_listing(comparison: Comparison, first: str, second: str) -> Listing:
     pairs = comparison.examples
     columns = (
-        line_column([mine.line for mine, _ in pairs], 100),
+        line_column([mine.file_line for mine, _ in pairs], 100),
         name_column("label", (", ".join(mine.labels) for mine, _ in pairs), needs=100),
         *(
             name_column(name[:14], (f"✓ {pair[side].predicted or NO_ANSWER}" for pair in pairs))
@@ -206,7 +206,12 @@ def disagreement_listing(comparison: Comparison, first: str, second: str) -> Lis
     )
 
     def cells(pair: tuple[Answer, Answer]) -> list[Cell]:
-        return [faint(pair[0].line), ", ".join(pair[0].labels), *map(_marked, pair), pair[0].text]
+        return [
+            faint(pair[0].file_line),
+            ", ".join(pair[0].labels),
+            *map(_marked, pair),
+            pair[0].text,
+        ]
 
     title = f"They disagree on {comparison.differing:,} of {counted(comparison.lines, 'line')}"
     if seen := [*compress((first, second), comparison.on_training_lines)]:

@@ -117,7 +117,13 @@ class MistakesPage(ErrorsPage):
     def export(self) -> Export | None:
         def rows(evaluation: Evaluation) -> Iterator[Sequence[object]]:
             for each in evaluation.mistakes(*self._pair):
-                yield each.line, ", ".join(each.labels), each.predicted, each.probability, each.text
+                yield (
+                    each.file_line,
+                    ", ".join(each.labels),
+                    each.predicted,
+                    each.probability,
+                    each.text,
+                )
 
         header, evaluation = ("line", "labels", "predicted", "probability", "text"), self._shown
         parts: list[RenderableType] = [listing_of(self.details), listing_of(self.subjects)]

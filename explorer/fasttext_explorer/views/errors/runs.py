@@ -96,7 +96,7 @@ class RunsPage(ErrorsPage):
             return None
         header = "line", "labels", self.view.run.name, self.subjects.item.name, "text"
         rows = (
-            (mine.line, ", ".join(mine.labels), mine.predicted, theirs.predicted, mine.text)
+            (mine.file_line, ", ".join(mine.labels), mine.predicted, theirs.predicted, mine.text)
             for mine, theirs in listing.items
         )
         return Export("{} and {}".format(*header[2:4]), [listing], header, rows)
