@@ -1,8 +1,7 @@
 """The methods of a model that label texts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from fasttext_engine.api.lookups import ESCAPE, Lookups
 from fasttext_engine.compute.arrays import Floats
 from fasttext_engine.compute.garbage import collection_paused
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.predictor import Predictions, Predictor
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.text.blocks import estimated_size, text_blocks
@@ -34,10 +33,11 @@ def _noting_eos(block: bytes) -> bytes:
 
 def _as_lists(names: NDArray[np.object_], rows: Floats) -> tuple[list[list[str]], list[Floats]]:
     """Return `predict_batch`'s arrays as fastText's lists, which have no padding."""
-    label_lists, arrays = names.tolist(), list(rows)
-    for line in np.flatnonzero(rows[:, -1] == 0).tolist():
-        size = len(label_lists[line]) - label_lists[line].count("")
-        label_lists[line], arrays[line] = label_lists[line][:size], arrays[line][:size]
+    with collection_paused():  # so many new lists would take longer to collect than to predict
+        label_lists, arrays = names.tolist(), list(rows)
+        for line in np.flatnonzero(rows[:, -1] == 0).tolist():
+            size = len(label_lists[line]) - label_lists[line].count("")
+            label_lists[line], arrays[line] = label_lists[line][:size], arrays[line][:size]
     return label_lists, arrays
 
 
@@ -74,21 +74,8 @@ class PredictingMethods(Lookups):
             return (names[ids[0]],) if len(ids) == 1 else tuple(names[ids]), probabilities
         if isinstance(text, bytes | float | None):
             require_text(text)
-        if is_frame(text):
-            return _as_lists(
-                *self.predict_batch(text, k, threshold, 0, on_unicode_error, labels=labels)
-            )
-        predictor, blocks = self._prepare(text, labels, threads=0)
-        names = self._label_array(on_unicode_error)
-
-        def as_lists(found: Predictions) -> tuple[list[list[str]], list[Floats]]:
-            return _as_lists(names[found.ids], found.probabilities)
-
-        # For short lines, making the lists takes half as long as predicting, so the two overlap.
-        with collection_paused():  # so many new lists would take longer to collect than to predict
-            pieces = predictor.predict_pieces(blocks, k, threshold, 0, as_lists)
-            label_lists, arrays = zip(*pieces, strict=True)
-            return list(chain.from_iterable(label_lists)), list(chain.from_iterable(arrays))
+        names, rows = self.predict_batch(text, k, threshold, 0, on_unicode_error, labels=labels)
+        return _as_lists(names, rows)
 
     def predict_batch(
         self,
@@ -104,20 +91,13 @@ class PredictingMethods(Lookups):
         without_text: list[int] = []
         if is_frame(texts):
             texts, without_text = self._texts_of(texts)
-        predictor, blocks = self._prepare(texts, labels, threads or 0)
-        found = predictor.predict(blocks, k, threshold, threads or 0)
+        require_list(texts, "texts")
+        texts = texts if isinstance(texts, list) else list(texts)
+        predictor = self._predictor_for(estimated_size(texts), labels, threads or 0)
+        found = predictor.predict(map(_noting_eos, text_blocks(texts)), k, threshold, threads or 0)
         if without_text:
             found.ids[without_text], found.probabilities[without_text] = -1, 0
         return self._label_array(on_unicode_error)[found.ids], found.probabilities
-
-    def _prepare(
-        self, texts: Iterable[str], labels: Iterable[str] | None, threads: int
-    ) -> tuple[Predictor, Iterator[bytes]]:
-        """Return the predictor for some texts, and the texts as blocks of lines."""
-        require_list(texts, "texts")
-        texts = texts if isinstance(texts, list) else list(texts)
-        predictor = self._predictor_for(estimated_size(texts), labels, threads)
-        return predictor, map(_noting_eos, text_blocks(texts))
 
     def probability(self, text: str | Iterable[str], label: str, threads: int = 0) -> Any:
         """Return the probability of one label: a float for a text, and an array for a list."""

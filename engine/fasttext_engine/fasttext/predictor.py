@@ -207,25 +207,11 @@ class Predictor:
         self, blocks: Iterable[bytes], k: int = 1, threshold: float = 0.0, threads: int = 0
     ) -> Predictions:
         """Predict every line of some blocks of whole lines, on every core by default."""
-        parts = self.predict_pieces(blocks, k, threshold, threads, lambda found: found)
+        k = self.wanted(k)
+        parts = self._map(lambda piece: self.predict_block(piece, k, threshold), blocks, threads)
+        parts = parts or [self.predict_block(b"", k, threshold)]
         ids, probabilities = [part.ids for part in parts], [part.probabilities for part in parts]
         return Predictions(np.concatenate(ids), np.concatenate(probabilities))
-
-    def predict_pieces(
-        self,
-        blocks: Iterable[bytes],
-        k: int,
-        threshold: float,
-        threads: int,
-        finish: Callable[[Predictions], Result],
-    ) -> list[Result]:
-        """Return `finish` of each piece's answers, run while other threads go on predicting."""
-        k = self.wanted(k)
-
-        def work(piece: bytes) -> Result:
-            return finish(self.predict_block(piece, k, threshold))
-
-        return self._map(work, blocks, threads) or [work(b"")]
 
     def probabilities(self, blocks: Iterable[bytes], label: int, threads: int = 0) -> Floats:
         """(N,) one label's probability for every line; 0 for a line with no features."""
