@@ -19,6 +19,7 @@ from fasttext_engine.compute.jit import inlined, kernel, specialised
 from fasttext_engine.compute.simd import fma, load, splat, store
 from fasttext_engine.compute.tiles import (
     SQUARE,
+    TILE_PANELS,
     TILE_ROWS,
     copy_columns,
     copy_row,
@@ -55,12 +56,12 @@ def _multiply(a: Floats, panels: Floats, out: Floats, add: bool) -> None:
         short, taller = divmod(height, tiles)
         for block in range(blocks):
             near, far = depth * block // blocks, depth * (block + 1) // blocks
-            for p in range(len(panels)):
-                panel, columns = panels[p, near:far], out[:, p * LANES : (p + 1) * LANES]
+            for p in range(0, len(panels), TILE_PANELS):
+                some, columns = panels[p : p + TILE_PANELS, near:far], out[:, p * LANES :]
                 low = top
                 for tile in range(tiles):
                     high = low + short + (tile < taller)
-                    multiply_tile(a[low:high, near:far], panel, columns[low:high], add or block > 0)
+                    multiply_tile(a[low:high, near:far], some, columns[low:high], add or block > 0)
                     low = high
 
 
