@@ -26,7 +26,7 @@ KINDS = {
 }
 CLASSIFIERS = [kind for kind, (settings, _) in KINDS.items() if "model" not in settings]
 TEXTS = [*texts_of(labelled_lines(40, seed=9)), "", "unheard-of wörds 中文", "__label__new w1\tw2"]
-WORDS = ["w1", "café", "日本語", "unseen", "é", "</s>"]
+WORDS = ["w1", "café", "日本語", "unseen", "é", "</s>", ""]
 STEP = 0.008  # of fastText's stepped sigmoid
 
 

@@ -49,8 +49,9 @@ class WordVectors:
         return Predictor(replace(self.model, settings=settings), bare_words=True)
 
     def of_word(self, word: str) -> Floats:
-        is_one_token = word.isprintable() and " " not in word and not self.model.settings.normalize
-        return self._word_predictor.embed_one(word) if is_one_token else self.of_words([word])[0]
+        if word and word.isprintable() and " " not in word and not self.model.settings.normalize:
+            return self._word_predictor.embed_one(word)  # quicker, but only for a single token
+        return self.of_words([word])[0]
 
     def of_sentence(self, text: str) -> Floats:
         """A classifier's hidden vector; otherwise the mean of the words' unit vectors."""

@@ -135,7 +135,7 @@ def resolve_buckets(hashing: Hashing, rows: Ints, origins: Ints, ends: Ints, n_g
 @inlined
 def is_eos(text: bytes, start: int, stop: int) -> bool:
     if stop - start != 4 or text[start] != BOW:
-        return start == stop
+        return False
     return text[start + 1] == SLASH and text[start + 2] == LETTER_S and text[start + 3] == EOW
 
 

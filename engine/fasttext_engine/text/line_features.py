@@ -189,7 +189,8 @@ def _expand_words(hashing: Hashing, text: bytes, n_lines: int, found: FeatureBuf
             rows[count] = row
             note_origin(origins, count, WORD, token, token + 1, -1)
             count += row >= 0
-            if hashing.maxn and not is_eos(text, start, stop):
+            # The </s> that ends a line is an empty token.
+            if hashing.maxn and start < stop and not is_eos(text, start, stop):
                 if hashing.maxn <= LONGEST and len(origins) == 0:
                     count = add_subwords_unordered(hashing, text, start, stop, rows, count)
                 else:
