@@ -94,16 +94,21 @@ def test_a_column_of_the_users_own_is_never_replaced(model, frame):
 
 def test_only_an_earlier_table_of_predictions_is_replaced(command, frame, tmp_path):
     frame.to_excel("mine.xlsx")
+    frame.assign(predicted_label="by another program").to_csv("other.csv")
+    frame.assign(**dict.fromkeys(ADDED, "x"), checked="yes").to_csv("checked.csv")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for words, message in (
         (["d.csv"], "would overwrite that input"),
         (["mine.xlsx"], "not a table of predictions"),
+        (["other.csv"], "not a table of predictions"),
+        (["checked.csv"], "has been edited"),
         (["o.txt"], "must end in .csv"),
         (["o.csv", "--threshold", 80], "from 0 to 1"),
     ):
         assert message in command("predict", "m.bin", "d.csv", "-output", *words).err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
-    assert [command("predict", "m.bin", "d.csv", "-o", "o.xlsx").status for _ in "ab"] == [0, 0]
+    for kind in [*READERS, *READERS]:
+        assert command("predict", "m.bin", "d.csv", "-o", f"o.{kind}").status == 0
 
 
 def test_what_came_from_excel_opens_in_excel(model, frame, tmp_path):

@@ -73,11 +73,12 @@ class _LabelWriter:
         self._column_labels: list[str] = []  # if there is a column for each label
         self._examples: list[Any] = []  # the label cells of a labelled row
         self._has_header: bool | None = None
+        self._sheet: str | None = None
 
     def name_columns(self, table: InputTable | None) -> Sequence[str]:
         columns = self._reader.columns
         if table is not None and columns is not None:
-            self._examples = _label_cells(self._labelled, columns)
+            self._examples, self._sheet = _label_cells(self._labelled, columns), table.sheet
             self._paths = [table.key_path(position) for position in columns.labels]
             if not self._paths:
                 self._paths = [(_unused(NEW_COLUMN, table.names),)]
@@ -101,6 +102,7 @@ class _LabelWriter:
         return replace(
             saved,
             header=self._has_header,
+            sheet=self._sheet if table_format_of(str(path)) == "xlsx" else None,
             text_column=",".join(columns.text_names),
             label_column=",".join(".".join(keys) for keys in self._paths),
         )

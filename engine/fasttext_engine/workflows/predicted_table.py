@@ -2,7 +2,9 @@
 
 import itertools
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -51,7 +53,7 @@ def predict_table(
     written_format(path)
     check_writable(path, *(file.path for file in source.files()))
     if not overwrite:
-        _refuse_other_file(path)
+        _refuse_other_file(os.fspath(path))
     model = predictor.model
     source = replace(source, model_columns=model.facts.text_columns)
     reader = source.reader("text", model.settings.label)
@@ -71,17 +73,29 @@ def predict_table(
     )
 
 
-def _refuse_other_file(path: PathLike) -> None:
+def _refuse_other_file(path: str) -> None:
     """Only an empty file or an earlier table of predictions may be replaced unasked."""
-    if not os.path.isfile(path) or os.path.getsize(path) == 0:
-        return
-    try:
-        table = open_file(os.fspath(path), ReadOptions(header=True), "text", PREFIX)
-    except InputError:
-        table = None
-    names = table.names if isinstance(table, InputTable) else ()
-    if not any(name.startswith(COLUMNS[0]) for name in names):
-        raise InputError(f"{path} exists and is not a table of predictions. Choose another name.")
+    if os.path.isfile(path) and os.path.getsize(path) > 0:
+        names = [re.sub(r"_\d+$", "", name) for name in _last_written_columns(path)]
+        if tuple(names) != COLUMNS:
+            raise InputError(
+                f"{path} exists and is not a table of predictions, or has been edited. "
+                "Choose another name."
+            )
+
+
+def _last_written_columns(path: str) -> Sequence[str]:
+    """Return the columns that are the answers, if we wrote the file and nothing was added to it."""
+    if written_format(path) == "xlsx":
+        from fasttext_engine.text.readers.excel import columns_we_wrote
+
+        return columns_we_wrote(path)
+    with suppress(InputError):
+        table = open_file(path, ReadOptions(header=True), "text", PREFIX)
+        if isinstance(table, InputTable) and (batch := next(table.batches(), None)):
+            first_rows = table.fields(batch.rows[:1])  # in JSON, later rows may have other keys
+            return [name for row in first_rows for name in row][-len(COLUMNS) :]
+    return ()
 
 
 class _Answerer:

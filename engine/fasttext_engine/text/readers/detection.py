@@ -98,9 +98,9 @@ def _open_binary(path: str, kind: str, options: ReadOptions) -> InputTable:
     if kind == "xlsx":
         if is_url(path):
             raise InputError(f"A workbook cannot be read from a URL. Download {path} first.")
-        from fasttext_engine.text.readers.excel import read_workbook
+        from fasttext_engine.text.readers.excel import SheetTable
 
-        return read_workbook(path, options)
+        return SheetTable(path, options)
     from fasttext_engine.text.readers.parquet import ParquetTable
 
     return ParquetTable(path)

@@ -14,8 +14,10 @@ from typing import Any, BinaryIO
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.writer.excel import ExcelWriter
 
 from fasttext_engine.errors import InputError
+from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.readers.header import (
     TableHead,
     find_grid,
@@ -48,26 +50,38 @@ SHEET_HEAD_ROWS = 500
 # A workbook stores a control character, such as a carriage return, as _x000D_.
 ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f]|FFF[EF])_")
 UNSTORABLE = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
+# The zip comment of a workbook that we wrote starts so. A spreadsheet drops it when it saves.
+OUR_MARK = "fasttext-explore wrote the columns: "
 
 
-def read_workbook(path: str, options: ReadOptions) -> InputTable:
-    with open(path, "rb") as file, _damage_named(path):
-        _refuse_bomb(file, path)
-        file.seek(0)
-        with warnings.catch_warnings(action="ignore"):  # about styles that it cannot keep
-            book = openpyxl.load_workbook(
-                io.BytesIO(file.read()), read_only=True, data_only=True, keep_links=False
-            )
-    sheet, grid = _choose_sheet(book, path, options)
-    header = grid.rows[0] if has_header(grid, options, path) else None
-    first_number = grid.number + 1 if header else grid.data_number
-    about = f'Excel sheet "{sheet.title}", {grid.describe(header is not None, "row")}'
-    batches = _batches(_rows(sheet, path), first_number, grid.width)
-    if header is not None:
-        batches = (without_repeated_header(batch, header, path, "row") for batch in batches)
-    table = InputTable(path, about, column_names(header or (), grid.width), batches)
-    table.header, table.sheet = header, sheet.title
-    return table
+class SheetTable(InputTable):
+    """The sheet of a workbook that holds the data."""
+
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        with open(path, "rb") as file, _damage_named(path):
+            _refuse_bomb(file, path)
+            file.seek(0)
+            self._content = file.read()
+            with warnings.catch_warnings(action="ignore"):  # about styles that it cannot keep
+                book = openpyxl.load_workbook(
+                    io.BytesIO(self._content), read_only=True, data_only=True, keep_links=False
+                )
+        sheet, grid = _choose_sheet(book, path, options)
+        header = grid.rows[0] if has_header(grid, options, path) else None
+        first_number = grid.number + 1 if header else grid.data_number
+        about = f'Excel sheet "{sheet.title}", {grid.describe(header is not None, "row")}'
+        batches = _batches(_rows(sheet, path), first_number, grid.width)
+        if header is not None:
+            batches = (without_repeated_header(batch, header, path, "row") for batch in batches)
+        super().__init__(path, about, column_names(header or (), grid.width), batches)
+        self.header, self.sheet = header, sheet.title
+        self.header_number = grid.number if header else None
+        self.member: str = sheet._worksheet_path  # the sheet's name in the zip
+
+    def members(self) -> dict[str, bytes]:
+        """Return every file in the workbook's zip, unpacked."""
+        with _damage_named(self.name), zipfile.ZipFile(io.BytesIO(self._content)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
 
 
 @contextmanager
@@ -181,6 +195,7 @@ def write_workbook(
     header: Sequence[Any] | None,
     batches: Iterable[list[list[Any]]],
     title: str | None,
+    changed: Sequence[str] = (),
 ) -> None:
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet(title)
@@ -193,11 +208,37 @@ def write_workbook(
                     "Save as CSV or Parquet."
                 )
             sheet.append([_cell(sheet, value, number) for value in row])
-    book.save(file)
+    with new_archive(file, changed) as archive:
+        ExcelWriter(book, archive).save()
+
+
+def new_archive(file: BinaryIO, changed: Sequence[str]) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED)
+    archive.comment = encode(OUR_MARK + ",".join(changed))[:1000]
+    return archive
+
+
+def columns_we_wrote(path: str) -> list[str]:
+    """Return none if another program wrote the workbook, or has saved it since."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            comment = decode(archive.comment)
+    except zipfile.BadZipFile:
+        return []
+    return comment.removeprefix(OUR_MARK).split(",") if comment.startswith(OUR_MARK) else []
 
 
 def _cell(sheet: Any, value: Any, number: int) -> Any:
-    """Return what Excel holds exactly as it is, and anything else as text, never as a formula."""
+    value = stored_value(value, number)
+    if not isinstance(value, str):
+        return value
+    cell = WriteOnlyCell(sheet, value)
+    cell.data_type = "s"  # never a formula
+    return cell
+
+
+def stored_value(value: Any, number: int) -> Any:
+    """Return what Excel holds exactly as it is, and anything else as text. `number` is its row."""
     if isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
         return value if cell_text(value) else None  # pandas' missing time is a date too
     if isinstance(value, datetime.timedelta):
@@ -213,8 +254,4 @@ def _cell(sheet: Any, value: Any, number: int) -> Any:
             f"Row {number:,} has a cell of {len(text):,} characters, and Excel holds "
             f"{MAX_CELL_CHARS:,}. Save as CSV or Parquet."
         )
-    if not text:
-        return None
-    cell = WriteOnlyCell(sheet, text.encode(errors="replace").decode())
-    cell.data_type = "s"
-    return cell
+    return text.encode(errors="replace").decode() or None

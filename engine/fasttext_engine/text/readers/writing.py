@@ -93,7 +93,7 @@ def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable |
     if kind == "xlsx":
         from fasttext_engine.text.readers.excel import write_workbook
 
-        write_workbook(file, header, cells, like.sheet if like else None)
+        write_workbook(file, header, cells, like.sheet if like else None, rows.changed)
         return 0
     separator = like.separator if isinstance(like, DelimitedTable) else ","
     if kind == "tsv" or separator == "\t":
