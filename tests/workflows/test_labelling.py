@@ -92,6 +92,25 @@ def test_lines_stay_lines_and_the_others_keep_their_spacing(opened, tmp_path):
     assert (tmp_path / "o.txt").read_bytes() == b"__label__a  one \xff\n\n" + new
 
 
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("d.txt", b"__label__a one\r\n__label__OLD two\r\n"),
+        (
+            "d.jsonl",
+            b'{"text": "one", "label": 1.10, "more": [12345678901234567.89, true, null, {}]}\n'
+            b'{"text": "two", "label": "OLD"}\n',
+        ),
+    ],
+)
+def test_saving_keeps_line_endings_and_the_digits_of_numbers(opened, tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    labelling = opened(name)
+    labelling.decide(1, tokens("new"))
+    labelling.save(f"o{name}", Monitor())
+    assert (tmp_path / f"o{name}").read_bytes() == content.replace(b"OLD", b"new")
+
+
 def test_decisions_follow_their_rows_when_the_file_is_sorted_and_edited(opened):
     frame = pd.DataFrame({"text": TEXTS[:3], "label": ["a", None, None]})
     frame.to_csv("d.csv", index=False)

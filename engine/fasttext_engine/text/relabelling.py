@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fasttext_engine.errors import InputError
 from fasttext_engine.storage.atomic import PathLike, atomic_write, check_writable
-from fasttext_engine.text.encoding import encode_lines
+from fasttext_engine.text.encoding import encode
 from fasttext_engine.text.labels import display_label
 from fasttext_engine.text.readers.columns import Columns
 from fasttext_engine.text.readers.options import NONE, table_format_of
@@ -35,7 +36,8 @@ def write_relabelled(
     if isinstance(head, LineRecords) and table_format_of(str(path)) is None:
         with atomic_write(path) as raw, packed(raw, str(path)) as file:
             for records in reader:
-                assert isinstance(records, LineRecords)
+                if not isinstance(records, LineRecords):
+                    raise InputError(f"{records.file} is a table, so save the rows as one.")
                 file.write(_relabelled_lines(records, new_labels(records)))
         return Source(path), []
     writer = _LabelWriter(reader, head, new_labels, labels)
@@ -55,10 +57,11 @@ def _up_to_first_label(reader: Reader) -> Records | None:
 def _relabelled_lines(records: LineRecords, changes: dict[int, Labels]) -> bytes:
     if not changes:
         return records.block()
-    lines = list(records.lines)
+    lines = records.block().split(b"\n")
     for at, labels in changes.items():
-        lines[at] = " ".join([*labels, records.texts[at]])
-    return encode_lines(lines)
+        ending = b"\r" if lines[at].endswith(b"\r") else b""
+        lines[at] = encode(" ".join([*labels, records.texts[at]])) + ending
+    return b"\n".join(lines)
 
 
 class _LabelWriter:

@@ -2,12 +2,13 @@
 
 import functools
 import itertools
-import json
+import math
 import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from json.encoder import encode_basestring
 from typing import Any
 
 from fasttext_engine.text.labels import MISSING, as_text
@@ -132,17 +133,22 @@ def written_text(cell: Any) -> str:
 
 def to_json(value: Any) -> str:
     """Return valid JSON, with null for NaN and a string for what JSON has no type for."""
-    text = json.dumps(_plain(value), ensure_ascii=False)
-    return text.encode(errors="backslashreplace").decode()  # a stray byte becomes a JSON escape
+    return _json(value).encode(errors="backslashreplace").decode()  # a stray byte becomes an escape
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, str | int | None):
-        return value
+def _json(value: Any) -> str:
+    """`json.dumps` cannot write a decimal's own digits, and 1.10 and 1.1 are different labels."""
+    if isinstance(value, str):
+        return encode_basestring(value)
     if isinstance(value, dict):
-        return {as_text(key): _plain(each) for key, each in value.items()}
+        items = [f"{encode_basestring(as_text(key))}: {_json(each)}" for key, each in value.items()]
+        return f"{{{', '.join(items)}}}"
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return f"[{', '.join(map(_json, value))}]"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return str(int(value))
     if isinstance(value, float | Decimal):
-        return float(value) if abs(float(value)) < float("inf") else None
-    return None if is_missing(value) else as_text(value)
+        return str(value) if math.isfinite(value) else "null"
+    return "null" if is_missing(value) else encode_basestring(as_text(value))
