@@ -7,6 +7,7 @@ import pytest
 
 import fasttext_engine as fasttext
 import reference
+from fasttext_engine.api.data import source_of
 from fasttext_engine.errors import InputError, Notice
 from fasttext_engine.FastText import _FastText, load_model
 
@@ -117,3 +118,8 @@ def test_subwords_of_odd_words(six, word):
     texts, rows = model.get_subwords(word)
     assert texts == reference.subwords(word, 1, 5)
     assert rows.tolist() == [len(model.words) + reference.fnv(t.encode()) % 99 for t in texts]
+
+
+def test_texts_are_not_taken_for_paths_because_one_names_a_folder():
+    assert source_of([*TEXTS, "."]) is None
+    assert source_of([__file__, "mistyped.txt"]).paths == [__file__, "mistyped.txt"]

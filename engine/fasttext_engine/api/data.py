@@ -58,7 +58,8 @@ def source_of(data: Any) -> Source | None:
     if isinstance(data, str | bytes | os.PathLike | Source) or is_frame(data):
         return Source.of(data)
     is_list = isinstance(data, list | tuple) and all(isinstance(p, str | os.PathLike) for p in data)
-    if is_list and any(map(os.path.exists, data)):  # or else they are texts
+    # One text of many may well be "." or a file's name, and one path of two may be mistyped.
+    if is_list and 2 * sum(map(os.path.exists, data)) >= len(data) > 0:
         return Source(data[0], tuple(data[1:]))
     return None
 
