@@ -3,7 +3,8 @@ import unicodedata
 import numpy as np
 import pytest
 
-from fasttext_engine.errors import Cancelled, InputError
+import fasttext_engine as fasttext
+from fasttext_engine.errors import Cancelled, InputError, Notice
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.workflows.audit import audit
 from inspected import SAMPLE, corpus_from, sample
@@ -60,6 +61,21 @@ def test_tiny_data_is_audited_without_suspects(lines):
 def test_unlabelled_data_is_refused():
     with pytest.raises(InputError, match="no labels"):
         audit(corpus_from("just text"))
+
+
+@pytest.mark.filterwarnings("ignore:Merged")
+def test_a_table_is_read_as_training_reads_it(tmp_path):
+    cells = ["bill", "late", "Late", "bill;late", "late;bill"]
+    rows = [f"w{n} x,{cell}\n" for n, cell in enumerate(cells)]
+    (path := tmp_path / "d.csv").write_text("".join(["text,label\n", *rows]))
+    for call in (fasttext.train, fasttext.audit):
+        with pytest.raises(InputError, match="--label-separator ';'"):
+            call(path)
+    found = fasttext.audit(path, label_separator=";")
+    assert [label.text for label in found.labels] == ["bill", "late", "Late"]
+    with pytest.warns(Notice, match="Split 2 lists"):
+        found = fasttext.audit((["a", "b"], ["bill", "late"]), path)
+    assert found.overlap.unseen_labels == ()
 
 
 def test_it_can_be_cancelled():

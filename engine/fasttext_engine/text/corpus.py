@@ -86,6 +86,11 @@ class Corpus:
             self._label_types[prefix] = flags
         return self._label_types[prefix]
 
+    def label_counts(self, prefix: str) -> dict[str, int]:
+        """Return the labels that occur, with their prefix, in the order of their types."""
+        ids = np.flatnonzero(self.is_label(prefix) & (self.counts > 0)).tolist()
+        return {decode(self.types.token(each)): int(self.counts[each]) for each in ids}
+
     def sum_in_lines(self, values: Ints | NDArray[np.bool_]) -> Ints:
         """(N,) each line's sum of `values[type]` over its tokens, up to 2^31 - 1."""
         sums = np.empty(len(self), np.int32)
