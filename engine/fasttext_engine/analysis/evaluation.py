@@ -31,7 +31,7 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
-from fasttext_engine.text.origin import file_line, line_number
+from fasttext_engine.text.origin import line_numbers
 
 TOKENS_AT_ONCE = 1 << 19
 THRESHOLDS = (*(step / 20 for step in range(20)), 0.98, 0.99)
@@ -172,13 +172,14 @@ class Evaluation:
 
     def answer(self, at: int) -> Answer:
         names, line, best = self.model.label_names, int(self.lines[at]), self.answers.ids[at, 0]
+        number, file_line = line_numbers(self.corpus, line)
         return Answer(
-            line=line_number(self.corpus, line),
+            line=number,
             text=self.corpus.text(line, self.model.settings.label),
             labels=tuple(names[label] for label in self.gold[at]),
             predicted=names[best] if best >= 0 else None,
             probability=float(self.answers.probabilities[at, 0]),
-            file_line=file_line(self.corpus, line),
+            file_line=file_line,
         )
 
     def compare(self, other: "Evaluation", most: int | None = None) -> Comparison:

@@ -16,7 +16,6 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.label_checks import checked_labels, spelled_as
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.origin import LoadedCorpus
@@ -90,8 +89,7 @@ def _read_validation(
     data: Data, examples: LoadedCorpus, prefix: str, monitor: Monitor | None, as_fasttext: bool
 ) -> LoadedCorpus:
     """Read the lines to score on from the same columns, with their labels spelled the same."""
-    labels = examples.is_label(prefix).nonzero()[0].tolist()
-    known = [decode(examples.types.token(label)) for label in labels]
+    known = examples.label_counts(prefix)
 
     def adjust(corpus: LoadedCorpus) -> LoadedCorpus:
         return spelled_as(corpus, prefix, known, as_fasttext=as_fasttext)

@@ -100,6 +100,11 @@ class Corpus:
     def labelled_lines(self, prefix: str) -> Ints:
         return self.lines_with(self.is_label(prefix))
 
+    def unlabelled_lines(self, prefix: str) -> Ints:
+        """Return the lines that have words but no label."""
+        has_no_label = self.sum_in_lines(self.is_label(prefix)) == 0
+        return np.flatnonzero(has_no_label & (self.lines.lengths > 1))
+
     def lines_with(self, types: NDArray[np.bool_]) -> Ints:
         found = self.sum_in_lines(types) > 0
         return np.arange(len(self), dtype=np.int32)[found]

@@ -83,6 +83,11 @@ class LoadedCorpus(Corpus):
         arrays = corpus.types, corpus.counts, corpus.tokens, corpus.line_starts
         return cls(corpus.name, *arrays, origin=origin)
 
+    def with_notices(self, *notices: str) -> "LoadedCorpus":
+        if not notices:
+            return self
+        return replace(self, origin=replace(self.origin, notices=(*self.origin.notices, *notices)))
+
     def skipping_only(self, unlabelled: Ints) -> "LoadedCorpus":
         """Return the same lines, with only these counted as skipped for having no label."""
         counts = copy.deepcopy(self.origin.counts)
@@ -93,15 +98,9 @@ class LoadedCorpus(Corpus):
         return replace(self, origin=replace(self.origin, counts=counts))
 
 
-def line_number(corpus: Corpus, line: int) -> int:
-    """Return the number that programs are given: in a table, it counts the rows of data."""
-    return (
-        corpus.origin.row_number(int(line)) if isinstance(corpus, LoadedCorpus) else int(line) + 1
-    )
-
-
-def file_line(corpus: Corpus, line: int) -> int:
-    """Return the number by which a person finds a line in its file."""
+def line_numbers(corpus: Corpus, line: int) -> tuple[int, int]:
+    """Return a report's `line`, which counts a table's rows of data, and its `file_line`."""
+    line = int(line)
     if isinstance(corpus, LoadedCorpus):
-        return corpus.origin.shown_number(int(line))
-    return int(line) + 1
+        return corpus.origin.row_number(line), corpus.origin.shown_number(line)
+    return line + 1, line + 1

@@ -14,7 +14,7 @@ from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.lists import lines_from, require_list
 from fasttext_engine.text.origin import LoadedCorpus, Origin
-from fasttext_engine.text.readers.accounting import NO_LABEL, RowCounts
+from fasttext_engine.text.readers.accounting import RowCounts
 from fasttext_engine.text.readers.options import NONE
 from fasttext_engine.text.readers.records import CellRecords
 from fasttext_engine.text.source import Source, examples_block
@@ -72,15 +72,7 @@ def _accounted(corpus: Corpus, origin: Origin, prefix: str | None) -> LoadedCorp
     """Count the lines that lack a label, unless `prefix` is None. A blank line is no row."""
     loaded = LoadedCorpus.of(corpus, origin)
     origin.counts.read -= int((corpus.lines.lengths <= 1).sum())
-    if prefix is not None:
-        count_unlabelled(loaded, prefix)
-    return loaded
-
-
-def count_unlabelled(corpus: LoadedCorpus, prefix: str) -> None:
-    lacking = (corpus.lines.lengths > 1) & (corpus.sum_in_lines(corpus.is_label(prefix)) == 0)
-    if count := int(lacking.sum()):
-        corpus.origin.counts.skip(NO_LABEL, count, corpus.origin.place(int(lacking.argmax())))
+    return loaded if prefix is None else loaded.skipping_only(loaded.unlabelled_lines(prefix))
 
 
 def corpus_of(

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.encoding import decode, encode
 from fasttext_engine.text.label_checks import label_notices
 from fasttext_engine.text.labels import PREFIX, display_label, spelling_key
-from fasttext_engine.text.origin import LoadedCorpus, file_line, line_number
+from fasttext_engine.text.origin import LoadedCorpus, line_numbers
 from fasttext_engine.workflows.audit_suspects import CrossValidation, find_suspects
 from fasttext_engine.workflows.notices import data_notices, refuse_unusable
 from fasttext_engine.workflows.profile import profile_of
@@ -128,32 +128,14 @@ def audit(
         similar_labels=_alike(labels, _bare_label),
         mixed_words=len(forms),
         unicode_forms=forms[:most],
-        cross_validation=_numbered(find_suspects(corpus, prefix, most, monitor), corpus),
+        cross_validation=find_suspects(corpus, prefix, most, monitor),
         notices=tuple(notices),
     )
 
 
-def _numbered(found: CrossValidation | None, corpus: Corpus) -> CrossValidation | None:
-    """Number each suspect by its row, as a table's rows with no text are not in the corpus."""
-    if found is None:
-        return None
-    suspects = (
-        replace(
-            each,
-            line=line_number(corpus, each.line - 1),
-            file_line=file_line(corpus, each.line - 1),
-        )
-        for each in found.suspects
-    )
-    return replace(found, suspects=tuple(suspects))
-
-
 def _labels(corpus: Corpus, prefix: str) -> tuple[Spelling, ...]:
-    ids = np.flatnonzero(corpus.is_label(prefix) & (corpus.counts > 0))
-    return tuple(
-        Spelling(display_label(decode(corpus.types.token(each)), prefix), int(corpus.counts[each]))
-        for each in ids[np.argsort(-corpus.counts[ids], kind="stable")]
-    )
+    counts = Counter(corpus.label_counts(prefix)).most_common()
+    return tuple(Spelling(display_label(label, prefix), count) for label, count in counts)
 
 
 def _names(corpus: Corpus, line: int, prefix: str) -> tuple[str, ...]:
@@ -188,15 +170,11 @@ def _repeats(
         own = sorted(
             range(starts[text], starts[text + 1]), key=lambda at: (-counts[at], first_lines[at])
         )
-        copies = [
-            Copy(
-                labels=_names(corpus, line, prefix),
-                line=line_number(corpus, line),
-                count=int(count),
-                file_line=file_line(corpus, line),
-            )
-            for line, count in zip(first_lines[own], counts[own], strict=True)
-        ]
+        copies = []
+        for at in own:
+            line, file_line = line_numbers(corpus, first_lines[at])
+            labels = _names(corpus, first_lines[at], prefix)
+            copies.append(Copy(labels, line=line, count=int(counts[at]), file_line=file_line))
         conflicts.append(Repeat(corpus.text(first_lines[own[0]], prefix), tuple(copies)))
     return len(lines) - len(firsts), len(disputed), tuple(conflicts)
 
@@ -215,21 +193,23 @@ def _overlap(
     places = np.searchsorted(distinct, test_keys).clip(max=len(distinct) - 1)
     shared = np.flatnonzero(distinct[places] == test_keys)
     train_lines = lines[firsts[places[shared[:most]]]].tolist()
-    examples = tuple(
-        Leak(
-            text=test.text(test_line, prefix),
-            line=line_number(corpus, line),
-            test_line=line_number(test, test_line),
-            labels=_names(corpus, line, prefix),
-            test_labels=_names(test, test_line, prefix),
-            file_line=file_line(corpus, line),
-            test_file_line=file_line(test, test_line),
+    examples = []
+    for in_train, in_test in zip(train_lines, test_lines[shared[:most]].tolist(), strict=True):
+        line, file_line = line_numbers(corpus, in_train)
+        test_line, test_file_line = line_numbers(test, in_test)
+        leak = Leak(
+            text=test.text(in_test, prefix),
+            line=line,
+            test_line=test_line,
+            labels=_names(corpus, in_train, prefix),
+            test_labels=_names(test, in_test, prefix),
+            file_line=file_line,
+            test_file_line=test_file_line,
         )
-        for line, test_line in zip(train_lines, test_lines[shared[:most]].tolist(), strict=True)
-    )
+        examples.append(leak)
     known = {label.text for label in _labels(corpus, prefix)}
     unseen = tuple(label for label in _labels(test, prefix) if label.text not in known)
-    return Overlap(test.name, len(test_lines), len(shared), examples, unseen)
+    return Overlap(test.name, len(test_lines), len(shared), tuple(examples), unseen)
 
 
 def _alike(

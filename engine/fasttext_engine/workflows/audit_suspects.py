@@ -14,6 +14,7 @@ from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.corpus import Corpus, LineLists
 from fasttext_engine.text.labels import display_label
+from fasttext_engine.text.origin import line_numbers
 from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
 from fasttext_engine.workflows.held_out import HeldOut, assign_folds
 from fasttext_engine.workflows.profile import profile_of
@@ -22,7 +23,7 @@ from fasttext_engine.workflows.recipe import choose_recipe
 FOLDS = 6
 FOLDS_OF_A_LARGE_FILE = 2
 LARGE_FILE = 2_000_000  # tokens
-LABELS_TO_A_TOKEN = 50  # that cost a line about as much to train on
+LABELS_TO_A_TOKEN = 50  # scoring this many labels costs about as much as learning one token
 FEWEST_EXAMPLES = 4  # of a label, for the other lines to say anything about it
 EPOCH_SHARE = 0.5  # of the recipe's; longer training learns the wrong labels too
 RATE_SHARE = 0.5
@@ -73,19 +74,21 @@ def find_suspects(
     is_sure = validator.probabilities > np.maximum(least_ratio * own, LEAST_PROBABILITY)
     lost = np.flatnonzero(is_sure & validator.well_known)
     doubt = validator.probabilities[lost] / (own[lost] + 1e-30)
-    suspects = tuple(
-        Suspect(
-            line=int(lines[at]) + 1,
+    suspects = []
+    for at in lost[np.argsort(-doubt, kind="stable")[:most]]:
+        line, file_line = line_numbers(corpus, lines[at])
+        suspect = Suspect(
+            line=line,
             text=corpus.text(lines[at], prefix),
             labels=tuple(display_label(each, prefix) for each in corpus.labels(lines[at], prefix)),
             probability=float(own[at]),
             suggested=names[best[at]],
             suggested_probability=float(validator.probabilities[at]),
-            file_line=int(lines[at]) + 1,
+            file_line=file_line,
         )
-        for at in lost[np.argsort(-doubt, kind="stable")[:most]]
-    )
-    return CrossValidation(folds, float((best == validator.own_label).mean()), len(lost), suspects)
+        suspects.append(suspect)
+    accuracy = float((best == validator.own_label).mean())
+    return CrossValidation(folds, accuracy, doubted=len(lost), suspects=tuple(suspects))
 
 
 class _CrossValidator:

@@ -4,9 +4,7 @@ Lines with the same text and the same labels are copies, and the first stands fo
 N = lines.
 """
 
-import copy
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +13,8 @@ from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.encoding import encode_lines
 from fasttext_engine.text.origin import LoadedCorpus
-from fasttext_engine.text.readers.accounting import NO_LABEL
 from fasttext_engine.text.readers.records import Labels
-from fasttext_engine.text.reading import corpus_of, count_unlabelled
+from fasttext_engine.text.reading import corpus_of
 from fasttext_engine.workflows.audit import label_keys
 from fasttext_engine.workflows.held_out import key_finder
 from fasttext_engine.workflows.labelling.journal import RowKey, row_key
@@ -41,7 +38,9 @@ class DistinctRows:
         lines = np.arange(len(corpus))
         self.text_keys = corpus.text_keys(prefix)  # (N,)
         keys = self.text_keys ^ label_keys(corpus, prefix, lines)
-        _, firsts, row_of, copies = np.unique(keys, True, True, True)
+        _, firsts, row_of, copies = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
         self.first_of, self.copies = firsts[row_of], copies[row_of]  # (N,)
         self.label_counts = corpus.sum_in_lines(corpus.is_label(prefix))  # (N,)
         firsts = firsts[corpus.lines.lengths[firsts] > self.label_counts[firsts] + 1]  # have words
@@ -98,14 +97,9 @@ class DistinctRows:
 
     def relabelled(self, changes: Changes, notice: str) -> LoadedCorpus:
         """Return the corpus that reading the file would give, if it had the changes."""
-        origin = self.corpus.origin
-        counts = copy.deepcopy(origin.counts)
-        counts.skipped.pop(NO_LABEL, None)
-        counts.examples.pop(NO_LABEL, None)
-        origin = replace(origin, counts=counts, notices=(*origin.notices, notice))
-        corpus = LoadedCorpus.of(self.select(np.arange(len(self.corpus)), changes), origin)
-        count_unlabelled(corpus, self.prefix)
-        return corpus
+        lines = self.select(np.arange(len(self.corpus)), changes)
+        corpus = LoadedCorpus.of(lines, self.corpus.origin).with_notices(notice)
+        return corpus.skipping_only(corpus.unlabelled_lines(self.prefix))
 
     def _blocks(self, lines: Ints, changes: Changes) -> Iterator[bytes]:
         firsts, start = self.first_of[lines], 0

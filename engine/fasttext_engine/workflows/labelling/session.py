@@ -18,7 +18,7 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.encoding import decode, encode_lines
+from fasttext_engine.text.encoding import encode_lines
 from fasttext_engine.text.labels import display_label, label_tokens, spelling_key, text_line
 from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.readers.accounting import RowPlace
@@ -64,7 +64,7 @@ class Question:
 
 class Labelling:
     def __init__(self, source: Source, corpus: LoadedCorpus, prefix: str, journal: Path) -> None:
-        """Slow."""
+        """This reads every line, so call it off the thread that asks."""
         self.source, self.prefix, self.rows = source, prefix, DistinctRows(corpus, prefix)
         columns = corpus.origin.columns
         column = ",".join(columns.names[at] for at in columns.labels) if columns else ""
@@ -75,8 +75,7 @@ class Labelling:
         self.saved: tuple[Source, dict[int, Labels]] | None = None  # with the changes that it has
         self._other_guesser: Predictor | None = None
         self._is_seen = np.zeros(len(corpus), bool)
-        types = np.flatnonzero(corpus.is_label(prefix) & (corpus.counts > 0)).tolist()
-        self._file_labels = sorted(decode(corpus.types.token(each)) for each in types)
+        self._file_labels = sorted(corpus.label_counts(prefix))
         self.learner = Learner(self.rows, lambda: self.changes, self._is_seen)
         for decision in self.journal.read():
             line = self.rows.find(decision.key)
@@ -94,7 +93,7 @@ class Labelling:
         self._is_seen[:] = False
         self._is_seen[[line for line, _ in self.history]] = True
 
-    # What there is.
+    # The labels and the progress so far.
 
     @property
     def labels(self) -> list[str]:
@@ -227,7 +226,7 @@ class Labelling:
         self.history = [entry for entry in self.history if entry[1].labels]
         self._follow_history()
 
-    # Giving the data back, which is slow.
+    # The data with the decisions applied. These methods are slow.
 
     def relabelled(self) -> LoadedCorpus:
         """Return the data with the decisions in it."""
