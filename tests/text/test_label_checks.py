@@ -6,7 +6,8 @@ import unicodedata
 import pytest
 
 from fasttext_engine.errors import InputError
-from fasttext_engine.text.label_checks import checked_labels, spelled_as
+from fasttext_engine.text.label_checks import checked_labels
+from fasttext_engine.text.label_spellings import spelled_as
 from fasttext_engine.text.reading import read_corpus
 from fasttext_engine.text.source import Source
 

@@ -6,12 +6,12 @@ N = scored lines, L = labels, K = answers kept for each line.
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttext_engine.analysis.confusions import Confusions
 from fasttext_engine.analysis.data import spread, was_trained_on
 from fasttext_engine.analysis.intervals import lowest_threshold, require_precision
 from fasttext_engine.analysis.report import (
@@ -118,42 +118,16 @@ class Evaluation:
         return tuple(map(LabelScore, [names[label] for label in order], *columns))
 
     @cached_property
-    def _pairs(self) -> tuple[Ints, Ints]:
-        """The label and the answer of each miss. A line misses each of its labels."""
-        owners, best, span = self.gold.owners, self.answers.ids[:, 0], len(self.blank.gold)
-        missed = ~self.hits[owners, 0] & (best[owners] >= 0)
-        keys = np.sort((owners * span + self.gold.values)[missed])
-        owners, labels = np.divmod(keys[np.diff(keys, prepend=-1) > 0], span)  # each pair once
-        return labels, best[owners]
+    def _confusions(self) -> Confusions:
+        return Confusions(self.model, self.gold, self.answers.ids[:, 0], self.hits[:, 0])
 
     def confusions(
         self, most: int | None = None, label: str | None = None
     ) -> tuple[Confusion, ...]:
-        """Return the commonest pairs of a label and a wrong answer: of all labels, or of one."""
-        (labels, answers), names = self._pairs, self.model.label_names
-        if label is not None:
-            chosen = labels == self.model.find_label(label)
-            labels, answers = labels[chosen], answers[chosen]
-        pairs, counts = np.unique(labels * np.int64(len(names)) + answers, return_counts=True)
-        labels, answers = np.divmod(pairs, len(names))
-        shares = counts / self.blank.gold[labels]
-        return tuple(
-            Confusion(names[labels[at]], names[answers[at]], int(counts[at]), float(shares[at]))
-            for at in np.lexsort((-shares, -counts))[:most]
-        )
+        return self._confusions.commonest(most, label)
 
     def matrix(self, most: int) -> Matrix:
-        """Count lines by label and by answer: for every label, or for the `most` most confused."""
-        names, (labels, answers) = self.model.label_names, self._pairs
-        chosen = np.arange(len(names))
-        if len(names) > most:
-            pairs = ((each.label, each.predicted) for each in self.confusions(most * most))
-            worst = list(dict.fromkeys([*chain.from_iterable(pairs), *names[:most]]))[:most]
-            chosen = np.array([self.model.find_label(name) for name in worst])
-        places = np.full(len(names), len(chosen))  # the rest fall into a spare row and column
-        places[chosen], counts = np.arange(len(chosen)), np.diag([*self.scores().hits[chosen], 0])
-        np.add.at(counts, (places[labels], places[answers]), 1)
-        return Matrix(tuple(names[label] for label in chosen), counts[:-1, :-1])
+        return self._confusions.matrix(most)
 
     def mistakes(self, label: str | None = None, predicted: str | None = None) -> "Answers":
         """Return wrong answers, the most confident first: all, or those of a label or a pair."""
@@ -297,23 +271,6 @@ def evaluate(
         hits=find_hits(answers, gold),
         blank=blank,
     )
-
-
-def pooled(folds: Sequence[Evaluation]) -> Evaluation:
-    """Join evaluations of different lines of one corpus, by models with the same labels."""
-    first, lines = folds[0], np.concatenate([fold.lines for fold in folds])
-    if len(folds) == 1:
-        return first
-    order = np.argsort(lines)
-    part, predictor = first.corpus.select(lines[order]), Predictor(first.model)
-    answers = Predictions(
-        np.concatenate([fold.answers.ids for fold in folds])[order],
-        np.concatenate([fold.answers.probabilities for fold in folds])[order],
-    )
-    gold = gold_labels(predictor, part)
-    blank = replace(unanswered(predictor, part, gold), cross_validated=True)
-    hits = find_hits(answers, gold)
-    return replace(first, lines=lines[order], gold=gold, answers=answers, hits=hits, blank=blank)
 
 
 def _answer(

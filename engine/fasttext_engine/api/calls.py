@@ -145,7 +145,8 @@ def audit(
 
     `label` is the prefix. `top` limits each list of examples; the counts cover everything.
     """
-    from fasttext_engine.text.label_checks import checked_labels, spelled_as
+    from fasttext_engine.text.label_checks import checked_labels
+    from fasttext_engine.text.label_spellings import spelled_as
     from fasttext_engine.workflows.audit import audit as audit_corpus
 
     require_top(top)

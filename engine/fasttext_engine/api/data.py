@@ -127,7 +127,7 @@ def read_for_model(
 
     `as_fasttext` leaves a file in fastText's format exactly as fastText would read it.
     """
-    from fasttext_engine.text.label_checks import spelled_as
+    from fasttext_engine.text.label_spellings import spelled_as
 
     prefix = model.settings.label
 

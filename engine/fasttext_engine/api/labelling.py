@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fasttext_engine.api.data import CachedSource, read
 from fasttext_engine.runs.monitor import Monitor
-from fasttext_engine.text.label_checks import spelled_as
+from fasttext_engine.text.label_spellings import spelled_as
 from fasttext_engine.workflows.labelling.session import Labelling
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
-from fasttext_engine.analysis.evaluation import Evaluation, evaluate, pooled
+from fasttext_engine.analysis.evaluation import Evaluation, evaluate
 from fasttext_engine.api.arguments import opening_files
 from fasttext_engine.api.data import Data, read
 from fasttext_engine.api.model import Model
@@ -16,12 +16,14 @@ from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.storage.atomic import PathLike
-from fasttext_engine.text.label_checks import checked_labels, spelled_as
+from fasttext_engine.text.label_checks import checked_labels
+from fasttext_engine.text.label_spellings import spelled_as
 from fasttext_engine.text.labels import PREFIX
 from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.readers.accounting import RowCounts
 from fasttext_engine.workflows.autotune import MOVES, Goal, autotune
 from fasttext_engine.workflows.compile_ahead import plan_compiling
+from fasttext_engine.workflows.estimate import pooled
 from fasttext_engine.workflows.held_out import HeldOut
 from fasttext_engine.workflows.profile import Profile
 from fasttext_engine.workflows.quantize import quantize_for_shipping

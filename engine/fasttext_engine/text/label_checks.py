@@ -1,25 +1,27 @@
 """Checking labels once, after reading: their spellings, and whether they are labels at all."""
 
-import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fasttext_engine.errors import counted
-from fasttext_engine.text.encoding import decode, encode
-from fasttext_engine.text.labels import SPACE, display_label, spelling_key
+from fasttext_engine.text.encoding import encode
+from fasttext_engine.text.label_spellings import (
+    LIST_SIGNS,
+    CorpusLabels,
+    list_parts,
+    odd_spellings,
+    respelled,
+    shown_pairs,
+)
+from fasttext_engine.text.labels import SPACE
 from fasttext_engine.text.origin import LoadedCorpus
 from fasttext_engine.text.readers.options import NONE, NeedsOption, Remedy
 from fasttext_engine.text.readers.profiles import KNOWN_NAMES, LABEL_NAMES, name_key
-from fasttext_engine.text.reading import corpus_of
-from fasttext_engine.text.token_table import TokenTable
 
 ENOUGH = 20  # lines or labels, below which their counts say nothing
-LIST_SIGNS = (",", ";", "|", SPACE)
 AS_TYPED = Remedy("Take each label as it is typed", {"label_separator": NONE})
 FRACTION = re.compile(r"-?\d*[.,]\d+(?:e-?\d+)?|-?\d+e-\d+", re.I)
 SERIALISED = re.compile(r"""\{\W*["']|\[\W*["'{]""")
@@ -43,11 +45,11 @@ def checked_labels(corpus: LoadedCorpus, prefix: str, *, as_fasttext: bool = Fal
     if corpus.origin.are_labels_as_typed:
         return corpus
     if as_fasttext and corpus.origin.is_fasttext_format:
-        return _with_notices(corpus, label_notices(corpus, prefix))
-    labels = _Labels(corpus, prefix)
-    if spellings := _spellings(labels, ()):
-        corpus = _respelled(labels, spellings)
-        labels = _Labels(corpus, prefix)
+        return corpus.with_notices(*label_notices(corpus, prefix))
+    labels = CorpusLabels(corpus, prefix)
+    if spellings := odd_spellings(labels, ()):
+        corpus = respelled(labels, spellings)
+        labels = CorpusLabels(corpus, prefix)
     if problem := _first_problem(labels):
         as_typed = f"If the labels are right as they are, give --label-separator {NONE}."
         question = problem.finding if problem.remedies else str(problem)
@@ -57,140 +59,23 @@ def checked_labels(corpus: LoadedCorpus, prefix: str, *, as_fasttext: bool = Fal
 
 def label_notices(corpus: LoadedCorpus, prefix: str, *, spellings: bool = True) -> list[str]:
     """Say what `checked_labels` would merge or refuse."""
-    labels, notices = _Labels(corpus, prefix), []
-    if spellings and (odd := _spellings(labels, ())):
+    labels, notices = CorpusLabels(corpus, prefix), []
+    if spellings and (odd := odd_spellings(labels, ())):
         kept = "Some labels differ only in spelling, and are kept apart as in fastText"
-        notices.append(f"{kept}: {_pairs(odd, 'beside')}.")
+        notices.append(f"{kept}: {shown_pairs(odd, 'beside')}.")
     if not corpus.origin.are_labels_as_typed and (found := _first_problem(labels)):
         notices.append(str(found))
     return notices
 
 
-def spelled_as(
-    corpus: LoadedCorpus, prefix: str, known: Iterable[str], *, as_fasttext: bool = False
-) -> LoadedCorpus:
-    """Return data to score on, with its labels split and spelled as a model's `known` ones are."""
-    if as_fasttext and corpus.origin.is_fasttext_format:
-        return corpus
-    labels = _Labels(corpus, prefix)
-    names = {token.removeprefix(prefix) for token in known}
-    if corpus.origin.are_labels_as_typed or labels.counts.keys() <= names:
-        return corpus
-    if lists := _lists_of_known(labels, names):
-        told = (
-            f"Split {counted(len(lists), 'list')} of labels, such as {_shown(next(iter(lists)))}."
-        )
-        corpus = _replaced(labels, lists, told)
-        labels = _Labels(corpus, prefix)
-    spellings = _spellings(labels, sorted(names))
-    return _respelled(labels, spellings) if spellings else corpus
+def _first_problem(labels: CorpusLabels) -> Problem | None:
+    for check in (_header, _quoted, _glued, _serialised, _swapped, _lists, _scores, _ids, _one_hot):
+        if problem := check(labels):
+            return problem
+    return None
 
 
-class _Labels:
-    """A corpus's labels, by their names without the prefix."""
-
-    def __init__(self, corpus: LoadedCorpus, prefix: str) -> None:
-        self.corpus, self.prefix = corpus, prefix
-        ids = np.flatnonzero(corpus.is_label(prefix) & (corpus.counts > 0))
-        names = [decode(corpus.types.token(each)).removeprefix(prefix) for each in ids.tolist()]
-        self.ids = dict(zip(names, ids.tolist(), strict=True))
-        self.counts = dict(zip(names, corpus.counts[ids].tolist(), strict=True))
-        self.total = sum(self.counts.values())
-
-    def lines_with(self, names: Iterable[str]) -> list[int]:
-        types = np.zeros(self.corpus.types.size, bool)
-        types[[self.ids[name] for name in names]] = True
-        return list(self.corpus.lines_with(types).tolist())
-
-    def example(self, name: str) -> str:
-        place = self.corpus.origin.place(self.lines_with([name])[0])
-        return f"{_shown(name)} ({place})"
-
-    def text(self, line: int) -> str:
-        return self.corpus.text(line, self.prefix)
-
-
-def _shown(name: str) -> str:
-    return f'"{display_label(name, "")[:60]}"'
-
-
-def _spellings(labels: _Labels, known: Collection[str]) -> dict[str, str]:
-    """Map each odd spelling to the one that is known, or else to the most frequent."""
-    usual: dict[str, str] = {}
-    for name in [*known, *sorted(labels.counts, key=lambda name: -labels.counts[name])]:
-        usual.setdefault(spelling_key(name), name)
-    kept, spellings, starts = set(known), {}, labels.corpus.line_starts
-    # How often each token has nothing else on its line but its end.
-    alone = Counter(labels.corpus.tokens[starts[:-1][np.diff(starts) == 2]].tolist())
-    for name in labels.counts:
-        if name in kept:
-            continue
-        # A no-break space, typed after a label, joins the text's first word to it.
-        label, _, word = name.partition("\xa0")
-        is_usual = labels.counts.get(label, 0) > labels.counts[name]
-        is_joined = word and label and (is_usual or alone[labels.ids[name]] == labels.counts[name])
-        if (better := usual[spelling_key(name)]) != name:
-            spellings[name] = better
-        elif is_joined and labels.corpus.origin.is_fasttext_format:
-            spellings[name] = f"{usual.get(spelling_key(label), label)} {word}"
-    return spellings
-
-
-def _pairs(spellings: dict[str, str], between: str) -> str:
-    pairs = [
-        f"{_shown(odd)} {between} {_shown(usual.partition(' ')[0])}"
-        for odd, usual in itertools.islice(spellings.items(), 5)
-    ]
-    more = f" and {len(spellings) - len(pairs):,} more" if len(spellings) > len(pairs) else ""
-    return ", ".join(pairs) + more
-
-
-def _parts(name: str, sign: str) -> list[str]:
-    return [part.strip(f"{SPACE}[]") for part in name.split(sign)]
-
-
-def _lists_of_known(labels: _Labels, known: Collection[str]) -> dict[str, str]:
-    """Map each cell such as "joy, love" to its labels, if the model was trained on such parts."""
-    if labels.corpus.origin.is_fasttext_format:
-        return {}
-    keys = set(map(spelling_key, known))
-    unknown = [name for name in labels.counts if spelling_key(name) not in keys]
-    for sign in LIST_SIGNS:
-        lists = {name: list(filter(None, _parts(name, sign))) for name in unknown if sign in name}
-        lists = {name: parts for name, parts in lists.items() if parts}
-        whole = [name for name, parts in lists.items() if keys >= set(map(spelling_key, parts))]
-        if len(whole) > len(lists) / 2:
-            # A list may have a new label, but words are shared by chance.
-            chosen = whole if sign == SPACE else lists
-            return {name: f" {labels.prefix}".join(dict.fromkeys(lists[name])) for name in chosen}
-    return {}
-
-
-def _respelled(labels: _Labels, spellings: dict[str, str]) -> LoadedCorpus:
-    count = counted(len(spellings), "other spelling")
-    return _replaced(labels, spellings, f"Merged {count} of a label: {_pairs(spellings, 'into')}.")
-
-
-def _replaced(labels: _Labels, spellings: dict[str, str], told: str) -> LoadedCorpus:
-    """Tokenise again, so that the corpus is exactly that of a file written in the usual way."""
-    corpus, tokens = labels.corpus, labels.corpus.types.tokens()
-    for odd, usual in spellings.items():
-        tokens[labels.ids[odd]] = encode(labels.prefix + usual)
-    again = corpus_of(replace(corpus, types=TokenTable.of(tokens)).blocks(), corpus.name)
-    return _with_notices(LoadedCorpus.of(again, corpus.origin), [told])
-
-
-def _with_notices(corpus: LoadedCorpus, notices: list[str]) -> LoadedCorpus:
-    origin = replace(corpus.origin, notices=(*corpus.origin.notices, *notices))
-    return replace(corpus, origin=origin) if notices else corpus
-
-
-def _first_problem(labels: _Labels) -> Problem | None:
-    checks = (_header, _quoted, _glued, _serialised, _swapped, _lists, _scores, _ids, _one_hot)
-    return next(filter(None, (check(labels) for check in checks)), None)
-
-
-def _header(labels: _Labels) -> Problem | None:
+def _header(labels: CorpusLabels) -> Problem | None:
     for name, count in labels.counts.items():
         if count < ENOUGH and name_key(name) in LABEL_NAMES[0] | LABEL_NAMES[1]:
             texts = {name_key(labels.text(line)) for line in labels.lines_with([name])}
@@ -200,7 +85,7 @@ def _header(labels: _Labels) -> Problem | None:
     return None
 
 
-def _quoted(labels: _Labels) -> Problem | None:
+def _quoted(labels: CorpusLabels) -> Problem | None:
     corpus = labels.corpus
     if not corpus.origin.is_fasttext_format:
         return None
@@ -215,7 +100,7 @@ def _quoted(labels: _Labels) -> Problem | None:
     )
 
 
-def _glued(labels: _Labels) -> Problem | None:
+def _glued(labels: CorpusLabels) -> Problem | None:
     if not labels.corpus.origin.is_fasttext_format:
         return None
     parts = {name: GLUE.split(name, 1) for name in labels.counts if GLUE.search(name)}
@@ -230,7 +115,7 @@ def _glued(labels: _Labels) -> Problem | None:
     )
 
 
-def _serialised(labels: _Labels) -> Problem | None:
+def _serialised(labels: CorpusLabels) -> Problem | None:
     if name := next(filter(SERIALISED.match, labels.counts), None):
         return Problem(
             f"The label {labels.example(name)} looks like JSON, or a list that was cut short.",
@@ -239,7 +124,7 @@ def _serialised(labels: _Labels) -> Problem | None:
     return None
 
 
-def _swapped(labels: _Labels) -> Problem | None:
+def _swapped(labels: CorpusLabels) -> Problem | None:
     """Some labels are sentences, and their texts are labels or are few."""
     sentences = [name for name in labels.counts if name.count(SPACE) >= 2 or len(name) > 40]
     if not sentences:
@@ -262,13 +147,13 @@ def _swapped(labels: _Labels) -> Problem | None:
     )
 
 
-def _lists(labels: _Labels) -> Problem | None:
+def _lists(labels: CorpusLabels) -> Problem | None:
     """Lists share their parts, and in any position. "Food, drink" and "Paris, France" do not."""
     for sign in LIST_SIGNS:
         compounds = [name for name in labels.counts if sign in name]
         if len(compounds) < (3 if sign == SPACE else 1):
             continue
-        parts = {name: _parts(name, sign) for name in labels.counts}
+        parts = {name: list_parts(name, sign) for name in labels.counts}
         uses, positions = Counter[str](), defaultdict(set)
         for each in parts.values():
             uses.update(set(each))
@@ -288,7 +173,7 @@ def _lists(labels: _Labels) -> Problem | None:
     return None
 
 
-def _scores(labels: _Labels) -> Problem | None:
+def _scores(labels: CorpusLabels) -> Problem | None:
     fractions = list(filter(FRACTION.fullmatch, labels.counts))
     if len(labels.counts) <= ENOUGH or len(fractions) < 0.7 * len(labels.counts):
         return None
@@ -303,7 +188,7 @@ def _scores(labels: _Labels) -> Problem | None:
     )
 
 
-def _ids(labels: _Labels) -> Problem | None:
+def _ids(labels: CorpusLabels) -> Problem | None:
     """Sets with very many labels have several on a line, or some that are common."""
     lines, once = labels.corpus.origin.counts.used, list(labels.counts.values()).count(1)
     if lines < ENOUGH or labels.total > 1.1 * lines or once < 0.9 * labels.total:
@@ -315,7 +200,7 @@ def _ids(labels: _Labels) -> Problem | None:
     )
 
 
-def _one_hot(labels: _Labels) -> Problem | None:
+def _one_hot(labels: CorpusLabels) -> Problem | None:
     is_binary = labels.counts.keys() in ({"0", "1"}, {"False", "True"})
     if not is_binary or labels.total < 1.8 * labels.corpus.origin.counts.used:
         return None

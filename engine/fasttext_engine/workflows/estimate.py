@@ -1,16 +1,18 @@
-"""The one estimate of how a run's model will do on new lines like its own.
+"""Estimating how a run's model will do on new lines like its own.
 
 It comes from the held-out lines and, for a small file, from further folds of cross-validation.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fasttext_engine.analysis.evaluation import Evaluation, evaluate, pooled
+from fasttext_engine.analysis.evaluation import Evaluation, evaluate
+from fasttext_engine.analysis.scores import find_hits, gold_labels, unanswered
 from fasttext_engine.compute.arrays import Ints
 from fasttext_engine.compute.threads import map_in_order, usable_cores
-from fasttext_engine.fasttext.predictor import Predictor
+from fasttext_engine.fasttext.predictor import Predictions, Predictor
 from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.workflows.calibration import HeldOutScorer
@@ -42,6 +44,23 @@ def evaluate_folds(folds: list[Fold], k: int) -> Evaluation:
             for fold in folds
         ]
     )
+
+
+def pooled(folds: Sequence[Evaluation]) -> Evaluation:
+    """Join evaluations of different lines of one corpus, by models with the same labels."""
+    first, lines = folds[0], np.concatenate([fold.lines for fold in folds])
+    if len(folds) == 1:
+        return first
+    order = np.argsort(lines)
+    part, predictor = first.corpus.select(lines[order]), Predictor(first.model)
+    answers = Predictions(
+        np.concatenate([fold.answers.ids for fold in folds])[order],
+        np.concatenate([fold.answers.probabilities for fold in folds])[order],
+    )
+    gold = gold_labels(predictor, part)
+    blank = replace(unanswered(predictor, part, gold), cross_validated=True)
+    hits = find_hits(answers, gold)
+    return replace(first, lines=lines[order], gold=gold, answers=answers, hits=hits, blank=blank)
 
 
 def learning_curve(first: Fold, epochs: int, monitor: Monitor) -> tuple[float, ...]:
