@@ -11,6 +11,7 @@ from fasttext_engine.api.arguments import opening_files, warn
 from fasttext_engine.api.model import Model
 from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Callback, Monitor
+from fasttext_engine.runs.settings import require_threshold
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.storage.urls import is_url
 from fasttext_engine.text.readers.options import OPTION_NAMES
@@ -88,5 +89,5 @@ def check_cut(top: float | None, threshold: float | None) -> None:
         raise InputError("Give either a top share or a threshold.")
     if top is not None and not (isinstance(top, numbers.Real) and 0 < top <= 1):
         raise InputError(f"The top share must be above 0 and at most 1, such as 0.1, not {top!r}.")
-    if threshold is not None and not (isinstance(threshold, numbers.Real) and 0 <= threshold <= 1):
-        raise InputError(f"The threshold must be from 0 to 1, not {threshold!r}.")
+    if threshold is not None:
+        require_threshold(threshold)

@@ -22,6 +22,7 @@ from fasttext_engine.fasttext.model import FastTextModel
 from fasttext_engine.fasttext.settings import FIELDS, Settings
 from fasttext_engine.fasttext.vectors import save_output_vectors, save_word_vectors
 from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.runs.settings import require_threshold
 from fasttext_engine.storage.atomic import PathLike
 
 if TYPE_CHECKING:
@@ -135,8 +136,7 @@ class Model(PredictingMethods):
         if precision is not None and (k != 1 or threshold):
             raise InputError("A precision chooses the threshold, for k 1. Give it alone.")
         require_top(top)
-        if not 0 <= threshold <= 1:
-            raise InputError(f"The threshold must be from 0 to 1, not {threshold}.")
+        require_threshold(threshold)
         k = self._predictor.wanted(k)
         corpus = read_for_model(with_options(data, reading), self.core, monitor)
         evaluation = self.inspector.evaluation(corpus, None, k, monitor)

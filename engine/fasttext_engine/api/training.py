@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 from fasttext_engine.analysis.evaluation import Evaluation, evaluate
 from fasttext_engine.api.arguments import opening_files
@@ -100,7 +100,7 @@ def _read_validation(
     return read(data, prefix, True, monitor, text_columns=columns, adjust=adjust)
 
 
-def _remembering(model: FastTextModel, text_columns: tuple[str, ...]) -> FastTextModel:
+def _with_text_columns(model: FastTextModel, text_columns: tuple[str, ...]) -> FastTextModel:
     return replace(model, facts=replace(model.facts, text_columns=text_columns))
 
 
@@ -162,7 +162,7 @@ class Training:
             recipe=run.recipe,
             notices=(*run.notices, *notices),
             held_out=run.held_out,
-            rows=cast(LoadedCorpus, run.corpus).origin.counts,
+            rows=run.rows,
         )
         self._text_columns = corpus.origin.text_columns
         if parent is not None and corpus.origin.columns is None:
@@ -181,14 +181,14 @@ class Training:
         with opening_files():
             outcome = self._run.train(monitor, keep_held_out=keep_held_out)
         self.model.outcome = outcome
-        self.model.replace_core(_remembering(self.model.core, self._text_columns))
-        earlier = self._run.held_out_model
+        self.model.replace_core(_with_text_columns(self.model.core, self._text_columns))
+        earlier, held_out_model = self._run.held_out_model, None
+        if earlier is not None and earlier is not self._run.model:
+            held_out_model = Model(earlier)
         return Trained(
             model=self.model,
             outcome=outcome,
-            held_out_model=None
-            if earlier is None or earlier is self._run.model
-            else Model(earlier),
+            held_out_model=held_out_model,
             evaluation=self._run.evaluation,
             fold_models=tuple((lines, Model(core)) for lines, core in self._run.fold_models),
             suggested_teacher=self._run.suggested_teacher(outcome),
@@ -249,7 +249,7 @@ def tune(
     tuned = autotune(corpus, valid, Goal(**goal), changes, monitor)
     searched = ("optimizer", "loss", *MOVES, "minn")
     return TuningResult(
-        model=Model(_remembering(tuned.model, corpus.origin.text_columns)),
+        model=Model(_with_text_columns(tuned.model, corpus.origin.text_columns)),
         score=tuned.score,
         trials=tuned.trials,
         best_settings={name: getattr(tuned.model.settings, name) for name in searched},

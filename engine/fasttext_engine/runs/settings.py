@@ -23,6 +23,11 @@ def check_settings(settings: Any) -> None:
             object.__setattr__(settings, each.name, checked(each, getattr(settings, each.name)))
 
 
+def require_threshold(threshold: float) -> None:
+    if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+        raise InputError(f"The threshold must be from 0 to 1, not {threshold!r}.")
+
+
 def checked(declared: Field[Any], value: Any) -> Any:
     """Return `value` as the setting's type. None is allowed only where it is the default."""
     if value is None and declared.default is None:

@@ -11,6 +11,7 @@ from typing import Any
 from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.runs.monitor import Monitor, Progress
+from fasttext_engine.runs.settings import require_threshold
 from fasttext_engine.storage.atomic import PathLike, check_writable
 from fasttext_engine.text.blocks import cut_lines
 from fasttext_engine.text.labels import PREFIX
@@ -47,8 +48,7 @@ def predict_table(
     overwrite: bool,
 ) -> PredictedTable:
     """Write every row of `source`, whole, with its answers. It streams, in bounded memory."""
-    if not 0 <= threshold <= 1:
-        raise InputError(f"The threshold must be from 0 to 1, not {threshold}.")
+    require_threshold(threshold)
     answerer = _Answerer(predictor, k, threshold, monitor, source.size_hint())
     written_format(path)
     check_writable(path, *(file.path for file in source.files()))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from fasttext_engine.errors import InputError
 from fasttext_engine.runs.monitor import Monitor
+from fasttext_engine.runs.settings import require_threshold
 from fasttext_engine.storage.atomic import PathLike
 from fasttext_engine.workflows.scoring_folder import LABELS, Folder
 from fasttext_engine.workflows.scoring_inputs import corpus_files, model_path, output_folder
@@ -27,8 +27,7 @@ def score_files(
     An input that fails has an `error` in its outcome, and the others are still labelled.
     """
     options = options or Options()
-    if not 0 <= options.threshold <= 1:
-        raise InputError(f"The threshold must be from 0 to 1, not {options.threshold}.")
+    require_threshold(options.threshold)
     options.reading()  # so that a wrong option is told once, and not for each file
     with open_runner(threads, scheduler, monitor) as runner:
         stamped, path = Stamped.of(model_path(model)), output_folder(folder)

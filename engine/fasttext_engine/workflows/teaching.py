@@ -83,7 +83,7 @@ class Teaching:
         """`extra` has further unlabelled lines. No text of `valid` is learned from."""
         self._name, self._prefix = hf_name(teacher, ENGLISH_TEACHER), prefix
         self._labelled = labelled = corpus.labelled_lines(prefix)
-        offered = [(corpus, np.setdiff1d(_filled_lines(corpus), labelled))]
+        offered = [(corpus, corpus.unlabelled_lines(prefix))]
         if extra is not None:
             offered.append((extra, _filled_lines(extra)))
         self._n_offered = sum(len(lines) for _, lines in offered)
@@ -95,9 +95,9 @@ class Teaching:
         self._has_few_labels = len(labelled) <= MOST_LABELLED and words <= MOST_LABELLED_WORDS
         chosen = [(corpus, labelled[:0])]
         if self._has_few_labels:
-            taken = [(corpus, labelled)] + (
-                [] if valid is None else [(valid, _filled_lines(valid))]
-            )
+            taken = [(corpus, labelled)]
+            if valid is not None:
+                taken.append((valid, _filled_lines(valid)))
             chosen = list(_sample(offered, taken, prefix))
         self.unused = np.setdiff1d(offered[0][1], chosen[0][1])  # unlabelled lines of `corpus`
         texts = [each.text(line, prefix) for each, lines in chosen for line in lines.tolist()]

@@ -19,6 +19,7 @@ from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.corpus import Corpus
 from fasttext_engine.text.origin import LoadedCorpus
+from fasttext_engine.text.readers.accounting import RowCounts
 from fasttext_engine.workflows import resuming
 from fasttext_engine.workflows.calibration import HeldOutScorer, calibrate
 from fasttext_engine.workflows.estimate import (
@@ -115,20 +116,20 @@ class TrainingRun:
         self.corpus, self.resume, self.automatic = corpus, resume, automatic and plain.supervised
         if self.automatic and changes.get("pretrained_vectors"):
             changes.setdefault("dim", vec_width(changes["pretrained_vectors"]))
-        prefix = replace(plain, label=changes.get("label", plain.label))
+        prefix = changes.get("label", plain.label)
+        with_prefix = replace(plain, label=prefix)
         # fastText counts the words of unlabelled lines, so there a title changes the model.
         self._labelled = corpus
-        if self.automatic and corpus.is_label(prefix.label).any():
-            self._labelled = corpus.counting_labelled(prefix.label)
-        self.profile = profile_of(self._labelled, prefix.label)
-        refuse_unusable(self._labelled, self.profile, prefix)
-        self._teaching = self._plan_teaching(
-            changes.get("teacher"), unlabelled, valid, prefix.label
-        )
-        if self._teaching is not None:
-            recipe = choose_recipe(self._teaching.profile, changes)
-            require_teachable(recipe.settings, self.profile)
-            self.recipe = replace(recipe, decisions=(*recipe.decisions, self._teaching.decision))
+        if self.automatic and corpus.is_label(prefix).any():
+            self._labelled = corpus.counting_labelled(prefix)
+        self.profile = profile_of(self._labelled, prefix)
+        refuse_unusable(self._labelled, self.profile, with_prefix)
+        self.learned = corpus  # with a teacher, the lines that the student learns
+        self._teaching: Teaching | None = None
+        if changes.get("teacher"):
+            self.recipe = self._plan_teaching(changes, unlabelled, valid, prefix)
+        elif unlabelled is not None:
+            raise InputError(f"Unlabelled lines need a teacher, such as {ENGLISH_TEACHER}.")
         elif self.automatic:
             if resume is not None:
                 changes = resuming.for_recipe(changes, resume, corpus)
@@ -136,12 +137,10 @@ class TrainingRun:
         else:
             self.recipe = Recipe(plain.with_changes(**changes), ())
         self.settings = self.recipe.settings
-        self._watchful = self.automatic and "epoch" not in changes
+        self._stops_overfitting = self.automatic and "epoch" not in changes
         self._chooses_rate = (
             self.automatic and self.settings.optimizer == "scaled" and "lr" not in changes
         )
-        if self._teaching is not None and isinstance(corpus, LoadedCorpus):
-            self.corpus = corpus.skipping_only(self._teaching.unused)
         self.notices = tuple(data_notices(self.corpus, self.profile, self.settings))
         self.held_out = self._hold_out(valid)
         if resume is not None and self.automatic:
@@ -156,24 +155,29 @@ class TrainingRun:
         self.held_out_model: FastTextModel | None = None
 
     @property
-    def learned(self) -> Corpus:
-        """The user's lines, or with a teacher those that the student learns."""
-        return self.corpus if self._teaching is None else self._teaching.corpus
+    def rows(self) -> RowCounts:
+        """How many were read, and how many are skipped for each reason."""
+        if isinstance(self.corpus, LoadedCorpus):
+            return self.corpus.origin.counts
+        return RowCounts(len(self.corpus))
 
     def suggested_teacher(self, outcome: Outcome) -> str | None:
         is_new = self.automatic and self.resume is None
         return suggest_teacher(self.settings, self.profile, outcome.precision) if is_new else None
 
     def _plan_teaching(
-        self, teacher: str | None, unlabelled: Corpus | None, valid: Corpus | None, prefix: str
-    ) -> Teaching | None:
-        if not teacher:
-            if unlabelled is not None:
-                raise InputError(f"Unlabelled lines need a teacher, such as {ENGLISH_TEACHER}.")
-            return None
+        self, changes: dict[str, Any], unlabelled: Corpus | None, valid: Corpus | None, prefix: str
+    ) -> Recipe:
+        """Choose the lines that the teacher labels, and the recipe for its student."""
         if not self.automatic or self.resume is not None:
             raise InputError("A teacher applies only to a new model from `train`.")
-        return Teaching(teacher, self.corpus, unlabelled, valid, prefix)
+        teaching = Teaching(changes["teacher"], self.corpus, unlabelled, valid, prefix)
+        recipe = choose_recipe(teaching.profile, changes)
+        require_teachable(recipe.settings, self.profile)
+        self._teaching, self.learned = teaching, teaching.corpus
+        if isinstance(self.corpus, LoadedCorpus):
+            self.corpus = self.corpus.skipping_only(teaching.unused)
+        return replace(recipe, decisions=(*recipe.decisions, teaching.decision))
 
     def _hold_out(self, valid: Corpus | None) -> HeldOut | None:
         settings = self.settings
@@ -186,7 +190,9 @@ class TrainingRun:
         if self.resume is not None or not (self.automatic or settings.patience):
             return None
         held_out = hold_out(self.corpus, settings.label)
-        return held_out if self.automatic or not held_out else replace(held_out, further_folds=())
+        if held_out is None or self.automatic:
+            return held_out
+        return replace(held_out, further_folds=())
 
     def new_trainer(self, monitor: Monitor) -> Trainer:
         """Return a trainer for the lines that are not held out, at the rate that suits them."""
@@ -239,7 +245,7 @@ class TrainingRun:
     def _train_scored(self, first: Fold, monitor: Monitor, keep_held_out: bool) -> Outcome:
         trainer, held_out = first.trainer, first.held_out
         scorer = HeldOutScorer(trainer, held_out, calibrated=self.automatic)
-        stopping = EarlyStopping(trainer, scorer, self._watchful)
+        stopping = EarlyStopping(trainer, scorer, self._stops_overfitting)
         loss = trainer.run(monitor, check=stopping.check, checks_an_epoch=stopping.checks_an_epoch)
         epochs, notices = stopping.conclude()
         if not monitor.stopped:
@@ -251,9 +257,12 @@ class TrainingRun:
             self.fold_models = [(fold.held_out.lines, fold.trainer.model) for fold in further]
         scores, wanted = self.evaluation.scores(), self._wanted_precision
         cutoff = None if wanted is None else self.evaluation.cutoff_for(wanted)
-        is_much = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
-        if is_much and not held_out.is_separate_file and not monitor.stopped:
+        is_worth_refitting = len(held_out.lines) > WORTH_REFITTING * self.profile.lines
+        if is_worth_refitting and not held_out.is_separate_file and not monitor.stopped:
             self._refit(trainer, math.ceil(epochs), scale, monitor, keep_held_out)
+        curve: tuple[float, ...] = ()
+        if self.automatic and self._teaching is None:
+            curve = learning_curve(first, math.ceil(epochs), monitor)
         return Outcome(
             seconds=0.0,
             epochs=epochs,
@@ -264,9 +273,7 @@ class TrainingRun:
             threads=trainer.threads,
             scored_lines=scores.lines,
             folds=1 + len(further),
-            learning_curve=learning_curve(first, math.ceil(epochs), monitor)
-            if self.automatic and self._teaching is None
-            else (),
+            learning_curve=curve,
             threshold=cutoff.threshold if cutoff else None,
             coverage=cutoff.kept if cutoff else None,
         )
