@@ -90,10 +90,8 @@ class FastTextClassifier(ClassifierMixin, BaseEstimator):
             weights = weights[kept]
         data = TextsAndLabels(texts, [names[n] for n in class_of_text], label_separator=NONE)
         changes = {name: value for name, value in self.get_params().items() if value is not None}
-        self.model_, self.classes_ = (
-            run_training(data, changes, None, line_weights=weights),
-            classes,
-        )
+        self.model_ = run_training(data, changes, None, line_weights=weights)
+        self.classes_ = classes
         self._columns = {name: column for column, name in enumerate(names)}
         return self
 

@@ -100,7 +100,7 @@ def test_generate_keeps_line_breaks_in_one_line_and_reports_cut_outputs(run, tmp
     (tmp_path / "in.txt").write_text("x\ny\n")
     result = run("generate", tmp_path / "in.txt", scorer=TableScorer({"": {"a\nb": 1}}, limit=1))
     assert result.out == "a\\nb\na\\nb\n"
-    assert "Line 1: The output was cut off" in result.err and "1 more" in result.err
+    assert "Line 1: The output was cut off" in result.err and "2 lines" in result.err
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,9 @@ class Census:
 
 def _missing(model: FastTextModel, corpus: Corpus | None) -> str | None:
     if corpus is None:
-        return UNNAMED if model.hashing.word_ngrams > 1 else PRUNED_WORDS if model.pruned else None
+        if model.hashing.word_ngrams > 1:
+            return UNNAMED
+        return PRUNED_WORDS if model.pruned else None
     step = len(corpus.tokens) // MOST_TOKENS + 1
     return f"The data's n-grams are counted in one line in {step}." if step > 1 else None
 

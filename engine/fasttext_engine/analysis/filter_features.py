@@ -48,7 +48,9 @@ class FilterFeatures:
         self._starts = np.cumsum([0, *(len(keys) for keys, _ in parts)])
         self._values = np.concatenate([values for _, values in parts])  # (E,)
         keys = np.concatenate([keys for keys, _ in parts])
-        self._keys, self._first, self._numbers = np.unique(keys, True, True)
+        self._keys, self._first, self._numbers = np.unique(
+            keys, return_index=True, return_inverse=True
+        )
         self._totals, self._counts = self._sums(len(parts))
         self._names: dict[int, str] = {}
 
@@ -66,7 +68,7 @@ class FilterFeatures:
         for offset in range(1, sizes.max(initial=1)):
             longer = sizes > offset
             keys[longer] = keys[longer] * KEY_FACTOR + ids[firsts[longer] + offset]
-        keys, at, numbers = np.unique(keys, True, True)
+        keys, at, numbers = np.unique(keys, return_index=True, return_inverse=True)
         values = np.bincount(numbers, contributions_along(predictor.model, trace, direction))
         spans = np.column_stack([firsts[at], firsts[at] + sizes[at]])
         return keys, values.astype(np.float32), spans, words

@@ -41,9 +41,9 @@ class Neighbours:
         lines = spread(corpus, MOST_TOKENS, MOST_FLOATS // predictor.model.settings.dim)
         lines = without_unlabelled(corpus, lines, predictor.model.settings.label)
         lines = lines[_lengths(corpus, lines) > 1]
-        self._lines = (
-            lines if leave_out is None else np.setdiff1d(lines, leave_out, assume_unique=True)
-        )
+        if leave_out is not None:
+            lines = np.setdiff1d(lines, leave_out, assume_unique=True)
+        self._lines = lines
         parts = []
         for step, some in enumerate(np.array_split(self._lines, STEPS)):
             monitor.report(Progress("indexing", step / STEPS))
@@ -75,7 +75,7 @@ def _lengths(corpus: Corpus, lines: Ints) -> Ints:
 
 
 def typical_texts(corpus: Corpus, lines: Ints | None, prefix: str, count: int) -> tuple[str, ...]:
-    """Return texts from all over `lines`, with those that are easiest to take in first."""
+    """Return texts from all over `lines`, with those nearest to USUAL_WORDS words first."""
     lines = spread(corpus, MOST_TOKENS, 100 * count) if lines is None else lines
     lines = lines[_lengths(corpus, lines) > 1]
     lines = lines[:: len(lines) // count + 1]

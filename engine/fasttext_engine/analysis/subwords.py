@@ -35,7 +35,7 @@ class Subword:
     kind: str  # "word", "subword" or "word n-gram"
     hash: int
     bucket: int | None  # None for a word's own row
-    row: int | None  # as fastText numbers it; None if quantising pruned it
+    row: int | None  # as fastText numbers it; None if quantizing pruned it
     norm: float
     label: str | None  # that this row would get by itself
     shared_with: int | None  # other n-grams in the bucket; None without a census

@@ -61,9 +61,7 @@ class LabelTree:
         measures = np.zeros((5, self.root + 1), np.int64)
         self.counts, self.sizes, self.depths, self.most_frequent, self._leaves_to_left = measures
         self.counts[: self.n_leaves], self.sizes[: self.n_leaves] = leaf_counts, 1
-        self.most_frequent[: self.n_leaves] = np.arange(
-            self.n_leaves
-        )  # a node's most frequent leaf
+        self.most_frequent[: self.n_leaves] = np.arange(self.n_leaves)  # of each node's leaves
         _measure(self.tree.children, *measures)
         self._left_to_right = np.argsort(self._leaves_to_left[: self.n_leaves])
         shares = leaf_counts / max(leaf_counts.sum(), 1)

@@ -53,7 +53,7 @@ def name_arguments(
 
 @contextmanager
 def opening_files() -> Iterator[None]:
-    """fastText raises ValueError for a missing file, so raise what is also that."""
+    """fastText raises ValueError for a missing file, so raise an error that is both."""
     try:
         yield
     except FileNotFoundError as error:

@@ -136,13 +136,13 @@ def read_for_model(
 
     columns = model.facts.text_columns
     corpus = read(data, prefix, True, monitor, text_columns=columns, adjust=adjust)
-    if not isinstance(data, CachedSource):  # whose owner shows the notices itself
+    if not isinstance(data, CachedSource):  # its owner shows the notices itself
         origin = corpus.origin
         if origin.columns is not None and not origin.counts.used:
             raise InputError(f"{corpus.name} has no row with both a text and a label.")
         # The scores themselves say how many lines have no label.
-        is_plain = origin.counts.skipped.keys() <= {NO_LABEL}
-        tell(data, origin.notices if is_plain else origin.all_notices())
+        only_unlabelled = origin.counts.skipped.keys() <= {NO_LABEL}
+        tell(data, origin.notices if only_unlabelled else origin.all_notices())
     return corpus
 
 

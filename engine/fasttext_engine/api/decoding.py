@@ -44,7 +44,7 @@ def with_word_banned(scorer: Scorer, settings: Settings, word: str, source: str)
         if pieces and all(piece in scorer.token_ids for piece in pieces)
     ]
     if not (tokens or phrases):
-        find_tokens(scorer, spellings[0] or [word])  # which names the one that it lacks
+        find_tokens(scorer, spellings[0] or [word])  # raises an error that names the unknown token
     return replace(
         settings,
         banned=tuple(dict.fromkeys([*settings.banned, *tokens])),
@@ -85,7 +85,7 @@ def generate_file(
     threads: int | None,
     on_notice: Callable[[str], None],
 ) -> Iterator[list[Hypothesis]]:
-    """Yield the best output for each line, a few at a time. Each kind of problem is told once."""
+    """Yield the best output for each line, a few at a time. A kind of problem gets one notice."""
     size = BATCHES_AT_ONCE * scorer.batch_rows if scorer.thread_safe else scorer.batch_rows
     line = 0
     first_of_kind: dict[str, str] = {}
@@ -102,8 +102,8 @@ def generate_file(
                     first_of_kind.setdefault(kind, f"Line {line:,}: {problem}")
                     counts[kind] += 1
     for kind, first in first_of_kind.items():
-        others = counts[kind] - 1
-        on_notice(f"{first} (and likewise on {others:,} more)" if others else first)
+        count = counts[kind]
+        on_notice(first if count == 1 else f"{first} In all, {count:,} lines have this problem.")
 
 
 def _problems(scorer: Scorer, settings: Settings, source: str, winner: Hypothesis) -> Iterator[str]:

@@ -61,7 +61,7 @@ class Lookups:
 
     @cached_property
     def _word_vectors(self) -> dict[str, Floats]:
-        """Those of the first words asked for, among which are a text's most frequent."""
+        """A cache of the first words asked for, which include a text's most frequent ones."""
         return {}
 
     @cached_property
@@ -148,7 +148,8 @@ class Lookups:
         return words, labels
 
     def get_word_vector(self, word: Text) -> Floats:
-        if (vector := self._word_vectors.get(word := self._raw(word))) is None:
+        word = self._raw(word)
+        if (vector := self._word_vectors.get(word)) is None:
             vector = self._vectors.of_word(word)
             if self.is_learning or len(self._word_vectors) >= CACHED_VECTORS:
                 return vector
@@ -169,7 +170,8 @@ class Lookups:
         self._refuse_quantized()
         matrix, start = np.empty((self.core.n_file_rows, self.core.settings.dim), np.float32), 0
         for chunk in self.core.file_chunks():
-            matrix[start : start + len(chunk)], start = chunk, start + len(chunk)
+            matrix[start : start + len(chunk)] = chunk
+            start += len(chunk)
         return matrix
 
     def get_output_matrix(self) -> Floats:

@@ -68,10 +68,11 @@ class Model(PredictingMethods):
         outcome: "Outcome | None" = None,
     ) -> None:
         """Open a file, as fastText's class does, or hold a model that the engine has made."""
-        core = model_path
-        if not isinstance(core, FastTextModel):
+        if isinstance(model_path, FastTextModel):
+            core = model_path
+        else:
             with opening_files():
-                core = files.load_model(core)
+                core = files.load_model(model_path)
         self.core, self.recipe, self.outcome = core, recipe, outcome
 
     def replace_core(self, core: FastTextModel) -> None:

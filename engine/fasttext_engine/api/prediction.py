@@ -40,13 +40,11 @@ def predict_lines(
     labels = dictionary.table.tokens(dictionary.n_words)
     source = replace(source, model_columns=predictor.model.facts.text_columns)
     reader, warned = source.reader("text", predictor.model.settings.label), False
-    is_first = True
-    for records in reader:
+    for number, records in enumerate(reader):
         block, done = records.block(), 0
-        if is_first and not predictor.model.settings.normalize:
+        if number == 0 and not predictor.model.settings.normalize:
             for notice in _look_alikes(block, records):
                 on_notice(notice)
-        is_first = False
         if not warned and b"<" in block and has_eos(block):
             on_notice(LITERAL_EOS)
             warned = True
@@ -54,7 +52,8 @@ def predict_lines(
         empty = np.array(records.without_text if isinstance(records, CellRecords) else [], int)
         for part in cut_lines(block, most_bytes):
             found = predictor.for_work(len(part)).predict([part], k, threshold)
-            found.ids[empty[(done <= empty) & (empty < done + len(found.ids))] - done] = -1
+            is_in_part = (done <= empty) & (empty < done + len(found.ids))
+            found.ids[empty[is_in_part] - done] = -1
             done += len(found.ids)
             yield _format(found, labels, with_probabilities)
     for notice in reader.all_notices():

@@ -41,7 +41,7 @@ def quantize(
     if model.is_quantized:
         raise InputError("This model is already quantized.")
     monitor = monitor or Monitor()
-    # Rows are chosen only by the model's own data. Chosen by test lines, they would flatter those.
+    # Choose rows only by the training data. Choosing by test lines would inflate the score on them.
     learned = corpus if corpus is not None and (retrain or was_trained_on(model, corpus)) else None
 
     def shrink(whole: FastTextModel, data: Corpus | None) -> FastTextModel:

@@ -1,1 +1,1 @@
-"""Hugging Face models as scorers for the beam search."""
+"""Hugging Face models as scorers for the beam search, and as sentence encoders for a teacher."""

@@ -89,7 +89,9 @@ class TransformersScorer(Scorer):
     def _memo_for(self, source: list[int]) -> StepMemo | None:
         if not self.fixed or (self.causal and len(source) > LONGEST_MEMOISED):
             return None
-        last = self._last = self._last if self._last[0] == source else (source, {})
+        last = self._last  # another thread may replace it
+        if last[0] != source:
+            last = self._last = source, {}
         return last[1]
 
     def _read(self, source: str) -> list[int]:

@@ -31,9 +31,8 @@ class CachedEncoder:
             new = dict(zip(missing, map(bytes, vectors), strict=True))
             _write(new)
             found |= new
-        return np.frombuffer(b"".join(found[key] for key in keys), np.float16).reshape(
-            len(keys), -1
-        )
+        joined = b"".join(found[key] for key in keys)
+        return np.frombuffer(joined, np.float16).reshape(len(keys), -1)
 
 
 def _connect() -> sqlite3.Connection:

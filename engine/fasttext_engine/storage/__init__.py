@@ -1,1 +1,1 @@
-"""Saving safely, and the .ftx container."""
+"""Files: atomic saves, URLs, memory mapping and the .ftx container."""

@@ -108,11 +108,8 @@ def _split_lines(
     enough, count, n_lines, n_missed = min(position + BATCH_BYTES, len(text)), 0, 0, 0
     while count < len(hashes):
         size, step, low, high = short_token(text, position)
-        tokens[count, 0], tokens[count, 1], found.missed[n_missed] = (
-            position,
-            position + size,
-            count,
-        )
+        tokens[count, 0], tokens[count, 1] = position, position + size
+        found.missed[n_missed] = count
         if size:
             at = recent_place(low, high)
             hashes[count], tokens[count, 2] = recent[at, 2], recent[at, 3]

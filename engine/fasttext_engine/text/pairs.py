@@ -34,6 +34,7 @@ def _pairs(records: Records, reader: Reader) -> Iterator[tuple[str, str]]:
     if records.table is None:  # it is blank
         return
     assert reader.columns is not None
+    is_tabbed = isinstance(records.table, DelimitedTable) and records.table.separator == "\t"
     targets = map(cell_text, records.cells(reader.columns.labels[0]))
     for at, sides in enumerate(zip(records.texts, targets, strict=True)):
         left, right = (side.replace("\r\n", " ").replace("\n", " ").strip() for side in sides)
@@ -41,11 +42,7 @@ def _pairs(records: Records, reader: Reader) -> Iterator[tuple[str, str]]:
             yield left, right
         elif left or right:
             problem = "has an empty target" if left else "has an empty source"
-            if (
-                left
-                and isinstance(records.table, DelimitedTable)
-                and records.table.separator == "\t"
-            ):
+            if left and is_tabbed:
                 problem += ", or no tab before it"
             reader.refuse(records.place(at), RowFault(f"{problem}."))
             if left:  # one with no source was counted as having no text

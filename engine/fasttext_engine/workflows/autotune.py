@@ -25,6 +25,7 @@ from fasttext_engine.workflows.training import TrainingRun
 Metric = Callable[[Predictor, Corpus, int], float]
 METRIC = re.compile(r"(?:f1|(precisionAtRecall|recallAtPrecision):(\d+(?:\.\d*)?))(?::(.+))?")
 SIZE = re.compile(r"(\d+(?:\.\d+)?)([kmg]?)b?")
+UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 CHARACTER_NGRAMS = ((0, 0), (1, 2), (1, 3), (1, 4), (2, 4), (2, 5), (3, 5), (3, 6))
 
 
@@ -113,7 +114,7 @@ def _moved(settings: Settings, changes: dict[str, Any]) -> Settings:
 class _Tuner:
     def __init__(
         self, corpus: Corpus, valid: HeldOut, goal: Goal, monitor: Monitor, metric: Metric
-    ):
+    ) -> None:
         self.corpus, self.valid, self.goal, self.metric = corpus, valid, goal, metric
         self.monitor, self.began, self.size = monitor, monitor.clock(), _size(goal.model_size)
         self.best: FastTextModel | None = None
@@ -146,13 +147,13 @@ class _Tuner:
             model = quantize_to_fit(trainer.model, self.size, dsub, self.corpus, monitor)
         if model is None:
             return False
-        result = np.nan_to_num(
-            self.metric(Predictor(model), self.valid.corpus, self.goal.predictions)
-        )
+        result = self.metric(Predictor(model), self.valid.corpus, self.goal.predictions)
+        result = float(np.nan_to_num(result))
         self.trials += 1
-        if better := bool(result > self.best_score):
-            self.best, self.best_score = model, float(result)
-        return better
+        is_best = result > self.best_score
+        if is_best:
+            self.best, self.best_score = model, result
+        return is_best
 
 
 def _size(text: str) -> int:
@@ -160,7 +161,7 @@ def _size(text: str) -> int:
         return 0
     if not (match := SIZE.fullmatch(str(text).lower())) or float(match[1]) == 0:
         raise InputError(f"A model size is a number with K, M or G, such as 2M, not {text}.")
-    return math.ceil(float(match[1]) * 1000 ** " kmg".index(match[2] or " "))
+    return math.ceil(float(match[1]) * UNITS[match[2]])
 
 
 def _metric(text: str, plan: TrainingRun) -> Metric:

@@ -29,10 +29,10 @@ from fasttext_engine.fasttext.training.trainer import Trainer
 from fasttext_engine.workflows.held_out import HeldOut, affordable_lines
 
 Result = TypeVar("Result")
-BRIER_WEIGHT = 3.0  # makes it about as large as a log loss, beside the prior
+BRIER_WEIGHT = 3.0  # makes the Brier score weigh about as much as a log loss against the prior
 MOST_PRODUCTS = 5_000_000  # lines × labels, for each point of the curve
 FEWEST_SCORED = 500
-PARTS = 4  # that are scored side by side
+PARTS = 4  # of the lines, which are scored in parallel
 LOG_STEP = 0.35  # between the scales that are tried together
 MOST_SEARCHES = 20
 LOG_SCALE_SPREAD = 0.7  # of a prior about scale 1, or a few easy lines would make it infinite
@@ -132,9 +132,8 @@ def _best_scale(losses_at: Callable[[Floats], Floats], start: float) -> tuple[fl
             near = slice(best - 1, best + 2)
             curvature, slope, _ = np.polyfit(logs[near], costs[near], 2)
             centre = -slope / (2 * curvature)
-            return math.exp(centre), float(
-                np.polyval(np.polyfit(logs[near], losses[near], 2), centre)
-            )
+            loss = np.polyval(np.polyfit(logs[near], losses[near], 2), centre)
+            return math.exp(centre), float(loss)
     return math.exp(centre), losses[best]
 
 

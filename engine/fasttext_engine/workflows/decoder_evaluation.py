@@ -1,4 +1,4 @@
-"""Scoring a decoder on a test set, and finding what is to blame for each sentence."""
+"""Scoring a decoder on a test set, and diagnosing each sentence."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -118,8 +118,12 @@ class DecoderReport:
         by_chrf = sorted(self.sentences, key=lambda sentence: sentence.chrf)
         found = {fault: [each for each in by_chrf if fault in each.faults] for fault in Fault}
         for fault in SEARCH_FAULTS.values():
-            found[fault].sort(key=lambda each: -abs((each.rival and each.rival.chrf_change) or 0))
+            found[fault].sort(key=lambda each: -_chrf_change(each))
         return found
+
+
+def _chrf_change(sentence: SentenceResult) -> float:
+    return abs(sentence.rival.chrf_change or 0) if sentence.rival else 0
 
 
 class _Outputs(NamedTuple):
@@ -140,7 +144,8 @@ def evaluate_in_parts(
     monitor.report(Progress("decoding", 0))
     while len(done) < total:
         largest = max(256, len(done) // 4) if scorer.thread_safe else 32
-        numbers = range(total)[len(done) :][: min(max(len(done), FIRST_CHUNK), largest)]
+        size = min(max(len(done), FIRST_CHUNK), largest)
+        numbers = range(len(done), min(len(done) + size, total))
         sources = [pairs.sources[number] for number in numbers]
         winners = generate(scorer, sources, settings, threads, monitor)
         wide = wide_winners(scorer, sources, settings, threads, monitor)

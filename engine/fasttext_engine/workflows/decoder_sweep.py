@@ -41,10 +41,8 @@ class Sweep:
     def covers(self, settings: Settings) -> bool:
         """Whether one of the grid's cells has exactly these settings."""
         width, penalty = settings.width, settings.length_penalty
-        is_in_grid = width in self.widths and penalty in self.penalties
-        return is_in_grid and settings == replace(
-            self.settings, width=width, length_penalty=penalty
-        )
+        varied = replace(self.settings, width=width, length_penalty=penalty)
+        return width in self.widths and penalty in self.penalties and settings == varied
 
     def points(self, cell: SweepCell) -> float:
         return cell.scores.points(self.measure)
@@ -75,9 +73,8 @@ def sweep_in_parts(
     chunks = [order[first : first + size] for first in range(0, len(order), size)]
     lengths = [len(source) for source in pairs.sources]
     work, done, began = sum(widths) * len(penalties) * sum(lengths), 0, monitor.clock()
-    generate(
-        scorer, pairs.sources[:1], settings, monitor=monitor
-    )  # so that no cell times a compile
+    # Compile first, so that no cell's time includes it.
+    generate(scorer, pairs.sources[:1], settings, monitor=monitor)
     for width, penalty in itertools.product(widths, penalties):
         varied = replace(settings, width=width, length_penalty=penalty)
         outputs, started = [""] * len(order), monitor.clock()

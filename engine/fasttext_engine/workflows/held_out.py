@@ -52,14 +52,13 @@ def hold_out(corpus: Corpus, prefix: str) -> HeldOut | None:
         return None
     size = min(len(lines) // FOLDS, affordable_lines(corpus, lines))
     candidates, keys = _sample_texts(lines, key_finder(corpus, prefix))
-    # Folds go by the texts' hashes and ignore labels. Were each label spread evenly, a held-out
-    # line would keep its label's other lines while its rivals lost some, which flatters the score.
+    # Folds go by the texts' hashes and are not stratified. If they were, a held-out line's own
+    # label would keep all its other lines while other labels lost some, which inflates the score.
     _, text_of, copies = np.unique(keys, return_inverse=True, return_counts=True)
     halves = 2 * max(len(candidates) // size, FOLDS)
-    # A text with very many copies would drown the rest of a fold.
-    half_of = np.where(
-        copies[text_of] > max(size // 50, min(size, MANY_COPIES)), -1, text_of % halves
-    )
+    # A text with very many copies would dominate a fold's score, so it is in no fold.
+    most_copies = max(size // 50, min(size, MANY_COPIES))
+    half_of = np.where(copies[text_of] > most_copies, -1, text_of % halves)
     affordable = 1 + MOST_CROSS_VALIDATED_TOKENS // len(corpus.tokens)
     wanted = min(math.ceil(ENOUGH_SCORED / size), affordable, FOLDS)
     members = [half_of // 2 == fold for fold in range(wanted)]
@@ -79,9 +78,8 @@ def assign_folds(corpus: Corpus, prefix: str, lines: Ints, folds: int) -> Ints:
     label_ids = np.where(corpus.is_label(prefix), np.arange(corpus.types.size), -1)
     labels = corpus.pick(label_ids, lines[firsts])
     fold_of = np.empty(len(firsts), np.int64)
-    fold_of[np.argsort(labels.values[labels.starts[:-1]], kind="stable")] = (
-        np.arange(len(firsts)) % folds
-    )
+    by_first_label = np.argsort(labels.values[labels.starts[:-1]], kind="stable")
+    fold_of[by_first_label] = np.arange(len(firsts)) % folds
     return fold_of[text_of]
 
 

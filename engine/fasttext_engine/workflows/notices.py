@@ -85,12 +85,10 @@ def _look_alikes(corpus: Corpus, settings: Settings) -> Iterator[str]:
             # A curly apostrophe matters only if the straight one is typed too.
             if plain != word and (is_normalized or types.id_of(encode(plain)) >= 0):
                 if len(lines := corpus.lines_with(has_it)) >= WORTH_TELLING * len(corpus):
-                    advice = (
-                        " --normalize makes them the same." if is_normalized else " Use one kind."
-                    )
+                    advice = "--normalize makes them the same" if is_normalized else "Use one kind"
                     yield (
                         f'Words with {what}, such as "{word[:30]}", count as other words than the '
-                        f"plainly typed ones ({counted(len(lines), 'line')}).{advice}"
+                        f"plainly typed ones ({counted(len(lines), 'line')}). {advice}."
                     )
                 break
 

@@ -1,4 +1,4 @@
-"""The whole of `quantize`: prune, retrain and code."""
+"""The steps of `quantize`: pruning, retraining and product quantization."""
 
 import math
 from collections.abc import Mapping
@@ -93,9 +93,10 @@ def quantize_to_fit(
     order = np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]
     qout = dictionary.n_labels >= CENTROIDS
     tables = 4 * CENTROIDS * (dim + 1)
-    output = (
-        tables + dictionary.n_labels * (dim // 2 + 2) if qout else 4 * dictionary.n_labels * dim
-    )
+    if qout:
+        output = tables + dictionary.n_labels * (dim // 2 + 2)
+    else:
+        output = 4 * dictionary.n_labels * dim
     entries = np.diff(dictionary.table.offsets) + ENTRY_BYTES
     room = size - tables - output - entries[dictionary.n_words :].sum() - HEADER_BYTES
     row_bytes = np.full(model.n_file_rows, BUCKET_BYTES)

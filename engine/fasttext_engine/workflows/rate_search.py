@@ -1,7 +1,7 @@
 """Choosing the scaled optimizer's rate on the held-out lines.
 
 Noisy labels need a lower rate than clean ones, and no statistic of the file tells them apart.
-So a short trial goes on learning until its held-out loss turns up.
+So a short trial goes on learning until its held-out loss rises.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ FEWEST_HELD_OUT = 200  # the loss of fewer lines is too noisy to go by
 
 
 def choose_rate(trainer: Trainer, lines: Ints, held_out: HeldOut, monitor: Monitor) -> float:
-    """Return the rate for `trainer`, which is left as it was, to learn `lines` at."""
+    """Return the rate at which `trainer` should learn `lines`. The trainer is not changed."""
     settings = trainer.settings
     # With so many labels that they are sampled, a trial's few lines say nothing of the whole.
     if len(held_out.lines) < FEWEST_HELD_OUT or trainer.head.n_targets > MANY_LABELS:

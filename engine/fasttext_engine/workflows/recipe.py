@@ -48,10 +48,11 @@ class Recipe:
 
 
 def describe_features(settings: Settings) -> str:
-    words = {0: "words", 1: "words", 2: "bigrams"}.get(
-        settings.word_ngrams, f"word {settings.word_ngrams}-grams"
-    )
-    return words + (f", chars {max(settings.minn, 1)}-{settings.maxn}" if settings.maxn else "")
+    if settings.word_ngrams > 2:
+        words = f"word {settings.word_ngrams}-grams"
+    else:
+        words = "bigrams" if settings.word_ngrams == 2 else "words"
+    return f"{words}, chars {max(settings.minn, 1)}-{settings.maxn}" if settings.maxn else words
 
 
 def _describe_head(settings: Settings) -> str:

@@ -51,9 +51,9 @@ def for_recipe(changes: dict[str, Any], resume: FastTextModel, corpus: Corpus) -
 
 
 def with_replay(corpus: Corpus, resume: FastTextModel, seed: int) -> Corpus:
-    """Return the corpus followed by made-up lines for each of the model's labels that it lacks.
+    """Return the corpus followed by synthetic lines for each of the model's labels that it lacks.
 
-    Without them nothing would oppose the new file's labels, and they would claim every text.
+    Without them the model would forget those labels, and give every text one of the new file's.
     """
     dictionary = resume.dictionary
     present = dictionary.label_ids(corpus.types)[corpus.counts > 0]

@@ -19,7 +19,7 @@ from fasttext_engine.text.readers.shards import Shard
 from fasttext_engine.workflows.scoring_receipt import Receipt
 from fasttext_engine.workflows.scoring_threads import Cores
 
-Tick = Callable[[int], None]  # hears of each number of bytes done, and may raise
+Tick = Callable[[int], None]  # is given the bytes done since its last call, and may raise
 _loading = threading.Lock()
 
 

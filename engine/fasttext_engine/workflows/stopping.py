@@ -11,7 +11,7 @@ from fasttext_engine.workflows.calibration import HeldOutScorer
 
 FEWEST_CHECKS = 20
 MOST_CHECKS = 100
-FEWEST_SLOW_CHECKS = 8  # past either of these
+FEWEST_SLOW_CHECKS = 8  # with more labels or more tokens than these
 MANY_LABELS, MANY_TOKENS = 10_000, 250_000
 OWN_PATIENCE = 3
 OVERFIT_LOSS = 1.05  # times the lowest
@@ -29,17 +29,15 @@ class EarlyStopping:
     """An epoch is a gain if its held-out loss or its precision is the best so far.
 
     Loss alone would stop too soon: it rises with confidence while answers still improve. With the
-    user's patience, a run stops after that many epochs with no gain. With none, a `watchful` run
-    stops only if both have clearly worsened too, since the falling rate usually brings a late gain.
+    user's patience, a run stops after that many epochs with no gain. With none, `stops_overfitting`
+    stops it only if both are clearly worse too, since the falling rate usually brings a late gain.
     """
 
-    def __init__(self, trainer: Trainer, scorer: HeldOutScorer, watchful: bool) -> None:
+    def __init__(self, trainer: Trainer, scorer: HeldOutScorer, stops_overfitting: bool) -> None:
         self._trainer, self._scorer = trainer, scorer
-        self._epochs, self._is_strict = (
-            max(trainer.settings.epoch, 1),
-            trainer.settings.patience > 0,
-        )
-        self._patience = trainer.settings.patience or (OWN_PATIENCE if watchful else 0)
+        self._epochs = max(trainer.settings.epoch, 1)
+        self._is_strict = trainer.settings.patience > 0
+        self._patience = trainer.settings.patience or (OWN_PATIENCE if stops_overfitting else 0)
         is_slow = trainer.head.n_targets > MANY_LABELS or len(trainer.corpus.tokens) > MANY_TOKENS
         checks = FEWEST_SLOW_CHECKS if is_slow else FEWEST_CHECKS
         self.checks_an_epoch = math.ceil(checks / self._epochs)
@@ -55,17 +53,17 @@ class EarlyStopping:
         due = int(epoch / self._every + 1e-9)
         if due < self._checks and not is_end:
             return None
-        self._checks, point = due + 1, _Point(epoch, *self._scorer.score())
+        self._checks = due + 1
+        point = _Point(epoch, *self._scorer.score())
         if epoch == int(epoch) > 0:
             self._compare(point)
             self._epoch_ends.append(point)
         return Validation(point.loss, point.precision, self._has_stopped)
 
     def _compare(self, point: _Point) -> None:
-        earlier = self._epoch_ends
-        if all(point.loss < p.loss for p in earlier) or all(
-            point.precision > p.precision for p in earlier
-        ):
+        has_best_loss = all(point.loss < each.loss for each in self._epoch_ends)
+        has_best_precision = all(point.precision > each.precision for each in self._epoch_ends)
+        if has_best_loss or has_best_precision:
             self._best = point
             if 0 < self._patience <= self._epochs - point.epoch:  # or the run ends before it
                 parts = self._trainer.weights()
@@ -90,9 +88,8 @@ class EarlyStopping:
         if best and self._has_stopped:
             self._trainer.load_weights(self._weights)
             cause = "Overfitting" if overfits else "No held-out gain"
-            return best.epoch, (
-                f"{cause} after epoch {best.epoch:g}, so the model goes back to it.",
-            )
+            notice = f"{cause} after epoch {best.epoch:g}, so the model goes back to it."
+            return best.epoch, (notice,)
         if best and overfits:
             return done, (f"Overfitting: the held-out scores were better at epoch {best.epoch:g}.",)
         return done, ()

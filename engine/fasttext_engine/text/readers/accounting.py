@@ -59,6 +59,7 @@ class RowCounts:
             f"{count:,} {REASONS[reason]} ({'first: ' if count > 1 else ''}{self.examples[reason]})"
             for reason, count in self.skipped.items()
         ]
-        rows = counted(self.read, "row") + (f" of {file}" if file else "")
-        used = f"Read {rows} and used {self.used:,}."
-        return f"{used} Skipped {'; '.join(reasons)}."
+        rows = counted(self.read, "row")
+        if file:
+            rows += f" of {file}"
+        return f"Read {rows} and used {self.used:,}. Skipped {'; '.join(reasons)}."

@@ -247,9 +247,8 @@ class Chooser:
         advice = (
             f"Give --{FLAGS[role]}-column with one of: {_listed([names[at] for at in choices])}."
         )
-        given = self._positions(self.options.text_column) + self._positions(
-            self.options.label_column
-        )
+        given = self._positions(self.options.text_column)
+        given += self._positions(self.options.label_column)
         offered = dict.fromkeys([*choices, *self._others(given)])  # the likely ones first
         remedies = [Remedy(names[at], {field: names[at]}) for at in offered]
         flags = [names[at] for at in choices if self.table.profiles[at].is_yes_or_no]

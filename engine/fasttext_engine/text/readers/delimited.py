@@ -113,7 +113,9 @@ class DelimitedTable(InputTable):
         # Until a quote occurs, every way of quoting reads the file alike.
         self._is_quoting_open = self.dialect == Dialect(self.separator) and b'"' not in stream.head
         about = _describe(self.dialect, grid, header is not None)
-        first_number = grid.number + 1 if header else max(grid.data_number, 1 + layout.is_declared)
+        first_number = grid.number + 1 if header else grid.data_number
+        if layout.is_declared:
+            first_number = max(first_number, 2)
         batches = self._batches(stream, first_number)
         super().__init__(stream.name, about, column_names(header or (), width), batches)
         self.header = header

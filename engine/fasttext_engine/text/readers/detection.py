@@ -137,10 +137,8 @@ def _layout(
         return None
     if options.named_columns:
         return layout if grid.width > 1 or grid.known_names or kind else None
-    if (
-        purpose == "sources" and is_tabbed and not grid.known_names
-    ):  # lines of pairs, of which each gets an answer
-        return None
+    if purpose == "sources" and is_tabbed and not grid.known_names:
+        return None  # lines of pairs, of which each gets an answer
     if kind is not None:
         is_prose = layout.is_like_prose and not grid.known_names and purpose != "labels"
         return delimited.find_layout(stream, options, separators="") if is_prose else layout

@@ -171,7 +171,7 @@ class TablePart(Part):
 
 
 def _found_texts(shard: Shard, block: bytes, starts: Ints, numbers: Sequence[int]) -> Texts:
-    """Account for texts that never were Python's strings. Few start as one with no word could."""
+    """Find the empty texts. Only lines that start like a space or a label are decoded."""
     assert shard.table is not None
     could_be_empty = _flags(256, list(SPACE_STARTS + encode(shard.prefix)[:1]))
     doubted = np.flatnonzero(could_be_empty[np.frombuffer(block, np.uint8)[starts]])

@@ -23,7 +23,7 @@ MAX_LINE_BYTES = 1 << 30  # corpora for word vectors often come as one line of s
 MAX_CR_WAIT_BYTES = 1 << 24  # with no newline in this much, carriage returns are the line ends
 MAX_ROW_BYTES = 1 << 27  # of a table's line, or a document
 PZSTD_START = b"P*M\x18"  # a skippable zstd frame, which xopen does not recognise
-# Most files, which need not wait for xopen's import.
+# The start of a file that is not compressed, and so need not wait for xopen's import.
 PLAIN_START = re.compile(rb"(?!BZh|P\*M)[ -~]{3}")
 
 

@@ -64,9 +64,7 @@ class _Spooled:
                 found.update(row)
             pickle.dump(rows, spool)
             self._count += 1
-        own = like.names if like else ()
-        if like is not None:
-            own = tuple(like.key_path(position)[0] for position in range(len(own)))
+        own = [like.key_path(at)[0] for at in range(len(like.names))] if like else []
         added = [name for name in changed if name not in own]
         self.names = [name for name in found or dict.fromkeys(own) if name not in added] + added
 
@@ -96,6 +94,8 @@ def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable |
         write_workbook(file, header, cells, like.sheet if like else None, rows.changed)
         return 0
     separator = like.separator if isinstance(like, DelimitedTable) else ","
-    if kind == "tsv" or separator == "\t":
-        separator = "\t" if kind == "tsv" else ","
+    if kind == "tsv":
+        separator = "\t"
+    elif separator == "\t":
+        separator = ","
     return write_delimited(file, header, cells, separator)

@@ -22,7 +22,7 @@ ScoredParts = Generator[tuple[Part, Floats], None, None]
 
 
 def scores_of(predictor: Predictor, texts: Texts) -> Floats:
-    """`predictor` is limited to one label."""
+    """`predictor` is limited to one label. A row with no text gets NaN."""
     scores = predictor.predict([texts.block], threads=1).probabilities[:, 0].astype(SCORE)
     scores[texts.is_empty] = np.nan
     return scores
@@ -32,7 +32,8 @@ def _score_and_save(job: Job, path: Path, shard: Shard, cores: Cores, tick: Tick
     predictor = predictor_for(job.model, job.options.labels)
 
     def score(part: Part) -> tuple[Part, Texts, Floats]:
-        return part, (texts := part.texts()), scores_of(predictor, texts)
+        texts = part.texts()
+        return part, texts, scores_of(predictor, texts)
 
     with urls.whole_write(path) as file, closing(cores.map(score, shard.parts())) as results:
         for part, texts, scores in results:

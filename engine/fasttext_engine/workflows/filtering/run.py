@@ -120,8 +120,18 @@ class CorpusFilter:
         for at, (file, output) in enumerate(zip(self._files, self._outputs, strict=True)):
             cut = {"threshold": threshold, "ties": ties[at], "score_column": self._column}
             receipt = self._folder.receipt_for(output, self._facts[at] | cut)
-            shared = self._model, file, output, self._options, receipt
-            jobs.append(KeepJob(*shared, self._column, self._scores[at], threshold, ties[at]))
+            job = KeepJob(
+                model=self._model,
+                input=file,
+                output=output,
+                options=self._options,
+                receipt=receipt,
+                column=self._column,
+                scores=self._scores[at],
+                threshold=threshold,
+                ties=ties[at],
+            )
+            jobs.append(job)
         missing = {job.output for job in self._folder.begin(jobs)}
         jobs = [job for job in jobs if job.output in missing or not job.scores.is_file()]
         self._outcomes += runner.run(stage, jobs)

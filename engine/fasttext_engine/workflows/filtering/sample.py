@@ -45,9 +45,13 @@ class _Reservoir:
         if priority < self.bar:
             heapq.heappush(self._heap, (-priority, next(self._order), document))
             self._characters += len(document.text)
-        while len(self._heap) > (1 if self._characters > MOST_CHARACTERS else MOST_DOCUMENTS):
+        while self._is_overfull():
             negated, _, dropped = heapq.heappop(self._heap)
             self.bar, self._characters = -negated, self._characters - len(dropped.text)
+
+    def _is_overfull(self) -> bool:
+        count = len(self._heap)
+        return count > MOST_DOCUMENTS or (count > 1 and self._characters > MOST_CHARACTERS)
 
     def documents(self) -> tuple[SampledDocument, ...]:
         """In the order in which they were read."""
@@ -105,8 +109,8 @@ def _other_columns(shard: Shard, records: Records) -> dict[str, list[Any]]:
     if shard.columns is None:
         names = ([display_label(each, shard.prefix) for each in row] for row in records.labels)
         return {"label": list(map(", ".join, names))}
-    others = (each for each in enumerate(shard.columns.names) if each[0] not in shard.columns.text)
-    return {name: records.cells(position) for position, name in others}
+    columns, text = shard.columns.names, shard.columns.text
+    return {name: records.cells(at) for at, name in enumerate(columns) if at not in text}
 
 
 def _field(name: str, cell: Any) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """The models behind the labelling: one guesses, one chooses rows, and others give the score.
 
 A third of the rows are reserved: the model that chooses neither learns them nor chooses them.
-Had it learned a row, it would pass over similar ones, and the score on that row would be too low:
+If it learned a row, it would not choose similar ones, and the score on that row would be too low:
 by about ten points on banking77.
 """
 

@@ -72,9 +72,8 @@ class DistinctRows:
         """Its time depends only on the number of changes."""
         lines = np.array(list(changes), np.int64)
         new = self._tally(lines, np.array(list(map(len, changes.values()))))
-        return Tally(
-            *(self._file_tally + new - self._tally(lines, self.label_counts[lines])).tolist()
-        )
+        old = self._tally(lines, self.label_counts[lines])
+        return Tally(*(self._file_tally + new - old).tolist())
 
     def text(self, line: int) -> str:
         return self.corpus.text(line, self.prefix)
