@@ -27,9 +27,8 @@ from fasttext_explorer.widgets.canvas import Canvas
 from fasttext_explorer.widgets.text_box import TextBox
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
-from fasttext_explorer.workspace.fasttext_run import NoLabelsYet
 from fasttext_explorer.workspace.opening import Request
-from fasttext_explorer.workspace.run import ModelRun
+from fasttext_explorer.workspace.run import NO_LABELS, ModelRun
 
 # The tab "train" is the class TrainView in views.train.view. It is imported on first use.
 VIEWS = ("train", "explain", "subwords", "huffman", "errors", "beam", "graph", "label", "filter")
@@ -142,15 +141,20 @@ class ExplorerApp(Shell):
             self._preloaded = True  # nothing is at work, so make the other tabs open at once
             self.jobs.start("preload", Job(self._preload, lambda _: None, self.fail))
         for run in self.state.runs:
-            if run.stage == "failed" and run.error and run.number not in self._announced:
+            if not run.active and run.number not in self._announced:
                 self._announced.add(run.number)
-                message = f"{run.name}: {self.describe(run.error)}"
-                if isinstance(run.error, NeedsOption):
-                    self.files.ask_about(run, run.error)
-                elif isinstance(run.error, NoLabelsYet):
-                    self.go("label", typing=True)
-                elif name != "train" or run is not self.state.selected:
-                    self.warn(message)
+                self._announce_end(run, tab=name)
+
+    def _announce_end(self, run: ModelRun, tab: str) -> None:
+        """Say why a run has no model, or lead to what it needs."""
+        if run.stage == NO_LABELS:
+            self.go("label", typing=True)
+        elif isinstance(run.error, NeedsOption):
+            self.files.ask_about(run, run.error)
+        elif run.error is not None:
+            message = f"{run.name}: {self.describe(run.error)}"
+            if tab != "train" or run is not self.state.selected:  # Train shows it already
+                self.warn(message)
 
     def _preload(self, _: object) -> None:
         for folder in (*VIEWS, DECODER_ERRORS):

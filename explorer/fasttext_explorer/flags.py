@@ -10,6 +10,7 @@ from fasttext_engine.errors import InputError
 from fasttext_engine.search import Settings
 
 EVERY_STEP = "all"  # in --ban-at
+TEST_FILE = "TEST_FILE"  # in a copied command, for the user to replace
 # The beam search's numbers, which are one flag each.
 SEARCH_FLAGS = {
     each.name: each for each in fields(Settings) if each.metadata.get("kind") in (int, float)

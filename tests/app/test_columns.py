@@ -4,8 +4,12 @@ import pytest
 from rich.cells import cell_len
 from rich.text import Text
 
+from fasttext_engine.runs.monitor import Progress
 from fasttext_engine.search.metrics import BLEU
 from fasttext_explorer.app import VIEWS
+from fasttext_explorer.cli.output import progress_line
+from fasttext_explorer.figures import file_size, short_count
+from fasttext_explorer.printouts.estimate import interval_text
 from fasttext_explorer.printouts.listing import name_column
 from fasttext_explorer.shell.bars import tab_line
 from fasttext_explorer.widgets.columns import GAP, Column, column_widths, table_lines
@@ -58,5 +62,23 @@ def test_nine_tabs_keep_their_names_in_80_columns():
 def test_bleu_is_no_percentage():
     run = DecoderRun()
     assert run.score_text(0.412) == "41.2%"
-    run.SCORE = BLEU
+    run.measure = BLEU
     assert run.score_text(0.412) == "41.2"
+    progress = Progress("training", 0.5, valid_score=0.412)
+    assert progress_line(progress).endswith("held-out 41.2%")
+    assert progress_line(progress, is_bleu=True).endswith("held-out BLEU 41.2")
+
+
+def test_a_short_count_fits_a_matrix_cell_with_its_unit():
+    units = {"k": 1e3, "M": 1e6, "G": 1e9}
+    for power in range(9):
+        for count in (int(first * 10**power) for first in (1, 3.14, 9.94, 9.96, 9.9996)):
+            shown = short_count(count)
+            value = float(shown.rstrip("kMG")) * units.get(shown[-1], 1)
+            assert len(shown) <= 4 and value == pytest.approx(count, rel=0.05)
+
+
+def test_a_small_file_has_a_size_and_a_high_interval_has_no_arrow(tmp_path):
+    (path := tmp_path / "small.ftz").write_bytes(bytes(31_400))
+    assert file_size(path) == "31.4 kB"
+    assert interval_text((0.91, 0.997)) == "91–100%"

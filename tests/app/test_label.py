@@ -96,6 +96,12 @@ async def test_a_table_with_no_labels_gets_a_column_and_keys_typed_ahead_stay_in
         await app.press("end", "enter")
         await app.see("Type this row's label")
         await app.see("tab skip")  # the keys follow the view, though a question came first
+        await app.tab("1")
+        await app.see("Press 8 to label")
+        assert "failed" not in app.screen
+        await app.press("2")
+        await app.see("label some rows")
+        await app.press("enter")
         await app.burst(*"bugg", "backspace", "enter", *"bill", "enter", "1", "tab", *"BU,2")
         await app.burst(*"bi", "enter", "ctrl+z", *"new", "enter")
         view = app.app.view

@@ -70,6 +70,21 @@ async def test_runs_are_listed_by_what_was_changed_and_exported_as_true_charts()
     assert max(float(point.split(",")[0]) for point in " ".join(curves).split()) <= 820
 
 
+async def test_copied_commands_name_only_files_that_exist(tmp_path):
+    lines = SAMPLE.read_bytes().splitlines(keepends=True)
+    parts = [tmp_path / f"{part}.txt" for part in range(3)]
+    for start, path in enumerate(parts):
+        path.write_bytes(b"".join(lines[start:90:3]))
+    async with running(saved(sample_model(), tmp_path), *parts) as app:
+        for tab in "23":
+            await app.tab(tab)
+            assert "--data" not in app.app.view.command()
+        await app.tab("5")
+        assert app.app.view.command()[2] == "TEST_FILE"
+        await app.press("a")
+        assert app.app.view.command() is None
+
+
 def test_many_epochs_are_written_in_full():
     run = FastTextRun()
     run.stage, run.progress = "training", Progress("training", 0.05, epoch=113, epochs=2000)

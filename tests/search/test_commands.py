@@ -1,6 +1,7 @@
 import io
 import json
 import shlex
+import sys
 
 import pytest
 
@@ -23,6 +24,17 @@ def run(monkeypatch, capsys):
         return capsys.readouterr()
 
     return run
+
+
+class ClosedPipe(io.StringIO):
+    def write(self, text):
+        if text:
+            raise BrokenPipeError
+
+
+def test_beam_ends_quietly_when_its_reader_has_gone(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", ClosedPipe())
+    assert run("beam", "x y").err == ""
 
 
 def echo():

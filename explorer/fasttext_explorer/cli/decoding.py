@@ -136,6 +136,7 @@ def beam(argv: list[str]) -> None:
     from fasttext_explorer.exports import save_html
     from fasttext_explorer.printouts.beam.marks import Paths
     from fasttext_explorer.printouts.beam.report import page, report, report_json
+    from fasttext_explorer.printouts.listing import print_page
 
     check_page(args, args.model)
     scorer = scorer_from(args)
@@ -150,8 +151,8 @@ def beam(argv: list[str]) -> None:
     if args.json:
         print_json(report_json(paths, sweep))
     else:
-        console = Console(highlight=False)
-        console.print(*report(paths, console.width, sweep), sep="\n")
+        width = Console().width  # all of it, since the tree is shown only if it fits
+        print_page(report(paths, width, sweep), width)
     for warning in trace.warnings:
         note(warning)
     if trace.hypotheses and trace.hypotheses[0].cut_off and args.max_length is None:

@@ -8,6 +8,7 @@ from fasttext_engine.storage.atomic import check_writable
 from fasttext_engine.storage.kinds import FASTTEXT_MODEL, MODEL, MODEL_SUFFIXES, VECTORS
 from fasttext_explorer.cli.keeping import keeping_on_failure, unused_path
 from fasttext_explorer.cli.output import note
+from fasttext_explorer.figures import file_size
 
 if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
@@ -46,7 +47,7 @@ def save(args: argparse.Namespace, model: "Model") -> str:
     with keeping_on_failure(model.save_model, path):
         model.save_model(destination(args, model.core.suffix))
     _set_aside_stale(args, path)
-    return f"{path} ({os.path.getsize(path) / 1e6:,.1f} MB)"
+    return f"{path} ({file_size(path)})"
 
 
 def _set_aside_stale(args: argparse.Namespace, saved: str) -> None:

@@ -31,27 +31,24 @@ def explain(argv: list[str]) -> None:
     add_data_flags(parser)
     args = parser.read(argv)
 
-    from rich.console import Console
-
     from fasttext_explorer.exports import PAGE_COLUMNS, save_html
     from fasttext_explorer.printouts.explanation.report import page_title, report
+    from fasttext_explorer.printouts.listing import page_width, print_page
 
     check_page(args, args.model, args.data)
-    text = (
-        sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
-        if args.text == "-"
-        else args.text
-    )
+    text = args.text
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     with progress_bar() as monitor:
         explained = _explain(args, text, monitor)
     if args.html:
         save_html(args.html, page_title(explained), *report(explained, PAGE_COLUMNS, dark=False))
     if args.json:
         return print_json(_as_json(explained))
-    console = Console(width=None if sys.stdout.isatty() else PAGE_COLUMNS)
-    for line in report(explained, min(console.width, WIDEST), dark=True):
+    lines = list(report(explained, min(page_width(), WIDEST), dark=True))
+    for line in lines:
         line.rstrip()
-        console.print(line)
+    print_page(lines)
 
 
 def _explain(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explained":

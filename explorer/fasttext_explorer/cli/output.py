@@ -14,6 +14,7 @@ from fasttext_engine.compute.activity import is_compiling
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.labels import LabelName
+from fasttext_explorer.figures import minutes_and_seconds
 from fasttext_explorer.safe_text import visible
 
 REDRAW_SECONDS = 0.1
@@ -58,20 +59,21 @@ def note(message: str) -> None:
     print(clear + visible(message), file=sys.stderr)
 
 
-def progress_line(progress: Progress) -> str:
+def progress_line(progress: Progress, is_bleu: bool = False) -> str:
     filled = round(progress.fraction * BAR_WIDTH)
     parts = [f"{progress.stage} {'━' * filled}{'·' * (BAR_WIDTH - filled)} {progress.fraction:.0%}"]
     if progress.loss is not None:
         parts.append(f"loss {progress.loss:.4f}")
     if progress.valid_score is not None:
-        parts.append(f"held-out {progress.valid_score:.1%}")
+        score = progress.valid_score
+        parts.append(f"held-out BLEU {100 * score:.1f}" if is_bleu else f"held-out {score:.1%}")
     if progress.seconds_left is not None:
-        parts.append("{}:{:02} left".format(*divmod(round(progress.seconds_left), 60)))
+        parts.append(f"{minutes_and_seconds(progress.seconds_left)} left")
     return "  ".join(parts)
 
 
 @contextmanager
-def progress_bar() -> Iterator[Monitor]:
+def progress_bar(is_bleu: bool = False) -> Iterator[Monitor]:
     """Yield a monitor whose reports are drawn on stderr, if that is a terminal."""
     if not sys.stderr.isatty():
         yield Monitor()
@@ -87,8 +89,10 @@ def progress_bar() -> Iterator[Monitor]:
 
     def draw() -> None:
         while not done.wait(REDRAW_SECONDS):
-            line = progress_line(latest) if latest else ""
-            line = "compiling for this processor (first run only)" if is_compiling() else line
+            if is_compiling():
+                line = "compiling for this processor (first run only)"
+            else:
+                line = progress_line(latest, is_bleu) if latest else ""
             sys.stderr.write(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K")
         sys.stderr.write("\r\x1b[K")
         sys.stderr.flush()

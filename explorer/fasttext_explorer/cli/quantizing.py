@@ -19,6 +19,7 @@ from fasttext_explorer.cli.destinations import output_path
 from fasttext_explorer.cli.output import note, progress_bar
 from fasttext_explorer.cli.parser import Parser, model_name
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
+from fasttext_explorer.figures import file_size
 
 if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
@@ -146,5 +147,4 @@ def quantize(argv: list[str]) -> None:
             note(line)
         if small.cost.kind == "training line":
             note("To measure the cost on new lines, give --valid FILE.")
-    before, after = (os.path.getsize(each) / 1e6 for each in (path, target))
-    note(f"Saved {target} ({after:,.1f} MB, from {before:,.1f} MB)")
+    note(f"Saved {target} ({file_size(target)}, from {file_size(path)})")

@@ -55,6 +55,7 @@ def seq2seq(argv: list[str]) -> None:
             f"{checkpoint} holds an unfinished run. Give it to --resume, or delete it."
         )
 
+    from fasttext_engine.api.decoder_evaluation import BLEU
     from fasttext_engine.seq2seq import Run
 
     valid = source_from(args, args.valid) if args.valid else None
@@ -65,7 +66,7 @@ def seq2seq(argv: list[str]) -> None:
         note(line)
     with interruptible() as interruption:
         try:
-            with progress_bar() as monitor:
+            with progress_bar(is_bleu=run.measure == BLEU) as monitor:
                 outcome = run.fit(monitor, checkpoint)
             interruption.react = monitor.stop  # so that a signal now waits for the saving
             with keeping_on_failure(run.model.save, path):
@@ -87,4 +88,5 @@ def seq2seq(argv: list[str]) -> None:
             f"On {len(run.held_out):,} held-out pairs: loss {outcome.valid_loss:.3f},"
             f" {score} by greedy search."
         )
-    print(*outcome.notices, f"Saved {visible(path)}", sep="\n")
+    for line in (*outcome.notices, f"Saved {path}"):
+        print(visible(line))

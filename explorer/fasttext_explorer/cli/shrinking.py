@@ -1,12 +1,11 @@
 """The `shrink` command."""
 
-import os
-
 from fasttext_engine.storage.atomic import check_writable
 from fasttext_engine.storage.kinds import MODEL
 from fasttext_explorer.cli.destinations import output_path
 from fasttext_explorer.cli.output import note
 from fasttext_explorer.cli.parser import Parser, add_output_flag
+from fasttext_explorer.figures import file_size
 
 
 def shrink(argv: list[str]) -> None:
@@ -26,9 +25,8 @@ def shrink(argv: list[str]) -> None:
     check_writable(target, args.model, kind=MODEL)
     small = model.shrunk()
     small.save_model(target)
-    before, after = (os.path.getsize(path) / 1e6 for path in (args.model, target))
     note(
         "The probabilities are the same, but the word and sentence vectors have changed: "
         f"their width is now {small.get_dimension()}, not {model.get_dimension()}."
     )
-    note(f"Saved {target} ({after:,.1f} MB, from {before:,.1f} MB)")
+    note(f"Saved {target} ({file_size(target)}, from {file_size(args.model)})")

@@ -23,10 +23,10 @@ from fasttext_explorer.cli.output import note, print_json
 from fasttext_explorer.cli.parser import Parser, add_output_flag
 from fasttext_explorer.cli.report_flags import add_json_flag, add_precision_flag
 from fasttext_explorer.cli.settings_flags import add_settings_flags, changes_from
+from fasttext_explorer.figures import percent
 from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.printouts.estimate import estimate_line, learning_curve_line, threshold_line
 from fasttext_explorer.safe_text import visible
-from fasttext_explorer.widgets.marks import percent
 
 if TYPE_CHECKING:
     from fasttext_engine.api.model import Model

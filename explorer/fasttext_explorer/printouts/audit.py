@@ -9,6 +9,7 @@ from rich.text import Text
 from fasttext_engine.errors import counted
 from fasttext_engine.workflows.audit import RARE, Audit, Leak, Overlap, Repeat, Spelling
 from fasttext_engine.workflows.audit_suspects import CrossValidation, Suspect
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.evaluation import line_column
 from fasttext_explorer.printouts.listing import (
     BESIDE_TEXT,
@@ -20,7 +21,7 @@ from fasttext_explorer.printouts.listing import (
     text_column,
 )
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 
 UNEVEN = 20  # times as many lines in the commonest label as in the rarest
 SIGNS = {True: Text("!", "bold yellow"), False: Text("✓", "green"), None: Text("–", "dim")}

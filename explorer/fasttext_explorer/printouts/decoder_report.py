@@ -18,12 +18,13 @@ from fasttext_engine.api.decoder_evaluation import (
     SentenceResult,
 )
 from fasttext_engine.errors import counted
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.beam.marks import EXPECTED, RIVAL, WINNER, number
 from fasttext_explorer.printouts.beam.outputs import output_text
 from fasttext_explorer.printouts.beam.report import constraint_words, rival_json
 from fasttext_explorer.printouts.listing import Listing, filled, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent, signed
+from fasttext_explorer.widgets.marks import literal, signed
 
 NAMES = {
     Fault.MODEL_ERROR: "model error",

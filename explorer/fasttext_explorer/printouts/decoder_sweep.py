@@ -8,8 +8,9 @@ from rich.style import Style
 from rich.text import Text
 
 from fasttext_engine.api.decoder_evaluation import Sweep, SweepCell
+from fasttext_explorer.figures import short_time
 from fasttext_explorer.printouts.decoder_report import measured, scores_line
-from fasttext_explorer.widgets.marks import short_time, tint
+from fasttext_explorer.widgets.marks import tint
 
 MARGIN, WIDEST_CELL = 6, 34
 LEAST_SPREAD = 1.0  # points; a closer view would make noise look like news

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from fasttext_engine.errors import counted
-from fasttext_explorer.widgets.marks import percent
+from fasttext_explorer.figures import percent
 
 if TYPE_CHECKING:
     from fasttext_engine.api.training import Outcome
 
-WIDE_INTERVAL = 0.02  # in one this wide, tenths of a point mean nothing
+WIDE_INTERVAL = 0.02  # a score with a wider interval is shown without decimals
 
 
 def digits_for(interval: tuple[float, float]) -> int:
@@ -16,8 +16,10 @@ def digits_for(interval: tuple[float, float]) -> int:
 
 
 def interval_text(interval: tuple[float, float]) -> str:
-    low, high = (percent(end, digits_for(interval)) for end in interval)
-    return f"{low.removesuffix('%')}–{high}"
+    """The upper end may round to 100%, since "95–>99%" would read as an arrow."""
+    low, high = interval
+    digits = digits_for(interval)
+    return f"{percent(low, digits).removesuffix('%')}–{high:.{digits}%}"
 
 
 def share_with_interval(share: float, interval: tuple[float, float]) -> str:

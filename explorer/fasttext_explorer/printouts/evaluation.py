@@ -17,6 +17,7 @@ from fasttext_engine.analysis.report import (
 )
 from fasttext_engine.analysis.scores import Scores
 from fasttext_engine.errors import counted
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.estimate import digits_for, interval_text
 from fasttext_explorer.printouts.listing import (
     BESIDE_TEXT,
@@ -29,7 +30,7 @@ from fasttext_explorer.printouts.listing import (
     text_column,
 )
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 
 TRAINING_LINES_WARNING = "The model learned from these lines, so it will do worse on new text."
 PRINTED_THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)

@@ -16,6 +16,7 @@ from fasttext_engine.analysis.filter_preview import (
 )
 from fasttext_engine.errors import counted
 from fasttext_explorer.exports import PAGE_COLUMNS, unwrapped
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.listing import (
     Listing,
     faint,
@@ -25,7 +26,7 @@ from fasttext_explorer.printouts.listing import (
     text_column,
 )
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import AGAINST, FOR, literal, percent
+from fasttext_explorer.widgets.marks import AGAINST, FOR, literal
 
 HEIGHTS = " ▁▂▃▄▅▆▇█"
 TICKS = (0.5, 0.01, 0.99, 0.0001, 0.9999, 0.1, 0.9, 0.001, 0.999, 0.00001, 0.99999, 0.3, 0.7)

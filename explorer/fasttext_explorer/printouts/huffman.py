@@ -8,9 +8,10 @@ from rich.text import Text
 
 from fasttext_engine.analysis.tree import Descent, HuffmanPath, LabelTree, TreeStep
 from fasttext_engine.errors import counted
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent, signed
+from fasttext_explorer.widgets.marks import literal, signed
 
 LIT = "bold green"
 SHALLOW = 8  # levels; a deeper tree is indented by one cell a level and not two

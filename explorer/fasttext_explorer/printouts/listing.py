@@ -90,9 +90,13 @@ def so_many(count: int, lines: str) -> str:
     return f"1 {lines.replace('lines', 'line', 1)}" if count == 1 else f"{count:,} {lines}"
 
 
-def print_page(parts: Iterable[RenderableType]) -> None:
+def page_width() -> int:
+    return min(Console().width, WIDEST_PRINTOUT) if sys.stdout.isatty() else PAGE_COLUMNS
+
+
+def print_page(parts: Iterable[RenderableType], width: int | None = None) -> None:
     console = Console(highlight=False)
-    console.width = min(console.width, WIDEST_PRINTOUT) if sys.stdout.isatty() else PAGE_COLUMNS
+    console.width = width or page_width()
     with console.capture() as page:  # Rich itself would exit with an error if the pipe closed
         for part in parts:
             console.print(part)

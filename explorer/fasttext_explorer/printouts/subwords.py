@@ -8,9 +8,10 @@ from rich.text import Text
 from fasttext_engine.analysis.buckets import Load, Sizing
 from fasttext_engine.analysis.subwords import Breakdown, Subword
 from fasttext_engine.errors import counted
+from fasttext_explorer.figures import percent, short_count
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent, short_count
+from fasttext_explorer.widgets.marks import literal
 
 NO_ROWS = "The model has no row for it: it is not in the dictionary, and there are no subwords."
 NO_BUCKETS = "This model uses no n-grams, so it has no buckets."

@@ -6,8 +6,9 @@ from rich.style import Style
 from rich.text import Text
 
 from fasttext_engine.compute.activity import is_compiling
+from fasttext_explorer.figures import percent
 from fasttext_explorer.shell.jobs import Job
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.workspace.run import ModelRun
 from fasttext_explorer.workspace.state import Workspace
 

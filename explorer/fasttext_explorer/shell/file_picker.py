@@ -7,8 +7,9 @@ from textual import on
 from textual.widgets import Input
 
 from fasttext_engine.workflows.decoders import HF_PREFIX
+from fasttext_explorer.figures import short_count
 from fasttext_explorer.shell.dialogs import SearchDialog
-from fasttext_explorer.widgets.marks import literal, short_count
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.widgets.text_box import TextBox
 

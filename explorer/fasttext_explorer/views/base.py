@@ -24,7 +24,7 @@ from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 from fasttext_explorer.workspace.decoder_run import DecoderRun
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
-from fasttext_explorer.workspace.run import ModelRun
+from fasttext_explorer.workspace.run import NO_LABELS, ModelRun
 from fasttext_explorer.workspace.state import Workspace
 
 Result = TypeVar("Result")
@@ -90,18 +90,24 @@ class View(Vertical):
         """Show the current state. It is never called while there is an obstacle."""
 
     def obstacle(self) -> Obstacle | None:
-        run, pairs = self.needed_run, self.NEEDS == "decoder"
-        wrong = self.NEEDS == "classifier" and run is not None and run.kind == "text"
-        if not self.NEEDS or (run and run.ready and not wrong):
+        if not self.NEEDS:
             return None
-        if run and run.active and not wrong:
+        run = self.needed_run
+        if run is None and self.NEEDS == "decoder":
+            return Obstacle("No seq2seq model is open.", "train the sample", "sample('pairs')")
+        if run is None:
+            return Obstacle(f"No {self.NEEDS} is open.", "train the sample", "sample('labels')")
+        if self.NEEDS == "classifier" and run.kind == "text":
+            message = "This view needs a classifier; word vectors have no labels."
+            return Obstacle(message, "train the sample", "sample('labels')")
+        if run.ready:
+            return None
+        if run.active:
             waiting = f"{run.name} has not started training yet…"
             return Obstacle(COMPILING if is_compiling() else waiting)
-        if run and not wrong:
-            return Obstacle(f"{run.name} has no model.", "see why", "tab('train')")
-        missing = f"No {'seq2seq model' if pairs else self.NEEDS} is open."
-        message = "This view needs a classifier; word vectors have no labels." if wrong else missing
-        return Obstacle(message, "train the sample", f"sample('{'pairs' if pairs else 'labels'}')")
+        if run.stage == NO_LABELS:
+            return Obstacle("The data has no labels yet.", "label some rows", "tab('label')")
+        return Obstacle(f"{run.name} has no model.", "see why", "tab('train')")
 
     def back(self) -> bool:
         """Go up a level inside the view, and return whether there was one."""

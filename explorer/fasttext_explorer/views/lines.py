@@ -13,12 +13,13 @@ from textual.binding import BindingType
 from fasttext_engine.analysis.corpus_index import Usage
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.text.labels import display_label
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.listing import BESIDE_TEXT, name_column, number_column, so_many
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell.dialogs import ChoiceDialog
 from fasttext_explorer.views.base import View
 from fasttext_explorer.views.correcting import CORRECT, correct
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.workspace.fasttext_run import NO_DATA
 

@@ -54,18 +54,6 @@ def signed(value: float, digits: int = 2) -> Text:
     return Text(f"{value:+.{digits}f}".replace("-", "−"), FOR if value > 0 else AGAINST)
 
 
-def percent(share: float | None, digits: int = 0) -> str:
-    """Never says 100% or 0% of what is only nearly so."""
-    if share is None or not math.isfinite(share):
-        return "–"
-    step = 10**-digits
-    if 0 < share * 100 < step / 2:
-        return f"<{step:.{digits}f}%"
-    if 100 - step / 2 <= share * 100 < 100:
-        return f">{100 - step:.{digits}f}%"
-    return f"{share:.{digits}%}"
-
-
 @lru_cache(1024)
 def tint(strength: float, dark: bool, colour: str | None = None) -> Style:
     """Return a background for a strength from -1 to 1, by default in the colour of its sign."""
@@ -74,15 +62,3 @@ def tint(strength: float, dark: bool, colour: str | None = None) -> Style:
     amount = min(abs(strength), 1) * 0.5 if math.isfinite(strength) else 0
     shade = blend_rgb(paper.get_truecolor(), full.get_truecolor(), amount)
     return Style(color=palette["ink"], bgcolor=Color.from_triplet(shade))
-
-
-def short_count(count: float) -> str:
-    for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if count >= size:
-            digits = 1 if count < 10 * size else 0
-            return f"{count / size:.{digits}f}{unit}"
-    return f"{count:.0f}"
-
-
-def short_time(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 60 else "{}:{:02}".format(*divmod(round(seconds), 60))

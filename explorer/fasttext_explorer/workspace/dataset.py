@@ -95,6 +95,15 @@ class Dataset(CachedSource):
                 data._relabelled = state, relabelled
             return data._relabelled[1]
 
+    @property
+    def single_path(self) -> str | None:
+        """Its name for a command that takes one path, or None if it has several."""
+        return self.source.name if len(self.source.paths) == 1 else None
+
+    def as_data_flag(self) -> list[str]:
+        """Return the optional --data of `explain` and `subwords`, if that can name it."""
+        return ["--data", self.single_path, *self.data_flags()] if self.single_path else []
+
     def path_words(self) -> list[str]:
         """Return the words that name this data to a command that trains."""
         if not self.source.classes:

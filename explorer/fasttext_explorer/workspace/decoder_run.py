@@ -20,7 +20,7 @@ EXAMPLES = 20
 
 
 class DecoderRun(ModelRun):
-    SCORE = "exact match"  # until the targets prove to be sentences
+    measure = "exact match"  # until the targets prove to be sentences
 
     model: "Seq2SeqModel | None" = None  # None for a Hugging Face model; live while it learns
     examples: tuple[tuple[str, str], ...] = ()  # sources and their targets
@@ -83,7 +83,7 @@ class DecoderRun(ModelRun):
         self.facts = f"{counted(len(run.pairs), 'pair')}, {len(run.held_out):,} held out"
         self.summary, self.notices = run.plan.summary, tuple(run.notices)
         self.reasons = [(run.plan.summary, run.plan.reason)]
-        self.SCORE, self.test_data, self.held_out = run.measure, self.valid, run.held_out
+        self.measure, self.test_data, self.held_out = run.measure, self.valid, run.held_out
         outcome = run.fit(self.monitor)
         self.score = outcome.exact_match if outcome.bleu is None else outcome.bleu / 100
         self.seconds = outcome.seconds

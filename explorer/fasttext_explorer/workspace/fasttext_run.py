@@ -4,15 +4,16 @@ import dataclasses
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fasttext_engine.api.data import read_for_model
 from fasttext_engine.errors import InputError, counted
+from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.flags import settings_flags
 from fasttext_explorer.printouts.estimate import digits_for, estimate_line, learning_curve_line
 from fasttext_explorer.workspace.dataset import Dataset
-from fasttext_explorer.workspace.run import ModelRun
+from fasttext_explorer.workspace.run import ModelRun, NoLabelsYet
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,8 +34,9 @@ NO_DATA_EXAMPLES = (
 )
 
 
-class NoLabelsYet(InputError):
-    """The data has texts, which the Label view can give labels."""
+def settings_with(changes: Mapping[str, Any]) -> Settings:
+    """Return fastText's defaults with these changes, or refuse a wrong one."""
+    return Settings.defaults(changes.get("model", "supervised")).with_changes(**changes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +110,7 @@ class FastTextRun(ModelRun):
     def suffix(self) -> str:
         if self.ready:
             return self.model.core.suffix
-        stock = self.changes.get("pooling", "mean") == "mean" and not self.changes.get("normalize")
-        return ".bin" if stock else ".ftx"
+        return ".bin" if settings_with(self.changes).is_stock else ".ftx"
 
     @property
     def parent_file(self) -> str | None:
@@ -170,7 +171,7 @@ class FastTextRun(ModelRun):
         if self.data.kind == "labels" and self.resume is None:
             corpus = self.data.corpus(self.monitor)
             if len(corpus.tokens) > len(corpus) and not corpus.is_label(self.data.prefix).any():
-                raise NoLabelsYet(f"{self.data.name} has no labels yet. Press 8 to give it some.")
+                raise NoLabelsYet
         self._training = Training(
             self.data, self.changes, valid=self.valid, resume=self.resume, monitor=self.monitor
         )

@@ -19,14 +19,14 @@ from fasttext_engine.api.opening import (
     sniff,
 )
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.settings import FIELDS, Settings
+from fasttext_engine.fasttext.settings import FIELDS
 from fasttext_engine.seq2seq.options import FASTTEXT_NAMES, Options
 from fasttext_engine.seq2seq.options import FIELDS as SEQ2SEQ_FIELDS
 from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.flags import PROMPTING_FLAGS, flag_of
 from fasttext_explorer.workspace.dataset import Dataset
 from fasttext_explorer.workspace.decoder_run import DecoderRun
-from fasttext_explorer.workspace.fasttext_run import FastTextRun
+from fasttext_explorer.workspace.fasttext_run import FastTextRun, settings_with
 from fasttext_explorer.workspace.run import ModelRun
 
 if TYPE_CHECKING:
@@ -200,7 +200,7 @@ def new_run(
         changes = ({"model": "skipgram"} if data.kind == "text" else {}) | dict(flags)
         changes |= {"label": data.prefix} if data.prefix != PREFIX else {}
         _refuse_foreign(changes, list(FIELDS), data)
-        Settings.defaults(changes.get("model", "supervised")).with_changes(**changes)
+        settings_with(changes)
         run = FastTextRun(data, valid, changes)
     run.resume = resume
     return run

@@ -1,8 +1,7 @@
 """Saving a quantized copy of a run's classifier. The run keeps its whole model."""
 
-import os
-
 from fasttext_engine.storage.atomic import check_writable
+from fasttext_explorer.figures import file_size
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 
 
@@ -19,5 +18,5 @@ def save_quantized(run: FastTextRun, path: str) -> str:
         valid = scored.corpus.select(scored.lines)  # the model has not learned these since
     small = quantize(run.model.core, run.corpus, valid)
     Model(small.core).save_model(path)
-    size = f"It takes {os.path.getsize(path) / 1e6:,.1f} MB."
+    size = f"It takes {file_size(path)}."
     return f"{size} {small.cost.describe()[0]}" if small.cost else size

@@ -11,13 +11,18 @@ from typing import Any
 
 from fasttext_engine.errors import Cancelled
 from fasttext_engine.runs.monitor import Monitor, Progress
-from fasttext_explorer.widgets.marks import percent
+from fasttext_explorer.figures import percent
 from fasttext_explorer.workspace.dataset import Dataset
 
 Points = list[tuple[float, float]]  # epoch and value
-ENDED = ("done", "stopped", "opened", "failed", "cancelled")
+NO_LABELS = "no labels"  # the stage of a run whose data must be labelled first
+ENDED = ("done", "stopped", "opened", "failed", "cancelled", NO_LABELS)
 UPDATE_SECONDS = 0.25
 TURN_SECONDS = 0.05
+
+
+class NoLabelsYet(Exception):
+    """The data has texts but no labels. That is no failure: the Label view takes over."""
 
 
 @dataclass
@@ -33,7 +38,7 @@ class Curves:
 
 
 class ModelRun:
-    SCORE = "precision at 1"  # what the held-out score is
+    measure = "precision at 1"  # of the held-out score
 
     def __init__(
         self,
@@ -111,7 +116,7 @@ class ModelRun:
 
     @property
     def score_unit(self) -> str:
-        return "" if self.SCORE == "BLEU" else "%"
+        return "" if self.measure == "BLEU" else "%"
 
     def score_text(self, score: float | None) -> str:
         return percent(score, self.score_digits).replace("%", self.score_unit)
@@ -136,6 +141,8 @@ class ModelRun:
             self.stage = "stopped" if self.monitor.stopped else "done"
         except Cancelled:
             self.ready, self.stage = False, "cancelled"
+        except NoLabelsYet:
+            self.stage = NO_LABELS
         except Exception as error:
             self.ready, self.error, self.stage = False, error, "failed"
 

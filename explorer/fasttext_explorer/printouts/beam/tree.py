@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from fasttext_engine.search.trace import BANNED_REASON, Candidate, Fate
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.beam.marks import FATES, Paths, identity, in_runs, label
-from fasttext_explorer.widgets.marks import percent
 
 MOST_NODES = 700  # of a bigger search, only the steps around the current one are drawn
 STEPS_AHEAD = 4

@@ -14,7 +14,8 @@ from fasttext_engine.analysis.explanation import Explanation, LabelProbability, 
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.errors import counted
 from fasttext_engine.text.labels import display_label
-from fasttext_explorer.widgets.marks import AGAINST, FOR, literal, percent, signed
+from fasttext_explorer.figures import percent
+from fasttext_explorer.widgets.marks import AGAINST, FOR, literal, signed
 
 Row = tuple[int, ...]  # the places of a word in the text
 BASELINE: Row = ()  # the part that no word explains

@@ -10,10 +10,11 @@ from fasttext_engine.analysis.contributions import Feature
 from fasttext_engine.analysis.explanation import LabelProbability
 from fasttext_engine.analysis.neighbours import Neighbour
 from fasttext_engine.errors import counted
+from fasttext_explorer.figures import percent, short_count
 from fasttext_explorer.printouts.explanation.explained import MOST_LETTERS, Explained, Row, chance
 from fasttext_explorer.printouts.listing import BESIDE_TEXT, Listing, name_column, text_column
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import bar, literal, percent, short_count, signed, signed_bar
+from fasttext_explorer.widgets.marks import bar, literal, signed, signed_bar
 
 WIDEST_BAR = 40
 MEASURED = 60  # rows, to size the columns by

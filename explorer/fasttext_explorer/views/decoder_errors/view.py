@@ -13,7 +13,7 @@ from textual.containers import Horizontal
 from fasttext_engine.api.decoder_evaluation import SEARCH_FAULTS, DecoderReport, SentenceResult
 from fasttext_engine.search import Settings
 from fasttext_explorer.exports import PAGE_COLUMNS, Export
-from fasttext_explorer.flags import search_flags
+from fasttext_explorer.flags import TEST_FILE, search_flags
 from fasttext_explorer.printouts import decoder_report, decoder_sweep
 from fasttext_explorer.views.decoder_errors.heat_map import HeatMap
 from fasttext_explorer.views.decoder_errors.scores import DECODING, SWEEPING, DecoderScores
@@ -219,7 +219,7 @@ class DecoderErrorsView(DecoderScores):
 
     def command(self) -> Sequence[object]:
         run, data = self.decoder, self.decoder.test_data
-        files = [data.source.name, *data.data_flags()] if data else ["TEST_FILE"]
+        files = [data.single_path or TEST_FILE, *data.data_flags()] if data else [TEST_FILE]
         flags = search_flags(self.settings, inquiry_of(self.state).defaults)
         if self.page == "sweep":
             flags.append("--sweep")

@@ -9,11 +9,12 @@ from rich.text import Text
 from fasttext_engine.analysis.evaluation import Evaluation
 from fasttext_engine.analysis.report import Matrix
 from fasttext_explorer.exports import unwrapped
+from fasttext_explorer.figures import short_count
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.canvas import set_title, title_of
 from fasttext_explorer.widgets.columns import shortened
 from fasttext_explorer.widgets.grid import Grid
-from fasttext_explorer.widgets.marks import literal, short_count, tint
+from fasttext_explorer.widgets.marks import literal, tint
 
 CELL, WIDEST_CELL = 4, 8  # columns
 NUMBER, NAME, LONGEST_NAME = 5, 19, 40

@@ -13,6 +13,7 @@ from fasttext_engine.analysis.evaluation import THRESHOLDS, Evaluation
 from fasttext_engine.analysis.report import Cutoff
 from fasttext_engine.errors import counted
 from fasttext_explorer.exports import Export
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.estimate import threshold_line
 from fasttext_explorer.printouts.evaluation import cutoff_listing, reliability_listing
 from fasttext_explorer.views.errors.page import ErrorsPage, table_of
@@ -20,7 +21,6 @@ from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.grid import Grid
-from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.widgets.slider import Slider
 from fasttext_explorer.widgets.table import Table
 

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 
 from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.exports import Export
+from fasttext_explorer.flags import TEST_FILE
 from fasttext_explorer.printouts.evaluation import headline
 from fasttext_explorer.views.errors.audit import AuditPage
 from fasttext_explorer.views.errors.labels import LabelsPage
@@ -106,14 +107,16 @@ class ErrorsView(ScoresView):
     def command(self) -> Sequence[object] | None:
         run = self.run
         if self.page == "audit" and run.data:
-            files = [each.source.name for each in (run.data, run.valid) if each]
+            files = [each.single_path for each in (run.data, run.valid) if each]
+            if None in files:
+                return None
             prefix = [] if run.data.prefix == PREFIX else [f"--label={run.data.prefix}"]
             return ["audit", *files, *prefix, *run.data.data_flags()]
         if (scored := run.evaluation_set) is None:
             return None
-        # The saved model has learned the held-out lines too, so it needs a file of new ones.
-        data = "TEST_FILE" if scored.held_out else scored.data.source.name
-        words: list[object] = ["evaluate", run.file, data]
+        # Held-out lines are part of the training file, so the command needs a file of new ones.
+        path = scored.data.single_path if scored.lines is None else None
+        words: list[object] = ["evaluate", run.file, path or TEST_FILE]
         if self.k > 1:
             words += ["-k", self.k]
         if self.threshold > 0:

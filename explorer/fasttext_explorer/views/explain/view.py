@@ -203,7 +203,7 @@ class ExplainView(ExplainPanes):
             label, versus = self.explained.result.label, self.explained.result.versus
         for flag, name in (("--label", label), ("--versus", versus)):
             flags += [f"{flag}={name}"] if name else []
-        flags += ["--data", data.source.name, *data.data_flags()] if data else []
+        flags += data.as_data_flag() if data else []
         if text.startswith("-"):
             text = f" {text}"  # or it would be read as a flag
         return ["explain", self.run.file, text, *flags]

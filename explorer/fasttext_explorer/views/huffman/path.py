@@ -6,10 +6,11 @@ from dataclasses import replace
 from rich.text import Text
 
 from fasttext_engine.analysis.tree import Descent, HuffmanPath, LabelTree, Push, TreeStep
+from fasttext_explorer.figures import percent, short_count
 from fasttext_explorer.printouts.huffman import LIT, code_listing, node_name
 from fasttext_explorer.printouts.listing import Listing, name_column
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent, short_count, signed, signed_bar
+from fasttext_explorer.widgets.marks import literal, signed, signed_bar
 
 STEP_CELLS = 20
 MOST_PUSHES = 200

@@ -7,10 +7,11 @@ from rich.text import Text
 
 from fasttext_engine.analysis.tree import Descent, LabelTree, Visit
 from fasttext_engine.errors import counted
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.huffman import LIT, Branch, node_name, tree_listing
 from fasttext_explorer.printouts.listing import Listing, faint, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 
 NO_SEARCH = "Only a classifier whose probabilities add up to 1 can search a tree."
 OUTCOMES = {"opened": ("▾", "blue"), "kept": ("✓", "green"), "pruned": ("✗", "red")}

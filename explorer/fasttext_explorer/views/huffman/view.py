@@ -8,12 +8,12 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 from fasttext_explorer.exports import Export
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.huffman import chance_of, tree_page
 from fasttext_explorer.shell.dialogs import SearchDialog
 from fasttext_explorer.views.huffman.panes import HuffmanPanes
 from fasttext_explorer.views.listings import shown_panels
 from fasttext_explorer.views.paged import page_bindings
-from fasttext_explorer.widgets.marks import percent
 from fasttext_explorer.widgets.table import Cell, Column, Table
 
 TOP_K = (1, 2, 3, 5, 10)

@@ -12,6 +12,7 @@ from textual.containers import Horizontal
 from fasttext_engine.errors import counted
 from fasttext_engine.workflows.labelling.journal import Decision
 from fasttext_engine.workflows.labelling.session import Labelling, Question
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.estimate import share_with_interval
 from fasttext_explorer.printouts.explanation.explained import MOST_LETTERS, Explained
 from fasttext_explorer.printouts.explanation.sentence import tinted, wrapped
@@ -21,7 +22,7 @@ from fasttext_explorer.views.base import TALL, View
 from fasttext_explorer.views.label_box import LabelBox
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.sheet import Lines, Sheet
 from fasttext_explorer.widgets.table import Cell, Column, Table
 

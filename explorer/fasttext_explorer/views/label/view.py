@@ -21,8 +21,8 @@ from fasttext_explorer.views.label.panes import LabelPanes
 from fasttext_explorer.views.listings import MOST_EXPORTED
 from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.dataset import Dataset
-from fasttext_explorer.workspace.fasttext_run import NoLabelsYet
 from fasttext_explorer.workspace.opening import Request
+from fasttext_explorer.workspace.run import NO_LABELS
 
 QUESTIONS_KEPT = 5  # so that undoing shows the same guesses; each holds a model
 OUTGROWN = 2  # times the labels that a run learned
@@ -206,7 +206,7 @@ class LabelView(LabelPanes):
     def action_train(self) -> None:
         run = self.run
         self.shell.retrain(run, run.changes)
-        if isinstance(run.error, NoLabelsYet):
+        if run.stage == NO_LABELS:
             self.state.remove(run)
         self.go("train")
 

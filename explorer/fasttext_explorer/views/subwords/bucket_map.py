@@ -10,10 +10,11 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from fasttext_engine.analysis.buckets import Census
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.subwords import occupancy
 from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.grid import Grid
-from fasttext_explorer.widgets.marks import literal, percent, tint
+from fasttext_explorer.widgets.marks import literal, tint
 
 CELL = 2  # columns
 MOST_IN_LEGEND = 5

@@ -12,9 +12,10 @@ from fasttext_engine.api.model import Model
 from fasttext_engine.errors import counted
 from fasttext_engine.runs.monitor import Monitor, Progress
 from fasttext_engine.text.labels import display_label
+from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.listing import Listing, faint, filled, name_column, number_column
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 
 MOST_WORDS = 200
 NEAREST = 50

@@ -93,7 +93,7 @@ class SubwordsView(SubwordsPanes):
 
     def command(self) -> Sequence[object]:
         data, word = self.run.data, self._shown_word
-        flags = ["--data", data.source.name, *data.data_flags()] if data else []
+        flags = data.as_data_flag() if data else []
         if word.startswith("-"):
             flags.append("--")  # or the word would be read as a flag
         return ["subwords", *flags, self.run.file, word]

@@ -8,11 +8,12 @@ from itertools import accumulate
 from rich.text import Text
 
 from fasttext_explorer.exports import Picture
+from fasttext_explorer.figures import short_count
 from fasttext_explorer.printouts.listing import filled, name_column
 from fasttext_explorer.printouts.svg_chart import svg_chart
 from fasttext_explorer.widgets.chart import MOST_POINTS, Scale, Series, chart
 from fasttext_explorer.widgets.columns import Column, table_lines
-from fasttext_explorer.widgets.marks import short_count
+from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun, Points
 
 COLOURS = ("blue", "yellow", "magenta", "cyan", "green", "red")
@@ -97,6 +98,12 @@ def loss_legend(run: ModelRun) -> Text:
     if not run.curves.valid_loss:
         return Text("loss")
     return Text.assemble("loss ", (" ━ train", TRAINING_COLOUR), ("  ━ held-out", colour_of(run)))
+
+
+def score_title(run: ModelRun) -> str:
+    if isinstance(run, FastTextRun) and run.is_cross_validated:
+        return f"{run.measure} on the first fold"
+    return f"held-out {run.measure}"
 
 
 def score_chart(runs: Sequence[ModelRun], width: int, height: int) -> list[Text]:

@@ -5,10 +5,11 @@ from typing import Any
 
 from rich.text import Text
 
+from fasttext_explorer.figures import short_count, short_time
 from fasttext_explorer.views.train.charts import colour_of, latest_score, main_losses
 from fasttext_explorer.views.train.settings import name_of
 from fasttext_explorer.widgets.columns import Cell, Column
-from fasttext_explorer.widgets.marks import literal, short_count, short_time
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.workspace.run import ModelRun
 
 MAIN_SETTINGS = {

@@ -4,11 +4,12 @@ from rich.text import Text
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_engine.errors import describe
+from fasttext_explorer.figures import minutes_and_seconds, short_count, short_time
 from fasttext_explorer.views.base import COMPILING
 from fasttext_explorer.views.train.charts import colour_of
-from fasttext_explorer.widgets.marks import literal, short_count, short_time
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
-from fasttext_explorer.workspace.run import ModelRun
+from fasttext_explorer.workspace.run import NO_LABELS, ModelRun
 
 STARTING = "Loading the engine. The very first run also compiles it for this processor."
 NEXT_STEPS = {
@@ -50,7 +51,7 @@ def progress_line(run: ModelRun, width: int) -> Text:
         unit = "pairs" if run.kind == "pairs" else "words"
         parts.append(f"{short_count(progress.speed)} {unit}/s")
     if progress.seconds_left is not None:
-        parts.append("{}:{:02} left".format(*divmod(round(progress.seconds_left), 60)))
+        parts.append(f"{minutes_and_seconds(progress.seconds_left)} left")
     about = "   ".join([parts[0], "paused: press space"] if run.monitor.paused else parts)
     room = max(width - 48, 4)
     done = round(progress.fraction * room)
@@ -61,6 +62,8 @@ def progress_line(run: ModelRun, width: int) -> Text:
 def _outcome(run: ModelRun) -> Text:
     if run.stage == "cancelled":
         return Text("Cancelled before training began. Press r to train again.", "dim")
+    if run.stage == NO_LABELS:
+        return Text("The data has no labels yet. Press 8 to label some rows.", "yellow")
     steps = [NEXT_STEPS[run.kind]]
     if isinstance(run, FastTextRun) and run.stage == "done":
         if run.has_unlabelled_rows:

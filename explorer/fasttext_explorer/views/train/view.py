@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from fasttext_engine.compute.activity import is_compiling
 from fasttext_explorer.exports import PAGE_COLUMNS, Export
+from fasttext_explorer.figures import percent
 from fasttext_explorer.shell.dialogs import ChoiceDialog, Page, Prompt
 from fasttext_explorer.views.base import COMPILING, Obstacle, View
 from fasttext_explorer.views.train import charts, status
@@ -21,7 +22,7 @@ from fasttext_explorer.views.train.runs import differing, run_cells, run_columns
 from fasttext_explorer.views.train.settings import SettingsTable
 from fasttext_explorer.widgets.canvas import Canvas, set_title
 from fasttext_explorer.widgets.columns import table_lines
-from fasttext_explorer.widgets.marks import literal, percent
+from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.table import Column, Table
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
@@ -177,9 +178,7 @@ class TrainView(View):
         self.right.display = run.kind != "text" and bool(run.active or run.curves.valid_score)
         self.right.draw(partial(charts.score_chart, runs))
         baseline = f"commonest label {percent(run.baseline, 1)}" if run.baseline else ""
-        is_one_fold = isinstance(run, FastTextRun) and run.is_cross_validated
-        title = f"{run.SCORE} on the first fold" if is_one_fold else f"held-out {run.SCORE}"
-        set_title(self.right, title, baseline)
+        set_title(self.right, charts.score_title(run), baseline)
 
     def _show_counts(self, run: ModelRun) -> None:
         """A file keeps no curves, so show what it does keep of its training data."""
@@ -309,7 +308,7 @@ class TrainView(View):
         legend = Text.assemble(charts.loss_legend(run), (f"  {charts.loss_note(runs)}", "dim"))
         page += [legend, charts.loss_picture(runs)]
         if run.curves.valid_score:
-            page += [blank, Text(f"held-out {run.SCORE}"), charts.score_picture(runs)]
+            page += [blank, Text(charts.score_title(run)), charts.score_picture(runs)]
         rows = (run_cells(*each, False) for each in differing(runs).items())
         page += [blank, *table_lines(run_columns(runs), rows, PAGE_COLUMNS), blank]
         page += [*_findings(run), *self._reasons(run, PAGE_COLUMNS), *map(literal, run.notices)]
