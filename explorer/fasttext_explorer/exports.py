@@ -12,30 +12,16 @@ from dataclasses import dataclass
 from rich.cells import cell_len, split_graphemes
 from rich.console import Console, RenderableType
 from rich.segment import Segment
-from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 from fasttext_engine.storage.atomic import PathLike, atomic_write
 from fasttext_engine.text.formulas import escape_formula
 from fasttext_explorer import PROGRAM
 from fasttext_explorer.safe_text import visible
+from fasttext_explorer.widgets.palettes import named_colours
 
 PAGE_COLUMNS = 110
-# The eight terminal colours, dark enough to read on white and in print.
-PAPER = TerminalTheme(
-    (255, 255, 255),
-    (31, 35, 40),
-    [
-        (31, 35, 40),
-        (190, 30, 45),
-        (20, 120, 55),
-        (145, 100, 0),
-        (10, 95, 200),
-        (130, 70, 200),
-        (15, 115, 130),
-        (110, 118, 128),
-    ],
-)
+PAPER = named_colours(dark=False)
 PAGE = """\
 <!DOCTYPE html>
 <html lang="en">
@@ -132,7 +118,9 @@ def save_html(path: PathLike, title: str, *renderables: RenderableType) -> None:
 def save_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Save a table for a spreadsheet. Pass numbers as numbers: the string "-1" is saved as text."""
     table = io.StringIO()
-    csv.writer(table).writerows(map(_cell, row) for part in ([header], rows) for row in part)
+    writer = csv.writer(table)
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
     with atomic_write(path) as file:
         file.write(table.getvalue().encode("utf-8-sig"))  # without a BOM, Excel garbles UTF-8
 

@@ -6,9 +6,9 @@ from rich.text import Text
 
 from fasttext_engine.runs.monitor import Progress
 from fasttext_engine.search.metrics import BLEU
-from fasttext_explorer.app import VIEWS
 from fasttext_explorer.cli.output import progress_line
 from fasttext_explorer.figures import file_size, short_count
+from fasttext_explorer.navigation import VIEWS
 from fasttext_explorer.printouts.estimate import interval_text
 from fasttext_explorer.printouts.listing import name_column
 from fasttext_explorer.shell.bars import tab_line

@@ -59,7 +59,7 @@ async def test_a_sentence_opens_in_beam_at_the_step_that_matters_and_escape_retu
 async def test_the_sweep_is_a_picture_whose_cells_can_be_chosen(errors):
     async with errors(RandomScorer(size=6, limit=3)) as app:
         await app.press("5", "w")
-        await app.see("Ship --width")
+        await app.see("Use --width")
         view = app.app.view
         sweep = view.heat_map.sweep
         assert "★" in app.screen and view.heat_map.cell is sweep.choice

@@ -68,7 +68,7 @@ def test_the_printout_and_the_page(half_trained, command, tmp_path):
     (tmp_path / "t.tsv").write_text("the <script> car\x1b[2J\t[/b] voiture\n")
     result = command("evaluate", folder / "m.ftx", tmp_path / "t.tsv", "--sweep", "--html", page)
     out = result.out.decode()
-    assert "Ship --width" in out and "[/b] voiture" in out and "\x1b" not in out
+    assert "Use --width" in out and "[/b] voiture" in out and "\x1b" not in out
     assert "&lt;script&gt;" in page.read_text("utf-8") and "<script>" not in page.read_text("utf-8")
     assert "Unknown flag -k" in command("evaluate", folder / "m.ftx", "t.tsv", "-k", 2).err
 

@@ -10,10 +10,10 @@ from fasttext_explorer.cli.report_flags import TOP, add_json_flag, add_top_flag
 def audit(argv: list[str]) -> None:
     parser = Parser("audit", "Find faults and suspect labels in labelled data.")
     parser.add_argument("data", metavar="DATA", help="labelled lines, or - for standard input")
-    parser.add_argument("other", metavar="TEST", nargs="?", help="a file to check for overlap")
+    parser.add_argument("other", metavar="TEST", nargs="?", help="test data, to check for overlap")
     parser.add_argument("--test", "--valid", metavar="FILE", help="the same as TEST")
     parser.add_argument("--label", default=PREFIX, metavar="TEXT", help="the label prefix")
-    add_top_flag(parser, "examples of each fault")
+    add_top_flag(parser, "examples to list of each fault")
     add_json_flag(parser)
     add_data_flags(parser)
     args = parser.read(argv)
@@ -25,7 +25,8 @@ def audit(argv: list[str]) -> None:
     from fasttext_explorer.printouts.listing import print_page
 
     most = args.top or (None if args.json else TOP)
-    data, test_path = source_from(args, args.data), args.test or args.other
+    data = source_from(args, args.data)
+    test_path = args.test or args.other
     test = source_from(args, test_path) if test_path else None
     with progress_bar() as monitor:
         found = calls.audit(data, test, label=args.label, top=most, monitor=monitor)

@@ -19,15 +19,15 @@ from fasttext_explorer.cli.report_flags import (
 )
 
 PRINTED_SENTENCES, SAVED_SENTENCES = 3, 25  # of each kind
-SWEEP_CELLS = 80
+SWEEP_COLUMNS = 80
 
 
 def decoder_parser() -> Parser:
-    about = "Score a seq2seq or hf: model on pairs, and say what is to blame for its errors."
+    about = "Score a seq2seq or hf: model on pairs, and tell search errors from model errors."
     parser = Parser("evaluate", about)
     parser.add_argument("model", metavar="DECODER", help="a seq2seq .ftx, hf:NAME or hf:FOLDER")
     parser.add_argument("data", metavar="PAIRS", help="sources and references, or - for stdin")
-    parser.add_argument("--sweep", action="store_true", help="try widths and length penalties")
+    parser.add_argument("--sweep", action="store_true", help="compare widths and length penalties")
     add_top_flag(parser, "sentences of each kind to list", PRINTED_SENTENCES)
     add_json_flag(parser)
     add_html_flag(parser)
@@ -55,7 +55,7 @@ def evaluate_decoder(argv: list[str]) -> None:
     with progress_bar() as monitor:
         report = evaluate(scorer, pairs, settings, threads=args.threads, monitor=monitor)
     summary = list(decoder_report.summary(report, name))
-    if not args.json:  # at once, so that cancelling the sweep loses none of it
+    if not args.json:  # printed before the sweep, which may be cancelled
         worst = decoder_report.worst_sentences(report, args.top or PRINTED_SENTENCES)
         print_page([*worst, "", *summary])
     grid = None
@@ -68,8 +68,8 @@ def evaluate_decoder(argv: list[str]) -> None:
         found["ship"] = cell_json(grid.choice) if grid else None
         print_json(found)
     elif grid:
-        print_page(sweep_page(grid, SWEEP_CELLS, dark=True))
+        print_page(sweep_page(grid, SWEEP_COLUMNS, dark=True))
     if args.html:
-        picture = sweep_page(grid, SWEEP_CELLS, dark=False) if grid else ()
+        picture = sweep_page(grid, SWEEP_COLUMNS, dark=False) if grid else ()
         worst = decoder_report.worst_sentences(report, args.top or SAVED_SENTENCES)
         save_html(args.html, f"{args.model} on {name}", *summary, *picture, *worst)

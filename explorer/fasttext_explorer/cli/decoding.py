@@ -30,7 +30,7 @@ def _parser(command: str, description: str) -> Parser:
 def add_prompting_flags(parser: Parser) -> None:
     group = parser.add_argument_group("hf: models")
     for side, example in (("source", "en, eng_Latn or en_XX"), ("target", "fr, fra_Latn or fr_XX")):
-        about = f"a multilingual model's code for it, such as {example}"
+        about = f"a multilingual model's code for the {side} language, such as {example}"
         group.add_argument(f"--{side}-language", metavar="CODE", help=about)
     group.add_argument("--chat", action="store_true", help="put each prompt in the chat template")
 
@@ -46,11 +46,12 @@ def scorer_from(args: argparse.Namespace) -> "Scorer":
 
 
 def add_threads_flag(parser: Parser) -> None:
-    parser.add_argument("--threads", "--thread", type=int, metavar="N", help="(default: all cores)")
+    about = "threads to use (default: one for each core)"
+    parser.add_argument("--threads", "--thread", type=int, metavar="N", help=about)
 
 
 def add_search_flags(parser: Parser) -> None:
-    group = parser.add_argument_group("search", "An hf: model brings its own defaults.")
+    group = parser.add_argument_group("search", "An hf: model has its own defaults.")
     for name, setting in SEARCH_FLAGS.items():
         about = setting.metadata["about"]
         if setting.default is not None:
@@ -58,15 +59,18 @@ def add_search_flags(parser: Parser) -> None:
         group.add_argument(flag_of(name), type=setting.metadata["kind"], metavar="N", help=about)
     start = group.add_mutually_exclusive_group()
     start.add_argument("--prefix", metavar="TEXT", help="start every output with this text")
-    for holder, flag, placeholder, about in [
-        (start, "--force", "TOKEN", "start with this exact token; repeat for the next"),
-        (group, "--ban", "WORD", "never write this word, phrase or token; may be repeated"),
-        (group, "--ban-at", "STEP:TOKEN", "ban this exact token at this step, or at `all`"),
-    ]:
-        holder.add_argument(flag, action="append", default=[], metavar=placeholder, help=about)
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    about = "start with this exact token; repeat for each further token"
+    start.add_argument("--force", metavar="TOKEN", help=about, **repeated)
+    about = "never write this word, phrase or token; may be repeated"
+    group.add_argument("--ban", metavar="WORD", help=about, **repeated)
+    about = "ban this exact token at one step, or with `all` at every step"
+    group.add_argument("--ban-at", metavar="STEP:TOKEN", help=about, **repeated)
     rules = Settings.__dataclass_fields__["rule"].metadata["allowed"]
-    group.add_argument("--rule", choices=rules, help="whose beam search to follow")
-    group.add_argument("--early-stopping", choices=EARLY_STOPPING, help="as in transformers")
+    group.add_argument("--rule", choices=rules, help="the library whose beam search to match")
+    group.add_argument(
+        "--early-stopping", choices=EARLY_STOPPING, help="as in transformers' generate"
+    )
     add_prompting_flags(parser)
 
 
@@ -78,7 +82,8 @@ def settings_from(args: argparse.Namespace, scorer: "Scorer", source: str = ".")
     if args.early_stopping:
         given["early_stopping"] = EARLY_STOPPING[args.early_stopping]
     banned, banned_at = [], []
-    for step, _, name in (ban.partition(":") for ban in args.ban_at):
+    for ban in args.ban_at:
+        step, _, name = ban.partition(":")
         if not (name and (step.isdecimal() or step == EVERY_STEP)):
             raise InputError("--ban-at takes a step, a colon and a token, as in 2:the.")
         token = token_named(scorer, name, source)
@@ -123,7 +128,7 @@ def _write(texts: list[str]) -> None:
 def beam(argv: list[str]) -> None:
     parser = _parser("beam", "Show a beam search step by step, and where it went wrong.")
     parser.add_argument("text", metavar="TEXT", help="the source, or the prompt")
-    parser.add_argument("--expect", metavar="TEXT", help="say why this output does not win")
+    parser.add_argument("--expect", metavar="TEXT", help="the right output, to diagnose a miss")
     parser.add_argument("--sweep", action="store_true", help="add the winners at widths up to 64")
     add_json_flag(parser)
     add_html_flag(parser)

@@ -11,7 +11,9 @@ from fasttext_explorer.cli.parser import Parser
 def desktop_parser() -> Parser:
     parser = app_parser("desktop")
     parser.description = "Open the app in its own window. It ends when the window closes."
-    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: any free one)")
+    parser.add_argument(
+        "--port", type=int, default=0, help="the local port (default: any free one)"
+    )
     parser.add_argument("--no-open", action="store_true", help="only print the address")
     return parser
 
@@ -22,7 +24,7 @@ def desktop(argv: list[str]) -> None:
         raise InputError(f"A port is a number up to 65535, not {args.port}.")
     if importlib.util.find_spec("textual_serve") is None:
         raise MissingExtraError("desktop")
-    app_from(args)  # so that a mistake is told here, before any window opens
+    app_from(args)  # reports a wrong argument before any window opens
 
     from fasttext_explorer.desktop.server import serve
 

@@ -29,7 +29,7 @@ def destination(args: argparse.Namespace, suffix: str) -> str:
 
 
 def check_destinations(args: argparse.Namespace) -> None:
-    """Check each file that the flags may lead to, so that no training is done in vain."""
+    """Check each file that the flags may lead to, before any time is spent on training."""
     may_write = {
         ".bin": True,
         ".ftx": args.normalize or args.pooling or args.resume,
@@ -37,12 +37,13 @@ def check_destinations(args: argparse.Namespace) -> None:
         ".vec": hasattr(args, "save_output"),
         ".output": getattr(args, "save_output", None),
     }
-    for suffix in filter(may_write.get, may_write):
-        destination(args, suffix)
+    for suffix, is_possible in may_write.items():
+        if is_possible:
+            destination(args, suffix)
 
 
 def save(args: argparse.Namespace, model: "Model") -> str:
-    """Save the model, and return where and how large it is."""
+    """Save the model, and return its path and size as text."""
     path = output_path(args.output, model.core.suffix)
     with keeping_on_failure(model.save_model, path):
         model.save_model(destination(args, model.core.suffix))
@@ -51,12 +52,15 @@ def save(args: argparse.Namespace, model: "Model") -> str:
 
 
 def _set_aside_stale(args: argparse.Namespace, saved: str) -> None:
-    """The model decides its suffix, so an older one may be where the new one is looked for."""
+    """Rename an older model with another suffix, which a script would load by mistake."""
     if args.output.endswith(MODEL_SUFFIXES):
         expected = [args.output]
+    elif saved.endswith(".ftz"):
+        expected = []
     else:
-        expected = [] if saved.endswith(".ftz") else [f"{args.output}.bin", f"{args.output}.ftx"]
+        expected = [f"{args.output}.bin", f"{args.output}.ftx"]
     stale = [path for path in expected if path != saved and os.path.isfile(path)]
     for path in filter(FASTTEXT_MODEL.matches, stale):
-        os.rename(path, outdated := unused_path(f"{path}.outdated", ""))
+        outdated = unused_path(f"{path}.outdated", "")
+        os.rename(path, outdated)
         note(f"The new model is {saved}, so the older {path} is now {outdated}")

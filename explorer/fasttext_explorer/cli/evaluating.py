@@ -31,10 +31,12 @@ def evaluate(argv: list[str]) -> None:
 def _evaluate_classifier(argv: list[str]) -> None:
     parser = Parser("evaluate", "Show per-label scores, confusions, thresholds and worst errors.")
     parser.epilog = "For a seq2seq or hf: model's flags, give the model before --help."
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a .bin, .ftz or .ftx classifier")
     parser.add_argument("data", metavar="DATA", help="labelled lines, or - for standard input")
-    parser.add_argument("-k", type=int, default=1, help="answers for each line; -1 for all (1)")
-    parser.add_argument("--threshold", type=float, default=0.0, metavar="P", help="lowest kept (0)")
+    parser.add_argument("-k", type=int, default=1, help="labels for each line, or -1 for all")
+    parser.add_argument(
+        "--threshold", type=float, default=0.0, metavar="P", help="the lowest probability to keep"
+    )
     add_precision_flag(parser)
     add_top_flag(parser, "confusions and errors to list")
     add_json_flag(parser)
@@ -58,15 +60,17 @@ def _evaluate_classifier(argv: list[str]) -> None:
         report = model.evaluate(
             data, args.k, args.threshold, precision=args.precision, top=top, monitor=monitor
         )
-    lines = f"{'training lines' if report.on_training_lines else 'lines'} of {report.data}"
+    lines = f"lines of {report.data}"
+    if report.on_training_lines:
+        lines = f"training {lines}"
     if args.html:
         short = replace(report, confusions=report.confusions[:shown], errors=report.errors[:shown])
         save_html(args.html, f"{args.model} on {report.data}", *report_page(short, lines))
-    if not args.json:
+    if args.json:
+        if report.on_training_lines:
+            note(TRAINING_LINES_WARNING)
+        print_json(report)
+    else:
         print_page(report_page(report, lines, PRINTED_LABELS))
         if args.precision is not None:
             print(f"\n{threshold_line(args.precision, report.threshold, report.coverage)}")
-        return
-    if report.on_training_lines:
-        note(TRAINING_LINES_WARNING)
-    print_json(report)

@@ -20,12 +20,16 @@ WIDEST = 120
 
 
 def explain(argv: list[str]) -> None:
-    parser = Parser("explain", "Show why a text gets its label. The parts sum to the margin.")
+    parser = Parser("explain", "Show why a text gets its label. Contributions sum to the margin.")
     parser.add_argument("model", metavar="MODEL", help="a .bin, .ftz or .ftx classifier")
     parser.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
-    parser.add_argument("--label", help="explain this label, and not the winner")
-    parser.add_argument("--versus", metavar="LABEL", help="against this one, and not the runner-up")
-    parser.add_argument("--data", metavar="FILE", help="add label counts and similar lines from it")
+    parser.add_argument("--label", help="the label to explain (default: the predicted one)")
+    parser.add_argument(
+        "--versus", metavar="LABEL", help="compare with it (default: the runner-up)"
+    )
+    parser.add_argument(
+        "--data", metavar="FILE", help="labelled data, for counts and similar lines"
+    )
     add_json_flag(parser)
     add_html_flag(parser)
     add_data_flags(parser)

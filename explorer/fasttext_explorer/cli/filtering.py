@@ -16,21 +16,23 @@ from fasttext_explorer.safe_text import visible
 if TYPE_CHECKING:
     from fasttext_engine.api.filtering import Filtered
 
-PAGE_BYTES = 1 << 34  # of text, that the page's sample is drawn from
+PAGE_BYTES = 1 << 34  # the most text that is read to draw the sample for --html
 
 
 def filter(argv: list[str]) -> None:
     parser = Parser(
         "filter",
-        "Keep the documents that score highest for one label, whole and with the score added. "
-        "A rerun does only what is missing.",
+        "Keep the documents that score highest for one label, and add the score to each. "
+        "A second run skips the files that are done.",
     )
     add_corpus_flags(parser)
     parser.add_argument("--keep", metavar="LABEL", required=True, help="the label to keep")
     cut = parser.add_mutually_exclusive_group(required=True)
-    cut.add_argument("--top", type=_share, metavar="SHARE", help="of all the files, such as 10%%")
-    cut.add_argument("--threshold", type=float, metavar="P", help="the least probability kept")
-    parser.add_argument("--score-column", metavar="NAME", help="(default: LABEL_score)")
+    cut.add_argument("--top", type=_share, metavar="SHARE", help="the share to keep, such as 10%%")
+    cut.add_argument("--threshold", type=float, metavar="P", help="the lowest probability to keep")
+    parser.add_argument(
+        "--score-column", metavar="NAME", help="the added column (default: LABEL_score)"
+    )
     add_json_flag(parser)
     add_html_flag(parser)
     args = parser.read(argv)
@@ -54,7 +56,7 @@ def filter(argv: list[str]) -> None:
 
 def _share(word: str) -> float:
     share = number_or_percent(word)
-    if not 0 < share <= 1 or word == "1":  # which could be 1% or all
+    if not 0 < share <= 1 or word == "1":  # 1 could mean 1% or 100%
         raise argparse.ArgumentTypeError(f"expected a share such as 10% or 0.1, not {word}")
     return share
 

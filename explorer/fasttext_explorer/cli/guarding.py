@@ -23,12 +23,15 @@ class Guard:
     def __init__(
         self, args: argparse.Namespace, monitor: Monitor, interruption: Interruption
     ) -> None:
-        self.monitor, self._args, self._interruption = monitor, args, interruption
+        self.monitor = monitor
+        self._args = args
+        self._interruption = interruption
         self._training: Training | None = None
-        self._draw, monitor.callback = monitor.callback, self._report
+        self._draw = monitor.callback
+        monitor.callback = self._report
 
     def check_room(self, training: "Training") -> None:
-        """Refuse a .bin too large to save: now for its buckets, and again with its words."""
+        """Check that the buckets fit on the disk. The whole file is checked once it has a size."""
         settings = training.plan.recipe.settings
         if settings.is_stock and not (settings.supervised and self._args.output.endswith(".ftz")):
             self._training = training
@@ -40,7 +43,7 @@ class Guard:
             if self._training is not None:
                 size = self._training.model.core.file_size()
                 check_room(output_path(self._args.output, ".bin"), size)
-        return self._draw and self._draw(progress)
+        return self._draw(progress) if self._draw else None
 
     def keep_if_interrupted(self, model: "Model") -> None:
         """After a signal, save the model beside the output, which stays as it was, and end."""
@@ -53,7 +56,7 @@ class Guard:
             path = save_as_new(model.save_model, stem, model.core.suffix)
         note(f"Interrupted. What was learned is kept as {path}")
         if not model.is_quantized():
-            note(f"To go on from there, run this again with --resume {path}")
+            note(f"To continue from there, run this again with --resume {path}")
         abort()
 
 

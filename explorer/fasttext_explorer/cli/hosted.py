@@ -15,7 +15,7 @@ from fasttext_explorer.cli.output import note
 from fasttext_explorer.cli.running import run_app
 from fasttext_explorer.desktop import ARGUMENTS
 
-# What the app told its first terminal: the alternate screen, no cursor, the mouse, pasting.
+# A reloaded window needs these again: the alternate screen, a hidden cursor, mouse and paste.
 TERMINAL_MODES = "\x1b[?1049h\x1b[?25l\x1b[?1000h\x1b[?1003h\x1b[?1015h\x1b[?1006h\x1b[?2004h"
 
 
@@ -45,7 +45,7 @@ class WindowDriver(WebDriver):
 
 
 def main() -> int:
-    if hasattr(signal, "SIGHUP"):  # when its terminal closes, the server ends the app in order
+    if hasattr(signal, "SIGHUP"):  # when its terminal closes, the server shuts the app down
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     app = app_from(desktop_parser().read(json.loads(os.environ[ARGUMENTS])))
     app.driver_class = WindowDriver

@@ -7,9 +7,9 @@ from fasttext_explorer.cli.report_flags import add_json_flag
 
 def huffman(argv: list[str]) -> None:
     parser = Parser("huffman", "Show a model's Huffman tree, and a text's path through it.")
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("--label", help="show the path to this label, or word of word vectors")
-    parser.add_argument("--text", help="show this text's decisions, by default toward its label")
+    parser.add_argument("model", metavar="MODEL", help="a classifier or word vectors")
+    parser.add_argument("--label", help="show the path to this label (in word vectors, this word)")
+    parser.add_argument("--text", help="show the decisions on the path to this text's label")
     add_json_flag(parser)
     args = parser.read(argv)
 

@@ -1,6 +1,5 @@
-"""Keeping a model that has no place of its own: its run was interrupted, or saving it failed."""
+"""Saving a model under a new name, after its run was interrupted or saving it failed."""
 
-import itertools
 import os
 import tempfile
 import time
@@ -23,9 +22,11 @@ def stem_of(path: str) -> str:
 
 
 def unused_path(stem: str, suffix: str) -> str:
-    marks = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    paths = (f"{stem}{mark}{suffix}" for mark in marks)
-    return next(path for path in paths if not os.path.lexists(path))
+    path, number = stem + suffix, 1
+    while os.path.lexists(path):
+        number += 1
+        path = f"{stem}-{number}{suffix}"
+    return path
 
 
 def save_as_new(save: Save, stem: str, suffix: str) -> str:

@@ -35,10 +35,13 @@ def app_parser(command: str = "") -> Parser:
         "files", metavar="FILE", nargs="*", help="data, validation data, a model or hf:NAME"
     )
     parser.add_argument(
-        "--as", dest="kind", choices=("labels", "pairs", "text"), help="what the data is"
+        "--as",
+        dest="kind",
+        choices=("labels", "pairs", "text"),
+        help="the kind of data in the files",
     )
-    parser.add_argument("--valid", metavar="FILE", help="the same as a second data file")
-    parser.add_argument("--resume", metavar="MODEL", help="go on training this model")
+    parser.add_argument("--valid", metavar="FILE", help="validation data, like a second data file")
+    parser.add_argument("--resume", metavar="MODEL", help="continue training this model")
     parser.add_argument("--light", action="store_true", help="start in the light theme")
     add_class_flag(parser)
     add_data_flags(parser)
@@ -54,7 +57,7 @@ def request_from(args: argparse.Namespace) -> Request:
     if nearest and not os.path.lexists(first) and not os.path.splitext(first)[1]:
         raise InputError(f"{first} is neither a file nor a command. Did you mean {nearest[0]}?")
     flags = changes_from(args) | options_given(args) | prompting_given(args)
-    paths = [*args.files, *([args.valid] if args.valid else [])]
+    paths = [*args.files, args.valid] if args.valid else args.files
     sources = [Source(path, **options_from(args)) for path in paths]
     if classes := classes_from(args):
         sources.insert(0, Source(classes=classes, **options_from(args)))

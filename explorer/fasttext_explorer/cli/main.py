@@ -11,7 +11,7 @@ from fasttext_engine.errors import USER_ERRORS, describe
 from fasttext_explorer.cli.commands import COMMANDS, MODULES
 from fasttext_explorer.safe_text import visible
 
-YOUNG_OBJECTS = 50_000
+YOUNG_OBJECTS = 50_000  # allocations between garbage collections
 YOUNG_OBJECTS_IN_PREDICTION = 500_000  # more than its imports make, and it makes no cycles
 USAGE = """\
 usage: fasttext-explore [FILE...] [flags]   open the app on data or a model, or on the samples
@@ -32,12 +32,16 @@ def run(argv: list[str]) -> None:
     if argv[:1] in (["-h"], ["-help"], ["--help"]):
         print(help_text())
     elif argv == ["--version"]:
-        print(importlib.import_module("importlib.metadata").version("fasttext-explore"))
+        from importlib.metadata import version
+
+        print(version("fasttext-explore"))
     elif argv and argv[0] in MODULES:
         module = importlib.import_module(f"fasttext_explorer.cli.{MODULES[argv[0]]}")
         getattr(module, argv[0].replace("-", "_"))(argv[1:])
     else:
-        importlib.import_module("fasttext_explorer.cli.launching").launch(argv)
+        from fasttext_explorer.cli.launching import launch
+
+        launch(argv)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -63,7 +67,8 @@ def _hint(error: BaseException, argv: list[str]) -> str:
     from fasttext_engine.storage.kinds import MODEL_SUFFIXES
 
     # -output takes a model's name without its suffix.
-    if models := list(filter(os.path.isfile, (error.filename + each for each in MODEL_SUFFIXES))):
+    paths = [error.filename + suffix for suffix in MODEL_SUFFIXES]
+    if models := [path for path in paths if os.path.isfile(path)]:
         return f" Did you mean {max(models, key=os.path.getmtime)}?"
     is_text = argv[0].startswith("predict") and " " in error.filename and error.filename != argv[1]
     if is_text:
@@ -72,18 +77,18 @@ def _hint(error: BaseException, argv: list[str]) -> str:
 
 
 def _as_process(argv: list[str]) -> int:
-    """Run with the settings of a whole process, which another caller would not want."""
-    if MODULES.keys() & argv[:1]:
-        # Collecting as often as usual slows imports and tables.
+    """Run with process-wide settings, which must not leak into a program that calls `main`."""
+    if argv and argv[0] in MODULES:
+        # Garbage collection at the usual rate slows imports and reading tables.
         is_prediction = MODULES[argv[0]] == "predicting"
         gc.set_threshold(YOUNG_OBJECTS_IN_PREDICTION if is_prediction else YOUNG_OBJECTS)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a report's bars, where the locale lacks them
+        sys.stdout.reconfigure(errors="replace")  # some locales cannot encode a report's bars
     warnings.formatwarning = lambda message, *_, **__: f"{visible(str(message))}\n"
     status = main(argv)
     try:
         sys.stdout.flush()
     except OSError:  # a closed pipe or a full disk, of which Python would complain again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # spares the collections at exit, a tenth of a short command's time
+    gc.freeze()  # skips the collections at exit, a tenth of a short command's time
     return status

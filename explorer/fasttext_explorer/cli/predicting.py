@@ -16,35 +16,40 @@ if TYPE_CHECKING:
     from fasttext_engine.api.model import Model
 
 
-def _arguments(command: str, description: str, argv: list[str]) -> argparse.Namespace:
+def _parser(command: str, description: str) -> Parser:
     parser = Parser(command, description)
-    parser.add_argument("model")
-    parser.add_argument("file", help="the data, or - for standard input")
-    parser.add_argument("k", nargs="?", type=int, default=1, help="labels a line; -1 for all")
-    parser.add_argument("threshold", nargs="?", type=float, default=0.0, help="lowest probability")
-    is_test = command.startswith("test")
-    if not is_test:
-        parser.add_argument("-k", dest="most", type=int, metavar="K", help="k, as a flag")
-        parser.add_argument(
-            "--threshold", dest="least", type=float, metavar="P", help="threshold, as a flag"
-        )
-        parser.add_argument(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="write the rows back with their answers, as .csv, .tsv, .xlsx, .jsonl or .parquet",
-        )
-        parser.add_argument("--labels", metavar="A,B", help="choose only among these labels")
-    add_data_flags(parser, labelled=is_test)
+    add = parser.add_argument
+    add("model", help="a .bin, .ftz or .ftx classifier")
+    add("file", help="the data, or - for standard input")
+    add("k", nargs="?", type=int, default=1, help="labels for each line, or -1 for all")
+    add("threshold", nargs="?", type=float, default=0.0, help="the lowest probability to keep")
+    return parser
+
+
+def _test_arguments(command: str, description: str, argv: list[str]) -> argparse.Namespace:
+    parser = _parser(command, description)
+    add_data_flags(parser)
+    return parser.read(argv)
+
+
+def _predict_arguments(command: str, argv: list[str]) -> argparse.Namespace:
+    parser = _parser(command, "Print the most likely labels of each line.")
+    add = parser.add_argument
+    add("-k", dest="k_flag", type=int, metavar="K", help="the same as k")
+    add("--threshold", dest="threshold_flag", type=float, metavar="P", help="the same as threshold")
+    about = "write the rows with their predictions, as .csv, .tsv, .xlsx, .jsonl or .parquet"
+    add("--output", "-o", metavar="FILE", help=about)
+    add("--labels", metavar="A,B", help="choose only among these labels")
+    add_data_flags(parser, labelled=False)
     args = parser.read(argv)
-    if not is_test and args.most is not None:
-        if args.k not in (1, args.most):
+    if args.k_flag is not None:
+        if args.k not in (1, args.k_flag):
             parser.error("k is given twice")
-        args.k = args.most
-    if not is_test and args.least is not None:
-        if args.threshold not in (0.0, args.least):
+        args.k = args.k_flag
+    if args.threshold_flag is not None:
+        if args.threshold not in (0.0, args.threshold_flag):
             parser.error("the threshold is given twice")
-        args.threshold = args.least
+        args.threshold = args.threshold_flag
     return args
 
 
@@ -63,13 +68,13 @@ def _print_totals(scores: "Scores", k: int, style: str) -> None:
 
 
 def test(argv: list[str]) -> None:
-    args = _arguments("test", "Print the precision and recall on a labelled file.", argv)
+    args = _test_arguments("test", "Print the precision and recall on a labelled file.", argv)
     _, scores = _score(args)
     _print_totals(scores, args.k, ".3g")
 
 
 def test_label(argv: list[str]) -> None:
-    args = _arguments("test-label", "Print each label's F1, precision and recall.", argv)
+    args = _test_arguments("test-label", "Print each label's F1, precision and recall.", argv)
     model, scores = _score(args)
     dictionary = model.core.dictionary
     columns = scores.label_f1, scores.label_precision, scores.label_recall
@@ -91,7 +96,7 @@ def _predict_table(args: argparse.Namespace) -> None:
 
 
 def _predict(command: str, argv: list[str]) -> None:
-    args = _arguments(command, "Print the likeliest labels of each line.", argv)
+    args = _predict_arguments(command, argv)
     if args.output is not None:
         return _predict_table(args)
     from fasttext_engine.api.prediction import predict_lines

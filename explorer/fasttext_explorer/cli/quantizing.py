@@ -10,10 +10,11 @@ from fasttext_engine.runs.monitor import Monitor
 from fasttext_engine.storage.atomic import check_writable
 from fasttext_engine.storage.kinds import MODEL, MODEL_SUFFIXES
 from fasttext_explorer.cli.data_flags import (
+    NO_TRAINING_DATA,
     add_class_flag,
     add_data_flags,
-    classes_from,
     source_from,
+    training_source,
 )
 from fasttext_explorer.cli.destinations import output_path
 from fasttext_explorer.cli.output import note, progress_bar
@@ -26,29 +27,41 @@ if TYPE_CHECKING:
     from fasttext_engine.text.corpus import Corpus
 
 OPTIONS = ("cutoff", "dsub", "qnorm", "qout")
+USED_SETTINGS = ("lr", "epoch", "thread", "seed")  # as in fastText, the others are ignored
 RETRAINING = {"lr": 0.05, "epoch": 5}  # the defaults of fastText's quantize command
 
 
 def _parser() -> Parser:
     parser = Parser(
         "quantize",
-        "Shrink a classifier: `quantize MODEL [DATA]`, or as in fastText `quantize -input DATA "
-        "-output P`, which reads P.bin. Given labelled data, it says what that cost. Of the "
-        "training flags it uses only --lr, --epoch, --thread and --seed.",
+        "Compress a classifier: `quantize MODEL [DATA]`, or as in fastText `quantize -input DATA "
+        "-output P`, which reads P.bin. Given labelled data, it reports the loss in precision. "
+        "Training flags that are not listed here are accepted and ignored.",
     )
     add = parser.add_argument
     add("files", metavar="FILE", nargs="*", help="the model, and then its training data")
-    add("--input", metavar="FILE", help="the training data, as fastText takes it")
-    add("--output", "-o", metavar="P", type=model_name, help="write P.ftz (default: by the model)")
+    add("--input", metavar="FILE", help="the training data, as fastText names it")
+    add(
+        "--output",
+        "-o",
+        metavar="P",
+        type=model_name,
+        help="write P.ftz (default: beside the model)",
+    )
     add("--valid", metavar="FILE", help="labelled lines to measure the cost on")
-    add("--cutoff", type=int, metavar="N", help="input rows to keep")
-    add("--dsub", type=int, metavar="N", help="floats to each byte")
-    add("--qnorm", action="store_true", default=None, help="code each row's length apart")
+    add("--cutoff", type=int, metavar="N", help="keep only this many input rows")
+    add(
+        "--dsub",
+        type=int,
+        metavar="N",
+        help="the floats in each subvector, which is stored as one byte",
+    )
+    add("--qnorm", action="store_true", default=None, help="quantize each row's norm separately")
     add("--qout", action="store_true", default=None, help="quantize the output matrix too")
-    add("--retrain", action="store_true", help="learn again after the cutoff")
-    add("--verbose", type=int, default=2, metavar="N", help="0 for less on stderr")
+    add("--retrain", action="store_true", help="fine-tune the rows that --cutoff keeps")
+    add("--verbose", type=int, default=2, metavar="N", help="0 prints fewer notes")
     add_class_flag(parser)
-    add_settings_flags(parser)
+    add_settings_flags(parser, listed=USED_SETTINGS)
     add_data_flags(parser)
     return parser
 
@@ -84,21 +97,10 @@ def _destination(name: str, model_path: str, model: "Model") -> str:
     return path
 
 
-def _data(args: argparse.Namespace) -> Source | None:
-    if args.input and args.files:
-        raise InputError(f"Name the data in one way, not both {args.input} and {args.files[0]}.")
-    paths, classes = [args.input] if args.input else args.files, classes_from(args)
-    if paths or classes:
-        return source_from(args, *paths, classes=classes)
-    if args.retrain:
-        raise InputError("Name the training file with -input FILE.")
-    return None
-
-
 def _read(
-    data: Source | None, model: "Model", is_needed: bool, monitor: Monitor
+    data: Source | None, model: "Model", monitor: Monitor, *, is_needed: bool
 ) -> "Corpus | None":
-    """fastText demands an -input and reads it only to retrain, so scripts name anything there."""
+    """fastText requires -input but reads it only to retrain, so it may name no real file."""
     if data is None or not (is_needed or all(map(os.path.isfile, data.paths))):
         return None
     try:
@@ -113,7 +115,10 @@ def _read(
 def quantize(argv: list[str]) -> None:
     args = _parser().read(argv)
     named = _take_model(args)
-    path, data = named or _dense_model(args.output), _data(args)
+    path = named or _dense_model(args.output)
+    data = training_source(args, args.files)
+    if data is None and args.retrain:
+        raise InputError(NO_TRAINING_DATA)
 
     from fasttext_engine.api import quantizing
     from fasttext_engine.api.model import Model
@@ -124,10 +129,12 @@ def quantize(argv: list[str]) -> None:
     check_writable(target, path, args.valid, *(data.paths if data else ()), kind=MODEL)
     options = {name: value for name in OPTIONS if (value := getattr(args, name)) is not None}
     is_automatic = named is not None and not options and not args.retrain
-    given = {k: v for k, v in changes_from(args).items() if k in ("lr", "epoch", "thread", "seed")}
+    given = {name: value for name, value in changes_from(args).items() if name in USED_SETTINGS}
     with progress_bar() as monitor:
-        corpus = _read(data, model, args.retrain or named is not None, monitor)
-        valid = _read(source_from(args, args.valid), model, True, monitor) if args.valid else None
+        corpus = _read(data, model, monitor, is_needed=args.retrain or named is not None)
+        valid = None
+        if args.valid:
+            valid = read_for_model(source_from(args, args.valid), model.core, monitor)
         small = quantizing.quantize(
             model.core,
             corpus,

@@ -13,15 +13,16 @@ PAGE = FileKind(
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def add_html_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--html", metavar="FILE", help="also save a self-contained page")
+    parser.add_argument("--html", metavar="FILE", help="also save the report as a web page")
 
 
-def add_top_flag(parser: argparse.ArgumentParser, what: str, usual: int = TOP) -> None:
-    parser.add_argument("--top", type=_count, metavar="N", help=f"{what} ({usual}; in JSON, all)")
+def add_top_flag(parser: argparse.ArgumentParser, what: str, default: int = TOP) -> None:
+    about = f"{what} (default: {default}, or all with --json)"
+    parser.add_argument("--top", type=_count, metavar="N", help=about)
 
 
 def check_page(args: argparse.Namespace, *inputs: str | None) -> None:

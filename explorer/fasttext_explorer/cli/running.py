@@ -1,4 +1,4 @@
-"""Running the app so that, however it ends, no run is lost unless the person said so."""
+"""Running the app so that, however it ends, no run is lost unless the user discarded it."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ from fasttext_explorer.workspace.run import TURN_SECONDS, ModelRun
 if TYPE_CHECKING:
     from fasttext_explorer.app import ExplorerApp
 
-SWITCH_SECONDS = 0.001  # how soon a thread that is compiling lets the screen's thread in
+SWITCH_SECONDS = 0.001  # how soon a compiling thread yields the GIL to the UI thread
 _keeping = threading.Lock()
 
 
@@ -58,4 +58,5 @@ def _keep_runs(app: "ExplorerApp") -> None:
 
 def _name(run: ModelRun) -> str:
     data = stem_of(run.data.name) if run.data else "model"
-    return f"{data}-run{run.number}" + ("-interrupted" if run.stage == "stopped" else "")
+    name = f"{data}-run{run.number}"
+    return f"{name}-interrupted" if run.stage == "stopped" else name

@@ -9,14 +9,21 @@ from fasttext_explorer.safe_text import visible
 
 def add_corpus_flags(parser: Parser) -> None:
     """Add what `score` and `filter` share."""
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a .bin, .ftz or .ftx classifier")
     parser.add_argument(
         "files", metavar="FILE", nargs="+", help="files of text or tables, folders of them, or URLs"
     )
     parser.add_argument(
-        "--output", "-o", metavar="DIR", required=True, help="the folder of outputs"
+        "--output", "-o", metavar="DIR", required=True, help="the folder to write to"
     )
-    parser.add_argument("--thread", "--threads", type=int, default=0, help="(default: every core)")
+    parser.add_argument(
+        "--thread",
+        "--threads",
+        type=int,
+        default=0,
+        metavar="N",
+        help="threads to use (default: all cores)",
+    )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
     add_data_flags(parser, labelled=False)
 
@@ -24,18 +31,20 @@ def add_corpus_flags(parser: Parser) -> None:
 def score(argv: list[str]) -> None:
     parser = Parser(
         "score",
-        "Label many files, into one JSON Lines file each. A rerun does only what is missing.",
+        "Label many files, into one JSON Lines file each. A second run skips those that are done.",
     )
     add_corpus_flags(parser)
-    parser.add_argument("-k", type=int, default=1, help="labels a line, or -1 for all (default: 1)")
-    parser.add_argument("--threshold", type=float, default=0.0, help="the least probability kept")
+    parser.add_argument("-k", type=int, default=1, help="labels for each line, or -1 for all")
+    parser.add_argument(
+        "--threshold", type=float, default=0.0, help="the lowest probability to keep"
+    )
     parser.add_argument(
         "--label",
         "--labels",
         action="append",
         default=[],
         metavar="NAME",
-        help="give this label's probability alone; with A,B, choose only among these",
+        help="give only this label's probability; with A,B, choose only among these labels",
     )
     parser.add_argument(
         "--id-column", metavar="NAME", help="a column to copy (default: id, if any)"
@@ -70,8 +79,9 @@ def score(argv: list[str]) -> None:
     for outcome in done:
         for notice in outcome.notices:
             note(notice)
-    kept, lines = sum(outcome.kept for outcome in done), sum(outcome.lines for outcome in done)
     if done:
+        lines = sum(outcome.lines for outcome in done)
+        kept = sum(outcome.kept for outcome in done)
         new = len(done) - kept
         note(f"Labelled {counted(lines, 'line')}. Outputs: {new:,} new, {kept:,} up to date.")
     if errors := list(dict.fromkeys(outcome.error for outcome in outcomes if outcome.error)):

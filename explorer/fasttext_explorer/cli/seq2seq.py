@@ -43,7 +43,7 @@ def seq2seq(argv: list[str]) -> None:
     parser.add_argument("pairs", metavar="PAIRS", help="the training file, or - for standard input")
     add_output_flag(parser, ".ftx")
     parser.add_argument("--valid", metavar="FILE", help="score on these pairs, and hold none out")
-    parser.add_argument("--resume", metavar="MODEL", help="go on from a checkpoint or a model")
+    parser.add_argument("--resume", metavar="MODEL", help="continue from a checkpoint or a model")
     add_data_flags(parser)
     add_seq2seq_flags(parser)
     args = parser.read(argv)
@@ -74,15 +74,14 @@ def seq2seq(argv: list[str]) -> None:
             checkpoint.unlink(missing_ok=True)
         finally:
             if checkpoint.exists():
-                note(
-                    f"To go on from the last checkpoint, run this again with --resume {checkpoint}"
-                )
+                note(f"To continue from the checkpoint, run this again with --resume {checkpoint}")
     print(
         f"Trained {outcome.epochs:.1f} epochs in {outcome.seconds:.1f} s; loss {outcome.loss:.3f}."
     )
     if outcome.exact_match is not None:
-        score = f"exact match {outcome.exact_match:.1%}"
-        if outcome.bleu is not None:
+        if outcome.bleu is None:
+            score = f"exact match {outcome.exact_match:.1%}"
+        else:
             score = f"BLEU {outcome.bleu:.1f}"
         print(
             f"On {len(run.held_out):,} held-out pairs: loss {outcome.valid_loss:.3f},"

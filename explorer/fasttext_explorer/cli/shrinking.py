@@ -14,7 +14,7 @@ def shrink(argv: list[str]) -> None:
         "Rewrite a classifier with rows only as wide as its labels need. fastText gives the same "
         "probabilities from the new .bin, but other word and sentence vectors.",
     )
-    parser.add_argument("model")
+    parser.add_argument("model", help="a .bin or .ftx classifier")
     add_output_flag(parser, ".bin")
     args = parser.read(argv)
 

@@ -1,4 +1,4 @@
-"""Ending in order on Ctrl-C, on SIGTERM, and on the SIGHUP that a closing terminal sends."""
+"""Shutting down cleanly on Ctrl-C, on SIGTERM, and on the SIGHUP that a closing terminal sends."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 ENDINGS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
-ECHO_SECONDS = 1.0  # a program such as `timeout` passes on a Ctrl-C that we have had already
+ECHO_SECONDS = 1.0  # a parent such as `timeout` may forward the same Ctrl-C again
 
 
 def abort() -> None:

@@ -8,8 +8,8 @@ from fasttext_explorer.cli.report_flags import add_json_flag
 
 def subwords(argv: list[str]) -> None:
     parser = Parser("subwords", "Show a word's n-grams, their buckets, and what else is in those.")
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("word", metavar="WORD", help="a word, or a few for their word n-grams")
+    parser.add_argument("model", metavar="MODEL", help="a classifier or word vectors")
+    parser.add_argument("word", metavar="WORD", help="a word, or a phrase for its word n-grams")
     parser.add_argument("--data", metavar="FILE", help="the training data, to name word n-grams")
     add_json_flag(parser)
     add_data_flags(parser)

@@ -12,10 +12,11 @@ from fasttext_engine.api.data import Source
 from fasttext_engine.errors import InputError, counted
 from fasttext_engine.runs.monitor import Monitor
 from fasttext_explorer.cli.data_flags import (
+    NO_TRAINING_DATA,
     add_class_flag,
     add_data_flags,
-    classes_from,
     source_from,
+    training_source,
 )
 from fasttext_explorer.cli.destinations import check_destinations, destination, output_path, save
 from fasttext_explorer.cli.guarding import Guard, guarded
@@ -39,10 +40,10 @@ FOR_SCORING = re.compile(r"(?<![a-z])(valid|validation|val|dev|test)(?![a-z])", 
 def _parser(command: str, description: str) -> Parser:
     parser = Parser(command, description)
     parser.add_argument("data", nargs="*", help="files or folders, or - for standard input")
-    parser.add_argument("--input", metavar="FILE", help="the same, as fastText takes it")
+    parser.add_argument("--input", metavar="FILE", help="the data, as fastText names it")
     add_class_flag(parser)
     add_output_flag(parser, ".bin")
-    parser.add_argument("--verbose", type=int, default=2, metavar="N", help="0 for less on stderr")
+    parser.add_argument("--verbose", type=int, default=2, metavar="N", help="0 prints fewer notes")
     add_settings_flags(parser)
     add_data_flags(parser)
     return parser
@@ -50,16 +51,13 @@ def _parser(command: str, description: str) -> Parser:
 
 def _add_run_flags(parser: Parser) -> None:
     parser.add_argument("--valid", metavar="FILE", help="labelled lines to score at each epoch")
-    parser.add_argument("--resume", metavar="MODEL", help="carry on from this model")
+    parser.add_argument("--resume", metavar="MODEL", help="continue training this model")
 
 
 def _training_data(args: argparse.Namespace) -> Source:
-    if args.input and args.data:
-        raise InputError(f"Name the data in one way, not both {args.input} and {args.data[0]}.")
-    paths, classes = [args.input] if args.input else args.data, classes_from(args)
-    if not (paths or classes):
-        raise InputError("Name the training file with -input FILE.")
-    return source_from(args, *paths, classes=classes)
+    if (source := training_source(args, args.data)) is None:
+        raise InputError(NO_TRAINING_DATA)
+    return source
 
 
 def _prepare(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Training":
@@ -80,11 +78,13 @@ def _prepare(args: argparse.Namespace, automatic: bool, monitor: Monitor) -> "Tr
 def _run(
     training: "Training", preface: list[str], guard: Guard, keep_held_out: bool = False
 ) -> "Trained":
-    """A person at a terminal reads the preface while waiting. A log gets it only on success."""
+    """A terminal shows the preface before training. A log gets it only if training succeeds."""
     guard.check_room(training)
     lines = [*preface, *training.plan.notices]
-    while lines and sys.stderr.isatty():
-        note(lines.pop(0))
+    if sys.stderr.isatty():
+        for line in lines:
+            note(line)
+        lines = []
     trained = training.run(guard.monitor, keep_held_out=keep_held_out)
     guard.keep_if_interrupted(trained.model)
     for line in (*lines, *trained.outcome.notices):
@@ -98,7 +98,8 @@ def _score_lines(plan: "TrainingPlan", outcome: "Outcome") -> list[str]:
     line = estimate_line(outcome, held_out.corpus.name if held_out.is_separate_file else None)
     f1 = f", macro F1 {percent(outcome.macro_f1)}" if plan.has_meaningful_f1 else ""
     line = f"{line}{f1}. The most frequent label alone gets {percent(plan.profile.majority)}."
-    return list(filter(None, [line, learning_curve_line(outcome)]))
+    curve = learning_curve_line(outcome)
+    return [line, curve] if curve else [line]
 
 
 def _set_aside_validation(args: argparse.Namespace) -> None:
@@ -144,7 +145,7 @@ def train(argv: list[str]) -> None:
         lines, labels = counted(plan.profile.lines, "line"), counted(plan.profile.labels, "label")
         preface = [f"{plan.data}: {lines}, {labels}"]
         preface += [f"  {decision.what}: {decision.why}" for decision in plan.recipe.decisions]
-        trained = _run(training, preface if args.verbose else [], guard, quantizes)
+        trained = _run(training, preface if args.verbose else [], guard, keep_held_out=quantizes)
         model, outcome, cost = trained.model, trained.outcome, None
         if quantizes:
             model = training.quantized(guard.monitor)
@@ -153,9 +154,14 @@ def train(argv: list[str]) -> None:
         saved = save(args, model)
     path = destination(args, model.core.suffix)
     if args.json:
-        print_json(_as_json(plan, outcome, path) | ({"quantizing": cost} if cost else {}))
+        result = _as_json(plan, outcome, path)
+        if cost:
+            result["quantizing"] = cost
+        print_json(result)
     else:
-        report = [*_score_lines(plan, outcome), *(cost.describe() if cost else ())]
+        report = _score_lines(plan, outcome)
+        if cost:
+            report += cost.describe()
         if args.precision is not None:
             report.append(threshold_line(args.precision, outcome.threshold, outcome.coverage))
         for line in (*report, f"Trained in {outcome.seconds:.1f} s. Saved {saved}"):
@@ -217,11 +223,11 @@ def _add_autotune_flags(parser: Parser) -> None:
         "--autotune-metric",
         default="f1",
         metavar="M",
-        help="f1, f1:LABEL, precisionAtRecall:30, ...",
+        help="what to maximise, such as f1, f1:LABEL or precisionAtRecall:30",
     )
-    add("--autotune-predictions", type=int, default=1, metavar="K", help="labels for each line")
-    add("--autotune-duration", type=float, default=300, metavar="SECONDS", help="default 300")
-    add("--autotune-modelsize", default="", metavar="SIZE", help="such as 2M; writes P.ftz")
+    add("--autotune-predictions", type=int, default=1, metavar="K", help="labels to predict a line")
+    add("--autotune-duration", type=float, default=300, metavar="SECONDS", help="(default: 300)")
+    add("--autotune-modelsize", default="", metavar="SIZE", help="quantize to this size, as in 2M")
 
 
 def _tune(args: argparse.Namespace, guard: Guard) -> "Model":

@@ -18,7 +18,7 @@ RAW = "surrogateescape"  # so that words are printed with the bytes that the mod
 
 def _parser(command: str, description: str) -> Parser:
     parser = Parser(command, description)
-    parser.add_argument("model")
+    parser.add_argument("model", help="a .bin, .ftz or .ftx file")
     return parser
 
 

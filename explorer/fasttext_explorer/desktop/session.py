@@ -26,10 +26,10 @@ class Session:
     def __init__(self, argv: list[str]) -> None:
         self.ended = asyncio.Event()
         self._window: web.WebSocketResponse | None = None
-        self._farewell: asyncio.TimerHandle | None = None
+        self._end_timer: asyncio.TimerHandle | None = None
         self._started = self._expecting = False
-        self._turn = asyncio.Lock()
-        # textual-serve runs its command in a shell, so the user's arguments travel apart from it.
+        self._connecting = asyncio.Lock()
+        # textual-serve runs its command in a shell, so the arguments go in the environment.
         os.environ[ARGUMENTS] = json.dumps(argv)
         python = f'"{sys.executable}"' if os.name == "nt" else f"exec {shlex.quote(sys.executable)}"
         self._app = _Service(
@@ -41,10 +41,10 @@ class Session:
         )
 
     async def show_in(self, window: web.WebSocketResponse, width: int, height: int) -> None:
-        """Carry keys and frames until the window goes, or another one takes its place."""
-        async with self._turn:
-            if self._farewell is not None:
-                self._farewell.cancel()
+        """Relay keys and frames until the window closes, or another one replaces it."""
+        async with self._connecting:
+            if self._end_timer is not None:
+                self._end_timer.cancel()
             previous, self._window, self._expecting = self._window, window, False
             if self._started:
                 await self._app.set_terminal_size(width, height)
@@ -70,9 +70,9 @@ class Session:
             self._end_after(LOADING_SECONDS)
 
     def _end_after(self, seconds: float) -> None:
-        if self._farewell is not None:
-            self._farewell.cancel()
-        self._farewell = asyncio.get_running_loop().call_later(seconds, self.ended.set)
+        if self._end_timer is not None:
+            self._end_timer.cancel()
+        self._end_timer = asyncio.get_running_loop().call_later(seconds, self.ended.set)
 
     async def close(self) -> int:
         """End the app, wait until it has put its unsaved runs on disk, and return its status."""
@@ -112,4 +112,4 @@ class _Service(AppService):
                 await super().run()
             self.status = await self._process.wait()
         finally:
-            await self.remote_close()  # also when the app died without a word
+            await self.remote_close()  # also when the app crashed

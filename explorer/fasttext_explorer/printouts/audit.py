@@ -16,6 +16,7 @@ from fasttext_explorer.printouts.listing import (
     Listing,
     faint,
     filled,
+    message_listing,
     name_column,
     number_column,
     text_column,
@@ -55,8 +56,8 @@ def findings(audit: Audit) -> list[Finding]:
     ]
 
 
-def _suspects(verdicts: CrossValidation | None, lines: int) -> Finding:
-    suspects = verdicts.suspects if verdicts else ()
+def _suspects(checked: CrossValidation | None, lines: int) -> Finding:
+    suspects = checked.suspects if checked else ()
     columns = (
         line_column([each.file_line for each in suspects]),
         name_column("label", (", ".join(each.labels) for each in suspects), most=BESIDE_TEXT),
@@ -72,12 +73,11 @@ def _suspects(verdicts: CrossValidation | None, lines: int) -> Finding:
         return [faint(each.file_line), *given, *other, each.text]
 
     listing = Listing("Suspect labels", columns, suspects, cells, note="the most doubtful first")
-    if verdicts is None:
+    if checked is None:
         return Finding(None, "too few texts or labels to cross-validate", listing)
-    verdict = f"{verdicts.folds}-fold cross-validation disputes {counted(verdicts.doubted, 'line')}"
-    return Finding(
-        verdicts.doubted > 0, f"{verdict} ({percent(verdicts.doubted / lines)})", listing
-    )
+    verdict = f"{checked.folds}-fold cross-validation disputes {counted(checked.doubted, 'line')}"
+    verdict += f" ({percent(checked.doubted / lines)})"
+    return Finding(checked.doubted > 0, verdict, listing)
 
 
 def _conflicts(audit: Audit) -> Finding:
@@ -121,7 +121,9 @@ def _overlap(overlap: Overlap | None) -> Finding:
         return Finding(None, "not checked: give a test file after the data", listing)
     verdict = f"{overlap.lines:,} of {counted(overlap.test_lines, 'test line')} also in the data"
     if unseen := overlap.unseen_labels:
-        names = ", ".join(label.text for label in unseen[:3]) + (", …" if unseen[3:] else "")
+        names = ", ".join(label.text for label in unseen[:3])
+        if len(unseen) > 3:
+            names += ", …"
         verdict += f"; {counted(len(unseen), 'label')} only in the test ({names})"
         if not leaks:
             listing = _spellings("Test overlap", [[label] for label in unseen])
@@ -143,7 +145,8 @@ def _spellings(title: str, groups: Sequence[Sequence[Spelling]]) -> Listing:
 
 
 def _balance(audit: Audit) -> Finding:
-    labels, (most, least) = audit.labels, (audit.labels[0].count, audit.labels[-1].count)
+    labels = audit.labels
+    most, least = labels[0].count, labels[-1].count
     columns = (
         name_column("label", (each.text for each in labels)),
         number_column("lines", most),
@@ -163,10 +166,7 @@ def _balance(audit: Audit) -> Finding:
 
 
 def summary_listing(audit: Audit) -> Listing:
-    notices = (
-        Finding(True, notice, Listing("Lines", [Column()], (), tuple, empty=notice))
-        for notice in audit.notices
-    )
+    notices = (Finding(True, notice, message_listing("Lines", notice)) for notice in audit.notices)
     return Listing(
         f"Audit of {audit.data}",
         [Column("", 1), Column("", 14), Column()],

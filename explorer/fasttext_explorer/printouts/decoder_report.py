@@ -45,7 +45,7 @@ MEANINGS = {
     Fault.SEARCH_SAME: "The search missed a higher-scoring output, which is as good",
     Fault.EMPTY: "The output has no text",
     Fault.CUT_OFF: "The output reached the maximum length",
-    Fault.REPEATING: "The output says something over again",
+    Fault.REPEATING: "The output repeats itself",
     Fault.UNKNOWN_WORD: "The model cannot write a word of the reference",
     Fault.UNREACHABLE: "The length limit or a constraint rules out every reference",
     Fault.MISREAD: "The model could not read all of the source",

@@ -13,7 +13,7 @@ from fasttext_explorer.printouts.decoder_report import measured, scores_line
 from fasttext_explorer.widgets.marks import tint
 
 MARGIN, WIDEST_CELL = 6, 34
-LEAST_SPREAD = 1.0  # points; a closer view would make noise look like news
+LEAST_SPREAD = 1.0  # points; a narrower colour range would exaggerate noise
 TABLE_HEADER = ("width", "length_penalty", "bleu", "chrf", "exact", "length_ratio", "seconds")
 
 
@@ -72,9 +72,7 @@ def advice(sweep: Sweep) -> Text:
     now = (settings.width, settings.length_penalty)
     current = next(cell for cell in sweep.cells if (cell.width, cell.length_penalty) == now)
     flags = f"--width {choice.width} --length-penalty {choice.length_penalty:g}"
-    text = Text.assemble(
-        "Ship ", (flags, "bold green"), f": {sweep.measure} {_cost(sweep, choice)}"
-    )
+    text = Text.assemble("Use ", (flags, "bold green"), f": {sweep.measure} {_cost(sweep, choice)}")
     if choice is not current:
         was = f"width {current.width} and penalty {current.length_penalty:g}"
         text.append(f", against {_cost(sweep, current)} at {was}")

@@ -69,7 +69,8 @@ def label_listing(scores: Sequence[LabelScore]) -> Listing:
         name_column("label", (each.label for each in scores)),
         number_column("lines", most),
         number_column("predicted", most, needs=80),
-        *(Column(title, 6, right=True) for title in ("prec.", "recall")),
+        Column("prec.", 6, right=True),
+        Column("recall", 6, right=True),
         Column("F1", 6, right=True),
         Column("", 5, share=1, needs=60),
     )
@@ -82,8 +83,8 @@ def label_listing(scores: Sequence[LabelScore]) -> Listing:
     return Listing("Labels", columns, scores, cells, note="most errors first")
 
 
-def confusion_listing(confusions: Sequence[Confusion], everything: int | None = None) -> Listing:
-    """With the number of `everything`, a first row of None stands for all mistakes."""
+def confusion_listing(confusions: Sequence[Confusion], total: int | None = None) -> Listing:
+    """With `total`, the list starts with a row for all mistakes, whose item is None."""
     most = max((each.lines for each in confusions), default=1)
     labels = name_column("label", ["all mistakes", *(each.label for each in confusions)])
     answers = name_column("predicted", (each.predicted for each in confusions))
@@ -91,19 +92,19 @@ def confusion_listing(confusions: Sequence[Confusion], everything: int | None = 
         labels,
         Column("", 1),
         answers,
-        number_column("lines", max(most, everything or 0)),
+        number_column("lines", max(most, total or 0)),
         number_column("of label"),
         Column("", 4, share=1, needs=min(labels.wants + answers.wants + 28, 72)),
     )
 
     def cells(each: Confusion | None) -> list[Cell]:
         if each is None:
-            return [Text("all mistakes", "bold"), "", "", f"{everything:,}"]
+            return [Text("all mistakes", "bold"), "", "", f"{total:,}"]
         names = each.label, Text("→", "dim"), literal(each.predicted, "red")
         share = Text(percent(each.share), "dim")
         return [*names, f"{each.lines:,}", share, filled(each.lines / most, "red")]
 
-    items = confusions if everything is None else [None, *confusions]
+    items = confusions if total is None else [None, *confusions]
     return Listing(
         "Most confused", columns, items, cells, empty="No label is confused with another."
     )
@@ -114,7 +115,7 @@ def line_column(lines: Sequence[int], needs: int = 0) -> Column:
 
 
 def mistake_listing(answers: Sequence[Answer], title: str, one_pair: bool = False) -> Listing:
-    """The title of `one_pair` names both its labels, so they need no columns."""
+    """With `one_pair`, the title names the label and the prediction, so their columns go."""
     some = answers[:MEASURED]
     labels = (", ".join(each.labels) for each in some)
     predicted = (each.predicted or NO_ANSWER for each in some)
@@ -170,7 +171,7 @@ def cutoff_listing(cutoffs: Sequence[Cutoff]) -> Listing:
 
 
 def reliability_listing(bins: Sequence[ReliabilityBin]) -> Listing:
-    """A reliability plot on its side. A calibrated model's bars end at their marks."""
+    """A reliability diagram. A calibrated model's bars end at their marks."""
     columns = (
         Column("prob.", 5, right=True),
         number_column("lines", max((each.lines for each in bins), default=0)),
@@ -215,12 +216,11 @@ def disagreement_listing(comparison: Comparison, first: str, second: str) -> Lis
         ]
 
     title = f"They disagree on {comparison.differing:,} of {counted(comparison.lines, 'line')}"
-    if seen := [*compress((first, second), comparison.on_training_lines)]:
+    if seen := list(compress((first, second), comparison.on_training_lines)):
         title += f" that {' and '.join(seen)} trained on"
-    note = f"only {first} is right on {comparison.first_right:,}, only {second} on "
-    return Listing(
-        title, columns, pairs, cells, empty="none", note=f"{note}{comparison.second_right:,}"
-    )
+    note = f"only {first} is right on {comparison.first_right:,}"
+    note += f", only {second} on {comparison.second_right:,}"
+    return Listing(title, columns, pairs, cells, note=note)
 
 
 def report_page(report: Report, lines: str, most: int | None = None) -> Iterator[RenderableType]:

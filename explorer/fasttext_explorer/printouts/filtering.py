@@ -32,7 +32,9 @@ HEIGHTS = " ▁▂▃▄▅▆▇█"
 TICKS = (0.5, 0.01, 0.99, 0.0001, 0.9999, 0.1, 0.9, 0.001, 0.999, 0.00001, 0.99999, 0.3, 0.7)
 FEATURE_TITLES = ("Why documents are kept", "Why they are dropped")
 MOST_FEATURES = 50
-ON_PAGE, FIELDS_ON_PAGE, HISTOGRAM_LINES = 15, 4, 12
+ON_PAGE = 15  # rows of each list
+FIELDS_ON_PAGE = 4
+HISTOGRAM_LINES = 12
 Features = Sequence[Sequence[SeparatingFeature]]  # those that keep, and those that drop
 
 
@@ -157,7 +159,7 @@ def filter_page(
     yield cut_line(preview, cut)
     yield Text.assemble(("\nScores", "bold"), ("  on a log-odds scale", "dim"))
     yield from map(unwrapped, histogram_lines(preview, cut, PAGE_COLUMNS, HISTOGRAM_LINES))
-    note = "gap: log odds added to kept documents, less to dropped; %: those that have it"
+    note = "gap: mean log odds added, kept minus dropped; %: documents that have it"
     for listing in feature_listings(features):
         yield replace(listing.first(ON_PAGE), note=note)
     for field in dict.fromkeys([*preview.fields[: FIELDS_ON_PAGE - 1], preview.fields[-1]]):

@@ -81,7 +81,9 @@ def tree_listing(
     def cells(branch: Branch) -> list[Cell]:
         node, style = branch.node, LIT if branch.node in lit else ""
         chance, is_open = chance_of(descent, node), node in unfolded
-        sign = "" if tree.is_leaf(node) else "▾ " if is_open else "▸ "
+        sign = "▾ " if is_open else "▸ "
+        if tree.is_leaf(node):
+            sign = ""
         name = node_name(tree, node, style, names=0 if is_open else 4)
 
         def label(width: int) -> Text:
@@ -145,7 +147,7 @@ def path_listing(found: HuffmanPath) -> Listing:
 
 
 def tree_page(tree: LabelTree, found: HuffmanPath | None) -> Iterator[RenderableType]:
-    """With a path only that is unfolded, and otherwise as much as fits a few screens."""
+    """Unfold only the path if there is one, and otherwise as much as fits a few screens."""
     yield Text(f"{counted(tree.n_leaves, leaf_noun(tree))} · {tree_facts(tree)}")
     if found is not None:
         nodes = tree.lineage(found.leaf)

@@ -43,7 +43,7 @@ class Listing:
         return table_lines(self.columns, map(self.cells, self.items), width)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        note = literal(self.note and f"  {self.note}", "dim")
+        note = literal(f"  {self.note}" if self.note else "", "dim")
         yield Text.assemble("\n", self.heading, note)
         if not len(self.items):
             yield literal(self.empty, "dim")
@@ -51,6 +51,11 @@ class Listing:
         for line in self.lines(options.max_width):
             line.rstrip()
             yield line
+
+
+def message_listing(title: str, message: str) -> Listing:
+    """Return a listing with no rows, which shows `message` instead."""
+    return Listing(title, columns=[Column()], items=(), cells=tuple, empty=message)
 
 
 def name_column(

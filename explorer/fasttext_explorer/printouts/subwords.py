@@ -1,4 +1,4 @@
-"""A word's rows, and how crowded a model's buckets are."""
+"""A word's rows, and the load on a model's buckets."""
 
 from collections.abc import Iterator, Sequence
 
@@ -82,8 +82,9 @@ def row_listing(word: Breakdown, labelled: bool) -> Listing:
 
     def cells(part: Subword) -> list[Cell]:
         kept = part.row is not None
+        weight = "bold" if part.kind == "word" else ""
         return [
-            literal(part.text, "dim" if not kept else "bold" if part.kind == "word" else ""),
+            literal(part.text, weight if kept else "dim"),
             Text(f"{part.hash:08x}", "dim"),
             "" if part.bucket is None else f"{part.bucket:,}",
             Text("pruned", "dim") if part.row is None else faint(part.row),

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from fasttext_explorer.exports import Picture
 from fasttext_explorer.widgets.chart import LOG_TICKS, Scale, Series, round_steps, thinned
-from fasttext_explorer.widgets.marks import PALETTES
+from fasttext_explorer.widgets.palettes import PALETTES
 
 WIDTH, HEIGHT = 820, 280  # of the plot, in pixels
-LEFT, TOP, RIGHT, BOTTOM = 56, 10, 56, 30
+LEFT, TOP, RIGHT, BOTTOM = 56, 10, 56, 30  # margins
 TICKS = 8
 COLOURS = PALETTES[False]
 

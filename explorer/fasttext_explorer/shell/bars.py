@@ -13,7 +13,7 @@ from fasttext_explorer.workspace.run import ModelRun
 from fasttext_explorer.workspace.state import Workspace
 
 COMPILING = "compiling…"
-# What follows a tab's number, and an idle tab's. The widest come first.
+# Formats of a tab's name, from the widest to the narrowest: for a tab in use and for an idle one.
 TAB_FORMS = ((" {} ", " {} "), (" {}", " {}"), ("{}", "{}"), ("{}", ""), (" ", " "))
 SHORTEST_STATUS = len(" run 1 ")
 
@@ -61,7 +61,9 @@ def tab_line(
         if line.cell_len + wanted <= width:
             break
     room = max(width - line.cell_len - 2, 1)
-    status = status.copy() if status.cell_len <= room else status.split(",", allow_blank=True)[0]
+    if status.cell_len > room:
+        status = status.split(",", allow_blank=True)[0]  # drops ", unsaved"
+    status = status.copy()
     status.truncate(room, overflow="ellipsis")
     return Text.assemble(line, " " * (width - line.cell_len - status.cell_len - 1), status)
 

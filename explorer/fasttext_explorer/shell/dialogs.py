@@ -17,8 +17,9 @@ from textual.widgets import Input, Static
 
 from fasttext_explorer.safe_text import visible
 from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
-from fasttext_explorer.widgets.table import Cell, Column, Table
+from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 
 WIDTH, MARGINS = 76, 7  # cells: a dialog's least, and what a row loses to borders and padding

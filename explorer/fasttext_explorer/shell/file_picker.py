@@ -9,8 +9,8 @@ from textual.widgets import Input
 from fasttext_engine.workflows.decoders import HF_PREFIX
 from fasttext_explorer.figures import short_count
 from fasttext_explorer.shell.dialogs import SearchDialog
+from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
-from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.widgets.text_box import TextBox
 
 UP = os.pardir + os.sep

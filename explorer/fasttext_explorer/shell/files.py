@@ -74,7 +74,10 @@ class Files:
             title = f"opening {os.path.basename(request.models[0])}"
             ask_or_fail = partial(self._not_opened, request, failed or self.app.fail)
             job = Job(
-                partial(self._load, request), partial(self._opened, request), ask_or_fail, title
+                work=partial(self._load, request),
+                then=partial(self._opened, request),
+                failed=ask_or_fail,
+                title=title,
             )
             self.app.jobs.start(job, job)
         elif request.data:
@@ -110,9 +113,9 @@ class Files:
     def _opened(self, request: Request, runs: list[ModelRun]) -> None:
         if runs[0] in self.app.state.runs:  # it has new data
             self.app.state.select(runs[0])
-            return self.app.go(
-                "filter" if request.data and request.data.kind == "text" else "errors"
-            )
+            is_unlabelled = request.data is not None and request.data.kind == "text"
+            self.app.go("filter" if is_unlabelled else "errors")
+            return
         for run in runs:
             replaced = [old for old in self.app.state.runs if _is_reopened(old, run)]
             self.app.state.add(run)
@@ -120,7 +123,7 @@ class Files:
                 self.app.state.remove(old)
         self.app.go(_first_view(runs[-1]), typing=True)
 
-    def save_if_changed(self, run: ModelRun | None) -> None:
+    def save_if_possible(self, run: ModelRun | None) -> None:
         if run is None or not run.ready:
             self.app.warn("There is no model to save.")
         elif run.active:
@@ -195,7 +198,7 @@ class Files:
 
         def begin(answer: str = "") -> None:
             if answer != keep:
-                job = Job(write_in_folder, written, failed or self.app.fail, SAVING)
+                job = Job(write_in_folder, written, failed or self.app.fail, title=SAVING)
                 self.app.jobs.start(job, job)
 
         is_own = owner is not None and self.app.state.written.get(_stamp(path)) is owner

@@ -1,4 +1,4 @@
-"""Work that runs away from the screen's thread. Only the latest question gets its answer."""
+"""Work on background threads. Of the jobs with one key, only the latest delivers its result."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -19,14 +19,17 @@ class Job:
     monitor: Monitor = field(init=False)
 
     def __post_init__(self) -> None:
-        self.monitor = Monitor(lambda progress: setattr(self, "progress", progress))
+        self.monitor = Monitor(self._record)
+
+    def _record(self, progress: Progress) -> None:
+        self.progress = progress
 
 
 class Jobs:
     """Each key has one job running at most, and one waiting, so fast typing builds no queue."""
 
     def __init__(self, on_screen: Callable[..., object]) -> None:
-        self._on_screen = on_screen  # calls a function on the screen's thread
+        self._on_screen = on_screen  # calls a function on the UI thread
         self.running: dict[Hashable, Job] = {}
         self._waiting: dict[Hashable, Job] = {}
 
@@ -40,12 +43,12 @@ class Jobs:
         threading.Thread(target=self._work, args=(key, job), daemon=True).start()
 
     def drop(self, key: Hashable) -> None:
-        """Make sure that no answer comes."""
+        """Cancel the key's job, and discard its result."""
         if key in self.running:
             self.start(key, Job(_nothing, _nothing, _nothing))
 
     def cancel_titled(self) -> list[Job]:
-        """Cancel the long jobs, and those that wait their turn too. Return them."""
+        """Cancel the long jobs, including those that are waiting. Return them."""
         jobs = [job for job in (*self.running.values(), *self._waiting.values()) if job.title]
         for job in jobs:
             job.monitor.cancel()

@@ -53,6 +53,7 @@ def display(app: App[Any], binding: Binding) -> str:
 def active_keys(app: App[None]) -> list[tuple[str, str, str]]:
     """Return the key, its display and its description, for the bottom line."""
     screen = app.screen_stack[0]
+    # Reversed twice, so that of an action's keys the first is kept.
     by_action = {
         binding.action: (binding.key, display(app, binding), binding.description.lower())
         for _, binding, enabled, _ in reversed(screen.active_bindings.values())

@@ -1,4 +1,4 @@
-"""Leaving the app, without losing a run that the person wants."""
+"""Leaving the app, without losing a run that the user wants."""
 
 from collections.abc import Callable
 

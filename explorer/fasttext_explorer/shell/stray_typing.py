@@ -1,4 +1,4 @@
-"""Telling a sentence typed outside a text box from commands, so that its letters do not run."""
+"""Detecting a sentence typed outside a text box, so that its letters do not run as commands."""
 
 from textual.events import Key
 

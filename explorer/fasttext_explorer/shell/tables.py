@@ -1,4 +1,4 @@
-"""Giving the user's own table back: with the labels that were decided, or with predictions."""
+"""Saving a copy of the user's table, with new labels or with predictions."""
 
 import os
 import re
@@ -30,7 +30,8 @@ def _suggested(source: Source, mark: str, other_suffix: str = ".csv") -> str:
 def _new_name(name: str, suggested: str, source: Source) -> str:
     """Add the usual suffix to a name that has none, and refuse that of the input."""
     name = in_folder(name, suggested)
-    name += "" if os.path.splitext(name)[1] else os.path.splitext(suggested)[1]
+    if not os.path.splitext(name)[1]:
+        name += os.path.splitext(suggested)[1]
     if os.path.isfile(path := os.path.expanduser(name)):
         check_writable(path, *source.paths)
     return name
@@ -49,8 +50,10 @@ def _save_each(files: Files, datasets: list[Dataset]) -> None:
     if not datasets or (labelling := datasets[0].labelling) is None:
         return
     source = datasets[0].source
-    suggested = _suggested(source, "labelled", ".txt" if labelling.has_lines else ".csv")
-    suggested = labelling.saved[0].paths[0] if labelling.saved else suggested
+    if labelling.saved:
+        suggested = labelling.saved[0].paths[0]
+    else:
+        suggested = _suggested(source, "labelled", ".txt" if labelling.has_lines else ".csv")
 
     def write(path: str, monitor: Monitor) -> str:
         return " ".join(labelling.save(path, monitor))

@@ -1,12 +1,8 @@
 """The dark and the light theme. Views use named colours, which each theme makes readable."""
 
-from rich.color import Color
-from rich.terminal_theme import TerminalTheme
 from textual.theme import Theme
 
-from fasttext_explorer.widgets.marks import PALETTES
-
-NAMED = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
+from fasttext_explorer.widgets.palettes import PALETTES
 
 
 def app_theme(dark: bool) -> Theme:
@@ -31,11 +27,3 @@ def app_theme(dark: bool) -> Theme:
             "input-selection-background": palette["blue"] + " 30%",
         },
     )
-
-
-def named_colours(dark: bool) -> TerminalTheme:
-    rgb: dict[str, tuple[int, int, int]] = {
-        name: Color.parse(code).get_truecolor() for name, code in PALETTES[dark].items()
-    }
-    normal = [rgb[name] for name in NAMED]
-    return TerminalTheme(rgb["paper"], rgb["ink"], normal, [rgb["white"], *normal[1:]])

@@ -32,6 +32,12 @@ WIDE, TALL = 120, 36  # columns and lines from which the screen has the class -w
 COMPILING = "Compiling for this processor. This happens only once, and takes under half a minute."
 
 
+def following(items: Sequence[Result], current: Result) -> Result:
+    """Return the item after `current`. After the last one, or one not listed, comes the first."""
+    place = items.index(current) + 1 if current in items else 0
+    return items[place % len(items)]
+
+
 @dataclass(frozen=True, slots=True)
 class Obstacle:
     """Why a view has nothing to show yet, and what Enter does about it."""
@@ -50,8 +56,10 @@ class Placeholder(Static, can_focus=True):
     def show(self, obstacle: Obstacle) -> None:
         self.obstacle, text = obstacle, Text.assemble(literal(obstacle.message))
         if obstacle.offer:
-            offers = [("enter", obstacle.offer), ("o", "open a file")]
-            for key, offer in offers[:1] if obstacle.action == "open" else offers:
+            offers = [("enter", obstacle.offer)]
+            if obstacle.action != "open":
+                offers.append(("o", "open a file"))
+            for key, offer in offers:
                 click = on_click(f"press('{key}')")
                 text += Text.assemble("\n\n", (key, "bold blue"), "  ", literal(offer), style=click)
         self.update(text)
@@ -114,7 +122,7 @@ class View(Vertical):
         return False
 
     def start_over(self) -> None:
-        """A link leads here, so come up from any level that an earlier visit went down to."""
+        """A link leads here, so return to the view's top level."""
         self._cursors = []
 
     def bookmark(self) -> Callable[[], None]:
@@ -150,8 +158,9 @@ class View(Vertical):
 
     @property
     def needed_run(self) -> ModelRun | None:
-        runs = {"": self.state.selected, "decoder": self.state.decoder}
-        return runs.get(self.NEEDS, self.state.run)
+        if not self.NEEDS:
+            return self.state.selected
+        return self.state.decoder if self.NEEDS == "decoder" else self.state.run
 
     @property
     def run(self) -> FastTextRun:
@@ -213,8 +222,15 @@ class View(Vertical):
 
             return guarded
 
-        tell = if_current(lambda error: (failed or self.shell.warn)(self.shell.describe(error)))
-        self.shell.jobs.start((self, key), Job(work, if_current(then), tell, title))
+        def report(error: Exception) -> None:
+            show = failed or self.shell.warn
+            show(self.shell.describe(error))
+
+        self.shell.jobs.start((self, key), Job(work, if_current(then), if_current(report), title))
+
+    def drop(self, key: str = "") -> None:
+        """Discard the answer to an earlier `ask`."""
+        self.shell.jobs.drop((self, key))
 
     def is_asking(self, key: str = "") -> bool:
         return (self, key) in self.shell.jobs.running

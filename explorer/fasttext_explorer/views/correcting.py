@@ -15,8 +15,9 @@ from fasttext_engine.workflows.labelling.session import Labelling, Question
 from fasttext_explorer.shell.dialogs import ChoiceDialog, Dialog
 from fasttext_explorer.views.base import View
 from fasttext_explorer.views.label_box import LabelBox
+from fasttext_explorer.widgets.columns import Cell
 from fasttext_explorer.widgets.marks import literal
-from fasttext_explorer.widgets.table import Cell, Table
+from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.fasttext_run import NO_DATA
 
 CORRECT = Binding("g", "correct", "Give label", tooltip="Correct this line's label in the data")
@@ -33,7 +34,8 @@ class CorrectionDialog(Dialog):
         self._labelling, self._question = labelling, question
         text, others = question.text, question.copies - 1
         heading = question.place.capitalized
-        heading += f", and {others:,} with the same text" if others else ""
+        if others:
+            heading += f", and {others:,} with the same text"
         super().__init__(heading, text if len(text) <= MOST_SHOWN else f"{text[:MOST_SHOWN]}…")
         self.box = LabelBox(self.action_answer)
 
@@ -88,7 +90,7 @@ def correct(view: View, text: str, then: Callable[[], object] = lambda: None) ->
 
 
 def with_corrections(view: View, table: Table, text_of: Callable[[Any], str | None]) -> None:
-    """Make a list of lines say, before the cell with a text, if that has been given a new label."""
+    """In a list of lines, show each corrected label before its line's text."""
     plain_cells, datasets = table.cells, view.run.datasets
 
     def cells(item: Any) -> Sequence[Cell]:

@@ -14,8 +14,9 @@ from fasttext_engine.workflows.labelling.session import Labelling, Question
 from fasttext_explorer.printouts.explanation.explained import chance
 from fasttext_explorer.printouts.listing import filled, name_column
 from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
-from fasttext_explorer.widgets.table import Cell, Column, Table
+from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.widgets.text_box import TextBox
 
 DIGITS = "123456789"
@@ -43,7 +44,7 @@ class LabelBox(TextBox):
         super().__init__(classes="slim", select_on_focus=False)
         self.table = LabelList(classes="panel")
         self.question: Question | None = None
-        self.words: Mapping[str, str] = {}  # that speak for each label
+        self.words: Mapping[str, str] = {}  # that contribute most to each label
         self._decide, self._moved = decide, moved
         self._labels: list[str] = []  # in the order of the list
         self._digits: dict[str, str] = {}  # each label's key
@@ -86,7 +87,7 @@ class LabelBox(TextBox):
         return f"new label: {self._listed_for}"
 
     def _matching(self, typed: str) -> list[str]:
-        """The label so named comes first, then those with words that start so, then the rest."""
+        """An exact match comes first, then matches at the start of a word, then the others."""
         key, found = spelling_key(typed), []
         for label in self._labels:
             name = self.name_of(label)

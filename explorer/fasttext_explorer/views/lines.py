@@ -19,8 +19,8 @@ from fasttext_explorer.safe_text import visible
 from fasttext_explorer.shell.dialogs import ChoiceDialog
 from fasttext_explorer.views.base import View
 from fasttext_explorer.views.correcting import CORRECT, correct
+from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
-from fasttext_explorer.widgets.table import Cell, Column
 from fasttext_explorer.workspace.fasttext_run import NO_DATA
 
 EXCERPT = 500  # characters on each side of the feature
@@ -64,9 +64,11 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
         heading = f"“{feature}” is in {so_many(total, run.corpus_name)}"
         if usage.searched < len(corpus):
             heading += f", of {usage.searched:,} searched"
-        several = sum(n for _, n in usage.labels) > total  # labels to a line
+        is_multi_label = sum(n for _, n in usage.labels) > total
         names = (display_label(name, prefix) for name, _ in usage.labels)
-        labels = replace(name_column("label", names, most=BESIDE_TEXT), share=int(several))
+        labels = replace(
+            name_column("label", names, most=BESIDE_TEXT), share=1 if is_multi_label else 0
+        )
         columns = number_column("line", len(corpus)), labels, Column("text", 30, share=6)
         dialog = LinesDialog(
             heading, " · ".join(shares), usage.lines.tolist(), cells, columns, large=True

@@ -7,10 +7,10 @@ from rich.text import Text
 from textual.widget import Widget
 
 from fasttext_explorer.exports import unwrapped
-from fasttext_explorer.printouts.listing import Listing
+from fasttext_explorer.printouts.listing import Listing, message_listing
 from fasttext_explorer.widgets.canvas import Canvas, set_title, title_of
 from fasttext_explorer.widgets.marks import literal
-from fasttext_explorer.widgets.table import Column, Table
+from fasttext_explorer.widgets.table import Table
 
 MOST_EXPORTED = 2000  # rows of one list on a page; a table has them all
 
@@ -27,7 +27,7 @@ def fill(table: Table, listing: Listing, cursor: int | None = 0, enter: str = ""
 
 
 def clear(table: Table, title: str, message: str) -> None:
-    fill(table, Listing(title, [Column()], (), tuple, empty=message))
+    fill(table, message_listing(title, message))
 
 
 def listing_of(table: Table) -> Listing:

@@ -1,4 +1,4 @@
-"""What the Subwords, Huffman and Errors views share: pages, and indexes that are built once."""
+"""A view with several pages, and with slow results that are built once and kept."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -34,7 +34,9 @@ _KEPT: WeakKeyDictionary[object, dict[str, _Kept]] = WeakKeyDictionary()
 
 def page_bindings(pages: dict[str, str]) -> list[BindingType]:
     return [
-        Binding(key, f"page('{name}')", name.capitalize(), False, tooltip=f"Show the {name} page")
+        Binding(
+            key, f"page('{name}')", name.capitalize(), show=False, tooltip=f"Show the {name} page"
+        )
         for name, key in pages.items()
     ]
 
@@ -91,9 +93,10 @@ class PagedView(View):
         self._turn(name)
 
     def back(self) -> bool:
-        if came := bool(self._linked_from):
-            self._turn(self._linked_from.pop())
-        return came
+        if not self._linked_from:
+            return False
+        self._turn(self._linked_from.pop())
+        return True
 
     def start_over(self) -> None:
         super().start_over()
@@ -117,8 +120,9 @@ class PagedView(View):
 
     def _turn(self, name: str) -> None:
         self.set_page(name)
-        for kept in (kept for by_title in _KEPT.values() for kept in by_title.values()):
-            kept.failure = ""  # so that what was cancelled is tried again
+        for by_title in _KEPT.values():
+            for kept in by_title.values():
+                kept.failure = ""  # so that what was cancelled is tried again
         self.sync()
         self.screen.set_focus(self.main_part(), scroll_visible=False)
         self.refresh_bindings()
@@ -130,7 +134,7 @@ class PagedView(View):
 
     def arrive(self, typing: bool) -> None:
         super().arrive(typing and not self._retraining)
-        self._retraining &= self.blocked
+        self._retraining = self._retraining and self.blocked
         if self.display and not self.blocked and not isinstance(self.screen.focused, TextBox):
             self.screen.set_focus(self.main_part(), scroll_visible=False)
 
@@ -148,7 +152,9 @@ class PagedView(View):
         owner = owner or self.run
         by_title, key = _KEPT.setdefault(owner, {}), f"{title} {id(owner)}"
         is_new = title not in by_title or by_title[title].stamp != stamp
-        kept = by_title[title] = _Kept(stamp) if is_new else by_title[title]
+        if is_new:
+            by_title[title] = _Kept(stamp)
+        kept = by_title[title]
 
         def work(monitor: Monitor) -> None:
             with kept.building:  # another view may need it too

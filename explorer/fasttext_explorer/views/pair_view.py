@@ -89,10 +89,8 @@ class PairView(View):
 
     def examples_from_here(self) -> list[Pair]:
         """Return the examples in order, starting after the current one."""
-        examples, current = (
-            [*examples_of(self.decoder), *self.inquiry.own_pairs],
-            self.question.pair,
-        )
+        examples = [*examples_of(self.decoder), *self.inquiry.own_pairs]
+        current = self.question.pair
         after = examples.index(current) + 1 if current in examples else 0
         return examples[after:] + examples[:after]
 
@@ -101,7 +99,7 @@ class PairView(View):
         if self.blocked or event.input not in (self.source_box, self.expected_box):
             return
         source, expected, before = self.source_box.text, self.expected_box.text, self.question
-        # An example's target says nothing about another source. What a person typed is kept.
+        # An example's target says nothing about another source. What a user typed is kept.
         is_example = before.references or before.pair in examples_of(self.decoder)
         if event.input is self.source_box and is_example:
             expected = ""
@@ -119,8 +117,8 @@ class PairView(View):
 
     def action_example(self, direction: int) -> None:
         examples = self.examples_from_here()
-        is_listed = examples[-1] == self.question.pair
-        self.take(examples[0 if direction > 0 else -min(1 + is_listed, len(examples))])
+        others = [pair for pair in examples if pair != self.question.pair] or examples
+        self.take(others[0] if direction > 0 else others[-1])
 
     def action_undo(self) -> None:
         if not self.inquiry.undo():

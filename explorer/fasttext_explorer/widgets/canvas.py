@@ -38,18 +38,20 @@ def fit_title(widget: Widget) -> None:
     """A note that is too long loses whole parts, from its last " · " on, before it is cut."""
     if widget not in _titles:
         return
-    (title, note), room = _titles[widget], widget.outer_size.width - BORDER_CELLS
+    title, note = _titles[widget]
+    room = widget.outer_size.width - BORDER_CELLS
     while isinstance(note, str) and " · " in note and 0 < room < cell_len(note):
         note = note.rpartition(" · ")[0]
-    if _shown.get(widget) != (wanted := (title, note, widget.app.theme)):  # it repaints it all
-        _shown[widget], theme = wanted, widget.app.ansi_theme
-        widget.border_title, widget.border_subtitle = (
-            Content(visible(part)) if isinstance(part, str) else _content(part, theme)
-            for part in (title, note)
-        )
+    wanted = title, note, widget.app.theme
+    if _shown.get(widget) != wanted:  # setting a title repaints the whole widget
+        _shown[widget] = wanted
+        widget.border_title = _content(title, widget.app.ansi_theme)
+        widget.border_subtitle = _content(note, widget.app.ansi_theme)
 
 
-def _content(text: Text, theme: TerminalTheme) -> Content:
+def _content(text: str | Text, theme: TerminalTheme) -> Content:
+    if isinstance(text, str):
+        return Content(visible(text))
     text = Text.assemble(text)
     styles = (Style.parse(style) if isinstance(style, str) else style for *_, style in text.spans)
     spans = (

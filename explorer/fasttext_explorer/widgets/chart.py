@@ -8,12 +8,14 @@ from statistics import fmean
 
 from rich.text import Text
 
+from fasttext_explorer.widgets.marks import in_runs
+
 DOTS = ((1, 2, 4, 64), (8, 16, 32, 128))  # the bit of each column and row of a cell
 BRAILLE = 0x2800
 MOST_POINTS = 2000
 MOST_TICKS = 12
 LOG_TICKS = (1, 5, 2, 3, 4, 7)  # in each decade, the roundest first
-SLACK = 1.2  # the empty room that finer ticks may cost
+SLACK = 1.2  # finer ticks are used unless they widen the range by more than this factor
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +66,12 @@ def _log_ticks(scale: Scale, rows: int) -> tuple[float, float, dict[int, float]]
     low, high = math.log10(scale.low), math.log10(scale.high)
     decade = max(rows - 1.25, 1) / (high - low)  # in rows
     decade = math.floor(decade) or 1 / math.ceil(1 / decade)
-    lowest, ticks = math.floor(low * decade + 0.375), dict[int, float]()
+    lowest = math.floor(low * decade + 0.375)
+    ticks: dict[int, float] = {}
     for first in LOG_TICKS:
         for power in range(math.floor(low) - 1, math.ceil(high) + 1):
-            up = round(place := (power + math.log10(first)) * decade - lowest)
+            place = (power + math.log10(first)) * decade - lowest
+            up = round(place)
             is_clear = not ticks.keys() & {up - 1, up, up + 1}
             if 0 <= up < rows and abs(place - up) <= 0.25 and is_clear:
                 ticks[up] = first * 10.0**power
@@ -122,9 +126,7 @@ class _Grid:
                 return
 
     def row(self, y: int) -> Text:
-        cells = (self.cells.get((x, y), (" ", "")) for x in range(self.width))
-        runs = groupby(cells, lambda cell: cell[1])
-        return Text.assemble(*(("".join(char for char, _ in run), style) for style, run in runs))
+        return in_runs(self.cells.get((x, y), (" ", "")) for x in range(self.width))
 
 
 def chart(
@@ -134,8 +136,11 @@ def chart(
     height = size[1] - 1
     if size[0] < 16 or height < 2:
         return []
-    bottom, row, ticks = (_log_ticks if scale.log else _linear_ticks)(scale, height)
-    series = list(map(_logarithms, series)) if scale.log else series
+    if scale.log:
+        bottom, row, ticks = _log_ticks(scale, height)
+        series = [_logarithms(each) for each in series]
+    else:
+        bottom, row, ticks = _linear_ticks(scale, height)
     names = {height - 1 - up: scale.name(tick) for up, tick in ticks.items()}
     margin = max(map(len, names.values()), default=0)
     limits = bottom - 0.375 * row, bottom + (height - 0.625) * row  # the lowest and highest dots

@@ -18,15 +18,17 @@ TWO_ENDS = 18  # cells; in fewer, a name is easier to tell by its start alone
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """Widths are in cells. Spare room goes first to `wants`, and then out by `share`."""
+
     title: str | Text = ""
-    width: int = 0  # at least
-    share: int = 0  # of the spare room; a column with no width has a share of 1
-    right: bool = False
-    needs: int = 0  # it is left out of a narrower table
-    wants: int = 0  # it grows to this before any column has its share
-    most: int = sys.maxsize  # that its share brings it to
+    width: int = 0  # the minimum
+    share: int = 0  # its weight in dividing the spare room; 1 if it has no width
+    right: bool = False  # aligned to the right
+    needs: int = 0  # the narrowest table that shows it
+    wants: int = 0  # the preferred width
+    most: int = sys.maxsize  # the maximum width
     hidden: bool = False
-    names: bool = False  # they are cut in the middle, since labels often differ only at the end
+    names: bool = False  # shorten cells in the middle, since labels often differ only at the end
 
 
 def column_widths(columns: Sequence[Column], room: int) -> list[int]:
@@ -34,13 +36,19 @@ def column_widths(columns: Sequence[Column], room: int) -> list[int]:
     shown = {at: c for at, c in enumerate(columns) if c.needs <= room and not c.hidden}
     widths = [column.width if at in shown else 0 for at, column in enumerate(columns)]
     spare = room - sum(widths) - GAP * (len(shown) - 1)
+    # Only text is squeezed. A number would change its meaning.
     soft = [at for at, column in shown.items() if not column.right]
-    while spare < 0 and soft and widths[widest := max(soft, key=widths.__getitem__)] > NARROWEST:
-        widths[widest], spare = widths[widest] - 1, spare + 1
+    while spare < 0 and soft:
+        widest = max(soft, key=lambda at: widths[at])
+        if widths[widest] <= NARROWEST:
+            break
+        widths[widest] -= 1
+        spare += 1
     wanting = sorted((c.wants - c.width, at) for at, c in shown.items() if c.wants > c.width)
     for served, (lack, at) in enumerate(wanting):
         given = min(lack, max(spare, 0) // (len(wanting) - served))
-        widths[at], spare = widths[at] + given, spare - given
+        widths[at] += given
+        spare -= given
     shares = {at: column.share or (0 if column.width else 1) for at, column in shown.items()}
     for at, share in shares.items():
         given = max(spare, 0) * share // (sum(shares.values()) or 1)
@@ -75,10 +83,6 @@ def shortened(text: Text, width: int, keep_end: bool = False) -> Text:
     return start + end
 
 
-def table_line(columns: Sequence[Column], widths: Sequence[int], cells: Sequence[Cell]) -> Text:
-    return Text.assemble(*fitted(columns, widths, cells), no_wrap=True)
-
-
 def header_cells(columns: Sequence[Column]) -> list[Cell]:
     return [literal(c.title, "dim") if isinstance(c.title, str) else c.title for c in columns]
 
@@ -86,4 +90,6 @@ def header_cells(columns: Sequence[Column]) -> list[Cell]:
 def table_lines(columns: Sequence[Column], rows: Iterable[Sequence[Cell]], room: int) -> list[Text]:
     header = [header_cells(columns)] if any(column.title for column in columns) else []
     widths = column_widths(columns, room)
-    return [table_line(columns, widths, cells) for cells in (*header, *rows)]
+    return [
+        Text.assemble(*fitted(columns, widths, cells), no_wrap=True) for cells in (*header, *rows)
+    ]

@@ -32,7 +32,7 @@ class Grid(Canvas, can_focus=True):
             return self.grid
 
     class Highlighted(Event):
-        """The person moved the cursor."""
+        """The user moved the cursor."""
 
     class Chosen(Event):
         """Enter, or a click on the cell that has the cursor."""

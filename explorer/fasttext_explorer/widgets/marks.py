@@ -4,7 +4,9 @@ Use named colours ("green", "red", "blue", "yellow", "magenta", "cyan", "dim"): 
 a terminal and an exported page each make them readable.
 """
 
+import itertools
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 
 from rich.color import Color, blend_rgb
@@ -12,23 +14,21 @@ from rich.style import Style
 from rich.text import Text
 
 from fasttext_explorer.safe_text import visible
+from fasttext_explorer.widgets.palettes import PALETTES
 
 FOR, AGAINST = "green", "red"
 EIGHTHS = " ▏▎▍▌▋▊▉█"
-_NAMES = "paper ink bar rule cursor black red green yellow blue magenta cyan white"
-_DARK = "14171c dde2ea 222732 3a4252 283650 14171c f4806e 5fd0a0 e8c268 6cb0f8 c79bf2 5ccfdc 8891a1"
-_LIGHT = (
-    "fcfcfa 1f2328 e8ebf0 c2c8d2 d6e6fb 1f2328 c4362a 117a4e 8f6400 0a5fc8 8246c8 0f7382 6e7680"
-)
-PALETTES = {
-    dark: {name: f"#{code}" for name, code in zip(_NAMES.split(), codes.split(), strict=True)}
-    for dark, codes in ((True, _DARK), (False, _LIGHT))
-}
 
 
 def literal(text: str, style: str | Style = "") -> Text:
     """Return a user's text, label or file name as exactly that: no markup, no control codes."""
     return Text(visible(text), style)
+
+
+def in_runs(pieces: Iterable[tuple[str, str]]) -> Text:
+    """Join texts and styles with one span for each run of a style, since spans are slow to draw."""
+    runs = itertools.groupby(pieces, lambda piece: piece[1])
+    return Text.assemble(*(("".join(text for text, _ in run), style) for style, run in runs))
 
 
 def bar(fraction: float, width: int, style: str = "blue") -> Text:
@@ -43,7 +43,9 @@ def signed_bar(value: float, largest: float, left: int, right: int) -> Text:
     if value >= 0:
         return Text.assemble(" " * left, bar(cells / max(right, 1), right, FOR))
     whole, rest = divmod(min(cells, left), 1)
-    tip = "▐" if rest >= 0.35 else "▕" if rest >= 0.06 else ""
+    tip = ""
+    if rest >= 0.06:
+        tip = "▐" if rest >= 0.35 else "▕"
     return Text((tip + "█" * int(whole)).rjust(left) + " " * right, AGAINST)
 
 

@@ -45,7 +45,8 @@ class Slider(Grid):
         def line(width: int, height: int) -> list[Text]:
             before = round(self.value * self._length)
             track = ("━" * before + "●", "blue"), ("─" * (self._length - before), "dim")
-            shown = f"{self.value:.2f}" if self.value == self.cursor / STEPS else f"{self.value:g}"
+            is_on_step = self.value == self.cursor / STEPS
+            shown = f"{self.value:.2f}" if is_on_step else f"{self.value:g}"
             return [Text.assemble((f" {shown}".ljust(MARGIN), "bold"), *track)]
 
         self.draw(line)

@@ -18,8 +18,6 @@ from fasttext_explorer.widgets.canvas import fit_title, strip_of
 from fasttext_explorer.widgets.columns import Cell, Column, column_widths, fitted, header_cells
 from fasttext_explorer.widgets.marks import literal
 
-__all__ = ["Cell", "Column", "Table"]
-
 
 class Table(ScrollView, can_focus=True):
     """Give it any sequence, even a `range`, and a function from one item to its cells."""
@@ -35,8 +33,8 @@ class Table(ScrollView, can_focus=True):
         Binding("down", "step(1)", show=False),
         Binding("pageup", "page(-1)", show=False),
         Binding("pagedown", "page(1)", show=False),
-        Binding("home", "jump(0)", show=False),
-        Binding("end", "jump(1)", show=False),
+        Binding("home", "first", show=False),
+        Binding("end", "last", show=False),
         Binding("enter", "choose", show=False),
     ]
 
@@ -53,7 +51,7 @@ class Table(ScrollView, can_focus=True):
             return self.table
 
     class Highlighted(Event):
-        """The person moved the cursor."""
+        """The user moved the cursor."""
 
     class Chosen(Event):
         """Enter, or a click on the row that has the cursor."""
@@ -130,8 +128,11 @@ class Table(ScrollView, can_focus=True):
     def action_page(self, pages: int) -> None:
         self.action_step(pages * max(self.size.height - 2, 1))
 
-    def action_jump(self, end: int) -> None:
-        self.action_step(end * len(self.items) - self.cursor)
+    def action_first(self) -> None:
+        self.action_step(-len(self.items))
+
+    def action_last(self) -> None:
+        self.action_step(len(self.items))
 
     def action_choose(self) -> None:
         if len(self.items):
@@ -157,12 +158,14 @@ class Table(ScrollView, can_focus=True):
             widths, note = column_widths(self.columns, width - 2), self.footnote(width - 2)
             self._frame = width, widths, note, self.rich_style
         width, widths, note, style = self._frame
-        row, mark = y - self._header_lines, Text(" ", "blue")
+        row = y - self._header_lines + self.scroll_offset.y
+        mark = Text(" ", "blue")
         parts: Iterable[str | Text]
-        if row < 0:
+        if y < self._header_lines:
             parts = fitted(self.columns, widths, header_cells(self.columns))
-        elif (row := row + self.scroll_offset.y) >= len(self.items):
-            parts = note[row - len(self.items) :][:1]
+        elif row >= len(self.items):
+            below = row - len(self.items)
+            parts = note[below : below + 1]
         else:
             parts = fitted(self.columns, widths, self.cells(self.items[row]))
             if row == self.cursor:

@@ -34,10 +34,13 @@ class TextBox(Input):
 
     # Textual's own lays out and repaints the whole screen at every key.
     virtual_size = var(Size(0, 0))
-    untouched = False  # since it got the focus, so that typing replaces even a text put later
-    # Opening a model puts the focus here unasked, so until another key the numbers switch tabs.
+    # Whether no key has come since it got the focus. Until one does, its text stays selected.
+    untouched = False
+    # Opening a model moves the focus here, so digits switch tabs until another key is pressed.
     passes_digits = False
-    _put = _shown = _head = ""
+    _put = ""  # the text that was last put
+    _shown = ""  # the same, as it is displayed
+    _head = ""  # the start of a long text, which FOLD stands for
     _before = ""  # what it held when the typing began
 
     @property

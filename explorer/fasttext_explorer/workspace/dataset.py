@@ -26,8 +26,8 @@ class Dataset(CachedSource):
     kind: str  # "labels", "text" or "pairs"
     prefix: str = PREFIX
     decision: str = ""  # how a table is read
-    before_decisions: "Dataset | None" = None  # if this has the Label view's decisions in it
-    labelling: "Labelling | None" = field(default=None, init=False)  # of an original, once opened
+    before_decisions: "Dataset | None" = None  # the original, if this has corrected labels
+    labelling: "Labelling | None" = field(default=None, init=False)  # set by `open_labelling`
     _relabelled: "tuple[object, Dataset] | None" = field(default=None, init=False)
     _opening: threading.RLock = field(default_factory=threading.RLock, init=False)
 

@@ -24,8 +24,8 @@ class DecoderRun(ModelRun):
 
     model: "Seq2SeqModel | None" = None  # None for a Hugging Face model; live while it learns
     examples: tuple[tuple[str, str], ...] = ()  # sources and their targets
-    test_data: Dataset | None = None  # pairs to score it on
-    held_out: Sequence[tuple[str, str]] = ()  # or else these
+    test_data: Dataset | None = None  # the pairs to score it on
+    held_out: Sequence[tuple[str, str]] = ()  # to score it on, if there is no `test_data`
     prompting: Mapping[str, Any] = MappingProxyType({})  # an hf: model's languages and template
     _scorer: "Scorer"
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fasttext_engine.analysis.corpus_index import CorpusIndex
     from fasttext_engine.analysis.evaluation import Evaluation
     from fasttext_engine.api.model import Model
-    from fasttext_engine.api.training import Training, TrainingPlan
+    from fasttext_engine.api.training import Outcome, Training, TrainingPlan
     from fasttext_engine.text.corpus import Corpus
 
 NO_DATA = "That needs the model's data. Press o to open it."
@@ -60,7 +60,7 @@ class EvaluationSet:
 
 
 class FastTextRun(ModelRun):
-    model: "Model"  # there once it is ready, and live while it learns
+    model: "Model"  # set once the run is ready; its weights change while it trains
     # These need data.
     corpus: "Corpus | None" = None
     evaluation_set: EvaluationSet | None = None  # once training has ended
@@ -120,8 +120,9 @@ class FastTextRun(ModelRun):
     @property
     def corpus_name(self) -> str:
         """What to call the lines of `corpus`."""
-        known = self.trained_on_corpus or self.data is None
-        return "training lines" if known else f"lines of {self.data and self.data.name}"
+        if self.trained_on_corpus or self.data is None:
+            return "training lines"
+        return f"lines of {self.data.name}"
 
     @property
     def datasets(self) -> list[Dataset]:
@@ -180,13 +181,7 @@ class FastTextRun(ModelRun):
         trained = self._training.run(self.monitor, keep_held_out=True)
         self._make_ready()
         self.suggested_teacher = trained.suggested_teacher
-        self.score, self.seconds = trained.outcome.precision, trained.outcome.seconds
-        if interval := trained.outcome.precision_interval:
-            self.score_digits = digits_for(interval)
-        self.notices = (*plan.notices, *trained.outcome.notices)
-        scored_file = self.valid.name if self.valid else None
-        lines = estimate_line(trained.outcome, scored_file), learning_curve_line(trained.outcome)
-        self.findings = tuple(filter(None, lines))
+        self._describe_outcome(trained.outcome)
         if plan.held_out and self.valid is None:
             prefix = plan.recipe.settings.label
             self.evaluation_set = EvaluationSet(
@@ -220,13 +215,21 @@ class FastTextRun(ModelRun):
         if (held_out := plan.held_out) and self.valid is None:
             self.is_cross_validated = bool(held_out.further_folds)
             scored = sum(map(len, (held_out.lines, *held_out.further_folds)))
-            facts.append(
-                f"{scored:,} {'cross-validated' if held_out.further_folds else 'held out'}"
-            )
+            how = "cross-validated" if self.is_cross_validated else "held out"
+            facts.append(f"{scored:,} {how}")
         self.facts, self.notices = ", ".join(facts), plan.notices
         self.has_unlabelled_rows = settings.supervised and profile.lines < 0.9 * plan.rows.read
         self.settings = dataclasses.asdict(settings)
         self.reasons = [(each.what, each.why) for each in plan.recipe.decisions]
+
+    def _describe_outcome(self, outcome: "Outcome") -> None:
+        if outcome.precision_interval:
+            self.score_digits = digits_for(outcome.precision_interval)
+        self.score, self.seconds = outcome.precision, outcome.seconds
+        self.notices = (*self.notices, *outcome.notices)
+        scored_file = self.valid.name if self.valid else None
+        lines = estimate_line(outcome, scored_file), learning_curve_line(outcome)
+        self.findings = tuple(line for line in lines if line)
 
     def _make_ready(self) -> None:
         if self.ready:

@@ -73,9 +73,10 @@ class Request:
             found = Sniffed(kind, data[0])
         elif data:
             found = sniff(data[0], prefix=flags.get("label", PREFIX), kind=kind)
-        request = cls(tuple(models), found, data[1] if len(data) > 1 else None, flags, resume)
+        valid = data[1] if len(data) > 1 else None
+        request = cls(models=tuple(models), data=found, valid=valid, flags=flags, resume=resume)
         if found and found.kind and not models:
-            request.training()  # so that a wrong flag is told at once
+            request.training()  # so that a wrong flag is reported at once
         return request
 
     @classmethod
@@ -83,7 +84,8 @@ class Request:
         """Return the request that would train this run again."""
         assert run.data is not None
         data = Sniffed(cast(Kind, run.data.kind), run.data.original.source)
-        return cls((), data, run.valid.source if run.valid else None, run.changes, run.resume)
+        valid = run.valid.source if run.valid else None
+        return cls(data=data, valid=valid, flags=run.changes, resume=run.resume)
 
     @property
     def question(self) -> Sniffed | None:
@@ -99,7 +101,9 @@ class Request:
         """The answer may lead to another question."""
         if self.models:
             return replace(self, data=Sniffed(option.kind, option.source))
-        flags = {**self.flags, **({"label": option.prefix} if option.prefix != PREFIX else {})}
+        flags = dict(self.flags)
+        if option.prefix != PREFIX:
+            flags["label"] = option.prefix
         found = sniff(option.source, prefix=option.prefix, kind=option.kind)
         return replace(self, data=found, flags=flags)
 
@@ -194,11 +198,12 @@ def new_run(
     if data.kind == "pairs":
         _refuse_foreign(flags, [*SEQ2SEQ_FIELDS, *FASTTEXT_NAMES], data)
         changes = {FASTTEXT_NAMES.get(name, name): value for name, value in flags.items()}
-        Options(**changes)
+        Options(**changes)  # refuses a wrong value
         run = DecoderRun(data, valid, changes)
     else:
-        changes = ({"model": "skipgram"} if data.kind == "text" else {}) | dict(flags)
-        changes |= {"label": data.prefix} if data.prefix != PREFIX else {}
+        changes = {"model": "skipgram", **flags} if data.kind == "text" else dict(flags)
+        if data.prefix != PREFIX:
+            changes["label"] = data.prefix
         _refuse_foreign(changes, list(FIELDS), data)
         settings_with(changes)
         run = FastTextRun(data, valid, changes)

@@ -1,6 +1,6 @@
 """A model that is being trained, was trained, or was opened from a file.
 
-One thread works on a run and only ever sets its attributes; the screen reads them as it draws.
+One thread works on a run and only sets its attributes. The UI thread reads them as it draws.
 """
 
 import os
@@ -48,7 +48,7 @@ class ModelRun:
     ) -> None:
         self.data, self.valid = data, valid
         self.changes = dict(changes or {})  # the settings that the user chose
-        self.resume: str | None = None  # a model file to go on from
+        self.resume: str | None = None  # a model file to continue training
         self.number = 0  # the workspace gives it
         self.path: str | None = None  # that it was opened from or saved to
         self.stage = "waiting"  # "reading", "preparing", "training", "refitting"; then one of ENDED
@@ -89,11 +89,13 @@ class ModelRun:
     def file(self) -> str:
         """The model's file, or else the name that saving will suggest."""
         stem = self.data.name.lstrip(".").partition(".")[0] if self.data else "model"
-        return self.path or stem + (f"-{self.number}" if self.number > 1 else "") + self.suffix
+        if self.number > 1:
+            stem += f"-{self.number}"
+        return self.path or stem + self.suffix
 
     @property
     def parent_file(self) -> str | None:
-        """The model file that training again must go on from, since its data has too little."""
+        """The model file that retraining must resume, since the data alone has too few labels."""
         return None
 
     @property
@@ -130,7 +132,7 @@ class ModelRun:
         raise NotImplementedError
 
     def work(self, earlier: Sequence["ModelRun"] = ()) -> None:
-        """Train, once the `earlier` runs have ended or paused, so that its time is its own."""
+        """Train, once the `earlier` runs have ended or paused, so that they do not slow it."""
         try:
             while any(run.active and not run.monitor.paused for run in earlier):
                 if self.monitor.cancelled:
@@ -173,5 +175,9 @@ class ModelRun:
         raise NotImplementedError
 
     def _file_flags(self) -> list[str]:
-        valid = ["--valid", self.valid.source.name] if self.valid else []
-        return ["--output", self.file, *valid, *(["--resume", self.resume] if self.resume else [])]
+        flags = ["--output", self.file]
+        if self.valid:
+            flags += ["--valid", self.valid.source.name]
+        if self.resume:
+            flags += ["--resume", self.resume]
+        return flags

@@ -1,4 +1,4 @@
-"""The state that every view shares. Only the screen's thread changes it."""
+"""The state that every view shares. Only the UI thread changes it."""
 
 import os
 import threading
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """What the person is looking at. Going back brings the earlier one back."""
+    """What the user is looking at. Going back brings the earlier one back."""
 
     text: str | None = None  # None for an example from the data
     label: str | None = None  # with its prefix; None for the winner
@@ -34,7 +34,7 @@ class Workspace:
         # Training a decoder leaves the classifier open, and the other way round.
         self.run: FastTextRun | None = None
         self.decoder: DecoderRun | None = None
-        # Loading the engine competes for the interpreter, so runs wait for the first frame.
+        # Loading the engine competes for the GIL, so runs wait for the first frame.
         self.drawn = threading.Event()
         self._numbered = 0
 
@@ -94,8 +94,8 @@ class Workspace:
         """Another run that was saved to that file, or opened from it, is now unsaved."""
         path = os.path.realpath(run.path or "")
         for other in self.runs:
-            if other is not run and other.path:
-                other.path = None if os.path.realpath(other.path) == path else other.path
+            if other is not run and other.path and os.path.realpath(other.path) == path:
+                other.path = None
 
     def remove(self, run: ModelRun) -> None:
         run.monitor.cancel()

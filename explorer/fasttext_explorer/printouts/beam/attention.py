@@ -1,4 +1,4 @@
-"""Where in the source each token of an output looked."""
+"""Each output token's attention over the source tokens."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from fasttext_engine.search.trace import Candidate, Trace
-from fasttext_explorer.printouts.beam.marks import in_runs, label
+from fasttext_explorer.printouts.beam.marks import label
+from fasttext_explorer.widgets.marks import in_runs
 
 BARS = "·▁▂▃▄▅▆▇█"
 HEAT = "cyan"
@@ -29,13 +30,13 @@ def attention_lines(
     margin = min(NAME, max(map(cell_len, names))) + 1
     widths = [cell_len(source) or 1 for source in sources]
     if margin + sum(max(width, 2) + 1 for width in widths) <= cells:
-        widths = [max(width, 2) for width in widths]  # a square is easier to read than a sliver
+        widths = [max(width, 2) for width in widths]  # two cells are easier to read than one
     rows = np.vstack([weights, weights[:length].sum(0)])
     if margin + sum(widths) + len(widths) - 1 <= cells:
         header = Text(" ".join(map(set_cell_size, sources, widths)), "bold")
         gap, notes = " ", [""] * len(rows)
     else:
-        # Neighbours share a bar, and each line names the source token that it looks at most.
+        # Adjacent source tokens share a bar, and each line names the one with most attention.
         header, gap = Text(f"{len(sources)} source tokens →", "dim"), ""
         notes, room = _peaks(weights, sources, cells - margin)
         edges = np.linspace(0, len(sources), min(room, len(sources)) + 1).astype(int)
@@ -58,7 +59,7 @@ def attention_lines(
 
 
 def _peaks(weights: np.ndarray, sources: list[str], cells: int) -> tuple[list[str], int]:
-    """Return a note for each line, and the room left for bars. A bar each matters more than a %."""
+    """Return a note for each line, and the room left for bars. Percentages need spare room."""
     names = [sources[row.argmax()] for row in weights]
     room = cells - 1 - min(NAME, max(map(cell_len, names)))
     has_room = room - len(" 100%") >= len(sources)
@@ -68,5 +69,5 @@ def _peaks(weights: np.ndarray, sources: list[str], cells: int) -> tuple[list[st
 
 
 def _name(token: str) -> str:
-    """Drop a subword's mark for a space, which would pass for a bar."""
+    """Drop a subword's mark for a space, which looks like a bar."""
     return label(token.removeprefix("▁") or " ")

@@ -1,4 +1,4 @@
-"""One step's candidates on both sides of the cut, and the sum behind a score."""
+"""One step's candidates on both sides of the cut, and how a score is computed."""
 
 import itertools
 from collections.abc import Sequence
@@ -30,8 +30,8 @@ def candidate_lines(paths: Paths, step: int, cells: int, places: Sequence[int]) 
             lines.append(Text(" cut ".center(cells, "─"), "yellow"))
         candidate = rows[place]
         rank, sign, word = _rank_and_fate(paths, candidate, place)
-        skips = place > before + 1 and rank and len(rank) < 3
-        line = Text(f"{'⋮' if skips else ''}{rank:>{2 if skips else 3}}")
+        follows_gap = place > before + 1 and 0 < len(rank) < 3
+        line = Text(f"⋮{rank:>2}" if follows_gap else f"{rank:>3}")
         line.append_text(paths.signs(candidate)).append(" ")
         line.append_text(spelled(candidate.path, trace.separator, room))
         for title in titles:
@@ -72,8 +72,9 @@ def _rank_and_fate(paths: Paths, candidate: Candidate, place: int) -> tuple[str,
     """Return a row's rank, and the sign and the word for its fate."""
     if candidate in paths.lost:
         fall = paths.lost[candidate][1].fall
-        here = fall and fall.step == candidate.length and fall.rank
-        return (f"{here}" if here and here < 1000 else ""), "✗", "pruned" if here else "lost"
+        if fall is None or fall.step != candidate.length or not fall.rank:
+            return "", "✗", "lost"
+        return (str(fall.rank) if fall.rank < 1000 else ""), "✗", "pruned"
     rank = "" if candidate.fate is Fate.BLOCKED else str(place + 1)
     word = "cut off" if candidate.reason == CUT_OFF else candidate.fate.value
     return rank, FATES[candidate.fate][0], "" if candidate.fate is Fate.LIVE else word
@@ -82,9 +83,8 @@ def _rank_and_fate(paths: Paths, candidate: Candidate, place: int) -> tuple[str,
 def arithmetic(paths: Paths, candidate: Candidate) -> list[Text]:
     """Return two lines: what became of a candidate, and how its score comes about."""
     before = candidate.parent.log_prob if candidate.parent else 0.0
-    parts: list[str | tuple[str, str]] = ["("]
-    for value, name in [(before, "before + "), (candidate.token_log_prob, "token")]:
-        parts += [number(value, 3), (f" {name}", "dim")]
+    parts: list[str | tuple[str, str]] = [f"({number(before, 3)}", (" before + ", "dim")]
+    parts += [number(candidate.token_log_prob, 3), (" token", "dim")]
     parts += [f") ÷ {number(candidate.divisor, 3)}", (f" for length {candidate.length}", "dim")]
     if candidate.coverage:
         parts += [f" + {number(candidate.coverage, 3)}", (" cover", "dim")]

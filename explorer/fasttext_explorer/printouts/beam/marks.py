@@ -1,7 +1,6 @@
 """The signs and styles that every picture of a search shares."""
 
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from rich.cells import cell_len
@@ -34,7 +33,7 @@ LEGEND = Text.assemble(
 
 
 class Paths:
-    """A search, with the ways that its winner, the expected output and a rival take through it."""
+    """A search, with the paths of its winner, the expected output and a higher-scoring rival."""
 
     def __init__(
         self, trace: Trace, diagnosis: Diagnosis | None = None, check: SearchCheck | None = None
@@ -104,7 +103,7 @@ class Paths:
         return RIVAL if self.is_rival(candidate) else FATES[candidate.fate][1]
 
     def signs(self, candidate: Candidate) -> Text:
-        """Return two cells, which say whose path a candidate is on without need of colour."""
+        """Return two cells, which say whose path a candidate is on without relying on colour."""
         first = ("▲" if self.is_rival(candidate) else " ", RIVAL)
         if self.wins(candidate):
             first = ("★", WINNER)
@@ -134,22 +133,16 @@ def number(value: float, digits: int = 2) -> str:
 
 
 def without_joiners(text: str) -> str:
-    """A token's mark for the lack of a space is the model's business, not the reader's."""
+    """Remove the marks with which the tokenizer records that no space separates two tokens."""
     return text.replace(JOINER, "")
 
 
 @lru_cache(4096)
 def label(text: str) -> str:
-    """Return a token safe to show, with its spaces in sight and its length bounded."""
+    """Return a token safe to show, with its spaces visible and its length bounded."""
     shown = Text(visible(without_joiners(text) or text).replace(" ", "␣"))
     shown.truncate(LONGEST_LABEL, overflow="ellipsis")
     return shown.plain
-
-
-def in_runs(pieces: Iterable[tuple[str, str]]) -> Text:
-    """Join texts and styles with one span for each run of a style, as drawing costs by the span."""
-    runs = itertools.groupby(pieces, lambda piece: piece[1])
-    return Text.assemble(*(("".join(text for text, _ in run), style) for style, run in runs))
 
 
 def spelled(path: Sequence[Candidate], separator: str, cells: int) -> Text:

@@ -1,4 +1,4 @@
-"""What a search came to: its outputs, the expected one token by token, and other widths."""
+"""The results of a search: its outputs, the expected one token by token, and other widths."""
 
 import itertools
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ def _beside(lead: Text, text: str, cells: int) -> list[Text]:
 
 
 def forced_lines(diagnosis: Diagnosis, cells: int) -> list[Text]:
-    """Return the expected output token by token, beside what the model would rather write."""
+    """Return the expected output token by token, beside the token that the model prefers."""
     lines = [Text(f"{'step':>4} {'token':>7}  expected", "dim")]
     for forced in diagnosis.forced:
         token = forced.candidate
@@ -71,8 +71,10 @@ def sweep_lines(paths: Paths, outcomes: Sequence[WidthResult], cells: int) -> li
         run = list(group)
         widths = "–".join(dict.fromkeys([str(run[0].width), str(run[-1].width)]))
         current = any(outcome.width == paths.trace.settings.width for outcome in run)
-        style = WINNER if current else EXPECTED if tokens == expected else ""
-        line = Text(f"{widths:>5}{'★' if current else ' '}", style)
+        if current:
+            line = Text(f"{widths:>5}★", WINNER)
+        else:
+            line = Text(f"{widths:>5} ", EXPECTED if tokens == expected else "")
         line.append("◆" if tokens == expected else " ", EXPECTED)
         line.append(f"{number(run[0].winner.score):>6}  ", "bold")
         lines += _beside(line, output_text(run[0].winner.text), cells)

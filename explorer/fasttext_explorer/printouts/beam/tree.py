@@ -10,7 +10,8 @@ from rich.text import Text
 
 from fasttext_engine.search.trace import BANNED_REASON, Candidate, Fate
 from fasttext_explorer.figures import percent
-from fasttext_explorer.printouts.beam.marks import FATES, Paths, identity, in_runs, label
+from fasttext_explorer.printouts.beam.marks import FATES, Paths, identity, label
+from fasttext_explorer.widgets.marks import in_runs
 
 MOST_NODES = 700  # of a bigger search, only the steps around the current one are drawn
 STEPS_AHEAD = 4
@@ -40,7 +41,9 @@ class Drawing:
         """Return the step and the place of the node there. On a step's number, the place is 0."""
         step = max(step for step, start in self.starts.items() if start <= cell)
         found = [node.place for node in self.nodes if (node.step, node.row) == (step, line)]
-        return (step, sum(found)) if found or line == 0 else None
+        if found:
+            return step, found[0]
+        return (step, 0) if line == 0 else None
 
 
 def draw_tree(
@@ -64,13 +67,15 @@ def draw_tree(
     starts, width = _columns([root, *nodes])
     if width + len(starts) * len(" 100%") <= cells:
         for node in nodes:
-            node.text += f" {percent(node.candidate.probability)}" if node.candidate else ""
+            if node.candidate:
+                node.text += f" {percent(node.candidate.probability)}"
         starts, width = _columns([root, *nodes])
-    lit = set(map(identity, selected.path)) if selected else set()
-    pieces: dict[int, list[Piece]] = defaultdict(list)
+    selected_path = set(map(identity, selected.path)) if selected else set()
+    pieces: dict[int, list[Piece]] = defaultdict(list, {0: []})  # by line
     for column, x in starts.items():
         number = (x, f"{column}▾", "bold") if column == step else (x, f"{column}", "dim")
-        pieces[0] += [number] if column > root.step else []
+        if column > root.step:
+            pieces[0].append(number)
     focus = (starts.get(step or 0, 0), 1)
     for node in [root, *nodes]:
         end, style = starts[node.step] + cell_len(node.text), "dim"
@@ -78,7 +83,7 @@ def draw_tree(
             style = paths.style(candidate)
             if selected and identity(candidate) == identity(selected):
                 style, focus = f"{style} reverse not dim", (end, node.row)
-            elif identity(candidate) in lit:
+            elif identity(candidate) in selected_path:
                 style += " bold underline not dim"
             elif step is not None and node.step > step:
                 style += " dim"
@@ -86,7 +91,8 @@ def draw_tree(
         if node.children:
             for row, x, text in _branches(node, end, starts[node.step + 1] - 1):
                 pieces[row].append((x, text, "dim"))
-    return Drawing([_line(pieces[row]) for row in range(len(pieces))], width, focus, starts, nodes)
+    lines = [_line(pieces[row]) for row in range(len(pieces))]
+    return Drawing(lines=lines, width=width, focus=focus, starts=starts, nodes=nodes)
 
 
 def _columns(nodes: list[Node]) -> tuple[dict[int, int], int]:
@@ -171,7 +177,7 @@ def _pack(root: Node) -> int:
         row = max(free[node.step] for node in chain)
         for node in chain:
             node.row, free[node.step] = row, row + 1
-            waiting += node.children[:0:-1]
+            waiting += reversed(node.children[1:])
     return max(free.values())
 
 
@@ -181,7 +187,8 @@ def _branches(node: Node, start: int, trunk: int) -> list[tuple[int, int, str]]:
     last = max(rows)
     drawn = [(node.row, start, "─" * (trunk - start) + ("┬" if last > node.row else "─"))]
     for row in range(node.row + 1, last + 1):
-        drawn.append((row, trunk, "└" if row == last else "├" if row in rows else "│"))
+        fork = "├" if row in rows else "│"
+        drawn.append((row, trunk, "└" if row == last else fork))
     return drawn
 
 

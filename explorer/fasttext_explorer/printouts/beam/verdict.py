@@ -1,4 +1,4 @@
-"""The verdict on a search: whether it or the model is to blame, why, and what to try."""
+"""The verdict on a search: whether the search or the model is at fault, why, and what to try."""
 
 from rich.text import Text
 
@@ -28,7 +28,7 @@ LONGEST_QUOTE = 60  # cells
 def verdict_texts(paths: Paths, pending: str = "") -> list[Text]:
     """Return the verdicts on the expected output and on the search, each a badge and reasons.
 
-    `pending` stands in for what other widths have yet to show.
+    `pending` is shown in place of the results at other widths, until those are known.
     """
     trace, diagnosis, check = paths.trace, paths.diagnosis, paths.check
     texts = [_expected_verdict(trace, diagnosis, check, pending)] if diagnosis else []
@@ -120,7 +120,7 @@ def _scores(trace: Trace, diagnosis: Diagnosis) -> str:
 
 def _fall(diagnosis: Diagnosis) -> str:
     if (fall := diagnosis.fall) is None:
-        return "the search let it go after it had finished"
+        return "the search dropped it after it had finished"
     if fall.rank is None or fall.gap is None:
         return f"the search stopped before step {fall.step}, with it still in the beam"
     token = label(diagnosis.forced[fall.step - 1].candidate.label)

@@ -1,4 +1,4 @@
-"""An explanation with all that is known about it, and the few words that sum it up."""
+"""An explanation with its edits and evidence, and its summary lines."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,12 +24,13 @@ MOST_LETTERS = 1000  # shown of one word
 
 
 def chance(probability: float) -> str:
-    """A model is never certain, though its arithmetic may round to that."""
-    return percent(min(max(probability, 1e-9), 1 - 1e-9), 0 if 0.01 <= probability < 0.99 else 1)
+    """Format a probability. Even one that is 0 or 1 as a float is shown as <0.1% or >99.9%."""
+    digits = 0 if 0.01 <= probability < 0.99 else 1
+    return percent(min(max(probability, 1e-9), 1 - 1e-9), digits)
 
 
 def is_unspaced(word: str) -> bool:
-    """Whether a word is of a script that has no spaces, and so is more of a phrase."""
+    """Whether a word is of a script that has no spaces, and so is really a phrase."""
     return cell_len(word) > len(word) > 1
 
 
@@ -69,7 +70,7 @@ class Explained:
         return {at: self._letters[at] for at in unspaced}
 
     def prepare(self) -> "Explained":
-        """Work out what is slow on a long text, so that the screen's thread need not."""
+        """Work out what is slow on a long text, so that the UI thread need not."""
         self.letters(range(min(len(self.result.words), PREPARED_WORDS)))
         self.extremes  # noqa: B018
         return self
@@ -110,7 +111,9 @@ class Explained:
 
     def colour(self, *labels: str) -> str:
         result = self.result
-        return FOR if result.label in labels else AGAINST if result.versus in labels else ""
+        if result.label in labels:
+            return FOR
+        return AGAINST if result.versus in labels else ""
 
     def word_at(self, row: Row) -> Word | None:
         """Return None for the baseline and for </s>."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from rich.text import Text
 
@@ -61,9 +60,12 @@ def word_listing(explained: Explained) -> Listing:
         found.append(_two_sided(value, *explained.extremes))
         if row:
             found += [percent(sum(result.words[at].share for at in row)), without.get(row, "")]
-        return found + (_tally_cells(explained, word.text, "word") if word else [])
+        if word:
+            found += _tally_cells(explained, word.text, "word")
+        return found
 
-    step = next((tally.one_line_in for tally in [*explained.tallies.values()]), 1)
+    tallies = list(explained.tallies.values())  # a copy, since another thread adds to them
+    step = next((tally.one_line_in for tally in tallies), 1)
     note = f"counts are of one line in {step:,}" if step > 1 else ""
     return Listing(explained.headline(), columns, explained.rows, cells, note=note)
 
@@ -107,7 +109,9 @@ def inside_listing(explained: Explained, row: Row) -> Listing:
     if any(each.kind == "word n-gram" for each in features):
         parts["n-grams"] = explained.value(row) - sum(parts.values())
     note = " · ".join(f"{name} {signed(value).plain.strip()}" for name, value in parts.items())
-    title = f"inside “{word.text[:30]}”" if word else "bias" if row else "code length"
+    title = "bias" if row else "code length"
+    if word:
+        title = f"inside “{word.text[:30]}”"
     empty = "the model has no rows for it" if row else CODE_LENGTH
     return replace(feature_listing(explained, features, title), empty=empty, note=note)
 
@@ -134,7 +138,8 @@ def _tally_cells(explained: Explained, text: str, kind: str) -> list[Cell]:
         Text(f"{count:,}" if count < 10_000 else short_count(count), "" if count else "dim")
         for count in counts
     ]
-    for label, count in islice(tally.labels.items(), 1):
+    if tally.labels:
+        label, count = next(iter(tally.labels.items()))  # the commonest
         cells.append(literal(f"{percent(count / tally.lines):>4} {explained.name(label)}", "dim"))
     return cells
 
@@ -152,7 +157,7 @@ def similar_listing(explained: Explained, title: str, empty: str = "") -> Listin
         return [similarity, labels_of(explained, near), near.text]
 
     columns = Column(width=4, right=True), names, text_column("")
-    return Listing(title, columns, explained.neighbours, cells, empty)
+    return Listing(title, columns, explained.neighbours, cells, empty=empty)
 
 
 def _two_sided(value: float, lowest: float, highest: float) -> Callable[[int], Text]:
@@ -161,7 +166,10 @@ def _two_sided(value: float, lowest: float, highest: float) -> Callable[[int], T
 
     def draw(width: int) -> Text:
         left = round(width * below / (below + above or 1))
-        left = min(max(left, below > 0), width - (above > 0))
+        if below > 0:
+            left = max(left, 1)
+        if above > 0:
+            left = min(left, width - 1)
         longer = max(left, width - left)
         return signed_bar(value, (below + above) * longer / width, left, width - left)
 

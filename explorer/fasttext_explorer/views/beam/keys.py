@@ -1,15 +1,17 @@
 """The Beam view's keys, most useful first: the bottom line shows as many as fit."""
 
+from dataclasses import replace
+
 from textual.binding import Binding
 
 from fasttext_explorer.views.pair_view import PAIR_KEYS
 
-FAR = 1 << 30
+FAR = 1 << 30  # more steps than any search has
 
 
 def _key(key: str, action: str, about: str, caption: str = "") -> Binding:
     """A key with a caption is shown in the bottom line."""
-    return Binding(key, action, caption or about, bool(caption), tooltip=about)
+    return Binding(key, action, caption or about, show=bool(caption), tooltip=about)
 
 
 def _pair(
@@ -18,9 +20,7 @@ def _pair(
     """Two keys with opposite effects, which are listed as one."""
     more, less = keys.split()
     return (
-        Binding(
-            more, action.format(amount), caption or about, bool(caption), display, tooltip=about
-        ),
+        replace(_key(more, action.format(amount), about, caption), key_display=display),
         Binding(less, action.format(-amount), show=False),
     )
 

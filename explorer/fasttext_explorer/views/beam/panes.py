@@ -14,9 +14,10 @@ from fasttext_explorer.printouts.beam.candidates import candidate_lines
 from fasttext_explorer.printouts.beam.marks import Paths
 from fasttext_explorer.printouts.beam.outputs import forced_lines, output_lines, sweep_lines
 from fasttext_explorer.printouts.beam.tree import draw_tree
+from fasttext_explorer.views.base import following
 from fasttext_explorer.views.beam.cursor import BeamCursor
 from fasttext_explorer.widgets.canvas import set_title
-from fasttext_explorer.widgets.marks import PALETTES
+from fasttext_explorer.widgets.palettes import PALETTES
 from fasttext_explorer.widgets.sheet import Lines, Sheet
 
 SIDES = ("tree", "attention", "outputs")
@@ -54,10 +55,10 @@ class Panes(Vertical):
         """Pick the pane that a small screen shows beside the candidates, or that fills any."""
         self.side, self.zoomed = side, zoomed
         large = self.size.width >= 120 and self.size.height >= 21 and not zoomed
-        layout = "-zoomed" if zoomed else "-large" if large else ""
-        self.set_classes(f"-{side} {layout}")
-        for name, after in zip(SIDES, [*SIDES[1:], SIDES[0]], strict=True):
-            hint = f"v {after} · z {'back' if zoomed else 'zoom'}"
+        classes = {f"-{side}": True, "-zoomed": zoomed, "-large": large}
+        self.set_classes([name for name, applies in classes.items() if applies])
+        for name in SIDES:
+            hint = f"v {following(SIDES, name)} · z {'back' if zoomed else 'zoom'}"
             if large:
                 hint = "z zoom" if name == side else ""
             set_title(self.sheets[name], name, hint)
@@ -70,7 +71,9 @@ class Panes(Vertical):
                 sheet.show(lambda *_: Lines(()))
             return
         steps = len(cursor.paths.trace.steps)
-        legend = "★ winner  ◆ expected" + ("  ▲ scores higher" if cursor.paths.rival else "")
+        legend = "★ winner  ◆ expected"
+        if cursor.paths.rival:
+            legend += "  ▲ scores higher"
         set_title(candidates, f"step {cursor.step} of {steps}", legend)
         candidates.show(partial(_candidates, cursor, PALETTES[dark]["cursor"]))
         self.sheets["tree"].show(partial(_tree, cursor))
@@ -93,8 +96,10 @@ def _candidates(cursor: BeamCursor, tint: str, cells: int, height: int) -> Lines
     if cursor.candidate is None:
         return Lines(lines)
     cut = cursor.paths.trace.steps[cursor.step - 1].cut
-    line = 1 + places.index(cursor.row) + (cursor.row >= cut)
-    picks = {1 + n + (place >= cut): (cursor.step, place) for n, place in enumerate(places)}
+    # The header takes one line, and the cut another.
+    line_of = {place: n + (2 if place >= cut else 1) for n, place in enumerate(places)}
+    picks = {line: (cursor.step, place) for place, line in line_of.items()}
+    line = line_of[cursor.row]
     lines[line] = Text.assemble(("▌", "blue"), lines[line][1:])
     lines[line].stylize(f"not dim on {tint}")
     return Lines(lines, pick=lambda cell, line: picks.get(line))

@@ -1,4 +1,4 @@
-"""The Beam view's questions to the engine, each answered away from the screen's thread."""
+"""The Beam view's background work: the search, the check at other widths, and the sweep."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ class SearchResult:
     scorer: Scorer  # as the model was when it searched
     paths: Paths
     earlier: Trace | None = None  # the same source's search before its settings last changed
-    pending: str = ""  # what is said in place of what other widths have yet to show
+    pending: str = ""  # shown until the results at other widths are known
 
 
 def _answer(
@@ -46,7 +46,7 @@ def _answer(
             trace, earlier = earlier, last.earlier
     trace = trace or trace_search(scorer, source, settings, monitor)
     diagnosis = diagnose(scorer, trace, expected, rescue=False) if expected.strip() else None
-    return SearchResult(scorer, Paths(trace, diagnosis), earlier, TRYING)
+    return SearchResult(scorer, Paths(trace, diagnosis), earlier=earlier, pending=TRYING)
 
 
 def _with_other_widths(answer: SearchResult, references: Sequence[str], monitor: Monitor) -> Paths:
@@ -91,7 +91,7 @@ class Searching(PairView):
         question = self.question
         asked = self.decoder, question.source, question.expected, self.settings, self.answer
         for key in ("check", "sweep"):
-            self.shell.jobs.drop((self, key))
+            self.drop(key)
         self.ask_slowly(
             "searching",
             lambda monitor: _answer(*asked, monitor),

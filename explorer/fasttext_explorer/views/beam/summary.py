@@ -42,7 +42,8 @@ def summary_lines(
         remarks.append(Text("L doubles the maximum length", "bold yellow"))
     remarks += [Text(words, "yellow") for words in constraint_words(trace.settings)]
     remarks += [literal(warning, "yellow") for warning in trace.warnings]
-    remarks += [_change(answer.earlier, trace)] if answer.earlier else []
+    if answer.earlier:
+        remarks.append(_change(answer.earlier, trace))
     joined = Text(" · ").join(remarks)
     if not remarks:
         return [winner, *below]

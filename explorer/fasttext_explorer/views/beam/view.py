@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -19,6 +18,7 @@ from fasttext_explorer.flags import search_flags
 from fasttext_explorer.printouts.beam.candidates import arithmetic
 from fasttext_explorer.printouts.beam.report import TABLE_HEADER, page, table_rows
 from fasttext_explorer.shell.dialogs import Prompt
+from fasttext_explorer.views.base import following
 from fasttext_explorer.views.beam import edits
 from fasttext_explorer.views.beam.cursor import BeamCursor
 from fasttext_explorer.views.beam.keys import FAR, KEYS
@@ -45,8 +45,8 @@ def _has_new_diagnosis(before: SearchResult, answer: SearchResult) -> bool:
 class BeamView(Searching):
     HELP = """Each step extends every live output by one token and keeps the best. A candidate's
     total is the sum of its tokens' log-probabilities, and its score is that total after the
-    penalties. Type the output that you expected to learn whether the search or the model is to
-    blame. ★ winner, ◆ expected, ▲ an output that scores higher than the winner, ✓ finished,
+    penalties. Type the output that you expected, to learn whether the search or the model
+    missed it. ★ winner, ◆ expected, ▲ an output that scores higher than the winner, ✓ finished,
     ✗ pruned, ⊘ blocked by a constraint, ■ stopped."""
     SCOPED_CSS = False
     DEFAULT_CSS = """
@@ -126,8 +126,10 @@ class BeamView(Searching):
     def _point_at(self, cursor: BeamCursor | None) -> None:
         self.cursor = cursor
         self.panes.show_step(cursor, self.dark)
-        chosen = cursor and cursor.candidate
-        self.sum.show(*arithmetic(cursor.paths, chosen) if cursor and chosen else [Text()])
+        if cursor and cursor.candidate:
+            self.sum.show(*arithmetic(cursor.paths, cursor.candidate))
+        else:
+            self.sum.show()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         # Textual does not know that a box takes "plus" for itself, and would go on listing it.
@@ -172,7 +174,7 @@ class BeamView(Searching):
             self._point_at(self.cursor.stepped(step - self.cursor.step).at(place))
 
     def action_side(self) -> None:
-        self.panes.choose(SIDES[(SIDES.index(self.panes.side) + 1) % len(SIDES)], self.panes.zoomed)
+        self.panes.choose(following(SIDES, self.panes.side), self.panes.zoomed)
 
     def action_zoom(self) -> None:
         self.panes.choose(self.panes.side, not self.panes.zoomed)

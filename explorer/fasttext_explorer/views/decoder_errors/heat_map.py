@@ -21,8 +21,7 @@ class HeatMap(Grid):
     def open(self, sweep: Sweep | None) -> None:
         if sweep is not self.sweep:
             self.sweep, self.cells = sweep, len(sweep.cells) if sweep else 0
-            is_complete = sweep is not None and sweep.is_complete
-            self.cursor = sweep.cells.index(sweep.choice) if sweep and is_complete else 0
+            self.cursor = sweep.cells.index(sweep.choice) if sweep and sweep.is_complete else 0
         self.update()
 
     @property
@@ -40,11 +39,8 @@ class HeatMap(Grid):
         if self.sweep is None or x < MARGIN or y < 1:
             return None
         column = (x - MARGIN) // cell_width(self.sweep, self.size.width)
-        return (
-            (y - 1) // self._row_lines(self.sweep) * self.across + column
-            if column < self.across
-            else None
-        )
+        row = (y - 1) // self._row_lines(self.sweep)
+        return row * self.across + column if column < self.across else None
 
     def update(self) -> None:
         if (sweep := self.sweep) is None:

@@ -164,7 +164,9 @@ class DecoderErrorsView(DecoderScores):
         sentence, inquiry = event.item, inquiry_of(self.state)
         about_rival = self.kinds.item in SEARCH_FAULTS.values()
         references = sentence.references
-        inquiry.take(Question(sentence.source, references[0], references, about_rival))
+        inquiry.take(
+            Question(sentence.source, references[0], references=references, about_rival=about_rival)
+        )
         inquiry.change(self.settings)
         inquiry.openings += 1
         self._has_moved = True
@@ -203,10 +205,8 @@ class DecoderErrorsView(DecoderScores):
     def export(self) -> Export | None:
         if (report := self._report) is None:
             return None
-        title, page = (
-            f"Errors of {self.decoder.name}",
-            decoder_report.summary(report, self.data_name),
-        )
+        title = f"Errors of {self.decoder.name}"
+        page = decoder_report.summary(report, self.data_name)
         if self.page == "mistakes":
             listed = decoder_report.sentence_section(report, self.kinds.item, MOST_EXPORTED)
             rows = decoder_report.table_rows(self.sentences.items)

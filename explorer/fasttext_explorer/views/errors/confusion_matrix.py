@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 from rich.text import Text
@@ -22,11 +23,19 @@ MOST_MEASURED = 500
 AXES = "labels down, answers across"
 
 
+def _errors(matrix: Matrix) -> np.ndarray:
+    errors = matrix.lines.copy()
+    np.fill_diagonal(errors, 0)
+    return errors
+
+
 class ConfusionMatrix(Grid):
     _evaluation: Evaluation | None = None
     _matrix: Matrix | None = None
     _most = 0
-    _names, _margin, _cell = NAME, NAME, CELL  # columns; for names, at least and as drawn
+    _names = NAME  # the least width for the labels' names
+    _margin = NAME  # their width as drawn
+    _cell = CELL
 
     def open(self, evaluation: Evaluation | None) -> None:
         if evaluation is not self._evaluation:
@@ -45,8 +54,7 @@ class ConfusionMatrix(Grid):
             self._matrix, self.cells = None, 0
         elif most != self._most and self.size:
             self._most, self._matrix = most, self._evaluation.matrix(most)
-            errors = self._matrix.lines.copy()
-            errors.flat[:: self.across + 1] = 0
+            errors = _errors(self._matrix)
             self.cells, self.cursor = errors.size, int(errors.argmax())
         self.update()
 
@@ -70,8 +78,9 @@ class ConfusionMatrix(Grid):
             return self.show()
         matrix, size = self._matrix, len(self._evaluation.model.label_names)
         title = "Matrix" if self.across == size else f"The {self.across} most confused of {size:,}"
-        pair = "{} → {}: {:,} · ".format(*self.pair, matrix.lines.flat[self.cursor])
-        set_title(self, title, (pair if self.has_focus else "") + AXES)
+        label, predicted = self.pair
+        cell = f"{label} → {predicted}: {matrix.lines.flat[self.cursor]:,}"
+        set_title(self, title, f"{cell} · {AXES}" if self.has_focus else AXES)
         dark, cursor = self.app.current_theme.dark, self.cursor if self.has_focus else None
         self.draw(lambda width, _: list(self._lines(matrix, width, dark, cursor)))
 
@@ -92,11 +101,8 @@ class ConfusionMatrix(Grid):
         for column in range(size):
             head.append(f"{column + 1} ".rjust(cell), "bold blue" if column == at_column else "dim")
         yield head
-        rows = matrix.lines.tolist()
-        worst = max(
-            n for row, counts in enumerate(rows) for n in (0, *counts[:row], *counts[row + 1 :])
-        )
-        for row, counts in enumerate(rows):
+        worst = int(_errors(matrix).max())
+        for row, counts in enumerate(matrix.lines.tolist()):
             name = literal(matrix.labels[row], "bold blue" if row == at_row else "")
             if name.cell_len > (room := self._margin - NUMBER):
                 name = shortened(name, room, keep_end=True)

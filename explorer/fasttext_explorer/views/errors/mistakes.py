@@ -77,7 +77,10 @@ class MistakesPage(ErrorsPage):
     @on(Table.Highlighted, ".subjects")
     def _follow_cursor(self) -> None:
         pair: Confusion | None = self.subjects.item
-        self._show_lines(*((pair.label, pair.predicted) if pair else (self._label, None)))
+        if pair:
+            self._show_lines(pair.label, pair.predicted)
+        else:
+            self._show_lines(self._label, None)
 
     @on(DescendantFocus)
     def _follow_focus(self, event: DescendantFocus) -> None:
@@ -99,7 +102,7 @@ class MistakesPage(ErrorsPage):
             title = counted(len(answers), "mistake")
             if label is not None:
                 title += f": {label} → {predicted or 'another label'}"
-            return mistake_listing(answers, title, predicted is not None)
+            return mistake_listing(answers, title, one_pair=predicted is not None)
 
         self.view.ask(work, self.show_lines, key="mistakes")
 
@@ -117,13 +120,8 @@ class MistakesPage(ErrorsPage):
     def export(self) -> Export | None:
         def rows(evaluation: Evaluation) -> Iterator[Sequence[object]]:
             for each in evaluation.mistakes(*self._pair):
-                yield (
-                    each.file_line,
-                    ", ".join(each.labels),
-                    each.predicted,
-                    each.probability,
-                    each.text,
-                )
+                labels = ", ".join(each.labels)
+                yield each.file_line, labels, each.predicted, each.probability, each.text
 
         header, evaluation = ("line", "labels", "predicted", "probability", "text"), self._shown
         parts: list[RenderableType] = [listing_of(self.details), listing_of(self.subjects)]

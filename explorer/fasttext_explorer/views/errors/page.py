@@ -24,10 +24,11 @@ MOST_LINES = 500  # in one list
 def table_of(kind: Any, items: Iterable[Any]) -> tuple[list[str], Iterator[list[object]]]:
     """Return the header and the rows of a table of dataclasses of one kind."""
     header = [each.name for each in fields(kind)]
-    rows = ([getattr(item, name) for name in header] for item in items)
-    return header, (
-        [", ".join(map(str, x)) if isinstance(x, tuple) else x for x in row] for row in rows
-    )
+    return header, ([_cell(getattr(item, name)) for name in header] for item in items)
+
+
+def _cell(value: object) -> object:
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else value
 
 
 class ErrorsPage(Vertical):

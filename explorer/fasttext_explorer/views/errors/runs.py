@@ -47,7 +47,7 @@ class RunsPage(ErrorsPage):
         columns = names, Column("held-out", 8, right=True), Column("settings")
         empty = ALONE if run.data else "Open two models with their data to compare them."
         title = f"Compare {run.name} with"
-        fill(self.subjects, Listing(title, columns, others, cells, empty), cursor=None)
+        fill(self.subjects, Listing(title, columns, others, cells, empty=empty), cursor=None)
         self._compare()
 
     @on(Table.Highlighted, ".subjects")
@@ -94,9 +94,10 @@ class RunsPage(ErrorsPage):
     def export(self) -> Export | None:
         if (listing := self._listing) is None:
             return None
-        header = "line", "labels", self.view.run.name, self.subjects.item.name, "text"
+        name, other = self.view.run.name, self.subjects.item.name
+        header = "line", "labels", name, other, "text"
         rows = (
             (mine.file_line, ", ".join(mine.labels), mine.predicted, theirs.predicted, mine.text)
             for mine, theirs in listing.items
         )
-        return Export("{} and {}".format(*header[2:4]), [listing], header, rows)
+        return Export(f"{name} and {other}", [listing], header, rows)

@@ -16,6 +16,7 @@ from fasttext_explorer.exports import Export
 from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.estimate import threshold_line
 from fasttext_explorer.printouts.evaluation import cutoff_listing, reliability_listing
+from fasttext_explorer.views.base import following
 from fasttext_explorer.views.errors.page import ErrorsPage, table_of
 from fasttext_explorer.views.errors.scores import ScoresView
 from fasttext_explorer.views.listings import clear, fill
@@ -48,12 +49,12 @@ class ThresholdPage(ErrorsPage):
         yield from (self._slider, self._wanted, Horizontal(self.subjects, self.details))
 
     def action_next_precision(self) -> None:
-        """Move to the threshold that is on offer, or if already there, to the next precision's."""
+        """Move to the suggested threshold or, if already there, to that of the next precision."""
         if (evaluation := self.view.evaluation) is None:
             return
         offered = evaluation.cutoff_for(self._precision)
         if offered is None or offered.threshold == self.view.threshold:
-            self._precision = PRECISIONS[(PRECISIONS.index(self._precision) + 1) % len(PRECISIONS)]
+            self._precision = following(PRECISIONS, self._precision)
             offered = evaluation.cutoff_for(self._precision)
         if offered is not None:
             self.view.k, self.view.state.threshold = 1, offered.threshold
@@ -62,7 +63,7 @@ class ThresholdPage(ErrorsPage):
 
     def _offer(self, evaluation: Evaluation) -> str:
         if evaluation.on_training_lines:
-            return "A threshold that can be trusted needs lines that the model has not learned."
+            return "Choosing a threshold needs lines that the model was not trained on."
         if (cutoff := evaluation.cutoff_for(self._precision)) is None:
             return threshold_line(self._precision, None, None)
         return threshold_line(self._precision, cutoff.threshold, cutoff.kept)
@@ -73,7 +74,7 @@ class ThresholdPage(ErrorsPage):
     def redraw(self) -> None:
         evaluation, k, threshold = self.view.evaluation, self.view.k, self.view.threshold
         self._slider.put(threshold)
-        title = f"← → keep the best {k if k > 1 else 'answer'} only above this probability"
+        title = f"← → keep the best {k if k > 1 else 'answer'} only at this probability or more"
         if evaluation is None:
             self._shown = None
             set_title(self._slider, title)

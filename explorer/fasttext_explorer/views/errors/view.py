@@ -11,6 +11,7 @@ from fasttext_engine.text.labels import PREFIX
 from fasttext_explorer.exports import Export
 from fasttext_explorer.flags import TEST_FILE
 from fasttext_explorer.printouts.evaluation import headline
+from fasttext_explorer.views.base import following
 from fasttext_explorer.views.errors.audit import AuditPage
 from fasttext_explorer.views.errors.labels import LabelsPage
 from fasttext_explorer.views.errors.mistakes import MatrixPage, MistakesPage
@@ -49,9 +50,14 @@ class ErrorsView(ScoresView):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.mistakes, self._headline = MistakesPage(self), Canvas(id="headline")
-        kinds = MatrixPage, LabelsPage, ThresholdPage, RunsPage, AuditPage
-        pages = self.mistakes, *(kind(self) for kind in kinds)
-        self._pages: dict[str, ErrorsPage] = dict(zip(self.PAGES, pages, strict=True))
+        self._pages: dict[str, ErrorsPage] = {
+            "mistakes": self.mistakes,
+            "matrix": MatrixPage(self),
+            "labels": LabelsPage(self),
+            "threshold": ThresholdPage(self),
+            "runs": RunsPage(self),
+            "audit": AuditPage(self),
+        }
         self._headline_size: object = None
         self._opened = 0  # the run that it last opened on
 
@@ -95,7 +101,7 @@ class ErrorsView(ScoresView):
             self._headline.refresh(layout=True)
 
     def action_more_labels(self) -> None:
-        self.k = TOP_K[(TOP_K.index(self.k) + 1) % len(TOP_K)]
+        self.k = following(TOP_K, self.k)
         self.sync()
 
     def back(self) -> bool:

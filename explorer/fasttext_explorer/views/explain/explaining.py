@@ -1,4 +1,4 @@
-"""The Explain view's questions to the engine, in the order of how soon their answers are wanted."""
+"""The Explain view's background work: the explanation, then its edits and evidence."""
 
 from collections.abc import Hashable, Iterable
 from copy import copy
@@ -53,7 +53,7 @@ class Explaining(View):
         question = self.run.version, model, text, label, versus
         is_new = question != self._asked
         if not is_new and (self.is_asking() or self.is_asking("edits")):
-            return  # only the weights have moved on, and a slow answer must get its turn
+            return  # only the weights have changed, so let the slow answer finish
         self._asked = question
 
         def work() -> Explained:
@@ -62,7 +62,7 @@ class Explaining(View):
                 result = model.explain(text, label, versus)
             return Explained(result, model.core.settings.label).prepare()
 
-        self.shell.jobs.drop((self, "edits"))
+        self.drop("edits")
         self.ask(work, partial(self._answered, is_new), failed=self._failed)
 
     def _failed(self, message: str) -> None:
@@ -76,7 +76,7 @@ class Explaining(View):
             self._neighbours = self._index = None
             self._build_indexes()
         elif earlier is not None:
-            explained.neighbours = earlier.neighbours  # until the new ones come, so as not to blink
+            explained.neighbours = earlier.neighbours  # until the new ones come, to avoid flicker
             explained.edits = None if is_new else earlier.edits
         explained.tallies = self._tallies
         explained.corpus_name = self.run.corpus_name if self.run.corpus is not None else ""

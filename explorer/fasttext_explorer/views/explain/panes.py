@@ -123,25 +123,25 @@ class ExplainPanes(Explaining):
         cursor, most = 0 if is_new else None, 5 if self.app.size.height >= TALL else 3
         fill(self.labels, tables.label_listing(explained, most), cursor)
         self._show_words(explained, cursor)
-        self._show_word(explained, share=is_new)
+        self._show_word(explained, is_new=is_new)
 
     def _show_words(self, explained: Explained, cursor: int | None) -> None:
         fill(self.words, tables.word_listing(explained), cursor=cursor, enter="inside the word")
 
-    def _show_word(self, explained: Explained, share: bool) -> None:
-        """Show all that follows the cursor among the words."""
+    def _show_word(self, explained: Explained, is_new: bool) -> None:
+        """Show the word at the cursor. If it `is_new`, the other views get it too."""
         row, dark = self.words.item, self.dark
         inside = partial(tables.inside_listing, explained, row)
         if len(explained.result.features) <= MOST_AT_ONCE:
-            self.shell.jobs.drop((self, "inside"))
-            fill(self.features, inside(), cursor=0 if share else None)
+            self.drop("inside")
+            fill(self.features, inside(), cursor=0 if is_new else None)
         else:
-            self.ask(inside, partial(self._show_inside, 0 if share else None), key="inside")
+            self.ask(inside, partial(self._show_inside, 0 if is_new else None), key="inside")
         self.sentence.draw(partial(self._sentence, explained, row))
         self.matrix.draw(
             partial(attention.matrix_lines, explained, dark, around=min(row, default=0))
         )
-        if share and (word := explained.word_at(row)):
+        if is_new and (word := explained.word_at(row)):
             self.state.look_at(word=word.text)
 
     def _show_inside(self, cursor: int | None, listing: Listing) -> None:
@@ -165,8 +165,12 @@ class ExplainPanes(Explaining):
             return
         self._show_words(explained, None)
         self.flips.draw(lambda width, _: list(_advice(explained, width)))
-        empty = "Similar lines are found when training ends." if self.run.active else "Indexing…"
-        empty = empty if self.run.corpus is not None else "Press o to open the model's data."
+        if self.run.corpus is None:
+            empty = "Press o to open the model's data."
+        elif self.run.active:
+            empty = "Similar lines are found when training ends."
+        else:
+            empty = "Indexing…"
         title = f"most similar {self.run.corpus_name}, as the model sees them"
         fill(self.similar, tables.similar_listing(explained, title, empty), cursor=None)
         with_corrections(self, self.similar, lambda near: near.text)
@@ -188,7 +192,8 @@ def _advice(explained: Explained, width: int) -> Iterator[Text]:
     for key, (edit, text) in zip("fa", flips(explained, width - 2), strict=False):
         mark = (f"{key} " if edit else "  ", "bold blue")
         yield Text.assemble(mark, text, style=on_click(f"press('{key}')"))
-    for near in explained.neighbours[:1]:
+    if explained.neighbours:
+        near = explained.neighbours[0]
         start = "this text is in the data, labelled " if near.same else "closest line: "
         text = literal("" if near.same else f" {near.text[:width]}", "dim")
         yield Text.assemble(("m ", "bold blue"), start, tables.labels_of(explained, near), text)

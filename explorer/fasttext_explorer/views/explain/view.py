@@ -1,6 +1,7 @@
 """The Explain view: why this text gets its label, at every keystroke."""
 
 from collections.abc import Callable, Sequence
+from os.path import commonprefix
 from typing import ClassVar
 
 from rich.text import Text
@@ -13,22 +14,20 @@ from fasttext_explorer.exports import PAGE_COLUMNS, Export
 from fasttext_explorer.printouts.explanation import report as reports
 from fasttext_explorer.printouts.explanation.explained import chance
 from fasttext_explorer.shell.dialogs import SearchDialog
+from fasttext_explorer.views.base import following
 from fasttext_explorer.views.correcting import CORRECT, correct
 from fasttext_explorer.views.explain.panes import ExplainPanes
 from fasttext_explorer.views.lines import show_lines
 from fasttext_explorer.widgets.canvas import Canvas
-from fasttext_explorer.widgets.table import Column, Table
+from fasttext_explorer.widgets.columns import Column
+from fasttext_explorer.widgets.table import Table
 
 
 def _is_edit(old: str, new: str) -> bool:
     """Whether at least half of the shorter text stays, at its start and its end."""
-    kept = _shared_start(old, new) + _shared_start(old[::-1], new[::-1])
-    return len(new) > 1 and 2 * kept >= min(len(old), len(new))
-
-
-def _shared_start(old: str, new: str) -> int:
-    differences = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differences, min(len(old), len(new)))
+    start = commonprefix([old, new])  # noqa: RUF071 - these are texts, not paths
+    end = commonprefix([old[::-1], new[::-1]])  # noqa: RUF071
+    return len(new) > 1 and 2 * (len(start) + len(end)) >= min(len(old), len(new))
 
 
 class ExplainView(ExplainPanes):
@@ -87,7 +86,7 @@ class ExplainView(ExplainPanes):
     @on(Input.Changed)
     def _typed(self) -> None:
         if (text := self.box.text) != self.state.text:
-            # A question asked about one text outlives edits to it, but not a fresh start.
+            # The chosen labels stay while the text is edited, and are reset for a new text.
             if _is_edit(self.state.text, text):
                 self.look_at(text=text)
             else:
@@ -100,7 +99,7 @@ class ExplainView(ExplainPanes):
     @on(Table.Highlighted, "#words")
     def _word_highlighted(self) -> None:
         if self.explained and not self.blocked:
-            self._show_word(self.explained, share=True)
+            self._show_word(self.explained, is_new=True)
             self._count_features()
 
     def on_click(self, event: events.Click) -> None:
@@ -123,10 +122,13 @@ class ExplainView(ExplainPanes):
             self.go("explain", text=event.item.text, label=None, versus=None)
 
     def _compare(self, role: str, label: str) -> None:
-        if explained := self.explained:
-            wins = label == explained.result.answer
-            asked = {"label": None if wins else label, "versus": None}
-            self.go("explain", **(asked if role == "label" else {"versus": label}))
+        if self.explained is None:
+            return
+        if role == "versus":
+            self.go("explain", versus=label)
+        else:
+            wins = label == self.explained.result.answer
+            self.go("explain", label=None if wins else label, versus=None)
 
     def action_pick(self, role: str) -> None:
         model, text = self.state.model, self.state.text
@@ -171,9 +173,8 @@ class ExplainView(ExplainPanes):
         self._bring(after.get(self.front, self.similar))
 
     def action_example(self) -> None:
-        examples, text = self.run.examples, self.state.text
-        following = examples[(examples.index(text) + 1) % len(examples) if text in examples else 0]
-        self.go("explain", text=following, label=None, versus=None)
+        text = following(self.run.examples, self.state.text)
+        self.go("explain", text=text, label=None, versus=None)
 
     def action_flip(self, which: int) -> None:
         edits = self.explained and self.explained.edits
@@ -201,9 +202,12 @@ class ExplainView(ExplainPanes):
         if self.explained and (versus or self.state.uses_held_out):
             # The saved model may answer otherwise, even with the rival, so name both.
             label, versus = self.explained.result.label, self.explained.result.versus
-        for flag, name in (("--label", label), ("--versus", versus)):
-            flags += [f"{flag}={name}"] if name else []
-        flags += data.as_data_flag() if data else []
+        if label:
+            flags.append(f"--label={label}")
+        if versus:
+            flags.append(f"--versus={versus}")
+        if data:
+            flags += data.as_data_flag()
         if text.startswith("-"):
             text = f" {text}"  # or it would be read as a flag
         return ["explain", self.run.file, text, *flags]

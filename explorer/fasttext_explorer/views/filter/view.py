@@ -39,7 +39,7 @@ def _typed_cut(word: str) -> FilterCut:
 
 class FilterView(PagedView):
     HELP = """
-    It shows what `filter` would keep, from a random sample. The histogram has a log-odds axis, and
+    This shows what `filter` would keep of a random sample. The histogram has a log-odds axis, and
     its heights are square roots. A feature's gap is how much more it adds to the score of an
     average kept document than to that of an average dropped one, in log odds. Beside it are the
     shares of the kept and of the dropped documents that have it. Enter on a feature or a group
@@ -73,7 +73,8 @@ class FilterView(PagedView):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.cut, self._field = FilterCut(top=0.1), 0
+        self.cut = FilterCut(top=0.1)
+        self._field = 0  # the number of the field that groups the documents
         self._labels: dict[int, str] = {}  # that were chosen, by run
         self._only: tuple[str, Sequence[int]] | None = None  # which documents are listed, and why
         self._preview: FilterPreview | None = None
@@ -152,7 +153,7 @@ class FilterView(PagedView):
             clear(table, "", self.waiting_for(title))
 
     def _clear_features(self, message: str) -> None:
-        self.shell.jobs.drop((self, ""))
+        self.drop()
         self._strongest = (), ()
         for table, title in zip(self.features, printouts.FEATURE_TITLES, strict=True):
             clear(table, title, message)

@@ -8,7 +8,7 @@ from rich.text import Text
 from fasttext_engine.analysis.tree import Descent, HuffmanPath, LabelTree, Push, TreeStep
 from fasttext_explorer.figures import percent, short_count
 from fasttext_explorer.printouts.huffman import LIT, code_listing, node_name
-from fasttext_explorer.printouts.listing import Listing, name_column
+from fasttext_explorer.printouts.listing import Listing, message_listing, name_column
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal, signed, signed_bar
 
@@ -81,15 +81,15 @@ def leaf_listing(tree: LabelTree, descent: Descent | None, node: int) -> Listing
 
 def push_listing(tree: LabelTree, descent: Descent, node: int, path: Sequence[TreeStep]) -> Listing:
     """List the words at a node, or at the node above a leaf. Positive is toward the lit branch."""
-    above = tree.lineage(node)[-2:][0] if tree.is_leaf(node) else node
+    above = tree.lineage(node)[-2] if tree.is_leaf(node) and node != tree.root else node
     if tree.is_leaf(above):
-        return Listing(
-            "Pushes", [Column()], (), tuple, empty="With one label there is no decision."
-        )
+        return message_listing("Pushes", "With one label there is no decision.")
     pushes, sides = descent.pushes(above), tree.children(above)
-    likelier = int(sum(push.logit for push in pushes) > 0)
-    bit = next((step.bit for step in path if step.node == above), likelier)
-    bit = sides.index(node) if node in sides else bit
+    if node in sides:
+        bit = sides.index(node)
+    else:
+        likelier = int(sum(push.logit for push in pushes) > 0)
+        bit = next((step.bit for step in path if step.node == above), likelier)
     sign, largest = 2 * bit - 1, max((abs(push.logit) for push in pushes), default=0)
     columns = name_column("", (push.word for push in pushes)), Column("", 6, right=True), Column()
 

@@ -11,10 +11,12 @@ from fasttext_explorer.exports import Export
 from fasttext_explorer.figures import percent
 from fasttext_explorer.printouts.huffman import chance_of, tree_page
 from fasttext_explorer.shell.dialogs import SearchDialog
+from fasttext_explorer.views.base import following
 from fasttext_explorer.views.huffman.panes import HuffmanPanes
 from fasttext_explorer.views.listings import shown_panels
 from fasttext_explorer.views.paged import page_bindings
-from fasttext_explorer.widgets.table import Cell, Column, Table
+from fasttext_explorer.widgets.columns import Cell, Column
+from fasttext_explorer.widgets.table import Table
 
 TOP_K = (1, 2, 3, 5, 10)
 
@@ -81,16 +83,16 @@ class HuffmanView(HuffmanPanes):
         if self._route is None or self.page != "path":
             return
         if self._route.tree.is_leaf(node := event.item.node):
-            self._light(node)
+            self._choose_leaf(node)
         else:
             self._unfolded ^= {node}
             self._draw_tree(node)
 
     @on(Table.Chosen, "#leaves")
     def _leaf_chosen(self, event: Table.Chosen) -> None:
-        self._light(event.item)
+        self._choose_leaf(event.item)
 
-    def _light(self, leaf: int) -> None:
+    def _choose_leaf(self, leaf: int) -> None:
         """Show the path to a leaf, or if that is shown already, go on to the leaf's own view."""
         if self._route is None or self.blocked:
             return
@@ -107,7 +109,7 @@ class HuffmanView(HuffmanPanes):
 
     def action_explain(self) -> None:
         if self._route:
-            self._light(self._route.leaf)
+            self._choose_leaf(self._route.leaf)
 
     def action_pick_label(self) -> None:
         if route := self._route:
@@ -122,10 +124,10 @@ class HuffmanView(HuffmanPanes):
 
     def _picked(self, leaf: int | None) -> None:
         if leaf is not None and self._route and leaf != self._route.leaf:
-            self._light(leaf)
+            self._choose_leaf(leaf)
 
     def action_more_labels(self) -> None:
-        self._k = TOP_K[(TOP_K.index(self._k) + 1) % len(TOP_K)]
+        self._k = following(TOP_K, self._k)
         self.redraw()
 
     def action_train_hs(self) -> None:

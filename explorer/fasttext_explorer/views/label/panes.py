@@ -1,6 +1,7 @@
 """The panes of the Label view, and how a question and the progress fill them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -22,9 +23,10 @@ from fasttext_explorer.views.base import TALL, View
 from fasttext_explorer.views.label_box import LabelBox
 from fasttext_explorer.views.listings import clear, fill
 from fasttext_explorer.widgets.canvas import Canvas, set_title
+from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.widgets.sheet import Lines, Sheet
-from fasttext_explorer.widgets.table import Cell, Column, Table
+from fasttext_explorer.widgets.table import Table
 
 MOST_WORDS = 1000  # shown of one text
 EXPLAINED_GUESSES, LEAST_EXPLAINED = 5, 0.02
@@ -92,7 +94,7 @@ class LabelPanes(View):
     def show_progress(self, labelling: Labelling, name: str) -> None:
         is_taught = bool(self.run.changes.get("teacher"))
         self.progress.show(_counts(labelling, name), _score_line(labelling, is_taught))
-        listing = self.decision_listing(labelling, labelling.history[: -RECENT - 1 : -1])
+        listing = self.decision_listing(labelling, labelling.history[-RECENT:][::-1])
         fill(self.recent, listing, cursor=0, enter="change it")
         last = Text()
         if labelling.history:
@@ -161,7 +163,7 @@ class LabelPanes(View):
         """Tint the text for the label at the cursor, and find the words behind each guess."""
         question, label, dark = self.box.question, self.box.table.item, self.dark
         if question is None or not question.guesses:
-            return self.shell.jobs.drop((self, "explain"))
+            return self.drop("explain")
         label = label if label in question.guesses else next(iter(question.guesses))
         if (question, label, dark) == self._explained:
             return
@@ -171,7 +173,8 @@ class LabelPanes(View):
             explained = Explained(question.explain(label), question.prefix).prepare()
             count = len(explained.result.words) - 1
             pieces = list(tinted(explained, dark, range(min(count, MOST_WORDS)), padded=False))
-            pieces += [Text("…")] if count > MOST_WORDS else []
+            if count > MOST_WORDS:
+                pieces.append(Text("…"))
             return explained, pieces, dict(words) or _words_behind(question)
 
         self.ask(work, partial(self._show_explanation, question), key="explain")
@@ -188,12 +191,11 @@ class LabelPanes(View):
         note = Text.assemble("for ", literal(label, "green"), " · for ", literal(versus, "red"))
         set_title(self.text, self._title(question), note)
         listing = word_listing(explained)
-        columns = listing.columns[:3]
-        fill(self.words, Listing(listing.title, columns, listing.items, listing.cells))
+        fill(self.words, replace(listing, columns=listing.columns[:3]))
 
 
 def _words_behind(question: Question) -> dict[str, str]:
-    """Return the words that speak most for each of the likely labels."""
+    """Return the words that contribute most to each of the likely labels."""
     found = {}
     for label, probability in list(question.guesses.items())[:EXPLAINED_GUESSES]:
         if probability >= LEAST_EXPLAINED:
@@ -218,11 +220,10 @@ def _score_line(labelling: Labelling, is_taught: bool) -> Text:
     if (score := labelling.learner.score) is None:
         return Text(NO_SCORE if labelling.learner.has_measured else "Scoring…", "dim")
     now = share_with_interval(score.precision, score.interval)
-    line = Text.assemble("Precision ", (now, "bold"), f" on {score.rows:,} held-out rows")
-    if is_taught:
-        line = Text.assemble(
-            "Precision with no teacher ", (now, "bold"), f" on {score.rows:,} rows"
-        )
+    name, rows = (
+        ("Precision with no teacher", "rows") if is_taught else ("Precision", "held-out rows")
+    )
+    line = Text.assemble(f"{name} ", (now, "bold"), f" on {score.rows:,} {rows}")
     if score.earlier_precision is not None:
         earlier = percent(score.earlier_precision)
         line.append(f", from {earlier} with {counted(score.earlier_labelled, 'label')}")

@@ -1,4 +1,4 @@
-"""The Label view: one row at a time, with a model that retrains behind it."""
+"""The Label view: one row at a time, with a model that retrains in the background."""
 
 from collections import deque
 from collections.abc import Hashable, Sequence
@@ -25,12 +25,12 @@ from fasttext_explorer.workspace.opening import Request
 from fasttext_explorer.workspace.run import NO_LABELS
 
 QUESTIONS_KEPT = 5  # so that undoing shows the same guesses; each holds a model
-OUTGROWN = 2  # times the labels that a run learned
-NOT_WRITTEN = "That decision could not be kept."
+OUTGROWN = 2  # a run stops guessing once the data has this many times the labels it learned
+NOT_WRITTEN = "That decision could not be saved."
 
 
 class LabelView(LabelPanes):
-    HELP = """It shows the row that is most worth a label: one that the model is unsure of, or one
+    HELP = """This shows the most useful row to label: one that the model is unsure of, or one
     whose label may be wrong. Some rows are chosen at random, to score the model on. Enter accepts
     the label at the cursor, a digit gives that label, and letters find another or name a new one.
     A comma ticks the label at the cursor, so that a row can have several. Each decision is kept at

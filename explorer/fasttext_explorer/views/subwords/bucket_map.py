@@ -68,11 +68,11 @@ class BucketMap(Grid):
             self._top * across, min((self._top + rows) * across, self.cells), across
         ):
             buckets = np.arange(first, min(first + across, self.cells))
-            loads = np.where(buckets == self.cursor, -1, 1) * (census.loads(buckets) + 1)
+            cells = zip(census.loads(buckets).tolist(), buckets == self.cursor, strict=True)
             line = Text.assemble((f"{first:,} ".rjust(self._margin), "dim"))
-            for code, run in groupby(loads.tolist()):
-                sign, style = _look(abs(code) - 1, heaviest, dark)
-                line.append(sign * len([*run]), "bold reverse blue" if code < 0 else style)
+            for (load, has_cursor), run in groupby(cells):
+                sign, style = _look(load, heaviest, dark)
+                line.append(sign * len(list(run)), "bold reverse blue" if has_cursor else style)
             yield line
         legend = Text(" ")
         for load in sorted(np.argsort(histogram)[-MOST_IN_LEGEND:].tolist()):

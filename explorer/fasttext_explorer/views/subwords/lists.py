@@ -1,7 +1,6 @@
 """The lists of the Subwords view that only the app shows."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 
 from rich.text import Text
 
@@ -29,7 +28,8 @@ def main_labels(
     for number, entry in enumerate(entries):
         monitor.report(Progress("", number / len(entries)))
         tally = index.tally(entry.text, entry.kind)
-        for label, lines in islice(tally.labels.items(), 1):
+        if tally.labels:
+            label, lines = next(iter(tally.labels.items()))
             name = literal(display_label(label, prefix), "blue")
             labels[entry] = Text.assemble(f"{percent(lines / tally.lines):>4} ", name)
     return labels
@@ -43,7 +43,7 @@ def bucket_listing(
     labels: Mapping[BucketEntry, Text],
     own: str | None,
 ) -> Listing:
-    """`own` is the n-gram by which the person came here."""
+    """`own` is the n-gram by which the user came here."""
     has_lines = census.corpus is not None
     columns = (
         name_column("n-gram", (entry.text for entry in entries)),
@@ -53,7 +53,9 @@ def bucket_listing(
     )
 
     def cells(entry: BucketEntry) -> list[Cell]:
-        style = "" if own is None else "bold" if entry.text == own else "yellow"
+        style = "bold" if entry.text == own else "yellow"
+        if own is None:
+            style = ""
         example = literal(entry.word or "", "dim")
         return [literal(entry.text, style), f"{entry.count:,}", example, labels.get(entry, "")]
 
@@ -72,7 +74,8 @@ def bucket_listing(
 def dictionary_listing(part: str, found: Sequence[tuple[str, int]], size: int) -> Listing:
     def cells(entry: tuple[str, int]) -> list[Cell]:
         word = literal(entry[0])
-        word.highlight_words([part.strip("<>")] if part.strip("<>") else [], "bold yellow")
+        if letters := part.strip("<>"):
+            word.highlight_words([letters], "bold yellow")
         return [word, faint(entry[1])]
 
     columns = Column("word"), number_column("count", max((n for _, n in found), default=0))
@@ -97,5 +100,7 @@ def neighbour_listing(
 
     columns = Column("word", 10, share=2), Column("cosine", 6, right=True), Column("", 4, share=1)
     empty = "It has no vector." if len(word.split()) == 1 else "Type one word, or a - b + c."
-    note = "updated when training ends" if learning else "" if terms else "or type a - b + c"
+    note = "" if terms else "or type a - b + c"
+    if learning:
+        note = "updated when training ends"
     return Listing(title, columns, [entry[::-1] for entry in found], cells, empty=empty, note=note)

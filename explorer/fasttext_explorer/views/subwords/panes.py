@@ -41,7 +41,7 @@ MOST_EAGER_FLOATS = 50_000_000  # more word vectors than this are worked out onl
 
 
 def _first_row(word: Breakdown) -> int:
-    """Return the row to open on: a phrase's own n-gram, or else an early one that shares."""
+    """Return the row to open on: a phrase's own n-gram, or else one with collisions."""
     if word.tied_to:  # its own row explains the others
         return 0
     ranks = [
@@ -155,9 +155,9 @@ class SubwordsPanes(PagedView):
         clear(self._entries, "Bucket", "")
 
     def _show_word(self, word: Breakdown) -> None:
-        same, self._word = self._word is not None and self._word.word == word.word, word
-        same &= self._moved  # until then, the census may point to a better row
-        self._moved = same
+        # Until the user moves the cursor, it may go to a better row when the census arrives.
+        same = self._moved and self._word is not None and self._word.word == word.word
+        self._word, self._moved = word, same
         listing = row_listing(word, self.run.model.core.settings.supervised)
         if not same:
             self._rows.move_to(0)
@@ -176,7 +176,7 @@ class SubwordsPanes(PagedView):
     def _follow_row(self) -> None:
         part = self._rows.item
         if part is None or part.bucket is None:
-            self.shell.jobs.drop((self, "labels"))
+            self.drop("labels")
             own = f"{about_own_row(self._word)} Enter lists its lines." if self._word else ""
             clear(self._entries, "Bucket", own if part else "")
         else:

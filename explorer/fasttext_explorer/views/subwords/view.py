@@ -20,7 +20,7 @@ from fasttext_explorer.widgets.table import Table
 class SubwordsView(SubwordsPanes):
     HELP = """
     A word's vector is the mean of its own row and the rows of its n-grams. N-grams are hashed into
-    buckets, so unrelated ones can share a row and teach it different things. "Toward" is the label
+    buckets, so unrelated ones can share a row and pull it different ways. "Toward" is the label
     that a row would get by itself. Type two words to see their bigram, part of a word to search the
     dictionary (< and > are a word's ends), or a - b + c for an analogy.
     """
@@ -71,8 +71,10 @@ class SubwordsView(SubwordsPanes):
         focused = self.screen.focused
         if focused in (self._near, self._found) and isinstance(focused, Table) and focused.item:
             show_lines(self, focused.item[0])
-        elif item := (self._entries if focused in (self._entries, self._map) else self._rows).item:
-            show_lines(self, item.text, item.kind)
+            return
+        table = self._entries if focused in (self._entries, self._map) else self._rows
+        if table.item:
+            show_lines(self, table.item.text, table.item.kind)
 
     def action_path(self) -> None:
         part = self._rows.item
@@ -81,12 +83,10 @@ class SubwordsView(SubwordsPanes):
     def export(self) -> Export | None:
         if (word := self._word) is None:
             return None
-        is_first_page = self.page == next(iter(self.PAGES))
-        page = (
-            word_page(word, labelled=self.run.kind == "labels")
-            if is_first_page
-            else shown_panels(self)
-        )
+        if self.page == "n-grams":
+            page = word_page(word, labelled=self.run.kind == "labels")
+        else:
+            page = shown_panels(self)
         header = "text", "kind", "hash", "bucket", "row", "norm", "label", "shared_with"
         rows = ([getattr(part, name) for name in header] for part in word.subwords + word.pruned)
         return Export(f"Subwords of {word.word}", [*page], header, rows)

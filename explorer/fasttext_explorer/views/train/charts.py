@@ -21,7 +21,7 @@ TRAINING_COLOUR = "white"  # which the themes make grey
 MOST_OVERLAID = 5
 SMOOTHING = 0.04  # the share of a curve, on each side of a point, that is averaged with it
 LOG_FROM = 3  # how many times the loss must fall to be drawn on a log scale
-# A closer view would make noise look like news.
+# The smallest ranges of the axes. Smaller ones would exaggerate noise.
 NARROWEST_SCORES, NARROWEST_LOSSES = 0.1, 0.8  # a difference, and a ratio
 
 
@@ -43,8 +43,10 @@ def _last_epoch(runs: Sequence[ModelRun]) -> float:
 def smoothed(points: Points) -> Points:
     """Average each training loss with its neighbours; less so early on, where it falls fast."""
     points = points[:]  # the run's thread goes on adding to them
+    if not points:
+        return []
     sums, count, found = [0.0, *accumulate(loss for _, loss in points)], len(points), []
-    for at in {*range(0, count, count // MOST_POINTS + 1), *range(count)[-1:]}:
+    for at in {*range(0, count, count // MOST_POINTS + 1), count - 1}:
         reach = min(at // 4, round(SMOOTHING * count))
         first, last = at - reach, min(at + reach + 1, count)
         found.append((points[at][0], (sums[last] - sums[first]) / (last - first)))
@@ -69,7 +71,7 @@ def _loss_series(runs: Sequence[ModelRun]) -> list[Series]:
 
 def _loss_scale(series: Sequence[Series]) -> Scale:
     """A log scale keeps the late losses apart, which is where overfitting shows."""
-    # A run that explodes must not flatten the others, so the scale goes by how each began.
+    # A run that diverges must not flatten the others, so the scale follows their first losses.
     high = max((value for each in series for _, value in each.points[:20]), default=1.0)
     high = max([high * 0.95, *(value for _, value in series[-2].points[-1:] if value < 1e30)])
     low = min((value for each in series for _, value in each.points if value > 0), default=0.0)

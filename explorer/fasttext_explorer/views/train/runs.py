@@ -41,13 +41,14 @@ def differing(runs: Sequence[ModelRun]) -> dict[ModelRun, str]:
         names = [name for name in values if _was_varied(name, peers)]
         names = names or [name for name in MAIN_SETTINGS[run.kind] if name in values]
         parts = [_setting(name_of(name), values[name]) for name in names]
-        several = run.data is not None and any(each.data is not run.data for each in runs)
-        described[run] = ", ".join([run.data.title, *parts] if several and run.data else parts)
+        if run.data and any(each.data is not run.data for each in runs):
+            parts.insert(0, run.data.title)
+        described[run] = ", ".join(parts)
     return described
 
 
 def _was_varied(name: str, runs: Sequence[ModelRun]) -> bool:
-    """What only followed from another change, or is unknown in a file, is no one's choice."""
+    """Leave out a setting that only followed from another change, or that a file lacks."""
     values = {str(run.settings[name]) for run in runs if run.settings.get(name) is not None}
     is_chosen = any(name in run.changes for run in runs)
     return len(values) > 1 and (is_chosen or any(run.stage == "opened" for run in runs))
@@ -58,14 +59,19 @@ def _setting(name: str, value: object) -> str:
         return str(value).rpartition("/")[2] or "no teacher"
     if isinstance(value, bool):
         return name if value else f"no {name}"
-    return value if isinstance(value, str) else f"{name} {value:g}" if value is not None else ""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else f"{name} {value:g}"
 
 
 def run_cells(run: ModelRun, described: str, best: bool) -> list[Cell]:
     losses = main_losses(run)
     state = "paused" if run.active and run.monitor.paused else run.stage
-    state = {"done": "unsaved" if run.unsaved else "saved"}.get(state, state)
-    took = short_time(run.seconds) if run.seconds is not None else "…" if run.active else ""
+    if state == "done":
+        state = "unsaved" if run.unsaved else "saved"
+    took = "…" if run.active else ""
+    if run.seconds is not None:
+        took = short_time(run.seconds)
     score = Text(run.score_text(latest_score(run)), "bold" if best else "")
     return [
         Text.assemble(("━ ", colour_of(run)), literal(run.name)),

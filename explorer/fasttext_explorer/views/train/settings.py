@@ -1,4 +1,4 @@
-"""The settings of the next run: those of the current one, with the person's changes."""
+"""The settings of the next run: those of the current one, with the user's changes."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, cast
@@ -13,8 +13,9 @@ from fasttext_explorer.flags import typed_number
 from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.shell.dialogs import Prompt
 from fasttext_explorer.widgets.canvas import set_title
+from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
-from fasttext_explorer.widgets.table import Cell, Column, Table
+from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.opening import new_run
 from fasttext_explorer.workspace.run import ModelRun
 
@@ -74,20 +75,26 @@ STEPS: dict[str, dict[str, Sequence[Any]]] = {
     },
 }
 ABOUT = {
-    "softmax": "All labels compete.",
-    "hs": "Decisions down a Huffman tree; quick with many labels.",
-    "ns": "Each target against a few drawn at random.",
-    "ova": "Yes or no for each label, so a line can get several.",
-    "scaled": "Each feature counts by how much it tells of the label.",
-    "sgd": "fastText's own: every feature learns at the same rate.",
-    "adagrad": "Each feature's rate falls as it learns.",
+    "softmax": "Softmax: the labels' probabilities sum to 1.",
+    "hs": "Hierarchical softmax over a Huffman tree; fast with many labels.",
+    "ns": "Negative sampling: each target against a few random ones.",
+    "ova": "One-vs-all: yes or no for each label, so a line can get several.",
+    "scaled": "SGD, with each feature weighted by how informative it is.",
+    "sgd": "Plain SGD, as in fastText: every feature learns at the same rate.",
+    "adagrad": "AdaGrad: each feature's learning rate falls as it learns.",
     "mean": "Every feature counts the same.",
     "weighted": "Each feature learns how much it counts.",
     "self-attention": "Words attend to each other, and learn how much they count.",
 }
 HINT = "←→ changes it, enter types a value, del makes it automatic, and r trains."
-NAMES = {"loss": "head", "epoch": "epochs", "word_ngrams": "n-grams", "shared_embeddings": "shared"}
-NAMES |= {"input_feeding": "feeding", "min_count": "min count"}
+NAMES = {
+    "loss": "head",
+    "epoch": "epochs",
+    "word_ngrams": "n-grams",
+    "shared_embeddings": "shared",
+    "input_feeding": "feeding",
+    "min_count": "min count",
+}
 
 
 def name_of(setting: str) -> str:
@@ -103,7 +110,11 @@ def _about(run: ModelRun, name: str) -> str:
 def _shown(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    return {type(None): "auto", int: "{:,}", float: "{:.3g}"}.get(type(value), "{}").format(value)
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "auto" if value is None else str(value)
 
 
 class SettingsTable(Table):

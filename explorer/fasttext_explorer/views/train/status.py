@@ -32,6 +32,10 @@ def heading(run: ModelRun, width: int) -> list[Text]:
     return [*lines, Text.assemble((start, "dim"), literal(run.summary), (why, "dim"))]
 
 
+def findings(run: ModelRun) -> list[Text]:
+    return [literal(line) for line in run.findings] if isinstance(run, FastTextRun) else []
+
+
 def progress_line(run: ModelRun, width: int) -> Text:
     if run.error is not None:
         return literal(describe(run.error), "bold red")
@@ -44,7 +48,7 @@ def progress_line(run: ModelRun, width: int) -> Text:
     if (progress := run.progress) is None:
         queued = run.stage == "waiting" and run.number > 1
         return Text("Waiting for the run before it." if queued else STARTING, "yellow")
-    parts = [{"refitting": "learning the held-out lines too"}.get(run.stage, run.stage)]
+    parts = ["learning the held-out lines too" if run.stage == "refitting" else run.stage]
     if run.stage == "training" and progress.epoch is not None and progress.epochs:
         parts = [f"epoch {progress.epoch:.1f} of {round(progress.epochs, 1):,.10g}"]
     if progress.speed and run.stage == "training":
