@@ -63,7 +63,8 @@ class ExplorerApp(Navigator):
         self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
         self.VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]
         self.animation_level = "none"
-        self.ansi_theme_dark, self.ansi_theme_light = named_colours(True), named_colours(False)
+        self.ansi_theme_dark = named_colours(True)
+        self.ansi_theme_light = named_colours(False)
         for dark in (True, False):
             self.register_theme(app_theme(dark))
         self.theme = "dark"
@@ -91,7 +92,8 @@ class ExplorerApp(Navigator):
 
     def _fail_to_open(self, error: Exception) -> None:
         if self.state.runs:
-            return self.fail(error)
+            self.fail(error)
+            return
         self.failure = error
         self.exit(return_code=1)
 
@@ -193,7 +195,8 @@ class ExplorerApp(Navigator):
 
     def action_copy_command(self) -> None:
         if self.view is None or not (words := self.view.command()):
-            return self.warn("No command does this.")
+            self.warn("No command does this.")
+            return
         command, run = command_line(*words), self.view.needed_run
         self.copy_to_clipboard(command)
         # A terminal never says whether it has copied, and some cannot.

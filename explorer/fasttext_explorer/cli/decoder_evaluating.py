@@ -49,7 +49,8 @@ def evaluate_decoder(argv: list[str]) -> None:
     check_page(args, args.model, args.data)
     data = source_from(args, args.data)
     pairs, scorer = read_pair_set(data), scorer_from(args)
-    settings, name = settings_from(args, scorer), os.path.basename(data.name)
+    settings = settings_from(args, scorer)
+    name = os.path.basename(data.name)
     for remark in (*pairs.notices, *scorer.notes):
         note(remark)
     with progress_bar() as monitor:

@@ -48,7 +48,8 @@ def explain(argv: list[str]) -> None:
     if args.html:
         save_html(args.html, page_title(explained), *report(explained, PAGE_COLUMNS, dark=False))
     if args.json:
-        return print_json(_as_json(explained))
+        print_json(_as_json(explained))
+        return
     lines = list(report(explained, min(page_width(), WIDEST), dark=True))
     for line in lines:
         line.rstrip()
@@ -60,7 +61,8 @@ def _explain(args: argparse.Namespace, text: str, monitor: "Monitor") -> "Explai
     from fasttext_explorer.printouts.explanation.explained import Explained
 
     model = Model(args.model)
-    result, inspector = model.explain(text, args.label, args.versus), model.inspector
+    result = model.explain(text, args.label, args.versus)
+    inspector = model.inspector
     edits = inspector.edits(result, result.versus if args.versus else None)
     explained = Explained(result, model.core.settings.label, edits)
     if args.data:

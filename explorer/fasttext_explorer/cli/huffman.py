@@ -22,7 +22,8 @@ def huffman(argv: list[str]) -> None:
     if args.text is not None or args.label is not None:
         found = model.huffman_path(args.text, args.label)
     if not args.json:
-        return print_page(tree_page(tree, found))
+        print_page(tree_page(tree, found))
+        return
     print_json(
         {
             "head": model.core.settings.loss,

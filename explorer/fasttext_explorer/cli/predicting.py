@@ -98,7 +98,8 @@ def _predict_table(args: argparse.Namespace) -> None:
 def _predict(command: str, argv: list[str]) -> None:
     args = _predict_arguments(command, argv)
     if args.output is not None:
-        return _predict_table(args)
+        _predict_table(args)
+        return
     from fasttext_engine.api.prediction import predict_lines
 
     for lines in predict_lines(

@@ -47,7 +47,8 @@ def seq2seq(argv: list[str]) -> None:
     add_data_flags(parser)
     add_seq2seq_flags(parser)
     args = parser.read(argv)
-    options, stem = Options(**options_given(args)), args.output.removesuffix(".ftx")
+    options = Options(**options_given(args))
+    stem = args.output.removesuffix(".ftx")
     path, checkpoint = f"{stem}.ftx", Path(f"{stem}.checkpoint.ftx")
     check_writable(path, args.pairs, args.valid, kind=MODEL)
     if checkpoint.exists() and not (args.resume and checkpoint.samefile(args.resume)):

@@ -142,7 +142,8 @@ def train(argv: list[str]) -> None:
     with guarded(args) as guard:
         training = _prepare(args, automatic=True, monitor=guard.monitor)
         plan = training.plan
-        lines, labels = counted(plan.profile.lines, "line"), counted(plan.profile.labels, "label")
+        lines = counted(plan.profile.lines, "line")
+        labels = counted(plan.profile.labels, "label")
         preface = [f"{plan.data}: {lines}, {labels}"]
         preface += [f"  {decision.what}: {decision.why}" for decision in plan.recipe.decisions]
         trained = _run(training, preface if args.verbose else [], guard, keep_held_out=quantizes)

@@ -38,7 +38,8 @@ class Server:
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """Refuse other sites (Origin), names rebound to this machine (Host) and other users."""
-        host, origin = request.headers.get("Host"), request.headers.get("Origin")
+        host = request.headers.get("Host")
+        origin = request.headers.get("Origin")
         if host not in self.hosts or origin not in (None, f"http://{host}"):
             raise web.HTTPForbidden(text="This app answers only its own window.")
         if _same(request.query.get("ticket", ""), self.ticket):

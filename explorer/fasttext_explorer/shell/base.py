@@ -77,7 +77,8 @@ class Shell(App[None]):
     def retrain(self, run: ModelRun, changes: Mapping[str, Any]) -> None:
         """Start a run on the data of `run`, with exactly these changes, and make it current."""
         if run.data is None:
-            return self.warn("Training needs data. Press o to open some.")
+            self.warn("Training needs data. Press o to open some.")
+            return
         self.train(run.data, run.valid, changes, run.resume or run.parent_file)
 
     def train(

@@ -62,7 +62,8 @@ class Files:
         request = Request.of([Source(path)], flags=self.flags)
         uses = {} if request.models else uses_of(self.app.state.selected, Source(path))
         if not uses:
-            return self.open(request)
+            self.open(request)
+            return
         uses["Train a new model on it"] = request
         question = f"What is {os.path.basename(path)} for?"
         self.app.ask(ChoiceDialog("Open", question, list(uses)), lambda use: self.open(uses[use]))
@@ -155,7 +156,8 @@ class Files:
 
     def export(self, export: exports.Export | None, suggested: str) -> None:
         if export is None:
-            return self.app.warn("There is nothing to export yet.")
+            self.app.warn("There is nothing to export yet.")
+            return
 
         def write(path: str, _: Monitor) -> None:
             if export.header and path.lower().endswith(".csv"):

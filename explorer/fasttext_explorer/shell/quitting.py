@@ -12,10 +12,12 @@ MOST_NAMED = 8
 def ask_to_quit(files: Files, leave: Callable[[], None]) -> None:
     app = files.app
     if any(job.title == SAVING for job in app.jobs.running.values()):
-        return app.warn("A file is being saved. Quit when that has ended.")
+        app.warn("A file is being saved. Quit when that has ended.")
+        return
     at_risk = [run for run in app.state.runs if run.ready and run.path is None]
     if not at_risk or getattr(app.screen, "heading", "") == HEADING:
-        return leave()
+        leave()
+        return
     saves = {f"Save {run.name} first": run for run in at_risk[::-1] if run.unsaved}
     names = ", ".join(
         f"{run.name} (still training)" if run.active else run.name for run in at_risk[-MOST_NAMED:]

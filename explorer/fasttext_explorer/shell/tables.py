@@ -41,7 +41,8 @@ def save_labels(files: Files, run: FastTextRun) -> None:
     """Save each file of the run that has decisions, in turn."""
     datasets = [each for each in run.datasets if each.labelling and each.labelling.changes]
     if not datasets:
-        return files.app.tell("There are no decisions to save.")
+        files.app.tell("There are no decisions to save.")
+        return
     unsaved = [each for each in datasets if each.labelling and not each.labelling.is_saved]
     _save_each(files, unsaved or datasets)
 
@@ -97,13 +98,15 @@ def predict_table(files: Files, run: FastTextRun) -> None:
 
         def failed(error: Exception) -> None:
             if not isinstance(error, NeedsOption):
-                return app.fail(error)
+                app.fail(error)
+                return
             dialog = ChoiceDialog("Predict", error.question, error.remedies, lambda r: [r.title])
             app.ask(dialog, lambda remedy: write(replace(source, **remedy.changes), name))
 
         files.write(name, work, failed=failed)
 
     if not sources:
-        return chosen(OTHER_FILE)
+        chosen(OTHER_FILE)
+        return
     question = f"Which rows should {run.name} predict?"
     app.ask(ChoiceDialog("Predict", question, [*sources, OTHER_FILE]), chosen)

@@ -54,7 +54,8 @@ class Placeholder(Static, can_focus=True):
     obstacle: Obstacle | None = None
 
     def show(self, obstacle: Obstacle) -> None:
-        self.obstacle, text = obstacle, Text.assemble(literal(obstacle.message))
+        self.obstacle = obstacle
+        text = Text.assemble(literal(obstacle.message))
         if obstacle.offer:
             offers = [("enter", obstacle.offer)]
             if obstacle.action != "open":

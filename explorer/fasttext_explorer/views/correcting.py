@@ -58,7 +58,8 @@ def correct(view: View, text: str, then: Callable[[], object] = lambda: None) ->
     """Ask for the right labels of the data's rows that have this text."""
     run, shell, scored = view.run, view.shell, view.run.evaluation_set
     if not (datasets := [each for each in run.datasets if each.kind == "labels"]):
-        return shell.warn(NO_DATA)
+        shell.warn(NO_DATA)
+        return
     model = scored.for_text(text).model if scored else run.model
 
     def find(monitor: Monitor) -> list[Row]:

@@ -56,7 +56,8 @@ class LabelBox(TextBox):
         self._labels = _in_order(question) if question else []
         names = list(map(self.name_of, self._labels))
         self._digits = dict(zip(self._labels, _digit_keys(names), strict=False))
-        self._is_multi_label, own = labelling.is_multi_label, question.labels if question else ()
+        self._is_multi_label = labelling.is_multi_label
+        own = question.labels if question else ()
         self._ticked = list(own) if self._is_multi_label or len(own) > 1 else []
         self.placeholder = _hint(bool(self._labels), bool(self._digits)) if question else ""
         self.put("")

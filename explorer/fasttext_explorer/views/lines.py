@@ -41,7 +41,8 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
     run = view.run
     corpus, prefix = run.corpus, run.model.core.settings.label
     if corpus is None:
-        return view.shell.warn(NO_DATA)
+        view.shell.warn(NO_DATA)
+        return
     pattern, origin = _pattern(feature, kind), cast(Any, corpus).origin
 
     @lru_cache(200)  # a line may be a whole corpus

@@ -107,7 +107,8 @@ class _Grid:
         for (x0, y0), (x1, y1) in pairwise([*path[:1], *path]):
             steps = max(x1 - x0, abs(y1 - y0), 1)
             for step in range(steps + 1):
-                x, y = round(x0 + (x1 - x0) * step / steps), round(y0 + (y1 - y0) * step / steps)
+                x = round(x0 + (x1 - x0) * step / steps)
+                y = round(y0 + (y1 - y0) * step / steps)
                 place = x // 2, y // 4
                 dots[place] = dots.get(place, 0) | DOTS[x % 2][y % 4]
                 self.cells[place] = chr(BRAILLE + dots[place]), series.colour

@@ -60,7 +60,8 @@ def signed(value: float, digits: int = 2) -> Text:
 def tint(strength: float, dark: bool, colour: str | None = None) -> Style:
     """Return a background for a strength from -1 to 1, by default in the colour of its sign."""
     palette = {name: Color.parse(code) for name, code in PALETTES[dark].items()}
-    paper, full = palette["paper"], palette[colour or (FOR if strength > 0 else AGAINST)]
+    paper = palette["paper"]
+    full = palette[colour or (FOR if strength > 0 else AGAINST)]
     amount = min(abs(strength), 1) * 0.5 if math.isfinite(strength) else 0
     shade = blend_rgb(paper.get_truecolor(), full.get_truecolor(), amount)
     return Style(color=palette["ink"], bgcolor=Color.from_triplet(shade))

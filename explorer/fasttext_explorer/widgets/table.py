@@ -155,7 +155,8 @@ class Table(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         if self._frame is None:  # what all lines share is slow to look up
             width = self.scrollable_content_region.width
-            widths, note = column_widths(self.columns, width - 2), self.footnote(width - 2)
+            widths = column_widths(self.columns, width - 2)
+            note = self.footnote(width - 2)
             self._frame = width, widths, note, self.rich_style
         width, widths, note, style = self._frame
         row = y - self._header_lines + self.scroll_offset.y

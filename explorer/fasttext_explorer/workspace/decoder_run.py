@@ -61,7 +61,8 @@ class DecoderRun(ModelRun):
         return self._scorer if self.model is None else self.model.scorer()
 
     def score_on(self, data: Dataset) -> None:
-        self.examples, self.test_data = example_pairs(data.source, EXAMPLES), data
+        self.examples = example_pairs(data.source, EXAMPLES)
+        self.test_data = data
 
     def model_flags(self) -> list[str]:
         """Return the flags that a command needs to open the model in the same way."""
@@ -90,7 +91,9 @@ class DecoderRun(ModelRun):
         self.notices = (*run.notices, *outcome.notices)
 
     def _take(self, model: "Seq2SeqModel") -> None:
-        self.model, self.examples, self.size = model, model.examples, 4 * model.parameters
+        self.model = model
+        self.examples = model.examples
+        self.size = 4 * model.parameters
         design = model.architecture
         self.settings = dataclasses.asdict(design) | {"tokens": design.source_tokens}
         self.summary = f"{design.cell.upper()} {design.hidden}, dim {design.dim}"

@@ -158,7 +158,8 @@ class FastTextRun(ModelRun):
 
     def command(self) -> list[str]:
         assert self.data is not None
-        name, paths = self.changes.get("model", "train"), self.data.path_words()
+        name = self.changes.get("model", "train")
+        paths = self.data.path_words()
         start = [name, "-input", *paths] if name != "train" and len(paths) == 1 else [name, *paths]
         flags = *self._file_flags(), *self.data.data_flags(), *settings_flags(self.changes)
         return [*start, *flags]

@@ -49,7 +49,8 @@ class Workspace:
         """The word that was chosen, or else the longest known word of the text."""
         if self.subject.word is not None or self.run is None:
             return self.subject.word or ""
-        known, words = self.run.model.core.dictionary.word_id, self.text.split(maxsplit=200)[:200]
+        known = self.run.model.core.dictionary.word_id
+        words = self.text.split(maxsplit=200)[:200]
         return max(words, key=lambda word: (known(word) >= 0, len(word)), default="")
 
     @property

@@ -109,7 +109,8 @@ def _columns(nodes: list[Node]) -> tuple[dict[int, int], int]:
 def _selections(paths: Paths, step: int, selected: Candidate | None) -> Iterator[list[Spot]]:
     """Yield less and less to draw: everything, the search so far, and what leads to this step."""
     steps, width = paths.trace.steps, paths.trace.settings.width
-    span, below_cut = max(8, MOST_NODES // (width + 1)), 2 if width <= 3 else 1
+    span = max(8, MOST_NODES // (width + 1))
+    below_cut = 2 if width <= 3 else 1
     last = min(len(steps), max(span, step + STEPS_AHEAD))
     spots, marked = [], set()
     for number in range(max(1, last - span + 1), last + 1):

@@ -146,7 +146,8 @@ def _mending(trace: Trace, rival: Rival) -> str:
 
 def _largest_gap(trace: Trace, diagnosis: Diagnosis) -> str:
     assert diagnosis.score is not None
-    whole, gap = trace.hypotheses[0].score - diagnosis.score, diagnosis.gaps[0]
+    whole = trace.hypotheses[0].score - diagnosis.score
+    gap = diagnosis.gaps[0]
     covered = trace.winning_path[-1].coverage - diagnosis.forced[-1].candidate.coverage
     digits = _digits(whole)
     if covered > gap.size:

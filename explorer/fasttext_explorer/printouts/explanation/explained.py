@@ -82,7 +82,8 @@ class Explained:
 
     def headline(self) -> Text:
         result, margin = self.result, signed(self.result.margin)
-        label, versus = literal(self.name(result.label), "bold"), literal(self.name(result.versus))
+        label = literal(self.name(result.label), "bold")
+        versus = literal(self.name(result.versus))
         question = "why " if result.label == result.answer else "why not "
         if result.versus is None:
             return Text.assemble(question, label, "? its logit is ", margin)

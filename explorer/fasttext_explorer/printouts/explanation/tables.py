@@ -36,7 +36,8 @@ def label_listing(explained: Explained, most: int) -> Listing:
 
 
 def word_listing(explained: Explained) -> Listing:
-    result, removals = explained.result, explained.edits.removals if explained.edits else ()
+    result = explained.result
+    removals = explained.edits.removals if explained.edits else ()
     without = {edit.removed: Text(f"{chance(edit.label_probability):>6}") for edit in removals}
     for edit in removals:
         if edit.answer != result.answer:
@@ -102,7 +103,9 @@ def feature_listing(explained: Explained, features: Sequence[Feature], title: st
 
 def inside_listing(explained: Explained, row: Row) -> Listing:
     """List a word's features, and sum them by kind. It has an equal part of each word n-gram."""
-    features, word, parts = explained.result.features_of(row), explained.word_at(row), {}
+    features = explained.result.features_of(row)
+    word = explained.word_at(row)
+    parts = {}
     for kind in ("word", "bias", "subword"):
         if some := [each.contribution for each in features if each.kind == kind]:
             parts[counted(len(some), kind) if kind == "subword" else kind] = sum(some)

@@ -108,7 +108,8 @@ def _candidates(cursor: BeamCursor, tint: str, cells: int, height: int) -> Lines
 def _places(cursor: BeamCursor, room: int) -> list[int]:
     """Choose the rows to show, so that the cut stays in view however wide the beam is."""
     paths = cursor.paths
-    rows, cut = paths.rows(cursor.step), paths.trace.steps[cursor.step - 1].cut
+    rows = paths.rows(cursor.step)
+    cut = paths.trace.steps[cursor.step - 1].cut
 
     def distance(place: int) -> float:
         row = rows[place]

@@ -79,7 +79,8 @@ class BeamView(Searching):
         self._show_knobs()
         self.show_verdict()
         if self.answer is None:
-            return self._point_at(None)
+            self._point_at(None)
+            return
         paths, cursor = self.answer.paths, self.cursor
         if self._openings != self.inquiry.openings:
             self._openings, cursor = self.inquiry.openings, None
@@ -197,12 +198,14 @@ class BeamView(Searching):
         self.show_sweep()
 
     def action_mistake(self) -> None:
-        run, pairs = self.decoder, [pair for pair in self.examples_from_here() if pair[1]]
+        run = self.decoder
+        pairs = [pair for pair in self.examples_from_here() if pair[1]]
         settings = for_any_source(self.settings)
 
         def show(pair: tuple[str, str] | None) -> None:
             if pair:
-                return self.take(pair)
+                self.take(pair)
+                return
             opened = "Open a file of pairs with the model to get examples."
             self.shell.tell(f"All {len(pairs)} examples come out right." if pairs else opened)
 

@@ -45,7 +45,8 @@ class HeatMap(Grid):
     def update(self) -> None:
         if (sweep := self.sweep) is None:
             set_title(self, "Sweep")
-            return self.show(Text())
+            self.show(Text())
+            return
         dark = self.app.current_theme.dark
         set_title(self, legend(sweep), "enter: score with these settings")
         self.draw(

@@ -55,7 +55,8 @@ class DecoderErrorsView(DecoderScores):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.headline, self.details = Canvas(id="headline"), Canvas(id="details", classes="panel")
+        self.headline = Canvas(id="headline")
+        self.details = Canvas(id="details", classes="panel")
         self.kinds = Table(id="kinds", classes="panel")
         self.sentences = Table(id="sentences", classes="panel")
         self.heat_map = HeatMap(classes="panel")
@@ -137,7 +138,8 @@ class DecoderErrorsView(DecoderScores):
         self, sentence: SentenceResult | None, width: int, height: int
     ) -> list[Text]:
         """Texts wrap only where that leaves a line for each of them."""
-        rows, lines = decoder_report.sentence_rows(sentence) if sentence else [], []
+        rows = decoder_report.sentence_rows(sentence) if sentence else []
+        lines = []
         for caption, text in rows:
             parts = list(text.wrap(self.app.console, max(width - CAPTION, 1)))
             if len(parts) > (room := max(height // len(rows), 1)):
@@ -196,7 +198,8 @@ class DecoderErrorsView(DecoderScores):
 
     def action_undo(self) -> None:
         if len(self.chosen_settings) == 1:
-            return self.shell.tell("There is nothing to undo.")
+            self.shell.tell("There is nothing to undo.")
+            return
         self.chosen_settings.pop()
         self.sync()
 

@@ -75,13 +75,15 @@ class ConfusionMatrix(Grid):
 
     def update(self) -> None:
         if self._matrix is None or self._evaluation is None:
-            return self.show()
+            self.show()
+            return
         matrix, size = self._matrix, len(self._evaluation.model.label_names)
         title = "Matrix" if self.across == size else f"The {self.across} most confused of {size:,}"
         label, predicted = self.pair
         cell = f"{label} → {predicted}: {matrix.lines.flat[self.cursor]:,}"
         set_title(self, title, f"{cell} · {AXES}" if self.has_focus else AXES)
-        dark, cursor = self.app.current_theme.dark, self.cursor if self.has_focus else None
+        dark = self.app.current_theme.dark
+        cursor = self.cursor if self.has_focus else None
         self.draw(lambda width, _: list(self._lines(matrix, width, dark, cursor)))
 
     def page(self) -> list[Text]:

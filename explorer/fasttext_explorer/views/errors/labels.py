@@ -71,7 +71,8 @@ class LabelsPage(ErrorsPage):
         if top_features is None:
             clear(self._ngrams, "Strongest n-grams", "")
             waiting = view.waiting_for(RANKING if view.census() else CENSUS)
-            return clear(self.details, "Strongest words", waiting)
+            clear(self.details, "Strongest words", waiting)
+            return
         label = self.subjects.item.label
 
         def show(found: tuple[list[TopFeature], list[TopFeature]]) -> None:

@@ -60,7 +60,8 @@ class MistakesPage(ErrorsPage):
     def _list(self, label: str | None, predicted: str | None = None) -> None:
         if (evaluation := self.view.evaluation) is None:
             return
-        self._label, confusions = label, evaluation.confusions(MOST_LINES, label)
+        self._label = label
+        confusions = evaluation.confusions(MOST_LINES, label)
         listing = confusion_listing(confusions, len(evaluation.mistakes(label)))
         at = next((n for n, each in enumerate(confusions, 1) if each.predicted == predicted), 0)
         title = listing.title if label is None else f"{label} is confused with"

@@ -96,6 +96,7 @@ class ErrorsPage(Vertical):
 
     def explain(self, answer: Answer, label: str | None = None) -> None:
         """Explain a line with the weights that gave its answer: a wrong one against its label."""
-        view, wrong = self.view, answer.predicted is not None and not answer.is_right
+        view = self.view
+        wrong = answer.predicted is not None and not answer.is_right
         versus = view.token_of(label or answer.labels[0]) if wrong else None
         view.go("explain", text=answer.text, label=None, versus=versus, held_out=True, word=None)

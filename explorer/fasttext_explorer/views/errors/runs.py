@@ -55,11 +55,14 @@ class RunsPage(ErrorsPage):
         view, other = self.view, self.subjects.item
         if view.blocked:
             return
-        mine, theirs, name = view.evaluation, other and view.evaluation_of(other), view.run.name
+        mine = view.evaluation
+        theirs = other and view.evaluation_of(other)
+        name = view.run.name
         if mine is None or theirs is None:
             self._shown = self._listing = None
             why = view.why_no_scores(other) if other and mine else ""
-            return clear(self.details, "Disagreements", why)
+            clear(self.details, "Disagreements", why)
+            return
         if self._shown == (mine, theirs):
             return
 

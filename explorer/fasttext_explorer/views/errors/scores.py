@@ -65,7 +65,8 @@ class ScoresView(PagedView):
         """Return the scores and what the page shows, or else `parts`, with one of its tables."""
         page = [*(shown_panels(self) if parts is None else parts)]
         if (evaluation := self.evaluation) is not None:
-            scores, seen = evaluation.scores(self.k, self.threshold), evaluation.on_training_lines
+            scores = evaluation.scores(self.k, self.threshold)
+            seen = evaluation.on_training_lines
             notes = TRAINING_LINES_WARNING if seen else "", scores.skipped
             line = headline(scores, self.threshold, self.lines_name(evaluation), seen)
             page = [line, *(literal(note, "yellow") for note in notes if note), *page]

@@ -41,7 +41,8 @@ class ThresholdPage(ErrorsPage):
 
     def __init__(self, view: ScoresView) -> None:
         super().__init__(view)
-        self._slider, self._wanted = Slider(classes="panel"), Static(id="wanted")
+        self._slider = Slider(classes="panel")
+        self._wanted = Static(id="wanted")
         self._precision = PRECISIONS[0]
         self._shown: tuple[Evaluation, int] | None = None
 
@@ -80,13 +81,15 @@ class ThresholdPage(ErrorsPage):
             set_title(self._slider, title)
             self._wanted.update("")
             clear(self.details, "Reliability", "")
-            return clear(self.subjects, "Thresholds", "")
+            clear(self.subjects, "Thresholds", "")
+            return
         now = evaluation.cutoff(k, threshold)
         note = f"{counted(now.answers, 'answer')}, to {percent(now.kept)} of the lines"
         set_title(self._slider, title, note)
         self._wanted.update(Text(self._offer(evaluation)))
         if self._shown == (evaluation, k):
-            return self._point()
+            self._point()
+            return
 
         def show(cutoffs: list[Cutoff]) -> None:
             self._shown = evaluation, k

@@ -49,7 +49,8 @@ class ErrorsView(ScoresView):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.mistakes, self._headline = MistakesPage(self), Canvas(id="headline")
+        self.mistakes = MistakesPage(self)
+        self._headline = Canvas(id="headline")
         self._pages: dict[str, ErrorsPage] = {
             "mistakes": self.mistakes,
             "matrix": MatrixPage(self),
@@ -80,13 +81,15 @@ class ErrorsView(ScoresView):
         if self._opened != run.number and not run.active:
             self._opened = run.number
             if run.evaluation_set is None and self.page == "mistakes":
-                return self.action_page("labels")  # the page that needs no data
+                self.action_page("labels")  # the page that needs no data
+                return
         self.evaluation = evaluation = self.evaluation_of(run)
         self.draw_strip(Text())
         if evaluation is None:
             self._show_headline([], self.why_no_scores(run))
         else:
-            scores, seen = evaluation.scores(self.k, self.threshold), evaluation.on_training_lines
+            scores = evaluation.scores(self.k, self.threshold)
+            seen = evaluation.on_training_lines
             line = headline(scores, self.threshold, self.lines_name(evaluation), seen)
             self._show_headline([line], scores.skipped or "")
         for name, page in self._pages.items():

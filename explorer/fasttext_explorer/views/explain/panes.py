@@ -53,7 +53,8 @@ class ExplainPanes(Explaining):
         super().__init__(name)
         self.box = TextBox(placeholder="Type a sentence")
         self.labels = Table(id="labels", classes="panel")
-        self.sentence, self.flips = Canvas(id="sentence", classes="panel"), Canvas(id="flips")
+        self.sentence = Canvas(id="sentence", classes="panel")
+        self.flips = Canvas(id="flips")
         self.words, self.features = (Table(id=id, classes="panel") for id in ("words", "features"))
         self.similar = Table(classes="panel")
         self.matrix = Canvas(classes="panel")
@@ -82,7 +83,8 @@ class ExplainPanes(Explaining):
             self.show_explanation(is_new=False)
 
     def _arrange(self) -> None:
-        wide, tall = self.app.size.width >= SIDE_BY_SIDE, self.app.size.height >= TALL
+        wide = self.app.size.width >= SIDE_BY_SIDE
+        tall = self.app.size.height >= TALL
         attends = self.run.model.core.settings.pooling == "self-attention"
         has_data = self.run.corpus is not None
         if self.front is self.matrix and not attends:
@@ -120,7 +122,8 @@ class ExplainPanes(Explaining):
         self._title(explained.known())
         if is_new:
             self.similar.move_to(0)
-        cursor, most = 0 if is_new else None, 5 if self.app.size.height >= TALL else 3
+        cursor = 0 if is_new else None
+        most = 5 if self.app.size.height >= TALL else 3
         fill(self.labels, tables.label_listing(explained, most), cursor)
         self._show_words(explained, cursor)
         self._show_word(explained, is_new=is_new)

@@ -81,7 +81,8 @@ class FilterView(PagedView):
         self._index: FilterFeatures | None = None
         self._strongest: Features = ((), ())
         self._listed: object = None
-        self.histogram, self.groups = Histogram(classes="panel"), Table(classes="panel")
+        self.histogram = Histogram(classes="panel")
+        self.groups = Table(classes="panel")
         self.features = [Table(classes="panel"), Table(classes="panel")]
         self.documents = [Table(classes="panel"), Table(classes="panel")]
 
@@ -123,11 +124,13 @@ class FilterView(PagedView):
         self.draw_strip(literal(self._only[0] if self._only else data.name, "dim"))
         sample = self.need(SAMPLING, partial(sample_corpus, model, data.source), data)
         if sample is None:
-            return self._wait_for(SAMPLING)
+            self._wait_for(SAMPLING)
+            return
         stamp = data, label
         preview = self.need(SCORING, lambda _: model.inspector.filter_preview(sample, label), stamp)
         if preview is None:
-            return self._wait_for(SCORING)
+            self._wait_for(SCORING)
+            return
         if preview is not self._preview:
             self._preview, self._only = preview, None
         kept = preview.kept(self.cut)
@@ -142,7 +145,8 @@ class FilterView(PagedView):
         explain = partial(model.inspector.filter_features, preview)
         index = self._index = self.need(EXPLAINING, explain, stamp)
         if index is None:
-            return self._clear_features(self.waiting_for(EXPLAINING))
+            self._clear_features(self.waiting_for(EXPLAINING))
+            return
         self.ask(lambda: index.strongest(kept, MOST_FEATURES), self._show_features)
 
     def _wait_for(self, title: str) -> None:
@@ -213,7 +217,8 @@ class FilterView(PagedView):
         if event.table in self.documents:
             text = " ".join(self._preview.documents[event.item].text.splitlines())
             label = self.token_of(self.label)
-            return self.go("explain", text=text, label=label, versus=None, held_out=False)
+            self.go("explain", text=text, label=label, versus=None, held_out=False)
+            return
         if event.table is self.groups:
             self._only = f"only {event.item.value}", event.item.ranks.tolist()
         elif self._index is not None:

@@ -47,7 +47,8 @@ class GraphView(PairView):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.headline, self.details = Canvas(id="headline"), Canvas(id="details")
+        self.headline = Canvas(id="headline")
+        self.details = Canvas(id="details")
         self.table = Table(*COLUMNS, classes="panel")
         self.graph: GraphRows | None = None
 

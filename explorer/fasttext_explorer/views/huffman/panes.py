@@ -81,7 +81,8 @@ class HuffmanPanes(PagedView):
         tree = self.need(TREE, lambda _: model.inspector.tree, stamp=self.state.uses_held_out)
         self.draw_strip(Text(tree_facts(tree) if tree else "", "dim"))
         if tree is None:
-            return self._refuse(self.waiting_for(TREE))
+            self._refuse(self.waiting_for(TREE))
+            return
         label = self.state.subject.label
         if model.core.dictionary.label_id(label or "") < 0:
             label = None
@@ -112,13 +113,16 @@ class HuffmanPanes(PagedView):
             self._narration.show(literal(message, "yellow"))
 
     def _show(self, route: HuffmanPath, visits: Sequence[Visit]) -> None:
-        tree, before, same_visits = route.tree, self._route, visits == self._visits
+        tree = route.tree
+        before = self._route
+        same_visits = visits == self._visits
         self._route, self._visits = route, visits
         same_page = self._drawn_page == self.page and before is not None and before.tree is tree
         self._drawn_page = self.page
         if self.page == "path":
             if same_page and before and before.leaf == route.leaf:
-                return self._draw_tree(self._tree.item.node)
+                self._draw_tree(self._tree.item.node)
+                return
             whole = range(tree.root + 1) if tree.n_leaves <= OPEN_AT_FIRST else ()
             self._unfolded = {*tree.lineage(route.leaf), *whole}
             self._draw_tree(route.leaf)  # so that as much of the path as fits is in sight
@@ -145,7 +149,8 @@ class HuffmanPanes(PagedView):
         self._narration.draw(lambda width, _: ribbon(route, node, width))
         fill(self._leaves, leaf_listing(tree, descent, node))
         if descent is None:
-            return clear(self._pushes, "Pushes", "")
+            clear(self._pushes, "Pushes", "")
+            return
         self.ask(
             lambda: push_listing(tree, descent, node, route.path),
             lambda listing: fill(self._pushes, listing),

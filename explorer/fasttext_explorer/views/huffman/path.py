@@ -90,7 +90,8 @@ def push_listing(tree: LabelTree, descent: Descent, node: int, path: Sequence[Tr
     else:
         likelier = int(sum(push.logit for push in pushes) > 0)
         bit = next((step.bit for step in path if step.node == above), likelier)
-    sign, largest = 2 * bit - 1, max((abs(push.logit) for push in pushes), default=0)
+    sign = 2 * bit - 1
+    largest = max((abs(push.logit) for push in pushes), default=0)
     columns = name_column("", (push.word for push in pushes)), Column("", 6, right=True), Column()
 
     def cells(push: Push) -> list[Cell]:

@@ -125,7 +125,8 @@ def merge_narration(tree: LabelTree, merge: int) -> list[Text]:
     node = tree.n_leaves + merge
     left, right = (_name_and_count(tree, child, LIT) for child in tree.children(node))
     step = Text(f"Merge {merge + 1:,} of {tree.n_leaves - 1:,}  ", "bold")
-    fixed, codes = (tree.n_leaves - 1).bit_length(), counted(tree.sizes[node], "code")
+    fixed = (tree.n_leaves - 1).bit_length()
+    codes = counted(tree.sizes[node], "code")
     return [
         Text.assemble(step, left, " + ", right),
         Text(f"The two rarest merge into {tree.counts[node]:,}, which adds a bit to {codes}."),

@@ -62,7 +62,8 @@ class HuffmanView(HuffmanPanes):
         if self.page != "path":
             self._steps.action_step(by)
         elif route := self._route:
-            nodes, here = route.tree.lineage(route.leaf), route.tree.lineage(self._tree.item.node)
+            nodes = route.tree.lineage(route.leaf)
+            here = route.tree.lineage(self._tree.item.node)
             at = sum(node in nodes for node in here) - 1
             self._unfolded.update(nodes)
             self._draw_tree(nodes[max(min(at + by, len(nodes) - 1), 0)])

@@ -163,7 +163,8 @@ class LabelPanes(View):
         """Tint the text for the label at the cursor, and find the words behind each guess."""
         question, label, dark = self.box.question, self.box.table.item, self.dark
         if question is None or not question.guesses:
-            return self.drop("explain")
+            self.drop("explain")
+            return
         label = label if label in question.guesses else next(iter(question.guesses))
         if (question, label, dark) == self._explained:
             return

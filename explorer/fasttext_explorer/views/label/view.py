@@ -148,7 +148,8 @@ class LabelView(LabelPanes):
     def _ask_again(self, line: int) -> None:
         labelling, self._asked_after = self.labelling, self._last_decision()
         question = self._decided.pop() if self._decided else None
-        place, labels = labelling.rows.corpus.origin.place(line), labelling.labels_of(line)
+        place = labelling.rows.corpus.origin.place(line)
+        labels = labelling.labels_of(line)
         if question is None or (question.place, question.labels) != (place, labels):
             question = labelling.question(line, model=self._better_model())
         self.show_question(labelling, question)
@@ -165,7 +166,8 @@ class LabelView(LabelPanes):
         try:
             self.labelling.decide(self.box.question.line, labels)
         except OSError as error:
-            return self.shell.warn(f"{NOT_WRITTEN} {self.shell.describe(error)}")
+            self.shell.warn(f"{NOT_WRITTEN} {self.shell.describe(error)}")
+            return
         self._decided.append(self.box.question)
         self.sync()
 
@@ -176,9 +178,11 @@ class LabelView(LabelPanes):
         try:
             line = self.labelling.undo()
         except OSError as error:
-            return self.shell.fail(error)
+            self.shell.fail(error)
+            return
         if line is None:
-            return self.shell.tell("There is no decision to undo.")
+            self.shell.tell("There is no decision to undo.")
+            return
         self._ask_again(line)
 
     def action_reopen(self) -> None:

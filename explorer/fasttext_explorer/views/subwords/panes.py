@@ -194,7 +194,8 @@ class SubwordsPanes(PagedView):
             return
         census, run, part = self._census, self.run, self._rows.item
         if census is None or not 0 <= bucket < census.load.buckets:
-            return clear(self._entries, "Bucket", self._no_census())
+            clear(self._entries, "Bucket", self._no_census())
+            return
         own = part.text if part and part.bucket == bucket else None
         entries, model = census.entries(bucket, MOST_WORDS), self.state.model
 
@@ -226,7 +227,8 @@ class SubwordsPanes(PagedView):
         if self._is_shown("found", search, part) and search:
             return
         if search is None:
-            return clear(self._found, "Dictionary", self.waiting_for(SEARCH))
+            clear(self._found, "Dictionary", self.waiting_for(SEARCH))
+            return
         size = model.core.dictionary.n_words
         self.ask(
             lambda: search.holding(part, MOST_WORDS),
@@ -241,15 +243,17 @@ class SubwordsPanes(PagedView):
         )
         if self.page != "words" and (is_large or not self.query_one("#words").display):
             self._asked.pop("near", None)
-            return clear(
+            clear(
                 self._near, "Nearest", "Press w to compute every word's vector." if is_large else ""
             )
+            return
         stamp = run.version, self.state.uses_held_out
         vectors = self.need(VECTORS, model.inspector.word_vectors, stamp)
         if self._is_shown("near", vectors, typed) and vectors:
             return
         if vectors is None:
-            return clear(self._near, "Nearest", self.waiting_for(VECTORS))
+            clear(self._near, "Nearest", self.waiting_for(VECTORS))
+            return
         terms = match.groups() if (match := ANALOGY.fullmatch(typed)) else ()
         self.ask(
             lambda: neighbour_listing(vectors, typed, terms, run.active),

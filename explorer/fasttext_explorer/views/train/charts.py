@@ -45,7 +45,9 @@ def smoothed(points: Points) -> Points:
     points = points[:]  # the run's thread goes on adding to them
     if not points:
         return []
-    sums, count, found = [0.0, *accumulate(loss for _, loss in points)], len(points), []
+    sums = [0.0, *accumulate(loss for _, loss in points)]
+    count = len(points)
+    found = []
     for at in {*range(0, count, count // MOST_POINTS + 1), count - 1}:
         reach = min(at // 4, round(SMOOTHING * count))
         first, last = at - reach, min(at + reach + 1, count)
@@ -131,7 +133,8 @@ def _score_curves(runs: Sequence[ModelRun]) -> tuple[list[Series], Scale]:
     settled = [score for scores in trained for score in scores[int(len(scores) * skip) :]]
     settled = settled or [score for each in series for _, score in each.points]
     low, high = min(settled, default=0.0), max(settled, default=1.0)
-    low, high = max(min(low, high - NARROWEST_SCORES), 0), max(high, NARROWEST_SCORES)
+    low = max(min(low, high - NARROWEST_SCORES), 0)
+    high = max(high, NARROWEST_SCORES)
     return series, Scale(low, high, partial(_score_name, runs[-1].score_unit))
 
 

@@ -67,7 +67,8 @@ class TrainPanes(View):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.heading, self.status = Canvas(id="heading"), Canvas(id="status")
-        self.left, self.right = Canvas(classes="panel"), Canvas(classes="panel")
+        self.left = Canvas(classes="panel")
+        self.right = Canvas(classes="panel")
         self.why = Canvas(id="why", classes="panel")
         self.runs = Table(id="runs", classes="panel")
         self.settings = SettingsTable()
@@ -110,7 +111,8 @@ class TrainPanes(View):
         run, was_empty = self.state.selected, self.start.display
         self.start.display = run is None
         self.heading.display = self.board.display = run is not None
-        was_bare, bare = self.board.has_class("-bare"), run is not None and not run.has_settings
+        was_bare = self.board.has_class("-bare")
+        bare = run is not None and not run.has_settings
         self.board.set_class(bare, "-bare")
         if was_empty != (run is None) or (bare and not was_bare):
             self.arrive(typing=False)
@@ -164,7 +166,8 @@ class TrainPanes(View):
             self.left.draw(
                 lambda width, _: table_lines(columns, examples, width) if examples else hint
             )
-            return set_title(self.left, "examples")
+            set_title(self.left, "examples")
+            return
         dictionary = run.model.core.dictionary
         tokens = dictionary.table.tokens(0, min(dictionary.n_words, MOST_COUNTS))
         words = [decode(token) for token in tokens]

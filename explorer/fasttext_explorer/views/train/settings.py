@@ -194,7 +194,8 @@ class SettingsTable(Table):
             return
         name, kind = self.item, type(STEPS[run.kind][self.item][0])
         if kind in (str, bool):
-            return self.action_turn(1)
+            self.action_turn(1)
+            return
 
         def typed(text: str) -> None:
             value = typed_number(kind, name_of(name), text)
