@@ -204,6 +204,8 @@ class ExplorerApp(Navigator):
         message = f"{done}: {command[:400]}"
         if run and run.path is None and run.file in words and self.view.name != "train":
             message += "  (save the model first, with s)"
+        if run and run.data and run.data.has_unsaved_labels and run.data.single_path in words:
+            message += "  (that file lacks the new labels: save them, and retrain)"
         self.notify(visible(message), markup=False, timeout=COMMAND_SECONDS)
 
     def action_toggle_theme(self) -> None:

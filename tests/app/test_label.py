@@ -111,6 +111,8 @@ async def test_a_table_with_no_labels_gets_a_column_and_keys_typed_ahead_stay_in
         await app.press("escape", "r")
         await app.trained()
         assert [run.stage for run in app.state.runs] == ["done"]
+        await app.press("c")
+        assert "that file lacks the new labels" in app.told
         await app.press("8", "ctrl+s", "enter")
     saved = pd.read_csv("new-labelled.csv")
     assert list(saved) == ["id", "text", "label"]

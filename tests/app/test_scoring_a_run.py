@@ -10,6 +10,7 @@ from fasttext_engine.workflows import decoders
 from fasttext_explorer.exports import html_page
 from fasttext_explorer.samples import sample_path
 from fasttext_explorer.views.train.runs import differing
+from fasttext_explorer.views.train.settings import value_text
 from fasttext_explorer.views.train.status import progress_line
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from inspected import SAMPLE, sample_model, saved
@@ -85,7 +86,12 @@ async def test_copied_commands_name_only_files_that_exist(tmp_path):
         assert app.app.view.command() is None
 
 
-def test_many_epochs_are_written_in_full():
+def test_large_settings_are_written_in_full():
     run = FastTextRun()
     run.stage, run.progress = "training", Progress("training", 0.05, epoch=113, epochs=2000)
     assert "epoch 113.0 of 2,000" in progress_line(run, 80).plain
+    assert (value_text(2000.0), value_text(0.025)) == ("2,000", "0.025")
+    runs = [FastTextRun(changes={"bucket": bucket}) for bucket in (1000, 2_000_000)]
+    for run in runs:
+        run.settings = run.changes
+    assert list(differing(runs).values()) == ["bucket 1,000", "bucket 2,000,000"]

@@ -1,18 +1,18 @@
 """Choosing a row's labels from a list: by Enter, a digit, or a few typed letters."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from rich.text import Text
 from textual import events, on
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from fasttext_engine.errors import InputError
 from fasttext_engine.text.labels import display_label, spelling_key
 from fasttext_engine.workflows.labelling.session import Labelling, Question
 from fasttext_explorer.printouts.explanation.explained import chance
 from fasttext_explorer.printouts.listing import filled, name_column
+from fasttext_explorer.shell.base import Shell
 from fasttext_explorer.widgets.canvas import set_title
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
@@ -162,10 +162,7 @@ class LabelBox(TextBox):
             self._decide(list(dict.fromkeys(map(self._named, labels))))
 
     def _guarded(self, step: Callable[[], None]) -> None:
-        try:
-            step()
-        except InputError as error:
-            self.notify(literal(str(error)).plain, severity="error", markup=False)
+        cast(Shell, self.app).guarded(step)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "undo_typing" or bool(self.value)  # or else its key undoes a decision

@@ -40,10 +40,13 @@ class Dataset(CachedSource):
         return os.path.basename(os.path.normpath(self.source.name))
 
     @property
+    def has_unsaved_labels(self) -> bool:
+        """Whether it has decisions that its file lacks."""
+        return self.before_decisions is not None and self.before_decisions.source is self.source
+
+    @property
     def title(self) -> str:
-        """Its name, which says so if it has decisions that the file lacks."""
-        has_unsaved = self.before_decisions and self.before_decisions.source is self.source
-        return f"{self.name} relabelled" if has_unsaved else self.name
+        return f"{self.name} relabelled" if self.has_unsaved_labels else self.name
 
     def corpus(self, monitor: Monitor | None = None) -> "Corpus":
         """Slow the first time."""

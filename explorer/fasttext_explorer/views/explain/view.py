@@ -154,7 +154,8 @@ class ExplainView(ExplainPanes):
 
     def action_lines(self) -> None:
         if found := self._pointed_at():
-            show_lines(self, *found[:2])
+            text, kind, _ = found
+            show_lines(self, text, kind)
 
     def action_correct(self) -> None:
         near = self.similar.item if self.similar.has_focus else None
@@ -162,7 +163,8 @@ class ExplainView(ExplainPanes):
 
     def action_subwords(self) -> None:
         if found := self._pointed_at():
-            self.go("subwords", word=found[0] if found[1] == "word n-gram" else found[2])
+            text, kind, word = found
+            self.go("subwords", word=text if kind == "word n-gram" else word)
 
     def action_huffman(self) -> None:
         self.go("huffman")

@@ -20,8 +20,12 @@ COLUMNS = (
     Column("log scale", 11, share=1, needs=88),
     Column("inputs", 10, share=10, needs=108),
 )
-HEALTH = {"vanishing": ("▼", "yellow"), "exploding": ("▲", "red"), "nan": ("!", "bold red")}
-HEALTH_NAMES = {"nan": "NaN"}
+# The sign, the name and the colour of each fault in a gradient.
+HEALTH = {
+    "vanishing": ("▼", "vanishing", "yellow"),
+    "exploding": ("▲", "exploding", "red"),
+    "nan": ("!", "NaN", "bold red"),
+}
 DECADES = 4  # that a gradient's bar spans, below the largest
 
 
@@ -34,7 +38,8 @@ class GraphRows:
         rows = {node.name: row for row, node in enumerate(self.nodes)}
         self.inputs = [[rows[name] for name in node.inputs] for node in self.nodes]
         self.users = [
-            [u for u, fed in enumerate(self.inputs) if row in fed] for row in rows.values()
+            [user for user, inputs in enumerate(self.inputs) if row in inputs]
+            for row in rows.values()
         ]
         norms = (node.gradient_norm or 0 for node in self.nodes)
         self.largest = max(filter(math.isfinite, norms), default=0)
@@ -55,12 +60,12 @@ class GraphRows:
 
     def cells(self, row: int, chosen: int | None = None) -> list[Cell]:
         node, wire = self.nodes[row], self.wire(row, chosen)
-        sign, colour = HEALTH.get(node.health, ("", ""))
+        sign, fault, colour = HEALTH.get(node.health, ("", "", ""))
         plain = "dim" if node.gradient_norm is None else ""
 
         def strength(width: int) -> Text:
             if sign:
-                return Text(f"{sign} {HEALTH_NAMES.get(node.health, node.health)}", colour)
+                return Text(f"{sign} {fault}", colour)
             if not node.gradient_norm:
                 return Text()
             share = 1 + math.log10(node.gradient_norm / self.largest) / DECADES
@@ -85,8 +90,8 @@ class GraphRows:
         line = Text.assemble("loss ", (_figure(self.report.loss), "bold"), facts)
         counts = Counter(node.health for node in self.nodes if node.health in HEALTH)
         for health, count in counts.items():
-            sign, colour = HEALTH[health]
-            line.append(f"{sign} {count} {HEALTH_NAMES.get(health, health)}  ", colour)
+            sign, fault, colour = HEALTH[health]
+            line.append(f"{sign} {count} {fault}  ", colour)
         if not (counts or self.warnings):
             line.append("✓ all gradients healthy", "green")
         return line
@@ -100,7 +105,8 @@ class GraphRows:
         if used := ", ".join(self.nodes[n].name for n in self.users[row]):
             text += Text.assemble(" ▶ ", literal(used, "magenta"))
         if node.health in HEALTH:
-            text.append(f"  {HEALTH_NAMES.get(node.health, node.health)}", HEALTH[node.health][1])
+            _, fault, colour = HEALTH[node.health]
+            text.append(f"  {fault}", colour)
         return text
 
 

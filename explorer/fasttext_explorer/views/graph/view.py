@@ -1,7 +1,7 @@
 """The autodiff graph of the current model on the current example."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, fields
+from dataclasses import asdict, fields
 from typing import ClassVar
 
 from rich.text import Text
@@ -131,8 +131,9 @@ class GraphView(PairView):
             Text(),
             *table_lines(COLUMNS, cells, PAGE_COLUMNS),
         ]
-        rows = [
-            (n.name, n.op, " ".join(n.inputs), shape_text(n), *astuple(n)[4:]) for n in graph.nodes
-        ]
         header = [field.name for field in fields(NodeReport)]
+        rows = []
+        for node in graph.nodes:
+            row = asdict(node) | {"inputs": " ".join(node.inputs), "shape": shape_text(node)}
+            rows.append(list(row.values()))
         return Export(f"Graph: {self.question.source}", page, header, rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -22,10 +23,19 @@ from fasttext_explorer.widgets.table import Table
 from fasttext_explorer.workspace.fasttext_run import FastTextRun
 from fasttext_explorer.workspace.run import ModelRun
 
+
+class Start(NamedTuple):
+    """A choice on the first screen."""
+
+    title: str
+    about: str
+    action: str
+
+
 STARTS = (
-    ("Train a classifier", "on a sample of shop messages", "sample('labels')"),
-    ("Train a translator", "on a sample of English and French", "sample('pairs')"),
-    ("Open your own file", "labelled or plain text, pairs, a model", "open"),
+    Start("Train a classifier", "on a sample of shop messages", "sample('labels')"),
+    Start("Train a translator", "on a sample of English and French", "sample('pairs')"),
+    Start("Open your own file", "labelled or plain text, pairs, a model", "open"),
 )
 WELCOME = Text.assemble(
     ("fasttext-explore\n", "bold blue"), "Train a text model in seconds, and see inside it."
@@ -117,7 +127,9 @@ class TrainPanes(View):
         if was_empty != (run is None) or (bare and not was_bare):
             self.arrive(typing=False)
         if run is None:
-            self.starts.show(STARTS, lambda start: [Text(start[0], "bold"), Text(start[1], "dim")])
+            self.starts.show(
+                STARTS, lambda each: [Text(each.title, "bold"), Text(each.about, "dim")]
+            )
             return
         self.heading.draw(lambda width, _: status.heading(run, width))
         if run.stage == "opened":

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from fasttext_explorer.figures import short_count, short_time
 from fasttext_explorer.views.train.charts import colour_of, latest_score, main_losses
-from fasttext_explorer.views.train.settings import name_of
+from fasttext_explorer.views.train.settings import name_of, value_text
 from fasttext_explorer.widgets.columns import Cell, Column
 from fasttext_explorer.widgets.marks import literal
 from fasttext_explorer.workspace.run import ModelRun
@@ -61,7 +61,7 @@ def _setting(name: str, value: object) -> str:
         return name if value else f"no {name}"
     if value is None:
         return ""
-    return value if isinstance(value, str) else f"{name} {value:g}"
+    return value if isinstance(value, str) else f"{name} {value_text(value)}"
 
 
 def run_cells(run: ModelRun, described: str, best: bool) -> list[Cell]:

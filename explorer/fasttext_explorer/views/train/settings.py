@@ -107,13 +107,13 @@ def _about(run: ModelRun, name: str) -> str:
     return f"{about[0].upper()}{about[1:]}."
 
 
-def _shown(value: object) -> str:
+def value_text(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:.3g}"
+        return f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"
     return "auto" if value is None else str(value)
 
 
@@ -161,7 +161,7 @@ class SettingsTable(Table):
         return self._value(name) != self.run.changes.get(name, self.run.settings.get(name))
 
     def _row(self, name: str) -> list[Cell]:
-        shown = _shown(self._value(name))
+        shown = value_text(self._value(name))
         value = literal(f"*{shown}", "bold yellow") if self._is_edited(name) else literal(shown)
         return [Text(name_of(name), "" if name in self.changes else "dim"), value]
 

@@ -48,19 +48,24 @@ class TrainView(TrainPanes):
 
     @on(Table.Chosen, "#runs")
     def _use(self, event: Table.Chosen) -> None:
-        self.shell.simulate_key(status.NEXT_STEPS[event.item.kind][0])
+        key, _ = status.NEXT_STEPS[event.item.kind]
+        self.shell.simulate_key(key)
 
     @on(Table.Chosen, "#starts")
     async def _start(self, event: Table.Chosen) -> None:
-        await self.app.run_action(event.item[2])
+        await self.app.run_action(event.item.action)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         run = self.state.selected
         if run is None:
             return False
-        allowed = {"pause": run.active, "stop": run.active}
-        allowed |= {"retrain": run.has_settings, "why": run.has_settings}
-        allowed["teacher"] = run.kind == "labels" and run.data is not None
+        allowed = {
+            "pause": run.active,
+            "stop": run.active,
+            "retrain": run.has_settings,
+            "why": run.has_settings,
+            "teacher": run.kind == "labels" and run.data is not None,
+        }
         return allowed.get(action, True)
 
     def action_pause(self) -> None:
