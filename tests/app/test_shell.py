@@ -143,6 +143,15 @@ async def test_only_the_latest_question_is_answered_and_an_error_is_a_message(tm
         await app.see("No [/b] here.")
 
 
+async def test_a_tick_while_the_app_closes_draws_nothing(tmp_path):
+    async with running(saved(sample_model(), tmp_path)) as app:
+        await app.tab("1")
+        await app.app.view.remove()
+        app.state.run.updates += 1
+        app.app.sync()
+        assert not app.app.faults
+
+
 async def test_every_view_survives_a_terminal_with_no_room():
     async with running(SAMPLE, *QUICK, "-lr", "1e25") as app:
         await app.pilot.resize_terminal(2, 30)

@@ -263,7 +263,7 @@ class View(Vertical):
         return obstacle is None or obstacle.action.startswith(f"view.{action}")
 
     def sync(self) -> None:
-        if not self._composed:
+        if not self._composed or not self.is_attached:  # a tick may come while the app closes
             return
         obstacle = self.obstacle()
         seen = obstacle or (self.depends_on(), self.dark)
