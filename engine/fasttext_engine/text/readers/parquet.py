@@ -21,6 +21,7 @@ except ImportError as error:
     raise MissingExtraError("parquet") from error
 
 MAX_BATCH_ROWS = 4096
+SMALL_GROUP_ROWS = 2048
 MAX_BATCH_BYTES = 1 << 29
 MAX_MEAN_ROW_BYTES = 1 << 25
 ROW_GROUP_BYTES = 1 << 26
@@ -121,10 +122,8 @@ def _batches(file: Any, path: str) -> Iterator[RowBatch]:
             row_bytes = max(about.total_byte_size // max(about.num_rows, 1), 1)
             if row_bytes > MAX_MEAN_ROW_BYTES:
                 raise _too_large(path)
-            # Reading a row checks the columns' metadata. Asking for damaged metadata would abort.
-            next(file.iter_batches(1, [group], use_threads=False), None)
             # One long text in a dictionary may stand for every row.
-            safe_rows = MAX_BATCH_BYTES // max(_dictionary_bytes(about), 1)
+            safe_rows = MAX_BATCH_BYTES // max(_dictionary_bytes(file, group), 1)
             size = max(min(4 * BLOCK_BYTES // row_bytes, safe_rows, MAX_BATCH_ROWS), 1)
             for rows in file.iter_batches(size, [group], use_threads=False):
                 if _unpacked_bytes(rows) > MAX_MEAN_ROW_BYTES * len(rows):
@@ -133,10 +132,15 @@ def _batches(file: Any, path: str) -> Iterator[RowBatch]:
                 first += len(rows)
 
 
-def _dictionary_bytes(group: Any) -> int:
-    """Return about how large a row group's largest dictionary is, unpacked."""
+def _dictionary_bytes(file: Any, group: int) -> int:
+    """Return about how large a row group's largest dictionary may be, unpacked."""
+    about = file.metadata.row_group(group)
+    if about.num_rows <= SMALL_GROUP_ROWS:  # the check below would unpack most of it a second time
+        return int(about.total_byte_size)
+    # Reading a row checks the columns' metadata. Asking for damaged metadata would abort.
+    next(file.iter_batches(1, [group], use_threads=False), None)
     sizes = [0]
-    for column in map(group.column, range(group.num_columns)):
+    for column in map(about.column, range(about.num_columns)):
         if column.has_dictionary_page:
             packed = column.data_page_offset - column.dictionary_page_offset
             share = packed / max(column.total_compressed_size, 1)
