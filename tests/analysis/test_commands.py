@@ -59,7 +59,8 @@ def test_evaluate_agrees_with_test_and_names_training_lines(run, model, tmp_path
 
 
 def test_audit(run, tmp_path):
-    (train := tmp_path / "a.csv").write_text("text,label\nhi there,New York\nhi there,new york\n")
+    rows = "hi there,New York\nhi there,Rome\nbye,new york\n"
+    (train := tmp_path / "a.csv").write_text(f"text,label\n{rows}")
     (test := tmp_path / "b.csv").write_text("text,label\nhi there,Paris\n")
     found = run("audit", train, test, "--json")
     assert (found["conflicting_texts"], found["overlap"]["lines"]) == (1, 1)

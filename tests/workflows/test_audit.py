@@ -72,7 +72,8 @@ def test_a_table_is_read_as_training_reads_it(tmp_path):
         with pytest.raises(InputError, match="--label-separator ';'"):
             call(path)
     found = fasttext.audit(path, label_separator=";")
-    assert [label.text for label in found.labels] == ["bill", "late", "Late"]
+    assert [(label.text, label.count) for label in found.labels] == [("late", 4), ("bill", 3)]
+    assert [each.text for each in found.similar_labels[0]] == ["late", "Late"]
     with pytest.warns(Notice, match="Split 2 lists"):
         found = fasttext.audit((["a", "b"], ["bill", "late"]), path)
     assert found.overlap.unseen_labels == ()

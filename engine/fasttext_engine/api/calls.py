@@ -150,13 +150,15 @@ def audit(
     from fasttext_engine.workflows.audit import audit as audit_corpus
 
     require_top(top)
-    corpus = read(with_options(data, reading), label, monitor=monitor)
+    corpus = as_typed = read(with_options(data, reading), label, monitor=monitor)
     if not corpus.origin.is_fasttext_format:
-        checked_labels(corpus, label)  # stop where training would, but leave spellings to the audit
+        corpus = checked_labels(corpus, label)  # as training does
     test_corpus = None
     if test is not None:
         test, columns = with_options(test, reading), corpus.origin.text_columns
         test_corpus = read(test, label, monitor=monitor, text_columns=columns)
         test_corpus = spelled_as(test_corpus, label, corpus.label_counts(label), as_fasttext=True)
         tell(test, test_corpus.origin.all_notices())
-    return audit_corpus(corpus, test_corpus, prefix=label, most=top, monitor=monitor)
+    return audit_corpus(
+        corpus, test_corpus, as_typed=as_typed, prefix=label, most=top, monitor=monitor
+    )

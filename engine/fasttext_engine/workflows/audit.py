@@ -98,11 +98,15 @@ def audit(
     corpus: Corpus,
     test: Corpus | None = None,
     *,
+    as_typed: Corpus | None = None,
     prefix: str = PREFIX,
     most: int | None = None,
     monitor: Monitor | None = None,
 ) -> Audit:
-    """`most` limits each list of examples; the counts cover everything."""
+    """`most` limits each list of examples; the counts cover everything.
+
+    `as_typed` is the corpus before the spellings of its labels were merged, if they were.
+    """
     monitor, profile = monitor or Monitor(), profile_of(corpus, prefix)
     settings = Settings(label=prefix, minn=1, maxn=1)  # so that no notice is about settings
     refuse_unusable(corpus, profile, settings)
@@ -125,7 +129,7 @@ def audit(
         conflicting_texts=conflicting,
         conflicts=conflicts,
         overlap=None if test is None else _overlap(corpus, test, prefix, lines, keys, most),
-        similar_labels=_alike(labels, _bare_label),
+        similar_labels=_alike(_labels(as_typed or corpus, prefix), _bare_label),
         mixed_words=len(forms),
         unicode_forms=forms[:most],
         cross_validation=find_suspects(corpus, prefix, most, monitor),
