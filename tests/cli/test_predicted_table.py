@@ -111,6 +111,15 @@ def test_only_an_earlier_table_of_predictions_is_replaced(command, frame, tmp_pa
         assert command("predict", "m.bin", "d.csv", "-o", f"o.{kind}").status == 0
 
 
+@pytest.mark.parametrize("mark", ",.")
+def test_numbers_between_semicolons_get_the_files_own_decimal_mark(model, frame, mark):
+    frame.to_csv("e.csv", sep=";", decimal=mark, index=False)
+    model.predict_table("e.csv", "o.csv")
+    fasttext.filter_corpus("m.bin", "e.csv", "kept", keep="bill", top=0.5)
+    assert pd.read_csv("o.csv", sep=";", decimal=mark).confidence.max() <= 1
+    assert pd.read_csv("kept/e.csv", sep=";", decimal=mark).bill_score.max() <= 1
+
+
 def test_what_came_from_excel_opens_in_excel(model, frame, tmp_path):
     frame.assign(note="=1+1 é").astype({"note": "string"}).to_csv("e.csv", encoding="cp1252")
     model.predict_table("e.csv", "o.csv", encoding="cp1252")

@@ -1,6 +1,7 @@
 """CSV and TSV."""
 
 import csv
+import functools
 import io
 import itertools
 import operator
@@ -39,6 +40,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 MAX_PADDED_CELLS = 50_000_000
 ONE_COLUMN = "\x1f"  # as a separator that texts do not hold
 EXCEL_HINT = re.compile(r'"?sep=([^\w\r\n"])"?\s*', re.I)
+FRACTION = re.compile(r"-?\d+([.,])\d+")
 QUOTINGS = {NONE: " with no quoting", BACKSLASH_QUOTE: f" with {BACKSLASH_QUOTE} for a quote"}
 
 
@@ -108,7 +110,7 @@ class DelimitedTable(InputTable):
         has_names = has_header(grid, options, stream.name)
         self.written_header = grid.rows[0] if has_names else None
         header = list(map(unescape_cell, grid.rows[0])) if has_names else None
-        self._has_escapes = False
+        self._has_escapes, self._first_rows = False, grid.rows
         width = max(grid.width, len(header or ()))
         # Until a quote occurs, every way of quoting reads the file alike.
         self._is_quoting_open = self.dialect == Dialect(self.separator) and b'"' not in stream.head
@@ -123,6 +125,14 @@ class DelimitedTable(InputTable):
     @property
     def separator(self) -> str:
         return self.dialect.separator
+
+    @functools.cached_property
+    def decimal_mark(self) -> str:
+        """Excel separates cells with semicolons where it reads 0.875 as 875, and 0,875 rightly."""
+        if self.separator != ";":
+            return "."
+        fractions = (FRACTION.fullmatch(cell) for row in self._first_rows for cell in row)
+        return "." if {found[1] for found in fractions if found} == {"."} else ","
 
     def column(self, rows: list[Cells], position: int) -> list[Any]:
         cells = super().column(rows, position)
@@ -220,16 +230,23 @@ def _describe(dialect: Dialect, grid: TableHead, has_names: bool) -> str:
 
 
 def write_delimited(
-    file: BinaryIO, header: Sequence[Any] | None, batches: Iterable[list[list[Any]]], separator: str
+    file: BinaryIO,
+    header: Sequence[Any] | None,
+    batches: Iterable[list[list[Any]]],
+    separator: str,
+    decimal_mark: str,
 ) -> int:
     """Return how many cells were escaped."""
     if header is not None:
         batches = itertools.chain([[list(header)]], batches)
+
+    def as_text(cell: Any) -> str:
+        text = written_text(cell)
+        return text.replace(".", decimal_mark) if isinstance(cell, float) else text
+
     escaped = 0
     for rows in batches:
-        texts = [
-            [cell if type(cell) is str else written_text(cell) for cell in row] for row in rows
-        ]
+        texts = [[cell if type(cell) is str else as_text(cell) for cell in row] for row in rows]
         cells = [list(map(escape_cell, row)) for row in texts]
         for old, new in zip(texts, cells, strict=True):
             if old != new:

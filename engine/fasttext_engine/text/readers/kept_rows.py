@@ -61,7 +61,9 @@ def write_kept(file: BinaryIO, shard: Shard, column: str, kept: Iterable[KeptRow
         if table.written_header is not None:
             write_cells(file, [_header(table, table.written_header, column)], table.dialect)
         for cells in _cells(table, kept):
-            write_cells(file, (list(map(str, row)) for row in cells), table.dialect)
+            mark = table.decimal_mark
+            texts = ([*row[:-1], str(row[-1]).replace(".", mark)] for row in cells)
+            write_cells(file, texts, table.dialect)
     elif table.sheet is not None:
         from fasttext_engine.text.readers.excel import write_workbook
 

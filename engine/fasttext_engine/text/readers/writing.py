@@ -93,9 +93,6 @@ def _write_columns(file: BinaryIO, kind: str, rows: _Spooled, like: InputTable |
 
         write_workbook(file, header, cells, like.sheet if like else None, rows.changed)
         return 0
-    separator = like.separator if isinstance(like, DelimitedTable) else ","
-    if kind == "tsv":
-        separator = "\t"
-    elif separator == "\t":
-        separator = ","
-    return write_delimited(file, header, cells, separator)
+    if kind == "csv" and isinstance(like, DelimitedTable) and like.separator != "\t":
+        return write_delimited(file, header, cells, like.separator, like.decimal_mark)
+    return write_delimited(file, header, cells, "\t" if kind == "tsv" else ",", ".")
