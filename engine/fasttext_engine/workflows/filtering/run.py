@@ -143,6 +143,8 @@ class CorpusFilter:
 
     def _raise_errors(self, outcome: str) -> None:
         if errors := dict.fromkeys(each.error for each in self._outcomes if each.error):
+            if len(errors) < len(self._files):
+                outcome += " If a file is not part of the corpus, leave it out of the inputs."
             raise FilesFailed(*errors, outcome)
 
     def _remove_old_scores(self) -> None:
