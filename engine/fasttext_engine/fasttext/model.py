@@ -106,14 +106,23 @@ class FastTextModel:
             raise InputError(f"This model holds {self.settings.model} word vectors, not labels.")
 
     def find_label(self, label: str) -> int:
-        """Return the id of a label typed with or without its prefix."""
+        """Return the id of a label typed with or without its prefix.
+
+        Its letter case matters only where two labels differ in nothing else.
+        """
         self.require_classifier()
         prefix = self.settings.label
-        for token in (label, prefix + label, *label_tokens(label, prefix)):
+        tokens = (label, prefix + label, *label_tokens(label, prefix))
+        for token in tokens:
             if (found := self.dictionary.label_id(token)) >= 0:
                 return found
-        nearest = difflib.get_close_matches(label, self.label_names, n=1, cutoff=0.4)
-        hint = f" Did you mean {nearest[0]}?" if nearest else ""
+        folded = {token.casefold() for token in tokens}
+        alike = [n for n, own in enumerate(self.dictionary.labels) if own.casefold() in folded]
+        if len(alike) == 1:
+            return alike[0]
+        nearest = [self.label_names[n] for n in alike]
+        nearest = nearest or difflib.get_close_matches(label, self.label_names, n=1, cutoff=0.4)
+        hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
         if len(self.label_names) <= MOST_LISTED_LABELS:
             hint += f" Its labels are {', '.join(self.label_names)}."
         raise InputError(f"The model has no label {label}.{hint}")
