@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import fasttext_engine
+from fasttext_engine.errors import InputError
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.trainer import Trainer
@@ -24,3 +26,18 @@ def test_the_tree_search_finds_what_trying_every_label_finds(sureness, k, thresh
     np.testing.assert_allclose(found.probabilities, best * (best >= threshold), rtol=1e-4)
     own = np.take_along_axis(chances, found.ids, 1) * (found.ids >= 0)
     np.testing.assert_allclose(found.probabilities, own, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::fasttext_engine.errors.Notice")
+def test_a_label_is_found_in_any_case_unless_that_leaves_two(tmp_path):
+    (tmp_path / "data").write_text("__label__REQUEST a\n__label__Bill b\n__label__bill c\n")
+    model = fasttext_engine.train_supervised(tmp_path / "data", epoch=1).core
+    for typed, meant in [
+        ("request", "REQUEST"),
+        ("__label__Request", "REQUEST"),
+        ("bill", "bill"),
+        ("Bill", "Bill"),
+    ]:
+        assert model.label_names[model.find_label(typed)] == meant
+    with pytest.raises(InputError, match=r"Did you mean [Bb]ill or [Bb]ill\?"):
+        model.find_label("BILL")

@@ -12,8 +12,9 @@ import numpy as np
 
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.line_trace import LineTrace
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.fasttext.predictor import LineTrace, Predictor
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.encoding import decode
 from fasttext_engine.text.features import SUBWORD, WORD, WORD_NGRAM
 from fasttext_engine.text.tokens import EOS

@@ -24,8 +24,9 @@ from fasttext_engine.analysis.contributions import (
 from fasttext_engine.analysis.notebook import tinted_html
 from fasttext_engine.compute.arrays import Floats, Ints
 from fasttext_engine.errors import InputError
+from fasttext_engine.fasttext.line_trace import LineTrace
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.fasttext.predictor import LineTrace, Predictor
+from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_engine.text.encoding import decode, encode
 
 LIKELIEST = 5

@@ -141,6 +141,7 @@ def attend_backward(
             if len(v) == 0:
                 add_scaled(d_keys[m], d_score, queries[n])
                 add_scaled(d_queries[n], d_score, keys[m])
+                continue
             for j in range(0, len(v), LANES):
                 # Computing tanh again is cheaper than storing it for every pair.
                 squashed = tanh(load(queries, (n, j)) + load(keys, (m, j)))

@@ -34,9 +34,13 @@ class Scratch(NamedTuple):
 
     @classmethod
     def with_room(cls, features: int, tokens: int, trace: bool) -> "Scratch":
-        found = FeatureBuffers.with_room(features, tokens, trace)
-        repeats = aligned_zeros(REPEAT_SLOTS, np.int32), aligned_zeros(features + LANES, np.int32)
-        return cls(found, aligned_zeros(features + 2 * LANES), *repeats, aligned_zeros(4, np.int64))
+        return cls(
+            features=FeatureBuffers.with_room(features, tokens, trace),
+            shares=aligned_zeros(features + 2 * LANES),
+            latest=aligned_zeros(REPEAT_SLOTS, np.int32),
+            merged_into=aligned_zeros(features + LANES, np.int32),
+            sizes=aligned_zeros(4, np.int64),
+        )
 
 
 @inlined

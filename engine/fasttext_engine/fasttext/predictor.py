@@ -16,21 +16,19 @@ from fasttext_engine.compute.arrays import (
     Flags,
     Floats,
     Ints,
-    aligned_zeros,
     pad_rows,
     padded,
     read_only,
 )
-from fasttext_engine.compute.jit import specialised
 from fasttext_engine.compute.threads import map_in_order
 from fasttext_engine.errors import InputError
-from fasttext_engine.fasttext.embedding import Scratch, embed_lines
 from fasttext_engine.fasttext.folding import bytes_to_repay, fold
+from fasttext_engine.fasttext.line_trace import LineTrace, read_trace
 from fasttext_engine.fasttext.model import FastTextModel
-from fasttext_engine.fasttext.pooling import Attention
 from fasttext_engine.fasttext.quantization.quantized import QuantizedMatrix
 from fasttext_engine.fasttext.ranking import Ranker, allowed_nodes, rank_labels
 from fasttext_engine.fasttext.settings import LOSSES
+from fasttext_engine.fasttext.thread_buffers import ThreadBuffers
 from fasttext_engine.text.blocks import count_lines, cut_lines
 from fasttext_engine.text.encoding import encode
 from fasttext_engine.text.line_features import TokenLookup, room_for
@@ -39,7 +37,6 @@ from fasttext_engine.text.tokens import EOS
 
 Result = TypeVar("Result")
 DECODE_AT_ONCE = 1 << 23  # floats; a quantized input this small is decoded when first used
-HIDDEN_FLOATS = 1 << 16  # of the lines done at once: few enough for the cache, yet worth the GIL
 FIRST_ROOM, MOST_ROOM = 1 << 10, 1 << 16  # tokens; a longer line is embedded in windows
 
 
@@ -47,52 +44,6 @@ FIRST_ROOM, MOST_ROOM = 1 << 10, 1 << 16  # tokens; a longer line is embedded in
 class Predictions:
     ids: Ints  # (N, K) label ids, best first, and -1 where a line has fewer than K
     probabilities: Floats  # (N, K) and 0 there
-
-
-@dataclass(frozen=True, slots=True)
-class LineTrace:
-    """How one line became its hidden vector. T = tokens that are not labels, F = features."""
-
-    text: bytes  # as the model saw it, after any normalising
-    tokens: Ints  # (T, 3) start, stop and row, which is -1 if unknown; the last is </s>
-    rows: Ints  # (F,) token by token
-    origins: Ints  # (F, 5) kind, token, start, stop, bucket; see text.features
-    shares: Floats  # (F,) the hidden vector is Σ share·row
-    hidden: Floats  # (dim,)
-    unit_ends: Ints  # (U,) where the features of each token that has any stop
-    unit_weights: Floats | None  # (U,) under self-attention
-    links: Floats | None  # (U, 128) the attention of each unit to those in its block
-
-
-class _ThreadBuffers:
-    """One thread's buffers, with its kernels ready to call."""
-
-    def __init__(self, predictor: "Predictor", room: int, traced_features: int = 0) -> None:
-        """`room` is in tokens. Only a trace knows beforehand how many features it needs."""
-        model, width = predictor.model, padded(predictor.model.settings.dim)
-        features, trace = traced_features, traced_features > 0
-        if not trace:
-            features = room * (8 if model.settings.maxn else 1) + model.settings.word_ngrams
-        self.room, self.scratch = room, Scratch.with_room(features, room, trace)
-        self.attention = None
-        if model.settings.pooling != "mean":
-            scores = read_only(model.scores)
-            self.attention = Attention.with_room(
-                model.settings.pooling, scores, features, room, width
-            )
-        self.parts: tuple[Any, ...] = (*predictor.parts, self.attention, self.scratch)
-        self.hidden = aligned_zeros((HIDDEN_FLOATS // width, width))
-        self.n_features = aligned_zeros(len(self.hidden), np.int32)
-        self.one_line = self.hidden[:1], self.n_features[:1]
-        self.first_line = 0, *self.parts, *self.one_line  # all that `embed` needs after the text
-        self.first_vector = self.hidden[0, : model.settings.dim]
-        self.embed: Callable[..., int] = specialised(embed_lines, b"", *self.first_line)
-        self.ranker = predictor.new_ranker()
-        blank = np.zeros((1, 1), np.int32), np.zeros((1, 1), np.float32)
-        self.rank = specialised(
-            rank_labels, self.ranker, *self.one_line, predictor.allowed, 0.0, *blank
-        )
-        self.best = blank
 
 
 class _Folding:
@@ -117,11 +68,11 @@ class Predictor:
                 matrix, quantized = np.zeros((0, LANES), np.float32), matrix
         marks = (b" ", -1) if bare_words else (encode(settings.label), dictionary.word_id(EOS))
         vocabulary = TokenLookup.of(dictionary.table, *marks, model.hashing, model.pruned)
-        self.parts: tuple[Any, ...] = vocabulary, model.hashing, read_only(matrix), quantized
+        self._parts: tuple[Any, ...] = vocabulary, model.hashing, read_only(matrix), quantized
         self.output = _padded_output(model)
         self.allowed: Flags = np.ones(2 * len(self.output), bool)
         self._n_allowed = len(self.output)
-        self._idle: list[_ThreadBuffers] = []
+        self._idle: list[ThreadBuffers] = []
         self._folding = _Folding(model)
         self._folded: Predictor | None = None
 
@@ -156,7 +107,7 @@ class Predictor:
         self._folding.bytes_left -= size
         return self if self._folding.bytes_left > 0 else self.folded(threads)
 
-    def new_ranker(self) -> Ranker:
+    def _new_ranker(self) -> Ranker:
         loss = self.model.settings.loss
         has_tree = loss == "hs" and self.model.settings.supervised
         children = self.model.tree.children if has_tree else np.zeros((0, 2), np.int32)
@@ -176,10 +127,8 @@ class Predictor:
         ids, probabilities = buffers.best
         if ids.size != k or not len(self.output):
             shape = 1, self.wanted(k)
-            ids, probabilities = buffers.best = (
-                np.empty(shape, np.int32),
-                np.empty(shape, np.float32),
-            )
+            ids, probabilities = np.empty(shape, np.int32), np.empty(shape, np.float32)
+            buffers.best = ids, probabilities
         size = buffers.rank(
             buffers.ranker, *buffers.one_line, self.allowed, float(threshold), ids, probabilities
         )
@@ -222,11 +171,12 @@ class Predictor:
         shape = count_lines(block), self.wanted(k)
         ids, probabilities = np.empty(shape, np.int32), np.empty(shape, np.float32)
 
-        def rank(buffers: _ThreadBuffers, first: int, count: int) -> None:
-            lines, found = slice(first, first + count), (buffers.hidden[:count], buffers.n_features)
+        def rank(buffers: ThreadBuffers, first: int, count: int) -> None:
+            lines = slice(first, first + count)
             buffers.rank(
                 buffers.ranker,
-                *found,
+                buffers.hidden[:count],
+                buffers.n_features,
                 self.allowed,
                 float(threshold),
                 ids[lines],
@@ -242,7 +192,7 @@ class Predictor:
         def embed_piece(piece: bytes) -> Floats:
             hidden = np.empty((count_lines(piece), padded(self.model.settings.dim)), np.float32)
 
-            def keep(buffers: _ThreadBuffers, first: int, count: int) -> None:
+            def keep(buffers: ThreadBuffers, first: int, count: int) -> None:
                 hidden[first : first + count] = buffers.hidden[:count]
 
             self._embed_block(piece, keep)
@@ -254,12 +204,12 @@ class Predictor:
         """Predict from hidden vectors, padded or not."""
         if hidden.ndim != 2 or padded(hidden.shape[1]) != padded(self.model.settings.dim):
             raise InputError(f"Expected vectors of width {self.model.settings.dim}.")
-        shape, some = (len(hidden), self.wanted(k)), np.ones(len(hidden), np.int32)
+        shape = len(hidden), self.wanted(k)
         result = Predictions(np.empty(shape, np.int32), np.empty(shape, np.float32))
-        arrays = pad_rows(hidden.astype(np.float32, copy=False)), some
         rank_labels(
-            self.new_ranker(),
-            *arrays,
+            self._new_ranker(),
+            pad_rows(hidden.astype(np.float32, copy=False)),
+            np.ones(len(hidden), np.int32),  # every line counts as having features
             self.allowed,
             float(threshold),
             result.ids,
@@ -270,66 +220,46 @@ class Predictor:
     def trace(self, text: str) -> LineTrace:
         line = self._prepare(encode(text.replace("\n", " ") + "\n"))
         features, tokens = room_for(self.model.hashing, line)
-        buffers = _ThreadBuffers(self, tokens, features)
+        buffers = self._new_buffers(tokens, features)
         buffers.embed(line, *buffers.first_line)
         self.model.require_intact()
-        found, shares, attention = (
-            buffers.scratch.features,
-            buffers.scratch.shares,
-            buffers.attention,
-        )
-        _, n_tokens, count, n_units = buffers.scratch.sizes
-        if attention is None:
-            ends = np.unique(found.unit_ends[:n_tokens])
-            unit_ends = ends[ends > 0]
-        else:
-            unit_ends = found.unit_ends[:n_units]
-        unit_weights = links = None
-        if attention is not None and attention.over_units:
-            unit_weights, links = attention.weights[:n_units], attention.links[:n_units, :-LANES]
-        return LineTrace(
-            text=line,
-            tokens=found.tokens[:n_tokens],
-            rows=found.rows[:count],
-            origins=found.origins[:count],
-            shares=shares[:count],
-            hidden=buffers.first_vector,
-            unit_ends=unit_ends,
-            unit_weights=unit_weights,
-            links=links,
-        )
+        return read_trace(line, buffers)
 
     def _prepare(self, block: bytes) -> bytes:
         settings = self.model.settings
         return normalize(block, settings.label) if settings.normalize else block
 
-    def _take_buffers(self) -> _ThreadBuffers:
+    def _new_buffers(self, room: int, traced_features: int = 0) -> ThreadBuffers:
+        ranker = self._new_ranker()
+        return ThreadBuffers(self.model, self._parts, ranker, self.allowed, room, traced_features)
+
+    def _take_buffers(self) -> ThreadBuffers:
         try:
             return self._idle.pop()
         except IndexError:
-            return _ThreadBuffers(self, FIRST_ROOM)
+            return self._new_buffers(FIRST_ROOM)
 
-    def _embed_one(self, text: str) -> _ThreadBuffers:
+    def _embed_one(self, text: str) -> ThreadBuffers:
         line, buffers = self._prepare(encode(text.replace("\n", " ") + "\n")), self._take_buffers()
         if not buffers.embed(line, *buffers.first_line):
             buffers = self._embed_outsize(line, 0, buffers)
         self.model.require_intact()
         return buffers
 
-    def _embed_outsize(self, block: bytes, start: int, buffers: _ThreadBuffers) -> _ThreadBuffers:
+    def _embed_outsize(self, block: bytes, start: int, buffers: ThreadBuffers) -> ThreadBuffers:
         """Embed a line that did not fit. Return buffers that have it as their first."""
         while buffers.room < MOST_ROOM:
-            buffers = _ThreadBuffers(self, 4 * buffers.room)
+            buffers = self._new_buffers(4 * buffers.room)
             if buffers.embed(block, start, *buffers.parts, *buffers.one_line) > start:
                 return buffers
         from fasttext_engine.fasttext.long_lines import embed_long_line
 
-        vocabulary, _, matrix, quantized = self.parts
+        vocabulary, _, matrix, quantized = self._parts
         embedded = embed_long_line(self.model, vocabulary, matrix, quantized, block, start)
         buffers.hidden[0], buffers.n_features[0] = embedded
         return buffers
 
-    def _embed_block(self, block: bytes, use: Callable[[_ThreadBuffers, int, int], None]) -> None:
+    def _embed_block(self, block: bytes, use: Callable[[ThreadBuffers, int, int], None]) -> None:
         if block and not block.endswith(b"\n"):
             raise InputError("A block of lines must end in a newline.")
         block, buffers, position, line = self._prepare(block), self._take_buffers(), 0, 0

@@ -34,10 +34,17 @@ class Ranker(NamedTuple):
 
     @classmethod
     def with_room(cls, kind: int, output: Floats, children: Ints) -> "Ranker":
-        ids, room = np.arange(len(output), dtype=np.int32), len(output) + 2 * LANES
-        waiting = aligned_zeros((LINES_AT_ONCE, room)), aligned_zeros(room, np.int32)
-        opened = aligned_zeros(LANES, np.int32), aligned_zeros((2, LANES))
-        return cls(kind, output, children, ids, *waiting, *opened)
+        room = len(output) + 2 * LANES
+        return cls(
+            kind=kind,
+            output=output,
+            children=children,
+            label_ids=np.arange(len(output), dtype=np.int32),
+            values=aligned_zeros((LINES_AT_ONCE, room)),
+            nodes=aligned_zeros(room, np.int32),
+            opened=aligned_zeros(LANES, np.int32),
+            reached=aligned_zeros((2, LANES)),
+        )
 
 
 def allowed_nodes(model: FastTextModel, labels: Iterable[int]) -> Flags:
@@ -145,11 +152,9 @@ def _search_tree(
             nodes[waiting] = ranker.children[opened[n], 1 - bit]
             nodes[waiting + 1] = ranker.children[opened[n], bit]
             likelier = reached[n] / (np.float32(1) + odds)
-            probabilities[waiting], probabilities[waiting + 1], waiting = (
-                likelier * odds,
-                likelier,
-                waiting + 2,
-            )
+            probabilities[waiting] = likelier * odds
+            probabilities[waiting + 1] = likelier
+            waiting += 2
     sort_best_first(ids, scores, size)
     return size
 

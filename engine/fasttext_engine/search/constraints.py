@@ -95,14 +95,13 @@ def resolve(
     contexts = np.full((len(sources), max(map(len, before), default=0)), NO_TOKEN, np.int64)
     for row, context in zip(contexts, before, strict=False):
         row[len(row) - len(context) :] = context
+    edges = list(_phrase_edges(scorer, settings.banned_phrases))
     return Constraints(
         ends=np.array(scorer.end_tokens, np.int64),
         floors=floors,
         limits=limits,
         bans=np.array(bans, np.int64).reshape(-1, 3),
-        phrases=np.array([*_phrase_edges(scorer, settings.banned_phrases)], np.int64).reshape(
-            -1, 3
-        ),
+        phrases=np.array(edges, np.int64).reshape(-1, 3),
         prefix=np.array(prefix, np.int64),
         guides=_padded(guides, len(sources)),
         no_repeat=int(settings.no_repeat),

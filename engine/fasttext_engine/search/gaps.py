@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from fasttext_engine.search.scorer import Scorer
 from fasttext_engine.search.settings import Settings
+from fasttext_engine.search.state import penalised_length, score
 from fasttext_engine.search.trace import Candidate
 
 PENALTIES = [tenths / 10 for tenths in range(21)]  # those that are worth suggesting
@@ -67,9 +68,9 @@ def _name(scorer: Scorer, candidate: Candidate) -> str:
 def turning_penalty(last: Candidate, winner: Candidate, settings: Settings) -> float | None:
     """Return the nearest usual length penalty at which an output would outscore the winner."""
 
-    def score(ending: Candidate, penalty: float) -> float:
-        base = ending.length if settings.rule == "transformers" else (5 + ending.length) / 6
-        return ending.log_prob / base**penalty + ending.coverage
+    def rescored(ending: Candidate, penalty: float) -> float:
+        divisor = penalised_length(ending.length, settings.rule == "transformers", penalty)
+        return score(ending.log_prob, divisor, ending.coverage)
 
-    turning = [each for each in PENALTIES if score(last, each) > score(winner, each)]
+    turning = [each for each in PENALTIES if rescored(last, each) > rescored(winner, each)]
     return min(turning, key=lambda each: abs(each - settings.length_penalty), default=None)

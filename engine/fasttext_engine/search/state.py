@@ -57,9 +57,14 @@ class State(NamedTuple):
 
 
 @inlined
-def length_divisor(length: int, rule: Rule) -> float:
+def penalised_length(length: int, pooled: bool, penalty: float) -> float:
     """Wu et al. 2016, equation 14; transformers divides by a plain power of the length."""
-    return (float(length) if rule.pooled else (5 + length) / 6) ** rule.length_penalty
+    return (float(length) if pooled else (5 + length) / 6) ** penalty
+
+
+@inlined
+def length_divisor(length: int, rule: Rule) -> float:
+    return penalised_length(length, rule.pooled, rule.length_penalty)
 
 
 @inlined

@@ -135,7 +135,6 @@ def hold_out(pairs: Sequence[Pair], share: float) -> tuple[list[Pair], list[Pair
     keys = [zlib.crc32(" ".join(source.split()).encode(errors="replace")) for source, _ in pairs]
     distinct = sorted(set(keys))
     held = set(distinct[: min(int(len(distinct) * share), HELD_OUT_SOURCES)])
-    sides: tuple[list[Pair], list[Pair]] = ([], [])
-    for key, pair in zip(keys, pairs, strict=True):
-        sides[key in held].append(pair)
-    return sides
+    training = [pair for key, pair in zip(keys, pairs, strict=True) if key not in held]
+    held_out = [pair for key, pair in zip(keys, pairs, strict=True) if key in held]
+    return training, held_out

@@ -76,7 +76,12 @@ def _mean_lengths(corpus: PairCorpus) -> tuple[float, float]:
 
 def _vocabulary(counts: Counter[str], corpus: PairCorpus, options: Options) -> Vocabulary:
     # Rare tokens become <unk>, which is how the model learns to copy a word that it lacks.
-    rare = 1 if len(corpus) < 500 else 2 if len(counts) < 10_000 else 3
+    if len(corpus) < 500:
+        rare = 1
+    elif len(counts) < 10_000:
+        rare = 2
+    else:
+        rare = 3
     return Vocabulary.commonest(counts, options.min_count or rare, options.vocabulary or 16_000)
 
 
@@ -128,17 +133,30 @@ def _work_per_pair(model: Seq2SeqModel, corpus: PairCorpus) -> float:
     return work
 
 
+def _default_batch(pairs: int, small: bool, long: bool) -> int:
+    if small or long:
+        return 32
+    return 64 if pairs < 50_000 else 256
+
+
+def _default_epochs(pairs: int, batch: int, work: float, fewest: int, is_timed: bool) -> int:
+    """Every run gets 300 to 700 updates, if it can afford them. `work` is that of one pair."""
+    enough = max(fewest, math.ceil(min(300 + pairs, 700) / math.ceil(pairs / batch)))
+    if is_timed:
+        return max(enough, 100)  # so that the clock ends the run
+    affordable = max(1, round(DEFAULT_WORK / (work * pairs)))
+    return min(enough, affordable)
+
+
 def make_plan(model: Seq2SeqModel, corpus: PairCorpus, options: Options) -> Plan:
     pairs, work = len(corpus), _work_per_pair(model, corpus)
     small, long = _is_small(corpus), _mean_lengths(corpus)[0] > LONG_SOURCE
-    batch = options.batch or (32 if small or long else 64 if pairs < 50_000 else 256)
+    batch = options.batch or _default_batch(pairs, small, long)
     outputs = len(model.target_vocabulary)
     spelled = "char" in (model.architecture.source_tokens, model.architecture.target_tokens)
-    # A small vocabulary of words needs fewer epochs, but every run gets 300 to 700 updates.
+    # A small vocabulary of words needs fewer epochs.
     fewest = 6 if small and ALPHABET < outputs <= LARGE_VOCABULARY and not spelled else 20
-    enough = max(fewest, math.ceil(min(300 + pairs, 700) / math.ceil(pairs / batch)))
-    affordable = max(1, round(DEFAULT_WORK / (work * pairs)))
-    epochs = options.epochs or (max(enough, 100) if options.minutes else min(enough, affordable))
+    epochs = options.epochs or _default_epochs(pairs, batch, work, fewest, bool(options.minutes))
     busy = int(min(min(batch, pairs) / 8, min(batch, pairs) * work / WORK_PER_THREAD))
     traits = ["small file" if small else "large file", "long sources" if long else "short sources"]
     if spelled and not options.tokens:

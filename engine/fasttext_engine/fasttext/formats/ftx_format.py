@@ -48,11 +48,8 @@ def read_model_ftx(archive: Archive) -> FastTextModel:
     source, meta = archive.source, archive.meta
     try:
         settings = Settings(**meta["settings"])
-        n_words, n_tokens, pruned = (
-            int(meta["n_words"]),
-            int(meta["n_tokens"]),
-            bool(meta["pruned"]),
-        )
+        n_words, n_tokens = int(meta["n_words"]), int(meta["n_tokens"])
+        pruned = bool(meta["pruned"])
     except (InputError, KeyError, TypeError, ValueError, OverflowError):
         source.fail("its settings are incomplete or impossible")
     dictionary = _read_dictionary(archive, n_words, n_tokens)

@@ -42,5 +42,10 @@ def quantize_matrix(
 
     centroids, codes = zip(*map_in_order(code_slice, starts, threads), strict=True)
     norm_centroids, norm_codes = code(norms[used, None], 0) if qnorm else (norms[:0], codes[0][:0])
-    parts = np.stack(codes).T.copy(), np.concatenate(centroids), width, norm_codes, norm_centroids
-    return QuantizedMatrix.of(*parts)
+    return QuantizedMatrix.of(
+        codes=np.stack(codes).T.copy(),
+        centroids=np.concatenate(centroids),
+        slice_width=width,
+        norm_codes=norm_codes,
+        norms=norm_centroids,
+    )

@@ -18,11 +18,7 @@ from fasttext_engine.fasttext.model import FastTextModel, hashing_for
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.lexicon import UNSEEN, Lexicon, build_lexicon, claim_rows
 from fasttext_engine.fasttext.training.likely_spellings import tied_dictionary
-from fasttext_engine.fasttext.training.ties import (
-    Ties,
-    find_ties,
-    share_ngram_rows,
-)
+from fasttext_engine.fasttext.training.ties import Ties, find_ties, share_ngram_rows
 from fasttext_engine.text.corpus import EOS_ID, Corpus
 from fasttext_engine.text.dictionary import Dictionary
 from fasttext_engine.text.normalizing import pieces_of
@@ -61,7 +57,7 @@ def lay_out(
     resume: FastTextModel | None,
     lent_words: TokenTable | None = None,
 ) -> Layout:
-    """`lent_words` are a teacher's. They get rows, and so do the n-grams of unlabelled lines."""
+    """`lent_words` are a teacher's, and get rows too."""
     parent, no_map = resume, np.zeros(0, np.int32)
     if resume is not None and resume.pruned:  # it has no room for new features
         lexicon = build_lexicon(corpus, resume.dictionary, settings, resume.hashing)
@@ -81,7 +77,8 @@ def lay_out(
     hashing = hashing_for(settings, dictionary, no_map)
     lexicon = build_lexicon(corpus, dictionary, settings, hashing, pieces)
     inherited = no_map if resume is None else _trained_buckets(resume)
-    bucket_rows = claim_rows(lexicon, corpus, hashing, inherited, lent_words is not None)
+    has_teacher = lent_words is not None  # which will label the unlabelled lines
+    bucket_rows = claim_rows(lexicon, corpus, hashing, inherited, unlabelled_too=has_teacher)
     if pieces is None:
         return Layout(settings, dictionary, bucket_rows, lexicon, parent)
     hashing = hashing._replace(bucket_rows=bucket_rows)

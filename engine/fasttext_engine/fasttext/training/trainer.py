@@ -66,10 +66,8 @@ class Trainer:
         """
         sketch = _sketch_of_learned(corpus, settings, resume)
         corpus = normalize_corpus(corpus, settings.label) if settings.normalize else corpus
-        self.corpus, self._layout = (
-            corpus,
-            replace(lay_out(corpus, settings, resume, lent_words), data_sketch=sketch),
-        )
+        self.corpus = corpus
+        self._layout = replace(lay_out(corpus, settings, resume, lent_words), data_sketch=sketch)
         self.settings, self._lexicon = self._layout.settings, self._layout.lexicon
         self._is_resumed, self._dtype = resume is not None, dtype
         self._wanted_threads, self._line_weights = threads, line_weights
@@ -96,11 +94,7 @@ class Trainer:
         longest, sizes = int(examples.lengths.max()), lexicon.entries["size"]
         division = workers.divide(corpus, layout, self.head, visits, longest, self.threads)
         features = epoch_plan.count_features(settings, visits, sizes) / size
-        order, line_weights, line_rates = chosen, np.broadcast_to(np.float32(1), size), np.zeros(0)
-        if self._line_weights is not None:
-            line_weights = self._line_weights[chosen] / self._line_weights[chosen].mean()
-            line_weights, line_rates = np.maximum(line_weights, LEAST_WEIGHT), np.ones(len(corpus))
-            order, line_rates[chosen] = epoch_plan.weighted(chosen, line_weights)
+        order, line_weights, line_rates = self._weigh_lines(chosen)
         self.thread_group = ThreadGroup(
             examples, layout, division, heads, features, line_rates, self._dtype
         )
@@ -118,6 +112,20 @@ class Trainer:
         if self._is_resumed and self.thread_group.uses_adagrad:
             # Files do not hold AdaGrad's sums, and without them the first steps would undo much.
             self.run(epochs=1, rate=0.0)
+
+    def _weigh_lines(self, chosen: Ints) -> tuple[Ints, Floats, Floats]:
+        """Return an epoch's lines, the chosen lines' weights, and every line's share of the rate.
+
+        With no weights, the last is empty.
+        """
+        if self._line_weights is None:
+            return chosen, np.broadcast_to(np.float32(1), len(chosen)), np.zeros(0)
+        weights = self._line_weights[chosen]
+        weights = np.maximum(weights / weights.mean(), LEAST_WEIGHT)
+        order, shares = epoch_plan.weighted(chosen, weights)
+        rates = np.ones(len(self.corpus))
+        rates[chosen] = shares
+        return order, weights, rates
 
     def update_spellings(self) -> None:
         """Bring the rows of tied spellings up to date with what their pieces have learned."""
