@@ -141,6 +141,8 @@ TUTORIAL = {
     "-lr 1.0 -epoch 25": 0.58,
     "-lr 1.0 -epoch 25 -wordNgrams 2 -bucket 200000 -dim 50 -loss hs": 0.58,
     "-lr 0.5 -epoch 25 -wordNgrams 2 -bucket 200000 -dim 50 -loss one-vs-all": 0.60,
+    # fastText itself diverges at this rate.
+    "-lr 0.8 -epoch 25 -wordNgrams 2 -bucket 200000 -dim 50 -loss one-vs-all": 0.60,
 }
 
 
@@ -149,8 +151,7 @@ def test_the_cooking_tutorial(public_data, tmp_path, command, flags):
     for part in ("train", "test"):
         text = gzip.decompress((public_data / "cooking" / f"{part}.txt.gz").read_bytes())
         (tmp_path / part).write_bytes(re.sub(rb"([.!?,'/()])", rb" \1 ", text).lower())
-    # On one thread, since the result of racing threads depends on how busy the machine is.
     files = "-input", tmp_path / "train", "-output", tmp_path / "m"
-    command("supervised", *files, "-thread", 1, *flags.split())
+    command("supervised", *files, *flags.split())
     printed = command("test", tmp_path / "m.bin", tmp_path / "test").out.split()
     assert printed[:3] == [b"N", b"3000", b"P@1"] and float(printed[3]) > TUTORIAL[flags] - 0.015

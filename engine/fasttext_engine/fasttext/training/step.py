@@ -22,8 +22,12 @@ from fasttext_engine.compute.rows import (
 )
 from fasttext_engine.compute.simd import load, prefetch_to_write, splat, store
 from fasttext_engine.fasttext.pooling import Attention, attend, attend_backward, unit_gradient
-from fasttext_engine.fasttext.training.heads import ChosenRows, Head, choose_rows, find_errors
+from fasttext_engine.fasttext.training.heads import OVA, ChosenRows, Head, choose_rows, find_errors
 from fasttext_engine.fasttext.training.negatives import coming_negatives
+
+# A sigmoid's loss has a curvature of up to |hidden|² / 4 in its row, so a step overshoots by more
+# than it corrects once rate * |hidden|² passes 8. One-vs-all takes such a step for every label.
+STABLE_STEP = 8.0
 
 
 class Weights(NamedTuple):
@@ -57,7 +61,7 @@ class Example(NamedTuple):
 
 
 class StepBuffers(NamedTuple):
-    """Buffers."""
+    """What one step computes, on its way from an example to the updates."""
 
     shares: Floats  # (F,)
     gains: Floats  # room for features and for output rows
@@ -109,7 +113,11 @@ def learn_output(
     for n in range(count):
         moving[kept], slopes[kept] = rows[n], errors[n]
         kept += not abs(errors[n]) < weights.negligible
-    energy = dot(hidden, hidden) * own.threads if len(own.squares) else 0.0
+    energy = 0.0
+    if len(own.squares):
+        energy = dot(hidden, hidden) * own.threads
+    elif head.kind == OVA:
+        rate = min(rate, STABLE_STEP / dot(hidden, hidden))
     set_gains(step.gains, rate * weights.output_rate, slopes, energy, own.squares, moving, 0, kept)
     start, stop = coming_negatives(choice.turn[0], count)
     prefetch_rows(output, head.negatives[start:stop])
@@ -172,16 +180,16 @@ def learn(
             weights, step.gains, example.rows, example.sizes, 0, count, step.d_hidden, scale, rate
         )
     else:
-        _multiply(step.hidden, share * count)
+        _scale(step.hidden, share * count)
         loss = learn_output(weights, own, head, step, targets, rate)
-        _multiply(step.hidden, 1 / (share * count))
-        _multiply(step.d_hidden, share * count)
+        _scale(step.hidden, 1 / (share * count))
+        _scale(step.d_hidden, share * count)
         _learn_attention(weights, step, example, attention, count, n_units, rate)
     return loss
 
 
 @inlined
-def _multiply(vector: Floats, factor: float) -> None:
+def _scale(vector: Floats, factor: float) -> None:
     for column in range(0, len(vector), LANES):
         store(vector, column, load(vector, column) * splat(vector, factor))
 
