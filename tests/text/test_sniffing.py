@@ -66,6 +66,12 @@ def test_two_columns_that_could_be_either_are_asked_about(file):
     assert next(read_blocks(options["labels"].source)).startswith("__label__kind␣0 some".encode())
 
 
+def test_a_column_of_a_wide_table_is_not_taken_for_labels_only_because_it_repeats(file):
+    sniffed = sniff(file("Ticket,Channel,Message\n" + rows("{n},{few},some words {n}\n"), "d.csv"))
+    assert sniffed.kind is None and '"Message" → "Channel"' in sniffed.options[0].title
+    assert sniffed.options[-1].source.label_column == "none"
+
+
 def test_each_choice_of_columns_is_offered_and_settles_the_matter(file):
     path = file("Notes,Team,City\n" + rows("some words {n},{few},{few}x\n"), "d.csv")
     options = sniff(path, kind="labels").options

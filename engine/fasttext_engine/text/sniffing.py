@@ -117,7 +117,9 @@ def _likely_kinds(chooser: Chooser) -> list[DataKind]:
     try:
         labels = profiles[chooser.labels().labels[0]]
         # Targets may repeat too, but they are longer than labels and repeat less.
-        if labels.distinct <= 0.2 and (labels.spaced < 0.5 or labels.distinct <= 0.02):
+        is_label = labels.distinct <= 0.2 and (labels.spaced < 0.5 or labels.distinct <= 0.02)
+        # In a wider table, a named column such as "Channel" may repeat without being the label.
+        if is_label and (len(keys) == 2 or chooser.table.header is None):
             return ["labels"]
     except NeedsOption:
         pass
