@@ -41,9 +41,10 @@ async def test_after_training_a_test_file_is_offered_for_scoring(tmp_path, name,
 
 
 async def test_a_model_opens_with_unlabelled_data(tmp_path):
-    (path := tmp_path / "new.txt").write_text("where is my parcel\nI want a refund\n")
+    (path := tmp_path / "new.txt").write_text("where is my parcel\n\nI want a refund\n")
     async with running(saved(sample_model(), tmp_path), path) as app:
         await app.see("of 2 documents")
+        await app.see("2 of the 3 rows in 1 file")
         await app.tab("2")
         await app.see("words known")
         assert app.state.text in path.read_text() and len(app.app.screen_stack) == 1

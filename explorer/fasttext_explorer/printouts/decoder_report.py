@@ -28,9 +28,9 @@ from fasttext_explorer.widgets.marks import literal, signed
 
 NAMES = {
     Fault.MODEL_ERROR: "model error",
-    Fault.SEARCH_BETTER: "search error, hurts",
-    Fault.SEARCH_WORSE: "search error, helps",
-    Fault.SEARCH_SAME: "search error, harmless",
+    Fault.SEARCH_BETTER: "missed a better output",
+    Fault.SEARCH_WORSE: "missed a worse output",
+    Fault.SEARCH_SAME: "missed an equal output",
     Fault.EMPTY: "empty",
     Fault.CUT_OFF: "cut off",
     Fault.REPEATING: "repeating",
@@ -40,9 +40,9 @@ NAMES = {
 }
 MEANINGS = {
     Fault.MODEL_ERROR: "The model prefers something else to every reference",
-    Fault.SEARCH_BETTER: "The search missed a higher-scoring output, which is better",
-    Fault.SEARCH_WORSE: "The search missed a higher-scoring output, which is worse",
-    Fault.SEARCH_SAME: "The search missed a higher-scoring output, which is as good",
+    Fault.SEARCH_BETTER: "Search error: a higher-scoring output is nearer the reference",
+    Fault.SEARCH_WORSE: "Search error: a higher-scoring output is further from the reference",
+    Fault.SEARCH_SAME: "Search error: a higher-scoring output is as near the reference",
     Fault.EMPTY: "The output has no text",
     Fault.CUT_OFF: "The output reached the maximum length",
     Fault.REPEATING: "The output repeats itself",
@@ -85,10 +85,10 @@ def search_summary(report: DecoderReport) -> str:
     before, after = (measured(each, report.measure) for each in (report.scores, report.mended))
     found = counted(report.search_errors, "search error")
     if before == after:
-        return f"{found}. Mending them would leave {report.measure} at {before}."
+        return f"{found}. Fixing them would leave {report.measure} at {before}."
     gains = report.mended.points(report.measure) > report.scores.points(report.measure)
     change = f"{'raise' if gains else 'lower'} {report.measure} from {before} to {after}"
-    return f"{found}. Mending them would {change}."
+    return f"{found}. Fixing them would {change}."
 
 
 def fault_listing(report: DecoderReport) -> Listing:
@@ -119,7 +119,7 @@ def sentence_listing(report: DecoderReport, fault: Fault) -> Listing:
     is_search_error = fault in SEARCH_FAULTS.values()
     columns = (
         Column("chrF", 4, right=True),
-        Column("mended", 6, right=True, hidden=not is_search_error),
+        Column("change", 6, right=True, hidden=not is_search_error),
         Column("source", 20, share=1),
         Column("output", 20, share=1, needs=70),
     )

@@ -48,6 +48,9 @@ def learning_curve_line(outcome: "Outcome") -> str | None:
 def threshold_line(precision: float, threshold: float | None, coverage: float | None) -> str:
     wanted = f"{100 * precision:g}% precision"
     if threshold is None:
-        return f"These lines cannot show that any threshold gives {wanted}."
+        return (
+            f"These lines cannot show with 90% confidence that any threshold gives {wanted}. "
+            "Ask for less, label more lines, or audit the labels."
+        )
     answered = percent(coverage)
     return f"Threshold {threshold:g} gives {wanted} with 90% confidence, and answers {answered}."

@@ -59,7 +59,8 @@ def sample_note(sample: CorpusSample) -> str:
     if sample.files_read < sample.files:
         files = f"{sample.files_read:,} of {files}"
     rows = f"{counted(sample.read, 'row')} {'in' if sample.is_whole else 'at the start of'} {files}"
-    return f"all {rows}" if len(sample.documents) == sample.read else f"a sample of {rows}"
+    drawn = len(sample.documents)  # rows with no text are left out too
+    return f"all {rows}" if drawn == sample.read else f"{drawn:,} of the {rows}"
 
 
 def histogram_lines(preview: FilterPreview, cut: FilterCut, width: int, height: int) -> list[Text]:

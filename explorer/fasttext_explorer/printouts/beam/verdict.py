@@ -39,7 +39,7 @@ def verdict_texts(paths: Paths, pending: str = "") -> list[Text]:
         if check.rival.width is not None:
             found = f"Width {check.rival.width} finds {_quoted(check.route.text)}, which"
         reasons = f"{found} {_scores(trace, check.route)}, but {_fall(check.route)}."
-        texts.append(_badged("search error", "yellow", reasons, _mending(trace, check.rival)))
+        texts.append(_badged("search error", "yellow", reasons, _effect_of_fix(trace, check.rival)))
     elif check and not diagnosis:
         reason = f"Width {check.width} finds nothing that the model scores higher."
         texts.append(_badged("no search error", "green", reason))
@@ -71,13 +71,13 @@ def _expected_verdict(
     elif diagnosis.verdict is Verdict.MODEL_ERROR:
         reasons = [f"{scores}.", _largest_gap(trace, diagnosis), _advice(trace, diagnosis)]
     else:
-        mending = _mending(trace, check.rival) if check and check.rival else ""
+        effect = _effect_of_fix(trace, check.rival) if check and check.rival else ""
         reasons = [f"{scores}, but {_fall(diagnosis)}."]
         if (other := diagnosis.beaten_by) is None:
-            reasons += [mending, pending or _rescue(diagnosis)]
+            reasons += [effect, pending or _rescue(diagnosis)]
         else:
             preferred = f"{_quoted(other.winner.text)} ({number(other.winner.score)})"
-            reasons += [f"At width {other.width} it loses to {preferred}.", mending]
+            reasons += [f"At width {other.width} it loses to {preferred}.", effect]
     return _badged(diagnosis.verdict, COLOURS[diagnosis.verdict], *reasons, _unknown(diagnosis))
 
 
@@ -134,10 +134,10 @@ def _rescue(diagnosis: Diagnosis) -> str:
     return f"It wins at width {rescue.width}."
 
 
-def _mending(trace: Trace, rival: Rival) -> str:
+def _effect_of_fix(trace: Trace, rival: Rival) -> str:
     if rival.effect is not None and rival.chrf_change is not None:
         change = f"{rival.chrf_change:+z.0f}".replace("-", "−")
-        return f"Mending the search would {EFFECTS[rival.effect]} (chrF {change})."
+        return f"Fixing the search would {EFFECTS[rival.effect]} (chrF {change})."
     shorter = len(trace.hypotheses[0].tokens) - len(rival.output.tokens) if trace.hypotheses else 0
     if shorter >= 2:
         return f"It is {counted(shorter, 'token')} shorter, which is often worse."

@@ -31,8 +31,8 @@ CAPTION = 10  # cells
 class DecoderErrorsView(DecoderScores):
     HELP = """Each source is decoded and compared with all of its references. A search error is an
     output that the model scores higher than the winner, found by a much wider beam or among the
-    references. It hurts if that output is nearer to the references, and helps if it is further. A
-    model error is a wrong output that no search would mend. Enter goes from a kind to its
+    references. The missed output may be better or worse than the winner, by chrF. A model error is
+    a wrong output that no search would fix. Enter goes from a kind to its
     sentences, and from a sentence to its search. The sweep tries widths and length penalties."""
     PAGES: ClassVar = {"mistakes": "m", "sweep": "w"}
     BINDINGS: ClassVar[list[BindingType]] = [
