@@ -4,20 +4,29 @@ import argparse
 import subprocess
 import sys
 
+# The others take a model or a file, or need something installed first; see each one's first lines.
 NAMES = (
-    *(
-        "supervised",
-        "recipe",
-        "estimates",
-        "teacher",
-        "labelling",
-        "prediction",
-        "word_vectors",
-        "quantize",
-        "autotune",
-        "startup",
-    ),
-    *("audit", "commands", "sweep", "limits", "analysis_calls", "views", "seq2seq_speed"),
+    "supervised",
+    "word_vectors",
+    "quantize",
+    "seq2seq_speed",
+    "prediction",
+    "past_memory",
+    "limits",
+    "sweep",
+    "commands",
+    "jobs",
+    "recipe",
+    "estimates",
+    "teacher",
+    "labelling",
+    "deploying",
+    "autotune",
+    "audit",
+    "startup",
+    "analysis_calls",
+    "views",
+    "large_corpus",
 )
 
 if __name__ == "__main__":

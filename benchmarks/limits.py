@@ -5,12 +5,13 @@ import warnings
 import numpy as np
 from benchmarks import harness
 from benchmarks.supervised import FEATURES
+from threadpoolctl import threadpool_limits
 
 import fasttext_engine
-from fasttext_engine.compute.arrays import LANES, aligned_zeros, padded
+from fasttext_engine.compute.arrays import aligned_zeros, padded
 from fasttext_engine.compute.jit import kernel
+from fasttext_engine.compute.matrix import product
 from fasttext_engine.compute.rows import combine, prefetch_row, scatter
-from fasttext_engine.compute.simd import fma, splat, store
 from fasttext_engine.compute.threads import in_parallel
 from fasttext_engine.fasttext.settings import Settings
 from fasttext_engine.fasttext.training.epoch_plan import count_visits
@@ -20,6 +21,7 @@ from fasttext_engine.text.reading import read_corpus
 WIDTH = padded(100)
 VISITS = 1_000_000
 SMALL, LARGE = 512, 1_000_000  # rows: for a core's own cache, and for main memory
+ROWS, DEPTH, COLUMNS, PRODUCTS = 300, 256, 1024, 200
 
 
 @kernel
@@ -30,16 +32,6 @@ def touch(matrix, rows, ones, vector, write):
             scatter(matrix, rows[start:], ones, 0, 1, vector)
         else:
             combine(matrix, rows[start:], ones, 0, min(256, len(rows) - start), vector)
-
-
-@kernel
-def multiply_add(out, rounds):
-    x = splat(out, out[0])
-    a, b, c, d, e, f = (x, x + x, x * x, x - x, splat(out, 1), splat(out, 2))
-    for _ in range(rounds):
-        a, b, c = fma(a, x, x), fma(b, x, x), fma(c, x, x)
-        d, e, f = fma(d, x, x), fma(e, x, x), fma(f, x, x)
-    store(out, 0, a + b + c + d + e + f)
 
 
 def best(work, rounds=5) -> float:
@@ -58,6 +50,20 @@ def row_seconds(size: int, write: bool, shared: bool, threads: int) -> float:
         touch(matrices[thread % len(matrices)], rows[thread], *buffers, write)
 
     return best(lambda: in_parallel(work, threads)) / VISITS / threads
+
+
+def gigaflops(multiply, threads: int) -> float:
+    """Return the speed of a product of the size that seq2seq's layers have, on every thread."""
+    a, b = aligned_zeros((ROWS, DEPTH)) + 1, aligned_zeros((DEPTH, COLUMNS)) + 1
+
+    def work(_):
+        out = aligned_zeros((ROWS, COLUMNS))
+        for _ in range(PRODUCTS):
+            multiply(a, b, out)
+
+    with threadpool_limits(1):
+        seconds = best(lambda: in_parallel(work, threads))
+    return threads * PRODUCTS * 2 * ROWS * DEPTH * COLUMNS / seconds / 1e9
 
 
 def training_rows(path: str, settings: Settings) -> dict[str, float]:
@@ -82,15 +88,16 @@ def training_rows(path: str, settings: Settings) -> dict[str, float]:
 def main() -> None:
     args = harness.parser(__doc__).parse_args()
     warnings.simplefilter("ignore")
-    threads, rounds = args.threads, 10_000_000
+    threads = args.threads
     costs = {
         "read": row_seconds(SMALL, False, False, threads),
         "own": row_seconds(SMALL, True, False, threads),
         "far": row_seconds(LARGE, False, True, threads),
         "shared": row_seconds(LARGE, True, True, threads),
     }
-    sums = best(lambda: in_parallel(lambda _: multiply_add(aligned_zeros(LANES), rounds), threads))
-    print(f"{threads * rounds * 12 * LANES / sums / 1e9:.0f} GFLOP/s; ns a row on each thread:")
+    ours, numpys = gigaflops(product, threads), gigaflops(np.matmul, threads)
+    print(f"Matrix products: {ours:.0f} GFLOP/s, and NumPy's {numpys:.0f}.")
+    print("Nanoseconds a row, on each thread:")
     print({kind: round(1e9 * cost * threads, 1) for kind, cost in costs.items()})
     harness.header("Work", "Seconds", "For its rows alone", "Share")
 

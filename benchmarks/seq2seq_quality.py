@@ -1,6 +1,6 @@
 """Train with no flags but --minutes, and score the default beam search on the test file.
 
-python -m benchmarks.seq2seq_quality DATA                            # 5, 15 and 15 minutes
+python -m benchmarks.seq2seq_quality DATA                            # 5, 10 and 10 minutes
 python -m benchmarks.seq2seq_quality DATA --sets cmudict --bridges   # the four side by side
 """
 
@@ -37,7 +37,7 @@ def rouge(outputs, answers):
     return "ROUGE-1/2/L " + " / ".join(f"{100 * value:.1f}" for value in means)
 
 
-SETS = {"cmudict": (word_error, 5), "tatoeba-en-fr": (bleu, 15), "acl-titles": (rouge, 15)}
+SETS = {"cmudict": (word_error, 5), "tatoeba-en-fr": (bleu, 10), "acl-titles": (rouge, 10)}
 
 
 def main():
