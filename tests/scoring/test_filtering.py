@@ -7,7 +7,7 @@ import pytest
 
 import peers
 from fasttext_engine import filter_corpus
-from fasttext_engine.errors import Cancelled
+from fasttext_engine.errors import Cancelled, InputError
 from fasttext_engine.text.readers import streams
 from fasttext_engine.workflows.filtering import cut as filtering_cut
 from fasttext_engine.workflows.filtering import job as filtering_job
@@ -174,3 +174,9 @@ def test_a_mistake_is_named_and_changes_no_input(models, corpus, tmp_path, comma
     result = command(*start, *(word.format(corpus=corpus) for word in words))
     assert result.status == 1 and cause in result.err
     assert {path: path.read_bytes() for path in corpus.iterdir()} == before
+
+
+def test_a_stray_file_among_the_shards_can_be_left_out(models, inputs, tmp_path):
+    (stray := tmp_path / "stats.json").write_text('{"documents": 3}')
+    with pytest.raises(InputError, match=r"stats\.json.*leave it out of the inputs"):
+        filter_corpus(models[0], [*inputs, stray], tmp_path / "out", keep="refund", top=0.1)

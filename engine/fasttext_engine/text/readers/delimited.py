@@ -128,7 +128,7 @@ class DelimitedTable(InputTable):
 
     @functools.cached_property
     def decimal_mark(self) -> str:
-        """Excel separates cells with semicolons where it reads 0.875 as 875, and 0,875 rightly."""
+        """Excel uses semicolons in countries with a decimal comma, where it misreads 0.875."""
         if self.separator != ";":
             return "."
         fractions = (FRACTION.fullmatch(cell) for row in self._first_rows for cell in row)
