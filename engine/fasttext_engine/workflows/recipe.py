@@ -119,6 +119,8 @@ def _features(profile: Profile, settings: Settings, fixed: Mapping[str, Any]) ->
         chosen |= {"minn": 0, "maxn": 0}
         if profile.labels > MANY_LABELS:
             return chosen | {"word_ngrams": 1}, "wide rows leave no room for n-grams"
+        if profile.words_a_line > LONG_LINE:
+            return chosen, "long lines need no character n-grams"
         return chosen, "so much text needs no character n-grams"
     if profile.mixes_scripts:
         return chosen | {"word_ngrams": 1, "minn": 1, "maxn": 4}, "the text has several scripts"
