@@ -7,7 +7,7 @@ import pytest
 
 import fasttext_engine as fasttext
 import reference
-from fasttext_engine.api.data import source_of
+from fasttext_engine.api.data import read, source_of
 from fasttext_engine.errors import InputError, Notice
 from fasttext_engine.FastText import _FastText, load_model
 
@@ -123,3 +123,8 @@ def test_subwords_of_odd_words(six, word):
 def test_texts_are_not_taken_for_paths_because_one_names_a_folder():
     assert source_of([*TEXTS, "."]) is None
     assert source_of([__file__, "mistyped.txt"]).paths == [__file__, "mistyped.txt"]
+
+
+def test_a_list_of_texts_that_needs_no_labels_has_no_skipped_rows():
+    assert read((TEXTS, None), "__label__", labelled=False).origin.all_notices() == []
+    assert "20 with no label" in read((TEXTS, None), "__label__").origin.all_notices()[0]

@@ -111,7 +111,8 @@ def read(
     if _is_texts_and_labels(data):
         data = TextsAndLabels(*data)
     if isinstance(data, TextsAndLabels):
-        return adjust(corpus_of_lists(data.texts, data.labels, prefix, data.label_separator))
+        corpus = corpus_of_lists(data.texts, data.labels, prefix, data.label_separator, labelled)
+        return adjust(corpus)
     if (source := source_of(data)) is None:
         raise InputError(
             "Expected a DataFrame, a file's path, or a pair of lists (texts, labels), "

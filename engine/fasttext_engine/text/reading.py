@@ -58,14 +58,16 @@ def read_corpus(
     return _accounted(corpus, origin, prefix if labelled else None)
 
 
-def corpus_of_lists(texts: Any, labels: Any, prefix: str, separator: str | None) -> LoadedCorpus:
+def corpus_of_lists(
+    texts: Any, labels: Any, prefix: str, separator: str | None, labelled: bool = True
+) -> LoadedCorpus:
     if separator not in (None, NONE) and labels is not None:
         require_list(labels, "labels")
         labels = [each.split(separator) if isinstance(each, str) else each for each in labels]
     corpus = corpus_of(lines_from(texts, labels, prefix), "The list of texts")
     origin = Origin(RowCounts(len(corpus)), are_labels_as_typed=separator == NONE)
     origin.add("the list", "index", range(len(corpus)), left_out=())
-    return _accounted(corpus, origin, prefix)
+    return _accounted(corpus, origin, prefix if labelled else None)
 
 
 def _accounted(corpus: Corpus, origin: Origin, prefix: str | None) -> LoadedCorpus:
