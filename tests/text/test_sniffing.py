@@ -27,6 +27,7 @@ def file(tmp_path):
         (rows("__label__{few}\tsome words {n}\n"), "d.tsv", "labels"),
         (rows("{few}\tsome words {n}\n"), "d.txt", "labels"),
         ("text,label\nfine,a\n", "d.csv", "labels"),
+        ("Team,Message,\n" + rows("{few},some words {n},\n"), "d.csv", "labels"),
         ("text,target\n" + rows("some words {n},{few}\n"), "d.csv", "labels"),
         ("text,target\n" + rows("some words {n},des mots {n}\n"), "d.csv", "pairs"),
         (rows("some words {n}\tdes mots {n}\n"), "d.txt", "pairs"),

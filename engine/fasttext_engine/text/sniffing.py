@@ -114,16 +114,16 @@ def _likely_kinds(chooser: Chooser) -> list[DataKind]:
         return []
     if keys & (LABEL_NAMES[0] | LABEL_NAMES[1] - TARGET_NAMES):
         return ["labels"]
+    used = [profile for profile in profiles if profile.filled]
     try:
         labels = profiles[chooser.labels().labels[0]]
         # Targets may repeat too, but they are longer than labels and repeat less.
         is_label = labels.distinct <= 0.2 and (labels.spaced < 0.5 or labels.distinct <= 0.02)
         # In a wider table, a named column such as "Channel" may repeat without being the label.
-        if is_label and (len(keys) == 2 or chooser.table.header is None):
+        if is_label and (len(used) == 2 or chooser.table.header is None):
             return ["labels"]
     except NeedsOption:
         pass
-    used = [profile for profile in profiles if profile.filled]
     repeats = any(profile.could_be_labels or profile.filled < 10 for profile in used)
     has_counter = any(not profile.lettered and profile.distinct == 1 for profile in used[:1])
     if not repeats and (keys & TARGET_NAMES or (len(used) == 2 and not has_counter)):
