@@ -12,6 +12,7 @@ from fasttext_engine.analysis.explanation import Explanation, explain
 from fasttext_engine.fasttext.predictor import Predictor
 from fasttext_explorer.cli.main import main
 from fasttext_explorer.printouts.explanation.explained import chance
+from fasttext_explorer.views.lines import show_lines
 from inspected import AWKWARD, SAMPLE, awkward_file, sample, sample_model, saved
 
 TEXT = "my parcel is late and I want a refund"
@@ -66,6 +67,14 @@ async def test_why_not_versus_and_flips_can_be_undone(tmp_path):
         assert app.state.text == TEXT and result(app).label == winner
         await app.press("t")
         await app.see("needs the model's data")
+
+
+async def test_a_words_lines_are_numbered_as_in_an_editor(tmp_path):
+    rows = ["text,label", *["good film,pos", "awful film,neg"] * 10, "zebra film,pos"]
+    (path := tmp_path / "films.csv").write_text("\n".join(rows))
+    async with running(path, *QUICK) as app:
+        show_lines(app.app.view, "zebra")
+        await app.see("22  pos")
 
 
 async def test_held_out_weights_answer_when_asked_and_say_so():

@@ -49,7 +49,7 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
     def cells(line: int) -> list[Cell]:
         labels = ", ".join(display_label(label, prefix) for label in corpus.labels(line, prefix))
         text = partial(_marked, _excerpt(corpus.text(line, prefix), pattern), pattern)
-        return [Text(f"{origin.row_number(line):,}", "dim"), literal(labels, "blue"), text]
+        return [Text(f"{origin.shown_number(line):,}", "dim"), literal(labels, "blue"), text]
 
     def explain(usage: Usage, line: int | None) -> None:
         if line is not None and run.kind == "labels":
@@ -70,7 +70,8 @@ def show_lines(view: View, feature: str, kind: str = "word") -> None:
         labels = replace(
             name_column("label", names, most=BESIDE_TEXT), share=1 if is_multi_label else 0
         )
-        columns = number_column("line", len(corpus)), labels, Column("text", 30, share=6)
+        last = origin.shown_number(len(corpus) - 1)
+        columns = number_column("line", last), labels, Column("text", 30, share=6)
         dialog = LinesDialog(
             heading, " · ".join(shares), usage.lines.tolist(), cells, columns, large=True
         )
