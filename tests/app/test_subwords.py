@@ -88,3 +88,16 @@ async def test_a_derived_row_names_the_words_that_it_stands_for(tmp_path):
     sums = [rows[model.get_subwords(word)[1]].sum(axis=0) for word in ("Broken", "broken")]
     assert model.subwords("Broken").tied_to == ("broken",)
     assert sums[0] == pytest.approx(sums[1], rel=1e-3)
+
+
+async def test_the_nearest_words_are_those_of_the_fold_that_answers():
+    async with running(SAMPLE) as app:
+        scored = app.state.run.evaluation_set
+        text_of_fold = {id(model): text for text, (_, model) in scored.by_text.items()}
+        assert len(text_of_fold) > 1
+        for text in text_of_fold.values():
+            app.app.go("subwords", text=text, word="parcel", held_out=True)
+            await app.press("w")
+            await app.see("Nearest")
+            cosine, _ = app.state.model.get_nearest_neighbors("parcel", 3)[2]
+            await app.see(f"{cosine:.3f}")

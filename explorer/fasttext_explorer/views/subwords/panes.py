@@ -247,7 +247,7 @@ class SubwordsPanes(PagedView):
                 self._near, "Nearest", "Press w to compute every word's vector." if is_large else ""
             )
             return
-        stamp = run.version, self.state.uses_held_out
+        stamp = run.version, model.core  # each fold has its own weights
         vectors = self.need(VECTORS, model.inspector.word_vectors, stamp)
         if self._is_shown("near", vectors, typed) and vectors:
             return
