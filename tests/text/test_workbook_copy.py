@@ -114,3 +114,9 @@ def test_predictions_are_added_and_never_replace_a_workbook_that_was_edited(book
     edited.save(output)
     with pytest.raises(InputError, match="has been edited"):
         model.predict_table(book, output, sheet="Tickets")
+
+
+def test_new_columns_never_pass_the_last_that_a_sheet_can_have(book):
+    edit_sheet(book, rb'<c r="A7"', b'<c r="XFD7"><v>1</v></c><c r="A7"')
+    output, [notice] = save_labels(book, {1: "c"}, label_column="none")
+    assert "no room" in notice and cells(output)["D4"] == ("c", False)

@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape
 
 from openpyxl.utils import column_index_from_string, get_column_letter
 
-from fasttext_engine.text.readers.excel import SheetTable, new_archive, stored_value
+from fasttext_engine.text.readers.excel import MAX_COLUMNS, SheetTable, new_archive, stored_value
 
 RowChanges = tuple[int, dict[str, Any]]  # a row's number, and its new cells by their columns' names
 
@@ -54,6 +54,8 @@ class WorkbookCopy:
             return "its sheet is stored in an unusual way"
         if self._added and self._table.header_number is None:
             return "its sheet has no header to name the new columns in"
+        if max(self._columns.values()) > MAX_COLUMNS:
+            return "its sheet has no room for the new columns"
         with_formulas = _columns_with(FORMULA_CELL, self._xml)
         for name in self._changed:
             if self._columns[name] in with_formulas:  # other cells may share a replaced formula
