@@ -223,3 +223,9 @@ def test_a_log_scales_ticks_stand_where_their_figures_are_drawn(height, low):
     assert ticks or low < 1e-9
     for tick in ticks:
         assert [float(line.split()[0]) for line in rows(tick) if has_curve(line)] == [tick]
+
+
+@pytest.mark.parametrize("height", [23, 24, 25, 36])
+async def test_a_settings_description_is_never_cut_off(height):
+    async with running(SAMPLE, "-epoch", 1, size=(136, height)) as app:
+        assert ("Softmax:" in app.screen) == ("sum to 1." in app.screen) == (height > 23)

@@ -146,10 +146,17 @@ class SettingsTable(Table):
     def footnote(self, width: int) -> Sequence[Text]:
         if self.run is None:
             return ()
-        note = Text(
-            f"\n{ABOUT.get(self._value(self.item)) or _about(self.run, self.item)}\n\n{HINT}", "dim"
-        )
-        return list(note.wrap(self.app.console, max(width, 1)))
+        about = ABOUT.get(self._value(self.item)) or _about(self.run, self.item)
+        room = self.scrollable_content_region.height - len(self.items)
+        lines: list[Text] = []
+        for paragraph in (about, HINT):  # each is shown whole, or not at all
+            wrapped = Text(paragraph, "dim").wrap(self.app.console, max(width, 1))
+            if len(lines) + len(wrapped) > room:
+                break
+            if len(lines) + len(wrapped) < room:
+                lines.append(Text())
+            lines += wrapped
+        return lines
 
     def _value(self, name: str) -> Any:
         assert self.run is not None
