@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from rich.cells import cell_len
+from textual import events
 
 from app_driver import QUICK, running
 from fasttext_engine.analysis import corpus_index
@@ -200,3 +201,12 @@ async def test_a_document_is_folded_in_its_box_and_its_features_are_gathered_off
         assert threads and threading.get_ident() not in threads
         await app.press("ctrl+u", "y")
         assert app.state.text == "y"
+
+
+async def test_editing_keys_that_arrive_at_once_act_in_their_order(tmp_path):
+    async with running(saved(sample_model(), tmp_path)) as app:
+        await app.press("2")
+        for key in ["x", "ctrl+u", *"abc", "backspace", "d", "left", "e"]:
+            app.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await app.settle()
+        assert app.app.focused.text == app.state.text == "abed"

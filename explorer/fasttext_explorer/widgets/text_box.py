@@ -85,6 +85,16 @@ class TextBox(Input):
     async def _on_key(self, event: events.Key) -> None:
         if event.key != "ctrl+t":
             self.untouched = self.passes_digits = False
+        if event.is_printable:
+            return
+        # Textual would run a key such as Backspace only after the letters that arrived with it.
+        active = self.screen.active_bindings.get(event.key)
+        if (
+            active
+            and active.node is self
+            and await self.app.run_action(active.binding.action, self)
+        ):
+            event.stop().prevent_default()
 
     def _on_paste(self, event: events.Paste) -> None:
         event.text = visible(" ".join(event.text.split()))
