@@ -6,10 +6,13 @@ Training is stopped after --seconds, and then the other views are opened. It nee
 """
 
 import statistics
+import threading
 import time
+from contextlib import suppress
 from itertools import count, cycle
 from pathlib import Path
 
+import psutil
 from benchmarks import harness
 from benchmarks.app_latency import Terminal, typing_waits
 
@@ -29,11 +32,28 @@ def huge_file(data, size):
                 return path
 
 
+class WatchedTerminal(Terminal):
+    """It also follows the app's memory. Own memory leaves out mapped files."""
+
+    def __init__(self, path):
+        super().__init__([str(path)], 120, 36, None)
+        self.most_own = self.most_resident = 0
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self):
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(self.process.pid)
+            while True:
+                use = process.memory_info()
+                self.most_own = max(self.most_own, use.rss - use.shared)
+                self.most_resident = max(self.most_resident, use.rss)
+                time.sleep(0.02)
+
+
 def report(terminal, phase, waits):
-    status = Path(f"/proc/{terminal.process.pid}/status").read_text()
-    peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
-    figures = (f"{1000 * each:.0f}" for each in (statistics.median(waits), max(waits)))
-    harness.row(phase, len(waits), *figures, f"{peak:.2f}")
+    times = (f"{1000 * each:.0f}" for each in (statistics.median(waits), max(waits)))
+    sizes = (f"{each / 1e9:.2f}" for each in (terminal.most_own, terminal.most_resident))
+    harness.row(phase, len(waits), *times, *sizes)
 
 
 def switch_tabs(terminal, until):
@@ -67,8 +87,8 @@ def main():
     parser.add_argument("--gigabytes", type=float, default=2)
     parser.add_argument("--seconds", type=float, default=30)
     args = parser.parse_args()
-    terminal = Terminal([str(huge_file(args.data, args.gigabytes * 1e9))], 120, 36, None)
-    harness.header("while", "keys", "median, ms", "slowest, ms", "peak memory so far, GB")
+    terminal = WatchedTerminal(huge_file(args.data, args.gigabytes * 1e9))
+    harness.header("while", "keys", "median, ms", "slowest, ms", "peak own GB", "peak resident GB")
     try:
         measure(terminal, args.seconds)
     finally:
